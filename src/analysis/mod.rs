@@ -1,0 +1,1 @@
+//! Scoring, provenance and statistics: records in, a summary out.

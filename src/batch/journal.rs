@@ -1,0 +1,126 @@
+//! `calls.jsonl`: every call as it ends, and whatever the 28 fields cannot hold.
+
+use std::borrow::Cow;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Mode;
+use super::lines::parse;
+use crate::model::{Message, Reply};
+use crate::number::Number;
+
+/// One line of the journal. Readers ignore fields and types that they do not know.
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub(crate) enum Entry {
+    Start(Start),
+    Call(Box<Call>),
+    Attempt(Attempt),
+    Stop(Stop),
+}
+
+/// A run or a resume began.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Start {
+    pub(crate) time: String,
+    pub(crate) llmcalc_version: String,
+    /// The most calls at once.
+    pub(crate) concurrency: usize,
+    pub(crate) resumed: bool,
+}
+
+/// Which of a question's calls this is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Step {
+    LlmOnly,
+    Expression,
+    FinalAnswer,
+    /// A round of the conversation in which the calculator is a tool.
+    Native,
+}
+
+impl Step {
+    pub(crate) fn mode(self) -> Mode {
+        if self == Self::LlmOnly { Mode::LlmOnly } else { Mode::LlmWithCalculator }
+    }
+}
+
+/// A call ended for good, with a reply or with the error that its record carries.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Call {
+    pub(crate) experiment_id: String,
+    pub(crate) step: Step,
+    /// When its first attempt began.
+    pub(crate) started: String,
+    /// How many attempts it took. Each that failed has a line of its own.
+    pub(crate) attempts: u32,
+    /// Of the attempt that gave the reply.
+    pub(crate) latency_seconds: Option<f64>,
+    /// As in the record.
+    pub(crate) error: Option<String>,
+    pub(crate) reply: Option<Reply>,
+    /// What the calculator made of each expression in the reply.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) calculations: Vec<Calculation>,
+    /// As sent. No reader needs them back, and skipping them makes reading several times faster.
+    #[serde(skip_deserializing)]
+    pub(crate) messages: Vec<Message>,
+}
+
+/// One use of the calculator.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Calculation {
+    /// Null if the reply held none.
+    pub(crate) expression: Option<String>,
+    pub(crate) result: Option<Number>,
+    /// Whether the true value is irrational, and `result` only near it.
+    pub(crate) approximate: bool,
+    pub(crate) error: Option<String>,
+}
+
+/// An attempt failed. It is in no record, whatever it cost.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Attempt {
+    pub(crate) experiment_id: String,
+    pub(crate) step: Step,
+    pub(crate) time: String,
+    pub(crate) error: String,
+    /// US dollars; null if unknown.
+    pub(crate) cost: Option<f64>,
+    pub(crate) provider: Option<String>,
+}
+
+/// A run or a resume ended before the batch was finished.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Stop {
+    pub(crate) time: String,
+    pub(crate) reason: String,
+}
+
+impl Entry {
+    /// Reads one line; `None` for a type that this version does not know.
+    pub(crate) fn parse(line: &[u8]) -> Result<Option<Self>, String> {
+        Ok(Some(match &*kind(line)? {
+            "start" => Self::Start(parse(line)?),
+            "call" => Self::Call(parse(line)?),
+            "attempt" => Self::Attempt(parse(line)?),
+            "stop" => Self::Stop(parse(line)?),
+            _ => return Ok(None),
+        }))
+    }
+}
+
+/// A line's `type`. Lines as llmcalc writes them start with it, which spares reading the rest.
+pub(crate) fn kind(line: &[u8]) -> Result<Cow<'_, str>, String> {
+    #[derive(Deserialize)]
+    struct Typed<'a> {
+        #[serde(rename = "type", borrow)]
+        kind: Cow<'a, str>,
+    }
+    if line.starts_with(br#"{"type":"call","#) {
+        return Ok("call".into());
+    }
+    Ok(parse::<Typed>(line)?.kind)
+}

@@ -1,0 +1,118 @@
+//! Finding batches, ours or another program's, and reading them a line at a time.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use super::journal::Entry;
+use super::lines::{self, Lines};
+use super::{JOURNAL, MANIFEST, META, Manifest, OPERATIONS, Record};
+use crate::error::{Error, Result};
+use crate::operations::Operation;
+
+/// A file of records, and its side files if it has any.
+#[derive(Debug, Clone)]
+pub(crate) struct Batch {
+    /// The file's name without its extension.
+    pub(crate) id: String,
+    /// The records. A batch of ours gets this file with its first record.
+    pub(crate) path: PathBuf,
+    /// `None` for another program's batch.
+    pub(crate) manifest: Option<Manifest>,
+}
+
+impl Batch {
+    /// Opens the batch whose records are, or will be, at `path`.
+    pub(crate) fn open(path: &Path) -> Result<Self> {
+        let id = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let mut batch = Self { id, path: path.into(), manifest: None };
+        let manifest = batch.side_file(MANIFEST);
+        match fs::read(&manifest) {
+            Ok(bytes) => batch.manifest = Some(Manifest::parse(&bytes, &manifest)?),
+            Err(cause) if matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+                fs::metadata(path).map_err(|cause| Error::reading(path, cause))?;
+            }
+            Err(cause) => return Err(Error::reading(&manifest, cause)),
+        }
+        Ok(batch)
+    }
+
+    /// Opens the batch named `id` in `folder`.
+    pub(crate) fn named(folder: &Path, id: &str) -> Result<Self> {
+        Self::open(&records_path(folder, id))
+    }
+
+    /// Where the side file `name` is.
+    pub(crate) fn side_file(&self, name: &str) -> PathBuf {
+        self.path.with_file_name(META).join(&self.id).join(name)
+    }
+
+    /// The records, in completion order. A torn last line is passed over.
+    pub(crate) fn records(&self) -> Result<impl Iterator<Item = Result<Record>> + use<>> {
+        let mut lines = Lines::open(&self.path)?;
+        Ok(std::iter::from_fn(move || lines.next_with(Record::parse)))
+    }
+
+    /// The operations with their exact results and tags, in [`Manifest::operation_index`] order.
+    pub(crate) fn operations(&self) -> Result<impl Iterator<Item = Result<Operation>> + use<>> {
+        let mut lines = Lines::open(&self.side_file(OPERATIONS))?;
+        Ok(std::iter::from_fn(move || lines.next_with(|line| lines::parse(line))))
+    }
+
+    /// The journal's entries of the types that this version knows.
+    pub(crate) fn journal(&self) -> Result<impl Iterator<Item = Result<Entry>> + use<>> {
+        let mut lines = Lines::open(&self.side_file(JOURNAL))?;
+        Ok(std::iter::from_fn(move || lines.next_with(Entry::parse)).filter_map(Result::transpose))
+    }
+
+    /// Whether every operation has its record. Another program's batch counts as finished.
+    pub(crate) fn is_finished(&self) -> Result<bool> {
+        let Some(manifest) = &self.manifest else { return Ok(true) };
+        let mut lines = Lines::open(&self.path)?;
+        let mut count = 0;
+        while lines.next_line()?.is_some() {
+            count += 1;
+        }
+        Ok(count >= manifest.operation_count)
+    }
+}
+
+/// Every batch in `folder`, oldest first, including those that have no record yet.
+pub(crate) fn list(folder: &Path) -> Result<Vec<Batch>> {
+    if !folder.is_dir() {
+        return Err(Error::input(format!(
+            "{}: there is no such folder; name the one that holds your batches, or start one with `llmcalc run`",
+            folder.display()
+        )));
+    }
+    ids(folder)?.iter().map(|id| Batch::named(folder, id)).collect()
+}
+
+pub(super) fn records_path(folder: &Path, id: &str) -> PathBuf {
+    folder.join(format!("{id}.jsonl"))
+}
+
+/// The ids of the batches in `folder`.
+pub(super) fn ids(folder: &Path) -> Result<BTreeSet<String>> {
+    let files = visible_names(folder)?.into_iter();
+    let mut ids: BTreeSet<_> =
+        files.filter_map(|name| Some(name.strip_suffix(".jsonl")?.to_owned())).collect();
+    let meta = folder.join(META);
+    if meta.is_dir() {
+        for id in visible_names(&meta)? {
+            if !ids.contains(&id) && meta.join(&id).join(MANIFEST).is_file() {
+                ids.insert(id);
+            }
+        }
+    }
+    Ok(ids)
+}
+
+fn visible_names(folder: &Path) -> Result<Vec<String>> {
+    let entries = fs::read_dir(folder).and_then(Iterator::collect::<io::Result<Vec<_>>>);
+    let names = entries.map_err(|cause| Error::reading(folder, cause))?.into_iter();
+    Ok(names
+        .filter_map(|entry| entry.file_name().into_string().ok())
+        .filter(|name| !name.starts_with('.'))
+        .collect())
+}

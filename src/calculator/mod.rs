@@ -1,0 +1,1 @@
+//! Text to an exact value. Nothing here does I/O or runs code.

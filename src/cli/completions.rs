@@ -1,0 +1,10 @@
+//! `llmcalc completions`.
+
+use crate::error::{Error, Result};
+
+#[derive(clap::Args)]
+pub(super) struct Args {}
+
+pub(super) fn run(_: Args) -> Result<()> {
+    Err(Error::failed("`llmcalc completions` is not built yet"))
+}

@@ -1,0 +1,10 @@
+//! `llmcalc init`.
+
+use crate::error::{Error, Result};
+
+#[derive(clap::Args)]
+pub(super) struct Args {}
+
+pub(super) fn run(_: Args) -> Result<()> {
+    Err(Error::failed("`llmcalc init` is not built yet"))
+}

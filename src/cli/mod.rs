@@ -1,0 +1,100 @@
+//! The command line: a file per command, each of which reads arguments, calls the library and prints.
+
+mod ask;
+mod calc;
+mod check;
+mod completions;
+mod export;
+mod extract;
+mod generate;
+mod init;
+mod models;
+mod output;
+mod progress;
+mod publish;
+mod report;
+mod resume;
+mod run;
+mod status;
+mod study;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::error::{Error, ErrorKind, Result};
+
+/// Measure how language models do arithmetic, alone and with a calculator.
+#[derive(Parser)]
+#[command(name = "llmcalc", version, max_term_width = 100, after_help = AFTER_HELP)]
+enum Command {
+    Run(run::Args),
+    Resume(resume::Args),
+    Status(status::Args),
+    Check(check::Args),
+    Report(report::Args),
+    Study(study::Args),
+    Generate(generate::Args),
+    Export(export::Args),
+    Publish(publish::Args),
+    Models(models::Args),
+    Ask(ask::Args),
+    Calc(calc::Args),
+    Extract(extract::Args),
+    Init(init::Args),
+    Completions(completions::Args),
+}
+
+const AFTER_HELP: &str = "\
+Example:
+  llmcalc run && llmcalc report
+
+Exit codes: 0 done, 1 failed, 2 bad usage or input, 3 stopped early and resumable, 130 interrupted.";
+
+/// Runs one `llmcalc` command line, whose first item is the program's name.
+///
+/// It prints as the command does, and starts an async runtime of its own, so call it from outside one.
+pub fn run_command<T: Into<OsString> + Clone>(arguments: impl IntoIterator<Item = T>) -> ExitCode {
+    let command = match Command::try_parse_from(arguments) {
+        Ok(command) => command,
+        Err(usage) => {
+            let _ = usage.print();
+            return ExitCode::from(if usage.use_stderr() { 2 } else { 0 });
+        }
+    };
+    let outcome = match command {
+        Command::Run(args) => run::run(args),
+        Command::Resume(args) => resume::run(args),
+        Command::Status(args) => status::run(args),
+        Command::Check(args) => check::run(args),
+        Command::Report(args) => report::run(args),
+        Command::Study(args) => study::run(args),
+        Command::Generate(args) => generate::run(args),
+        Command::Export(args) => export::run(args),
+        Command::Publish(args) => publish::run(args),
+        Command::Models(args) => models::run(args),
+        Command::Ask(args) => ask::run(args),
+        Command::Calc(args) => calc::run(args),
+        Command::Extract(args) => extract::run(args),
+        Command::Init(args) => init::run(args),
+        Command::Completions(args) => completions::run(args),
+    };
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    output::error(&error);
+    ExitCode::from(match error.kind() {
+        ErrorKind::Failed => 1,
+        ErrorKind::Input => 2,
+        ErrorKind::Stopped => 3,
+        ErrorKind::Interrupted => 130,
+    })
+}
+
+/// Runs async work on this thread. One thread is enough for thousands of calls at once.
+fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime = runtime.map_err(|cause| Error::failed(format!("cannot start: {cause}")))?;
+    let outcome = runtime.block_on(work);
+    runtime.shutdown_background();
+    outcome
+}

@@ -1,0 +1,54 @@
+//! Results go to stdout, and everything else to stderr. A reader that went away is no error.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, Write};
+
+use anstyle::{AnsiColor, Style};
+use serde::Serialize;
+
+use crate::error::{Error, Result};
+use crate::text::printable;
+
+/// Prints a result and a newline. Colours in it are dropped in a pipe and under `NO_COLOR`; text
+/// from users and models must have passed through [`printable`].
+pub(super) fn print(text: impl Display) -> Result<()> {
+    written(writeln!(anstream::stdout().lock(), "{text}"))
+}
+
+/// Prints a result as one JSON document.
+pub(super) fn json(value: &impl Serialize) -> Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    let document = serde_json::to_writer_pretty(&mut out, value).map_err(io::Error::from);
+    written(document.and_then(|()| writeln!(out)).and_then(|()| out.flush()))
+}
+
+/// The outcome of a write to stdout.
+pub(super) fn written(outcome: io::Result<()>) -> Result<()> {
+    match outcome {
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Error::writing("stdout".as_ref(), cause))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The terminal's width, if stdout is one.
+pub(super) fn width() -> Option<u16> {
+    terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| width.0)
+}
+
+pub(super) fn note(text: impl Display) {
+    labelled("", Style::new(), &text);
+}
+
+pub(super) fn warning(text: impl Display) {
+    labelled("warning: ", AnsiColor::Yellow.on_default().bold(), &text);
+}
+
+pub(super) fn error(error: &Error) {
+    labelled("error: ", AnsiColor::Red.on_default().bold(), error);
+}
+
+fn labelled(label: &str, style: Style, text: &dyn Display) {
+    let _ = writeln!(anstream::stderr().lock(), "{style}{label}{style:#}{}", printable(&text.to_string()));
+}

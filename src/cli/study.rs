@@ -1,0 +1,10 @@
+//! `llmcalc study`.
+
+use crate::error::{Error, Result};
+
+#[derive(clap::Args)]
+pub(super) struct Args {}
+
+pub(super) fn run(_: Args) -> Result<()> {
+    Err(Error::failed("`llmcalc study` is not built yet"))
+}

@@ -1,0 +1,1 @@
+//! Batches as a dataset: Parquet, the card and publishing.

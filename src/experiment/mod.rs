@@ -1,0 +1,1 @@
+//! Prompts, the two modes, scheduling, retries and the budget.

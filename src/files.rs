@@ -1,0 +1,35 @@
+//! Writing a file so that it has its name only once it is whole.
+
+use std::fs;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use crate::error::{Error, Result};
+
+/// Writes `path` through a hidden neighbour, which is synced and then renamed. Creates its folder.
+pub(crate) fn write_whole<T>(
+    path: &Path,
+    fill: impl FnOnce(&mut BufWriter<&fs::File>) -> Result<T>,
+) -> Result<T> {
+    let fail = |cause: io::Error| Error::writing(path, cause);
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    fs::create_dir_all(folder).map_err(fail)?;
+    // `make_in` gives the file the user's usual permissions, where `tempfile_in` would make it private.
+    let draft = tempfile::Builder::new()
+        .prefix(".llmcalc-")
+        .suffix(".part")
+        .make_in(folder, |name| fs::File::create_new(name))
+        .map_err(fail)?;
+    let mut writer = BufWriter::with_capacity(1 << 16, draft.as_file());
+    let value = fill(&mut writer)?;
+    writer.flush().map_err(fail)?;
+    drop(writer);
+    draft.as_file().sync_data().map_err(fail)?;
+    draft.persist(path).map_err(|failure| fail(failure.error))?;
+    Ok(value)
+}
+
+/// [`write_whole`] for bytes that are already at hand.
+pub(crate) fn write_bytes(path: &Path, bytes: &[u8]) -> Result<()> {
+    write_whole(path, |file| file.write_all(bytes).map_err(|cause| Error::writing(path, cause)))
+}

@@ -1,0 +1,1 @@
+//! Model files from the Hub, into the cache that its clients share.

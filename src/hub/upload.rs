@@ -1,0 +1,1 @@
+//! Commits to a dataset repository.

@@ -1,0 +1,168 @@
+//! What goes into a call and what comes out, whatever the backend.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+
+/// One turn of a conversation, in the shape of the OpenAI chat API.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Message {
+    /// `system`, `user`, `assistant` or `tool`.
+    pub role: String,
+    /// The text of the turn.
+    pub content: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) tool_calls: Vec<ToolCall>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) tool_call_id: Option<String>,
+    /// The provider's own record of its reasoning, which must go back to it unedited.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Value>")]
+    pub(crate) reasoning_details: Option<Box<RawValue>>,
+}
+
+impl Message {
+    pub(crate) fn new(role: &str, content: impl Into<String>) -> Self {
+        Self {
+            role: role.into(),
+            content: content.into(),
+            tool_calls: Vec::new(),
+            tool_call_id: None,
+            reasoning_details: None,
+        }
+    }
+}
+
+/// A model's request to run a tool.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct ToolCall {
+    pub(crate) id: String,
+    #[serde(rename = "type")]
+    pub(crate) kind: String,
+    pub(crate) function: Function,
+}
+
+/// The tool that a model named, and its arguments as JSON text.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Function {
+    pub(crate) name: String,
+    pub(crate) arguments: String,
+}
+
+/// The settings that go out with every call of a batch.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Sampling {
+    /// Null if left to the model's default.
+    pub(crate) temperature: Option<f64>,
+    pub(crate) max_tokens: u32,
+    pub(crate) seed: Option<i64>,
+    /// Null if left to the model's default.
+    pub(crate) thinking: Option<bool>,
+    pub(crate) reasoning_effort: Option<String>,
+    /// The OpenRouter provider that calls were pinned to.
+    pub(crate) provider: Option<String>,
+    /// Further fields of the request body.
+    pub(crate) extra_body: Option<Map<String, Value>>,
+}
+
+/// What a model is asked.
+#[derive(Debug, Clone)]
+pub struct Request {
+    pub(crate) messages: Vec<Message>,
+    pub(crate) sampling: Arc<Sampling>,
+    /// The tools on offer, as the JSON array of the chat API.
+    pub(crate) tools: Option<Arc<RawValue>>,
+}
+
+impl Request {
+    /// The conversation so far.
+    pub fn messages(&self) -> &[Message] {
+        &self.messages
+    }
+
+    /// The most tokens that the reply may take.
+    pub fn max_tokens(&self) -> u32 {
+        self.sampling.max_tokens
+    }
+
+    /// The sampling temperature, unless it is left to the model.
+    pub fn temperature(&self) -> Option<f64> {
+        self.sampling.temperature
+    }
+
+    /// The sampling seed, if one was given.
+    pub fn seed(&self) -> Option<i64> {
+        self.sampling.seed
+    }
+
+    /// Whether the model should think first, unless that is left to the model.
+    pub fn thinking(&self) -> Option<bool> {
+        self.sampling.thinking
+    }
+}
+
+/// What a model answered.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Reply {
+    /// The reply's text, unchanged.
+    pub content: String,
+    /// Reasoning that arrived apart from the content.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reasoning: Option<String>,
+    /// As in the chat API: `stop`, `length` if the token limit cut the reply, or `content_filter`.
+    pub finish_reason: Option<String>,
+    /// Tokens and cost, as reported.
+    pub usage: Usage,
+    /// The company that served the call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) provider: Option<String>,
+    /// The model that OpenRouter says answered.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) model: Option<String>,
+    /// The service's id for the call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) generation_id: Option<String>,
+    /// The model's reason for declining, where it arrived apart from the content.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) refusal: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) tool_calls: Vec<ToolCall>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Value>")]
+    pub(crate) reasoning_details: Option<Box<RawValue>>,
+    /// Set by a backend that can time the call more closely than its caller, without its queue.
+    #[serde(skip)]
+    pub(crate) latency: Option<Duration>,
+}
+
+impl Reply {
+    /// A complete reply with this text and no reported usage.
+    pub fn new(content: impl Into<String>) -> Self {
+        Self { content: content.into(), finish_reason: Some("stop".into()), ..Self::default() }
+    }
+}
+
+/// What a call used, as reported. What was not reported is `None`, never zero or an estimate.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Usage {
+    /// Tokens in the request.
+    pub prompt_tokens: Option<u64>,
+    /// Tokens in the reply, reasoning included.
+    pub completion_tokens: Option<u64>,
+    /// Both together.
+    pub total_tokens: Option<u64>,
+    /// The part of the reply's tokens that was reasoning.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reasoning_tokens: Option<u64>,
+    /// US dollars.
+    pub cost: Option<f64>,
+}

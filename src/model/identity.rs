@@ -1,0 +1,108 @@
+//! Which model answered, in terms that can be published.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// How a model was reached.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Backend {
+    /// llama.cpp inside the process.
+    Embedded,
+    /// llama-server or another OpenAI-compatible server.
+    Server,
+    /// OpenRouter.
+    OpenRouter,
+    /// A model that a library caller supplied.
+    Custom,
+}
+
+/// A model's identity. It never holds a path or an address.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Identity {
+    /// The records' `model` field.
+    pub(crate) name: String,
+    pub(crate) quantization: Option<String>,
+    /// Of the GGUF file.
+    pub(crate) sha256: Option<String>,
+    /// The Hugging Face repository that the weights came from.
+    pub(crate) repository: Option<String>,
+    /// That repository's commit, or OpenRouter's dated name for the model.
+    pub(crate) revision: Option<String>,
+    /// The inference engine and its build, where known.
+    pub(crate) engine: Option<String>,
+}
+
+impl Identity {
+    pub(crate) fn named(name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..Self::default() }
+    }
+
+    /// The `NAME:QUANT` identity of a GGUF file, from its name alone, which is all that
+    /// llama-server tells: both backends then give one file the same name.
+    pub(crate) fn of_gguf(path: &str) -> Self {
+        let file = path.rsplit(['/', '\\']).next().unwrap_or(path);
+        let stem = file
+            .rsplit_once('.')
+            .filter(|(_, end)| end.eq_ignore_ascii_case("gguf"))
+            .map_or(file, |(stem, _)| stem);
+        let stem = without_shard(stem);
+        let starts = stem.match_indices(['-', '.', '_']).map(|(at, _)| at).filter(|at| *at > 0);
+        let found = starts.filter_map(|at| Some((at, quantization_at(&stem[at + 1..])?))).next_back();
+        match found {
+            Some((at, quant)) => {
+                let name = [&stem[..at], &stem[at + 1 + quant.len()..]].concat();
+                Self::named(name).quantized(&quant.to_ascii_uppercase())
+            }
+            None => Self::named(stem),
+        }
+    }
+
+    /// Adds a quantisation to an identity that has none.
+    pub(crate) fn quantized(self, quantization: &str) -> Self {
+        Self {
+            name: format!("{}:{quantization}", self.name),
+            quantization: Some(quantization.into()),
+            ..self
+        }
+    }
+}
+
+/// `stem` without an ending such as `-00001-of-00003`.
+fn without_shard(stem: &str) -> &str {
+    let digits = |part: &str| part.len() == 5 && part.bytes().all(|byte| byte.is_ascii_digit());
+    match stem.rsplitn(4, '-').collect::<Vec<_>>()[..] {
+        [count, "of", index, rest] if digits(count) && digits(index) => rest,
+        _ => stem,
+    }
+}
+
+/// The quantisation that `text` starts with, such as `Q4_K_M`, `iq2_xs` or `BF16`.
+fn quantization_at(text: &str) -> Option<&str> {
+    let word = text.split(['-', '.']).next()?;
+    let upper = word.to_ascii_uppercase();
+    let quantized = ["Q", "IQ", "TQ"]
+        .iter()
+        .filter_map(|family| upper.strip_prefix(family))
+        .any(|rest| matches!(rest.as_bytes(), [b'1'..=b'8', b'_', _, ..]));
+    (quantized || ["F16", "F32", "BF16", "FP16", "FP32", "MXFP4", "MXFP4_MOE"].contains(&upper.as_str()))
+        .then_some(word)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn gguf_files_are_named_without_their_path() {
+        for (path, name) in [
+            ("/srv/SmolLM2-135M-Instruct-Q8_0.gguf", "SmolLM2-135M-Instruct:Q8_0"),
+            (r"C:\m\qwen2.5-0.5b-instruct-q4_k_m.GGUF", "qwen2.5-0.5b-instruct:Q4_K_M"),
+            ("mistral-7b.IQ2_XS-00001-of-00003.gguf", "mistral-7b:IQ2_XS"),
+            ("Qwen3-4B_bf16-imatrix.gguf", "Qwen3-4B-imatrix:BF16"),
+            ("model.gguf", "model"),
+        ] {
+            assert_eq!(Identity::of_gguf(path).name, name);
+        }
+    }
+}

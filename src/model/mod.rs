@@ -1,0 +1,40 @@
+//! One call to one model. Nothing here can see an operation, so nothing here can send its result.
+
+mod chat;
+#[cfg(feature = "embedded")]
+pub(crate) mod embedded;
+mod failure;
+mod identity;
+
+use std::pin::Pin;
+
+pub use chat::{Message, Reply, Request, Usage};
+pub(crate) use chat::{Sampling, ToolCall};
+pub use failure::Failure;
+pub(crate) use failure::{Action, ErrorCode};
+pub(crate) use identity::{Backend, Identity};
+
+/// A call in flight. Dropping it abandons the call.
+pub type Call<'a> = Pin<Box<dyn Future<Output = Result<Reply, Failure>> + Send + 'a>>;
+
+/// Something that answers chat requests. Retries, timeouts and pacing are the caller's job.
+pub trait Model: Send + Sync {
+    /// The name that records carry. It is published, so it must not be a path or an address.
+    fn name(&self) -> &str;
+
+    /// Makes one attempt at one request.
+    fn complete<'a>(&'a self, request: &'a Request) -> Call<'a>;
+}
+
+/// A model that is ready for calls, with what a run must know about it.
+pub(crate) struct Loaded {
+    pub(crate) model: std::sync::Arc<dyn Model>,
+    pub(crate) backend: Backend,
+    pub(crate) identity: Identity,
+    /// How many calls to make at once, unless the user says otherwise.
+    pub(crate) concurrency: usize,
+    /// How many calls it can take before they queue inside it, if that is known.
+    pub(crate) slots: Option<usize>,
+    /// Whether tools reach the model, if that is known.
+    pub(crate) tools: Option<bool>,
+}

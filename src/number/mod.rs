@@ -1,0 +1,195 @@
+//! Exact numbers, their spellings and their words.
+
+pub(crate) mod json;
+mod spelling;
+pub(crate) mod words;
+
+use std::borrow::Cow;
+use std::cmp::Ordering;
+use std::hash::{Hash, Hasher};
+use std::ops::{Add, Mul, Neg, Sub};
+
+use num_bigint::BigInt;
+use num_rational::BigRational;
+use num_traits::{Signed, ToPrimitive};
+
+pub(crate) use spelling::MAX_DIGITS;
+
+/// An exact rational number of any size.
+///
+/// It parses from and prints as a plain decimal, or as `a/b` where no decimal is exact.
+///
+/// ```
+/// let third: llmcalc::Number = "2/6".parse()?;
+/// assert_eq!(third.to_string(), "1/3");
+/// assert_eq!("1.25e2".parse::<llmcalc::Number>()?, 125.into());
+/// # Ok::<(), llmcalc::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Number(Repr);
+
+/// Whatever fits `Small` is stored as `Small`, so equal values have equal representations.
+#[derive(Clone)]
+enum Repr {
+    Small(i64),
+    Large(Box<BigRational>),
+}
+
+impl Number {
+    pub(crate) const ZERO: Self = Self(Repr::Small(0));
+
+    /// The nearest double, which is infinite or zero beyond a double's range.
+    pub fn to_f64(&self) -> f64 {
+        match &self.0 {
+            Repr::Small(n) => *n as f64,
+            Repr::Large(ratio) => ratio.to_f64().unwrap_or(f64::NAN),
+        }
+    }
+
+    /// Whether the number is whole.
+    pub fn is_integer(&self) -> bool {
+        match &self.0 {
+            Repr::Small(_) => true,
+            Repr::Large(ratio) => ratio.is_integer(),
+        }
+    }
+
+    /// The shortest decimal that reads back as `value`, so that `0.1` is one tenth.
+    pub(crate) fn from_f64(value: f64) -> Option<Self> {
+        value.is_finite().then(|| Self::parse(&format!("{value:e}"))).flatten()
+    }
+
+    /// `ratio` must be in lowest terms, as every `BigRational` operation leaves it.
+    pub(crate) fn from_ratio(ratio: BigRational) -> Self {
+        match ratio.is_integer().then(|| ratio.numer().to_i64()).flatten() {
+            Some(small) => Self(Repr::Small(small)),
+            None => Self(Repr::Large(Box::new(ratio))),
+        }
+    }
+
+    pub(crate) fn from_integer(integer: BigInt) -> Self {
+        Self::from_ratio(BigRational::from_integer(integer))
+    }
+
+    pub(crate) fn ratio(&self) -> Cow<'_, BigRational> {
+        match &self.0 {
+            Repr::Small(n) => Cow::Owned(BigRational::from_integer((*n).into())),
+            Repr::Large(ratio) => Cow::Borrowed(ratio),
+        }
+    }
+
+    pub(crate) fn to_i64(&self) -> Option<i64> {
+        match self.0 {
+            Repr::Small(n) => Some(n),
+            Repr::Large(_) => None,
+        }
+    }
+
+    pub(crate) fn is_zero(&self) -> bool {
+        *self == Self::ZERO
+    }
+
+    pub(crate) fn is_negative(&self) -> bool {
+        match &self.0 {
+            Repr::Small(n) => *n < 0,
+            Repr::Large(ratio) => ratio.is_negative(),
+        }
+    }
+
+    pub(crate) fn abs(&self) -> Self {
+        if self.is_negative() { -self } else { self.clone() }
+    }
+
+    pub(crate) fn checked_div(&self, divisor: &Self) -> Option<Self> {
+        (!divisor.is_zero()).then(|| Self::from_ratio(&*self.ratio() / &*divisor.ratio()))
+    }
+}
+
+/// The sum of doubles taken as the decimals that they print as: 0.1 and 0.2 give 0.3.
+pub(crate) fn decimal_sum(terms: impl IntoIterator<Item = f64>) -> Option<f64> {
+    let mut terms = terms.into_iter().map(Number::from_f64);
+    let sum = terms.try_fold(Number::ZERO, |sum, term| Some(&sum + &term?))?;
+    Some(sum.to_f64()).filter(|sum| sum.is_finite())
+}
+
+impl From<i64> for Number {
+    fn from(n: i64) -> Self {
+        Self(Repr::Small(n))
+    }
+}
+
+macro_rules! exact_operator {
+    ($trait:ident, $method:ident, $checked:ident) => {
+        impl $trait for &Number {
+            type Output = Number;
+
+            fn $method(self, other: Self) -> Number {
+                if let (Repr::Small(a), Repr::Small(b)) = (&self.0, &other.0)
+                    && let Some(small) = a.$checked(*b)
+                {
+                    return small.into();
+                }
+                let (a, b) = (self.ratio(), other.ratio());
+                if a.is_integer() && b.is_integer() {
+                    // Reducing by a greatest common divisor takes quadratic time, even over 1.
+                    return Number::from_integer(a.numer().$method(b.numer()));
+                }
+                Number::from_ratio((&*a).$method(&*b))
+            }
+        }
+    };
+}
+
+exact_operator!(Add, add, checked_add);
+exact_operator!(Sub, sub, checked_sub);
+exact_operator!(Mul, mul, checked_mul);
+
+impl Neg for &Number {
+    type Output = Number;
+
+    fn neg(self) -> Number {
+        match self.to_i64().and_then(i64::checked_neg) {
+            Some(small) => small.into(),
+            None => Number::from_ratio(-&*self.ratio()),
+        }
+    }
+}
+
+// `BigRational`'s own equality, hash and order recurse once per term of a continued fraction, which
+// a long number would turn into a stack overflow.
+impl PartialEq for Number {
+    fn eq(&self, other: &Self) -> bool {
+        match (&self.0, &other.0) {
+            (Repr::Small(a), Repr::Small(b)) => a == b,
+            (Repr::Large(a), Repr::Large(b)) => a.numer() == b.numer() && a.denom() == b.denom(),
+            _ => false,
+        }
+    }
+}
+
+impl Eq for Number {}
+
+impl Hash for Number {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        match &self.0 {
+            Repr::Small(n) => n.hash(state),
+            Repr::Large(ratio) => (ratio.numer(), ratio.denom()).hash(state),
+        }
+    }
+}
+
+impl Ord for Number {
+    fn cmp(&self, other: &Self) -> Ordering {
+        if let (Repr::Small(a), Repr::Small(b)) = (&self.0, &other.0) {
+            return a.cmp(b);
+        }
+        let (a, b) = (self.ratio(), other.ratio());
+        (a.numer() * b.denom()).cmp(&(b.numer() * a.denom()))
+    }
+}
+
+impl PartialOrd for Number {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}

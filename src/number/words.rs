@@ -1,0 +1,1 @@
+//! Numbers in English words, in both directions.

@@ -1,0 +1,84 @@
+//! One question with its known result.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+
+use crate::number::Number;
+
+/// A question with its known result: one line of a batch's `operations.jsonl`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Operation {
+    /// Unique within its file, such as `op_000001`.
+    pub(crate) id: String,
+    /// The question, byte for byte.
+    #[serde(rename = "operation")]
+    pub(crate) question: String,
+    /// The source of truth.
+    pub(crate) result: Number,
+    /// Whether the result is itself rounded.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) approximate: bool,
+    /// Free-form labels.
+    #[serde(default, skip_serializing_if = "Tags::is_empty")]
+    #[schemars(with = "Map<String, Value>")]
+    pub(crate) tags: Tags,
+}
+
+impl Operation {
+    /// An operation with an exact result and no tags. `id` must be unique within an experiment.
+    pub fn new(id: impl Into<String>, question: impl Into<String>, result: Number) -> Self {
+        Self { id: id.into(), question: question.into(), result, approximate: false, tags: Tags::default() }
+    }
+
+    /// The operation's id, such as `op_000001`.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// The question, byte for byte as a model gets it.
+    pub fn question(&self) -> &str {
+        &self.question
+    }
+
+    /// The correct result.
+    pub fn result(&self) -> &Number {
+        &self.result
+    }
+}
+
+/// The id of an operation that has none, from its position counted from 0.
+pub(crate) fn positional_id(index: usize) -> String {
+    format!("op_{:06}", index + 1)
+}
+
+/// An operation's tags, kept as one line of JSON: a million maps would take a gigabyte.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct Tags(Option<Box<RawValue>>);
+
+impl Tags {
+    pub(crate) fn new(tags: &Map<String, Value>) -> Self {
+        Self(serde_json::value::to_raw_value(tags).ok().filter(|_| !tags.is_empty()))
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_none()
+    }
+
+    /// The tags as a JSON object.
+    pub(crate) fn json(&self) -> Option<&str> {
+        self.0.as_deref().map(RawValue::get)
+    }
+
+    pub(crate) fn to_map(&self) -> Map<String, Value> {
+        self.json().and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
+    }
+}
+
+impl PartialEq for Tags {
+    fn eq(&self, other: &Self) -> bool {
+        self.json() == other.json()
+    }
+}

@@ -1,0 +1,1 @@
+//! One number for one question, with where it came from.

@@ -1,0 +1,1 @@
+//! Validating operations files and batches.

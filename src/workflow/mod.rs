@@ -1,0 +1,5 @@
+//! Jobs that span layers.
+
+pub(crate) mod ask;
+pub(crate) mod check;
+pub(crate) mod study;

@@ -1,0 +1,105 @@
+//! What the integration tests share.
+
+#![allow(dead_code, unreachable_pub, reason = "each test binary uses its own part")]
+
+pub mod http;
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use serde_json::Value;
+
+/// The real binary, in `folder`, with no key or proxy of the developer's.
+pub fn llmcalc(folder: &Path) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_llmcalc"));
+    command.current_dir(folder);
+    for name in ["OPENROUTER_API_KEY", "OPENROUTER_BASE_URL", "HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "CLICOLOR_FORCE"] {
+        command.env_remove(name);
+    }
+    command
+}
+
+/// What a command printed.
+pub struct Ran {
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Ran {
+    #[track_caller]
+    pub fn from(output: &Output, code: i32) -> Self {
+        let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes).into_owned());
+        assert_eq!(output.status.code(), Some(code), "stdout:\n{stdout}\nstderr:\n{stderr}");
+        Self { stdout, stderr }
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).expect("stdout is JSON")
+    }
+
+    /// Asserts that stderr has `text`.
+    #[track_caller]
+    pub fn says(&self, text: &str) -> &Self {
+        assert!(self.stderr.contains(text), "no {text:?} in:\n{}", self.stderr);
+        self
+    }
+}
+
+pub trait Exits {
+    /// Runs the command and asserts its exit code.
+    fn exits(&mut self, code: i32) -> Ran;
+}
+
+impl Exits for Command {
+    #[track_caller]
+    fn exits(&mut self, code: i32) -> Ran {
+        Ran::from(&self.output().expect("the command starts"), code)
+    }
+}
+
+/// A path in the repository.
+pub fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// The lines of a JSONL file.
+pub fn json_lines(path: &Path) -> Vec<Value> {
+    let text = std::fs::read_to_string(path).unwrap_or_else(|cause| panic!("{}: {cause}", path.display()));
+    text.lines().map(|line| serde_json::from_str(line).expect("the line is JSON")).collect()
+}
+
+/// Says that a test is skipped, past the test harness's capture of output.
+pub fn skip(reason: &str) {
+    let test = std::thread::current().name().unwrap_or("a test").to_owned();
+    let _ = writeln!(std::io::stderr(), "skipped {test}: {reason}");
+}
+
+/// A file of the public test data, which is kept beside the repository. Without it the test skips.
+pub fn public_data(path: &str) -> Option<PathBuf> {
+    let path = repository("../shared/data").join(path);
+    if !path.exists() {
+        skip("the public data is not in ../shared/data");
+        return None;
+    }
+    Some(path)
+}
+
+/// A program that `scripts/test` provides, by its variable: `LLMCALC_TEST_PYTHON`,
+/// `LLMCALC_TEST_LLAMA_SERVER` or `LLMCALC_TEST_CHROMIUM`. Without it the test skips, or under
+/// `LLMCALC_TEST_STRICT` fails.
+pub fn program(variable: &str) -> Option<PathBuf> {
+    let path = std::env::var_os(variable).filter(|path| !path.is_empty());
+    if path.is_none() {
+        assert!(std::env::var_os("LLMCALC_TEST_STRICT").is_none(), "{variable} is not set");
+        skip(&format!("{variable} is not set; scripts/test sets it"));
+    }
+    path.map(PathBuf::from)
+}
+
+/// Property tests take the same cases in every run.
+pub fn seeded(cases: u32) -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
+}
