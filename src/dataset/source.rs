@@ -1,0 +1,168 @@
+//! From the paths that a user names to the batches in them, whether JSONL or Parquet.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::read::{Records, row_count};
+use super::{BATCHES, DATA, DETAILS};
+use crate::batch::{self, Batch, Lines, Record};
+use crate::error::{Error, Result};
+
+/// The records of one batch.
+#[derive(Debug, Clone)]
+pub(crate) struct Source {
+    /// The file's name without its extension.
+    pub(crate) name: String,
+    pub(crate) path: PathBuf,
+    /// The batch whose manifest, operations and journal belong to these records. It has a manifest.
+    pub(crate) side: Option<Batch>,
+}
+
+/// What tells one batch from another, wherever it lies and in whichever format.
+#[derive(PartialEq, Eq, Hash)]
+enum Identity {
+    Uuid(String, uuid::Uuid),
+    /// The name, and the key, model, question and answer of the first record.
+    FirstRecord([String; 6]),
+    Path(PathBuf),
+}
+
+impl Source {
+    fn jsonl(batch: Batch) -> Self {
+        Self {
+            name: batch.id.clone(),
+            path: batch.path.clone(),
+            side: Some(batch).filter(|batch| batch.manifest.is_some()),
+        }
+    }
+
+    fn parquet(path: &Path) -> Result<Self> {
+        let name = stem(path);
+        let raw = neighbour(path, BATCHES, &format!("{name}.jsonl"));
+        let side = raw.map(|raw| Batch::open(&raw)).transpose()?.filter(|batch| batch.manifest.is_some());
+        Ok(Self { name, path: path.into(), side })
+    }
+
+    pub(crate) fn is_parquet(&self) -> bool {
+        has_parquet_name(&self.path)
+    }
+
+    /// The records, in the file's order. Those of an export have every digit, from its `details/`.
+    pub(crate) fn records(&self) -> Result<Box<dyn Iterator<Item = Result<Record>> + Send>> {
+        if self.is_parquet() {
+            let details = neighbour(&self.path, DETAILS, &format!("{}.parquet", self.name));
+            return Ok(Box::new(Records::open(&self.path, details, self.side.is_none())?));
+        }
+        Ok(Box::new(Batch { id: self.name.clone(), path: self.path.clone(), manifest: None }.records()?))
+    }
+
+    fn identity(&self) -> Identity {
+        if let Some(manifest) = self.side.as_ref().and_then(|side| side.manifest.as_ref()) {
+            return Identity::Uuid(self.name.clone(), manifest.uuid);
+        }
+        match self.records().ok().and_then(|mut records| records.next()?.ok()) {
+            Some(first) => Identity::FirstRecord([
+                self.name.clone(),
+                first.batch_id,
+                first.experiment_id,
+                first.model,
+                first.question,
+                first.llm_only_answer.unwrap_or_default(),
+            ]),
+            None => Identity::Path(self.path.canonicalize().unwrap_or_else(|_| self.path.clone())),
+        }
+    }
+
+    fn count(&self) -> Result<u64> {
+        if self.is_parquet() {
+            return row_count(&self.path);
+        }
+        let (mut lines, mut count) = (Lines::open(&self.path)?, 0);
+        while lines.next_line()?.is_some() {
+            count += 1;
+        }
+        Ok(count)
+    }
+}
+
+/// The batches in `paths`, each of which is a JSONL or Parquet file, a folder of them, or an export.
+///
+/// A batch that is there twice comes once: the copy with more records, or else the first.
+pub(crate) fn sources(paths: &[PathBuf]) -> Result<Vec<Source>> {
+    let mut found = Vec::<Source>::new();
+    let mut places = HashMap::<Identity, usize>::new();
+    for path in paths {
+        for source in expand(path)? {
+            match places.entry(source.identity()) {
+                Entry::Occupied(place) => {
+                    let earlier = &mut found[*place.get()];
+                    if earlier.path != source.path && source.count()? > earlier.count()? {
+                        *earlier = source;
+                    }
+                }
+                Entry::Vacant(place) => {
+                    place.insert(found.len());
+                    found.push(source);
+                }
+            }
+        }
+    }
+    Ok(found)
+}
+
+fn expand(path: &Path) -> Result<Vec<Source>> {
+    if !path.is_dir() {
+        if has_parquet_name(path) {
+            fs::metadata(path).map_err(|cause| Error::reading(path, cause))?;
+            return Ok(vec![Source::parquet(path)?]);
+        }
+        return Ok(vec![Source::jsonl(Batch::open(path)?)]);
+    }
+    let (data, raw) = (path.join(DATA), path.join(BATCHES));
+    let exported = parquet_files(&data)?;
+    if exported.is_empty() {
+        let own = in_folder(path)?;
+        let mut inner = [raw, data].into_iter().filter(|folder| own.is_empty() && folder.is_dir());
+        return inner.next().map_or(Ok(own), |folder| in_folder(&folder));
+    }
+    let mut found = exported.iter().map(|file| Source::parquet(file)).collect::<Result<Vec<_>>>()?;
+    if raw.is_dir() {
+        found.extend(batch::list(&raw)?.into_iter().map(Source::jsonl));
+    }
+    found.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(found)
+}
+
+fn in_folder(folder: &Path) -> Result<Vec<Source>> {
+    let raw = batch::list(folder)?.into_iter().map(|batch| Ok(Source::jsonl(batch)));
+    raw.chain(parquet_files(folder)?.iter().map(|file| Source::parquet(file))).collect()
+}
+
+/// The visible Parquet files in `folder`, by name. A folder that does not exist has none.
+pub(super) fn parquet_files(folder: &Path) -> Result<Vec<PathBuf>> {
+    if !folder.is_dir() {
+        return Ok(Vec::new());
+    }
+    let paths = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut paths: Vec<PathBuf> = paths.map_err(|cause| Error::reading(folder, cause))?;
+    paths.retain(|path| has_parquet_name(path) && !stem(path).starts_with('.'));
+    paths.sort();
+    Ok(paths)
+}
+
+fn has_parquet_name(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("parquet"))
+}
+
+pub(super) fn stem(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// For a file in an export's `data/`, the file `name` in its `folder`, if there is one.
+fn neighbour(file: &Path, folder: &str, name: &str) -> Option<PathBuf> {
+    // Only the folder is resolved: in the Hub's cache, files are links into a store.
+    let data = std::path::absolute(file).ok()?.parent()?.canonicalize().ok()?;
+    Some(data.with_file_name(folder).join(name)).filter(|path| data.ends_with(DATA) && path.is_file())
+}
