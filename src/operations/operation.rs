@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use crate::number::Number;
 
 /// A question with its known result: one line of a batch's `operations.jsonl`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Operation {
     /// Unique within its file, such as `op_000001`.
     pub(crate) id: String,
@@ -24,12 +24,23 @@ pub struct Operation {
     #[serde(default, skip_serializing_if = "Tags::is_empty")]
     #[schemars(with = "Map<String, Value>")]
     pub(crate) tags: Tags,
+    /// How many decimals the file wrote: `7.3890` claims more than `7.389`. Only checks use it.
+    #[serde(skip)]
+    pub(crate) written_places: u32,
+}
+
+impl PartialEq for Operation {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.id, &self.question, &self.result, self.approximate, &self.tags)
+            == (&other.id, &other.question, &other.result, other.approximate, &other.tags)
+    }
 }
 
 impl Operation {
     /// An operation with an exact result and no tags. `id` must be unique within an experiment.
     pub fn new(id: impl Into<String>, question: impl Into<String>, result: Number) -> Self {
-        Self { id: id.into(), question: question.into(), result, approximate: false, tags: Tags::default() }
+        let (id, question) = (id.into(), question.into());
+        Self { id, question, result, approximate: false, tags: Tags::default(), written_places: 0 }
     }
 
     /// The operation's id, such as `op_000001`.
@@ -61,6 +72,16 @@ pub(crate) struct Tags(Option<Box<RawValue>>);
 impl Tags {
     pub(crate) fn new(tags: &Map<String, Value>) -> Self {
         Self(serde_json::value::to_raw_value(tags).ok().filter(|_| !tags.is_empty()))
+    }
+
+    /// Tags whose values are already JSON on one line, which keeps every digit of a long number.
+    pub(super) fn from_json<'a>(tags: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
+        let mut object = String::new();
+        for (name, json) in tags {
+            object.push(if object.is_empty() { '{' } else { ',' });
+            object.extend([&Value::from(name).to_string(), ":", json]);
+        }
+        Self((!object.is_empty()).then(|| RawValue::from_string(object + "}").ok()).flatten())
     }
 
     pub(crate) fn is_empty(&self) -> bool {

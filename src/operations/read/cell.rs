@@ -1,0 +1,117 @@
+//! One value of a row, whichever format it came from.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(super) enum Cell<'a> {
+    #[default]
+    Empty,
+    /// What the format calls text.
+    Text(Cow<'a, str>),
+    /// A cell of a CSV file, which may be meant as text or as a number.
+    Untyped(Cow<'a, str>),
+    /// Every digit of what the format calls a number.
+    Exact(Cow<'a, str>),
+    Double(f64),
+    Bool(bool),
+    /// A list or an object, as JSON.
+    Nested(Cow<'a, str>),
+    /// A value that is of no use, with what it is and the cure.
+    Damaged(Cow<'static, str>),
+}
+
+pub(super) const DATE: &str = "a date or time, which is what a spreadsheet makes of 1/3 or 12.5; \
+    format the column as text and type it again";
+
+impl<'a> Cell<'a> {
+    pub(super) fn from_json(raw: &'a RawValue) -> Self {
+        let json = raw.get();
+        match json.as_bytes().first() {
+            Some(b'"') => match serde_json::from_str(json) {
+                Ok(Borrowed(text)) => Self::Text(text),
+                Err(_) => Self::Damaged("text with half a Unicode character; correct its \\u escape".into()),
+            },
+            Some(b'[' | b'{') => Self::Nested(json.into()),
+            Some(b't' | b'f') => Self::Bool(json == "true"),
+            Some(b'n') | None => Self::Empty,
+            Some(_) => Self::Exact(json.into()),
+        }
+    }
+
+    pub(super) fn text(&self) -> Option<&str> {
+        match self {
+            Self::Text(text) | Self::Untyped(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub(super) fn is_blank(&self) -> bool {
+        *self == Self::Empty || self.text().is_some_and(|text| text.trim().is_empty())
+    }
+
+    /// The value as it would be typed.
+    pub(super) fn spelled(&self) -> Cow<'_, str> {
+        match self {
+            Self::Empty | Self::Damaged(_) => "".into(),
+            Self::Text(text) | Self::Untyped(text) | Self::Exact(text) | Self::Nested(text) => {
+                (**text).into()
+            }
+            Self::Double(number) => number.to_string().into(),
+            Self::Bool(truth) => truth.to_string().into(),
+        }
+    }
+
+    /// The value as JSON on one line, if it has one.
+    pub(super) fn json(&self) -> Option<Cow<'_, str>> {
+        match self {
+            Self::Empty | Self::Damaged(_) => None,
+            Self::Double(number) if !number.is_finite() => None,
+            Self::Untyped(text) => Some(match text.trim() {
+                "" => return None,
+                number if number.parse::<serde_json::Number>().is_ok() => number.into(),
+                text => Value::from(text).to_string().into(),
+            }),
+            Self::Text(text) => Some(Value::from(&**text).to_string().into()),
+            // JSON has line breaks only between tokens.
+            Self::Nested(json) => Some(json.lines().map(str::trim_ascii).collect()),
+            Self::Exact(_) | Self::Double(_) | Self::Bool(_) => Some(self.spelled()),
+        }
+    }
+}
+
+#[derive(serde::Deserialize)]
+struct Borrowed<'a>(#[serde(borrow)] Cow<'a, str>);
+
+/// The members of a JSON object in their order, with no number passed through a double.
+#[derive(Default)]
+pub(super) struct Members<'a> {
+    pub(super) names: Vec<Cow<'a, str>>,
+    pub(super) cells: Vec<Cell<'a>>,
+}
+
+impl<'de> Deserialize<'de> for Members<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Members::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Members<'de> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some((Borrowed(name), raw)) = map.next_entry()? {
+            self.names.push(name);
+            self.cells.push(Cell::from_json(raw));
+        }
+        Ok(self)
+    }
+}

@@ -1,0 +1,257 @@
+//! From rows of cells to operations, keeping every problem on the way.
+
+use std::collections::HashMap;
+use std::io;
+
+use super::cell::Cell;
+use super::layout::Layout;
+use super::marks::Marks;
+use super::{Read, ReadOptions, fields, limits};
+use crate::error::{Error, Result};
+use crate::operations::{Findings, Operation, positional_id};
+use crate::text::excerpt;
+
+/// Reading stops after this many problems: the file is of some other kind.
+const MOST_PROBLEMS: usize = 100_000;
+
+/// Where a row is, counted from 1.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Place {
+    Line(u32),
+    /// In a JSON list, all of which may be on one line.
+    Item {
+        line: u32,
+        item: u32,
+    },
+    Row(u32),
+}
+
+impl Place {
+    pub(super) fn lines_later(self, lines: u32) -> Self {
+        match self {
+            Self::Line(line) => Self::Line(line + lines),
+            Self::Item { line, item } => Self::Item { line: line + lines, item },
+            Self::Row(_) => self,
+        }
+    }
+
+    fn in_words(self) -> String {
+        match self {
+            Self::Line(line) => format!("line {line}"),
+            Self::Item { item, .. } => format!("item {item}"),
+            Self::Row(row) => format!("row {row}"),
+        }
+    }
+}
+
+/// A problem past which a file cannot be read.
+#[derive(Debug)]
+pub(super) struct Fatal {
+    place: Option<Place>,
+    cause: String,
+}
+
+impl Fatal {
+    pub(super) fn at(place: Place, cause: impl Into<String>) -> Self {
+        Self { place: Some(place), cause: cause.into() }
+    }
+}
+
+impl From<String> for Fatal {
+    fn from(cause: String) -> Self {
+        Self { place: None, cause }
+    }
+}
+
+impl From<&str> for Fatal {
+    fn from(cause: &str) -> Self {
+        cause.to_owned().into()
+    }
+}
+
+impl From<io::Error> for Fatal {
+    fn from(cause: io::Error) -> Self {
+        format!("cannot read it: {cause}").into()
+    }
+}
+
+/// The operations of one file so far.
+pub(super) struct Collector<'a> {
+    name: String,
+    pub(super) options: &'a ReadOptions,
+    pub(super) marks: Marks,
+    /// With a stand-in for each result that is faulty or not yet settled.
+    operations: Vec<Operation>,
+    places: Vec<Place>,
+    has_ids: bool,
+    problems: Vec<(Place, String)>,
+    warnings: Findings,
+    doubts: Vec<String>,
+    bytes: u64,
+    long_digits: u64,
+}
+
+impl<'a> Collector<'a> {
+    pub(super) fn new(name: &str, options: &'a ReadOptions) -> Self {
+        Self {
+            name: name.into(),
+            options,
+            marks: Marks::new(options.decimal_mark),
+            operations: Vec::new(),
+            places: Vec::new(),
+            has_ids: false,
+            problems: Vec::new(),
+            warnings: Findings::default(),
+            doubts: Vec::new(),
+            bytes: 0,
+            long_digits: 0,
+        }
+    }
+
+    pub(super) fn warn(&mut self, message: &str) {
+        self.warnings.add(|| located(&self.name, None, message));
+    }
+
+    pub(super) fn warn_at(&mut self, place: Place, message: &str) {
+        self.warnings.add(|| located(&self.name, Some(place), message));
+    }
+
+    /// Passes on a layout's doubts, each once.
+    pub(super) fn adopt(&mut self, layout: &Layout) {
+        for doubt in &layout.doubts {
+            if self.doubts.len() < limits::FIELDS && !self.doubts.contains(doubt) {
+                self.doubts.push(doubt.clone());
+                self.warn(doubt);
+            }
+        }
+    }
+
+    pub(super) fn problem(&mut self, place: Place, cause: String) -> std::result::Result<(), Fatal> {
+        if self.problems.len() >= MOST_PROBLEMS {
+            return Err(Fatal::at(place, "reading stopped here, after too many problems"));
+        }
+        self.problems.push((place, cause));
+        Ok(())
+    }
+
+    /// Takes a row, which may be shorter than its layout.
+    pub(super) fn row(
+        &mut self,
+        place: Place,
+        layout: &Layout,
+        cells: &[Cell],
+    ) -> std::result::Result<(), Fatal> {
+        if cells.iter().all(Cell::is_blank) {
+            return Ok(());
+        }
+        let row = fields::Row { layout, cells };
+        let index = self.operations.len();
+        let mut causes = Vec::new();
+        let question = row.question(self.options.keep_wrappers).map_err(|cause| causes.push(cause));
+        let id = row.id().map_err(|cause| causes.push(cause)).unwrap_or_default();
+        self.has_ids |= id.is_some();
+        let id = id.unwrap_or_else(|| positional_id(index));
+        let mut operation = Operation::new(id, question.unwrap_or_default(), 0.into());
+        operation.approximate = row.approximate().map_err(|cause| causes.push(cause)).unwrap_or_default();
+        operation.tags = row.tags();
+        match self.marks.read(row.cell(layout.result), index, &mut operation) {
+            Ok(None) => {}
+            Ok(Some(doubt)) => self.warn_at(place, &format!("{} is {doubt}", layout.name(layout.result))),
+            Err(cause) => causes.push(format!("{} is {cause}", layout.name(layout.result))),
+        }
+        causes.into_iter().try_for_each(|cause| self.problem(place, cause))?;
+        self.charge(place, &operation)?;
+        self.operations.push(operation);
+        self.places.push(place);
+        Ok(())
+    }
+
+    /// Counts an operation against the limits, which a packed file can pass while it is small.
+    fn charge(&mut self, place: Place, operation: &Operation) -> std::result::Result<(), Fatal> {
+        let bytes = operation.id.len() + operation.question.len() + operation.tags.json().map_or(0, str::len);
+        self.bytes += bytes as u64;
+        if operation.result.to_i64().is_none() {
+            let ratio = operation.result.ratio();
+            let digits = ratio.numer().bits().max(ratio.denom().bits()) * 3 / 10;
+            self.long_digits += if digits > limits::LONG_RESULT { digits } else { 0 };
+        }
+        if bytes > limits::ROW_BYTES {
+            Err(Fatal::at(place, limits::ROW_TOO_LARGE))
+        } else if self.bytes > limits::FILE_BYTES {
+            Err(limits::FILE_TOO_LARGE.into())
+        } else if self.operations.len() == limits::OPERATIONS {
+            Err(limits::TOO_MANY.into())
+        } else if self.long_digits > limits::LONG_DIGITS {
+            Err("its very long results pass the limit of 10,000,000 digits in all; split the file".into())
+        } else {
+            Ok(())
+        }
+    }
+
+    fn find_repeated_ids(&mut self) {
+        let mut seen = HashMap::with_capacity(self.operations.len());
+        for (operation, &place) in self.operations.iter().zip(&self.places) {
+            if let Some(first) =
+                seen.insert(&*operation.id, place).filter(|_| self.problems.len() < MOST_PROBLEMS)
+            {
+                let (id, first) = (excerpt(&operation.id, 40), first.in_words());
+                self.problems.push((
+                    place,
+                    format!("{first} has the id \"{id}\" too; give each its own, or remove the ids"),
+                ));
+            }
+        }
+    }
+
+    /// The operations, or an error that lists every problem. `outcome` is how reading ended.
+    pub(super) fn finish(mut self, outcome: std::result::Result<(), Fatal>) -> Result<Read> {
+        if outcome.is_ok() {
+            for (index, cause) in self.marks.settle(&mut self.operations).into_iter().take(MOST_PROBLEMS) {
+                self.problems.push((self.places[index], cause));
+            }
+            if self.has_ids {
+                self.find_repeated_ids();
+            }
+        }
+        self.problems.sort_by_key(|(place, _)| *place);
+        let mut problems = Findings::default();
+        for same in self.problems.chunk_by(|(_, a), (_, b)| a == b) {
+            // A fault of the whole file would otherwise fill the screen.
+            let shown = if same.len() > 20 { &same[..1] } else { same };
+            for (place, cause) in shown {
+                problems.add(|| match &same[shown.len()..] {
+                    rest @ [.., (last, _)] => {
+                        let cause =
+                            format!("{cause} (and {} more like it, up to {})", rest.len(), last.in_words());
+                        located(&self.name, Some(*place), &cause)
+                    }
+                    [] => located(&self.name, Some(*place), cause),
+                });
+            }
+        }
+        let mut messages = problems.into_messages("problems");
+        messages.extend(outcome.err().map(|fatal| located(&self.name, fatal.place, &fatal.cause)));
+        match &messages[..] {
+            [] if self.operations.is_empty() => Err(Error::input(located(
+                &self.name,
+                None,
+                "it is empty: there is no operation in it; `llmcalc init` writes an example to start from",
+            ))),
+            [] => {
+                self.operations.shrink_to_fit();
+                Ok(Read { operations: self.operations, warnings: self.warnings.into_messages("warnings") })
+            }
+            [only] => Err(Error::input(only)),
+            all => Err(Error::input(format!("{} has these problems:\n{}", self.name, all.join("\n")))),
+        }
+    }
+}
+
+fn located(name: &str, place: Option<Place>, message: &str) -> String {
+    match place {
+        None => format!("{name}: {message}"),
+        Some(Place::Line(line)) => format!("{name}:{line}: {message}"),
+        Some(Place::Item { line, item }) => format!("{name}:{line}: item {item}: {message}"),
+        Some(Place::Row(row)) => format!("{name}: row {row}: {message}"),
+    }
+}

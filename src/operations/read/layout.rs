@@ -1,0 +1,180 @@
+//! Which field of a row is which, from the fields' names.
+
+use super::{ReadOptions, limits};
+use crate::text::excerpt;
+
+// Each list is in order of preference, spelled as `key` leaves it.
+const QUESTIONS: &[&str] = &[
+    "question",
+    "operation",
+    "query",
+    "problem",
+    "input",
+    "prompt",
+    "questiontext",
+    "squestion",
+    "expression",
+    "context",
+    "instruction",
+    "text",
+    "q",
+];
+const RESULTS: &[&str] = &[
+    "correctresult",
+    "correctanswer",
+    "expectedresult",
+    "expectedanswer",
+    "expected",
+    "groundtruth",
+    "result",
+    "finalanswer",
+    "answer",
+    "target",
+    "response",
+    "completion",
+    "expectedoutput",
+    "output",
+    "solution",
+    "lsolution",
+    "label",
+    "a",
+];
+/// What goes before the question, where the two are apart.
+const BODIES: &[&str] = &["body", "context", "passage", "instruction"];
+const IDS: &[&str] = &["id", "operationid"];
+
+/// The positions of a row's fields.
+#[derive(Debug)]
+pub(super) struct Layout {
+    pub(super) names: Vec<String>,
+    pub(super) question: usize,
+    pub(super) result: usize,
+    pub(super) body: Option<usize>,
+    pub(super) id: Option<usize>,
+    pub(super) approximate: Option<usize>,
+    pub(super) tags: Option<usize>,
+    /// The fields with no other role, each of which is a tag.
+    pub(super) others: Vec<usize>,
+    /// Choices between names that a person should know of.
+    pub(super) doubts: Vec<String>,
+}
+
+/// A name without its letter case, spaces, punctuation and plural.
+fn key(name: &str) -> String {
+    let mut key: String = name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect();
+    if key.len() > 2 && key.ends_with('s') && !key.ends_with("ss") {
+        key.pop();
+    }
+    key
+}
+
+/// The fields that may have one role, best first.
+fn candidates<S: AsRef<str>>(
+    names: &[S],
+    keys: &[String],
+    chosen: Option<&str>,
+    usual: &[&str],
+) -> Vec<usize> {
+    let with_key = |wanted: &str| (0..keys.len()).filter(|&at| keys[at] == wanted).collect::<Vec<_>>();
+    let Some(chosen) = chosen else { return usual.iter().flat_map(|name| with_key(name)).collect() };
+    let exact: Vec<_> = (0..names.len()).filter(|&at| names[at].as_ref().trim() == chosen.trim()).collect();
+    if exact.is_empty() && !key(chosen).is_empty() { with_key(&key(chosen)) } else { exact }
+}
+
+/// The fields that may be the question, and those that may be the result.
+fn roles<S: AsRef<str>>(names: &[S], keys: &[String], options: &ReadOptions) -> (Vec<usize>, Vec<usize>) {
+    let mut questions = candidates(names, keys, options.question_field.as_deref(), QUESTIONS);
+    let mut results = candidates(names, keys, options.result_field.as_deref(), RESULTS);
+    if options.question_field.is_none() {
+        questions.retain(|at| !results.contains(at));
+    } else {
+        results.retain(|at| !questions.contains(at));
+    }
+    (questions, results)
+}
+
+fn keys<S: AsRef<str>>(names: &[S]) -> Vec<String> {
+    names.iter().take(limits::FIELDS).map(|name| key(name.as_ref())).collect()
+}
+
+/// How many of the two fields that an operation needs are among `names`.
+pub(super) fn recognised<S: AsRef<str>>(names: &[S], options: &ReadOptions) -> usize {
+    let (questions, results) = roles(names, &keys(names), options);
+    usize::from(!questions.is_empty()) + usize::from(!results.is_empty())
+}
+
+/// `"a", "b", "c"`, for a message.
+pub(super) fn listed<S: AsRef<str>>(names: &[S]) -> String {
+    let names = names.iter().map(|name| name.as_ref().trim()).filter(|name| !name.is_empty());
+    let quoted: Vec<_> = names.take(20).map(|name| format!("\"{}\"", excerpt(name, 40))).collect();
+    if quoted.is_empty() { "none".into() } else { quoted.join(", ") }
+}
+
+impl Layout {
+    pub(super) fn new<S: AsRef<str>>(names: &[S], options: &ReadOptions) -> Result<Self, String> {
+        if names.len() > limits::FIELDS {
+            return Err(format!("there are more than {} fields; remove those not needed", limits::FIELDS));
+        }
+        let keys = keys(names);
+        let (mut questions, results) = roles(names, &keys, options);
+        let named = |usual: &[&str]| candidates(names, &keys, None, usual);
+        let mut bodies = named(BODIES).into_iter().filter(|at| !results.contains(at));
+        let body = bodies.find(|at| options.question_field.is_none() && questions.first() != Some(at));
+        questions.retain(|at| Some(*at) != body);
+
+        let mut doubts = Vec::new();
+        let mut choose = |found: &[usize], role: &str, chosen: &Option<String>| {
+            let name = |at: usize| excerpt(names[at].as_ref().trim(), 40);
+            match (found, chosen) {
+                ([], Some(chosen)) => Err(format!(
+                    "no field is called \"{chosen}\"; give --{role}-field one of {}",
+                    listed(names)
+                )),
+                ([], None) => Err(format!(
+                    "there is no {role} among the fields ({}); add one, or name it with --{role}-field",
+                    listed(names)
+                )),
+                (&[first, second, ..], _) if keys[first] == keys[second] => {
+                    Err(format!("two fields are called \"{}\"; rename or remove one", name(first)))
+                }
+                (&[first, ref rest @ ..], _) => {
+                    // Beside a better name, these two are usually operands.
+                    doubts.extend(rest.iter().find(|&&at| keys[at].len() > 1).map(|&second| {
+                        let (first, second) = (name(first), name(second));
+                        format!(
+                            "the {role} is taken from \"{first}\", not \"{second}\"; --{role}-field chooses"
+                        )
+                    }));
+                    Ok(first)
+                }
+            }
+        };
+        let question = choose(&questions, "question", &options.question_field);
+        let (question, result) = match (question, choose(&results, "result", &options.result_field)) {
+            (Err(_), Err(_))
+                if options.question_field.is_none() && questions.is_empty() && results.is_empty() =>
+            {
+                return Err(format!(
+                    "no question or result is among the fields ({}); name them with --question-field and --result-field",
+                    listed(names)
+                ));
+            }
+            (question, result) => (question?, result?),
+        };
+        let free = |at: &usize| ![Some(question), Some(result), body].contains(&Some(*at));
+        let [id, approximate, tags] =
+            [IDS, &["approximate"], &["tag"]].map(|usual| named(usual).into_iter().find(free));
+        let is_row_number =
+            |at: usize| keys[at].is_empty() || keys[at].starts_with("unnamed") || keys[at] == "indexlevel0";
+        let others = (0..names.len())
+            .filter(|&at| free(&at) && ![id, approximate, tags].contains(&Some(at)) && !is_row_number(at))
+            .collect();
+        let names = names.iter().map(|name| name.as_ref().to_owned()).collect();
+        Ok(Self { names, question, result, body, id, approximate, tags, others, doubts })
+    }
+
+    /// The name of the field at `position`, for a message.
+    pub(super) fn name(&self, position: usize) -> String {
+        listed(&self.names[position..=position])
+    }
+}

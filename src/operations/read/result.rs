@@ -1,0 +1,179 @@
+//! The ways in which people and spreadsheets spell a result.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::cell::DATE;
+use crate::number::{MAX_DIGITS, Number};
+
+/// What starts a number's decimals. The other mark may then separate thousands.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum DecimalMark {
+    /// 1,234.5
+    Point,
+    /// 1.234,5
+    Comma,
+}
+
+/// A result as a file wrote it.
+#[derive(Debug, Clone, PartialEq)]
+pub(super) struct Written {
+    pub(super) value: Number,
+    pub(super) places: u32,
+}
+
+impl Written {
+    /// Reads a number without separators.
+    pub(super) fn plain(text: &str) -> Option<Self> {
+        let value = Number::parse(text)?;
+        let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
+        let decimals = mantissa.split_once('.').map_or(0, |(_, decimals)| decimals.len() as i64);
+        let places =
+            exponent.parse::<i64>().ok().and_then(|exponent| u32::try_from(decimals - exponent).ok());
+        Some(Self { value, places: places.filter(|_| !text.contains('/')).unwrap_or(0) })
+    }
+}
+
+/// What a text can mean.
+#[derive(Debug, PartialEq)]
+pub(super) enum Reading {
+    /// The same whichever the decimal mark is.
+    Certain(Written),
+    /// A number only with this decimal mark.
+    Needs(DecimalMark, Written),
+    /// Such as `1,234`.
+    Either { point: Written, comma: Written },
+}
+
+/// Reads `text`. The error says what it is instead, and the cure.
+pub(super) fn read(text: &str) -> Result<Reading, &'static str> {
+    if let Ok(small) = text.trim().parse::<i64>() {
+        return Ok(Reading::Certain(Written { value: small.into(), places: 0 }));
+    }
+    let cleaned = clean(text);
+    let (negative, unsigned) = split_sign(without_unit(&cleaned));
+    let read = |mark| {
+        let written = with_mark(unsigned, mark)?;
+        Some(if negative { Written { value: -&written.value, ..written } } else { written })
+    };
+    if !unsigned.contains(['.', ',']) {
+        return read(DecimalMark::Point).map(Reading::Certain).ok_or_else(|| diagnose(&cleaned));
+    }
+    match (read(DecimalMark::Point), read(DecimalMark::Comma)) {
+        (Some(point), Some(comma)) => Ok(Reading::Either { point, comma }),
+        (Some(point), None) => Ok(Reading::Needs(DecimalMark::Point, point)),
+        (None, Some(comma)) => Ok(Reading::Needs(DecimalMark::Comma, comma)),
+        (None, None) => Err(diagnose(&cleaned)),
+    }
+}
+
+/// `text` with one kind of digit, minus and space, and without currency signs.
+fn clean(text: &str) -> String {
+    let plain = text.chars().filter_map(|c| match c {
+        '$' | '€' | '£' | '¥' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{feff}' => None,
+        '−' | '–' | '—' | '‐' | '‑' => Some('-'),
+        '⁄' => Some('/'),
+        '’' => Some('\''),
+        '！'..='～' => char::from_u32(u32::from(c) - 0xfee0),
+        c if c.is_whitespace() => Some(' '),
+        c => Some(c),
+    });
+    let plain: String = plain.collect();
+    // Both `="12"` and `'12` are ways of keeping a spreadsheet from changing a number.
+    let plain = plain.trim();
+    let guarded = plain.strip_prefix("=\"").and_then(|rest| rest.strip_suffix('"'));
+    guarded.or_else(|| plain.strip_prefix('\'')).unwrap_or(plain).to_owned()
+}
+
+/// `9` for `9 (apples)`.
+fn without_unit(text: &str) -> &str {
+    let is_unit = |unit: &str| {
+        unit.chars().all(|c| c.is_alphabetic() || matches!(c, ' ' | '/' | '-'))
+            && !["hundred", "thousand", "illion"].iter().any(|scale| unit.to_lowercase().contains(scale))
+    };
+    match text.strip_suffix(')').and_then(|rest| rest.split_once(" (")) {
+        Some((number, unit)) if is_unit(unit) => number.trim_end(),
+        _ => text,
+    }
+}
+
+/// Accountants write −2 as `(2)` or `2-`.
+fn split_sign(text: &str) -> (bool, &str) {
+    let bracketed = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+    match bracketed.or_else(|| text.strip_prefix('-')).or_else(|| text.strip_suffix('-')) {
+        Some(unsigned) => (true, unsigned.trim()),
+        None => (false, text.strip_prefix('+').unwrap_or(text).trim()),
+    }
+}
+
+fn with_mark(text: &str, mark: DecimalMark) -> Option<Written> {
+    let Some((above, below)) = text.split_once('/') else { return decimal(text, mark) };
+    let (above, below) = (above.trim(), decimal(below.trim(), mark)?.value);
+    let value = match decimal(above, mark) {
+        Some(above) => above.value.checked_div(&below)?,
+        None => {
+            let (whole, above) = above.split_once(' ')?;
+            let part = decimal(above, mark)?.value;
+            &decimal(whole, mark)?.value + &part.checked_div(&below).filter(|_| part < below)?
+        }
+    };
+    Some(Written { value, places: 0 })
+}
+
+fn decimal(text: &str, mark: DecimalMark) -> Option<Written> {
+    let (point, separator) = if mark == DecimalMark::Point { ('.', ',') } else { (',', '.') };
+    let (mantissa, exponent) = text.split_at(text.find(['e', 'E']).unwrap_or(text.len()));
+    let (whole, decimals) = mantissa.split_once(point).unwrap_or((mantissa, ""));
+    let is_digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
+    if !is_digits(decimals) {
+        return None;
+    }
+    if is_digits(whole) {
+        return Written::plain(&format!("{whole}.{decimals}{exponent}"));
+    }
+    let separator = [separator, ' ', '\'', '_'].into_iter().find(|&c| whole.contains(c))?;
+    let groups: Vec<_> = whole.split(separator).collect();
+    let [first, middle @ .., last] = &groups[..] else { return None };
+    let all_of = |length| middle.iter().all(|group| group.len() == length);
+    // India groups all but the last three digits in twos: 12,34,567.
+    let grouped = (first.len() <= 3 && all_of(3)) || (first.len() <= 2 && all_of(2) && separator == ',');
+    let starts_well = !first.is_empty() && !first.starts_with('0');
+    let valid = grouped
+        && starts_well
+        && last.len() == 3
+        && exponent.is_empty()
+        && groups.iter().all(|group| is_digits(group));
+    valid.then(|| Written::plain(&format!("{}.{decimals}", groups.concat()))).flatten()
+}
+
+/// Why `text` is no number.
+pub(super) fn diagnose(text: &str) -> &'static str {
+    static DATES: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        let month = "(jan|feb|m[aä]r|mrz|a[pbv]r|ma[iy]|ju[nli]|a[uog]|sep|o[ck]t|nov|d[eéi][cz]|fév|ene)[a-zûé]*\\.?";
+        let numeric =
+            "[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}([ T].*)?|[0-9]{1,2}:[0-9]{2}(:[0-9]{2})?( [ap]m)?";
+        Regex::new(&format!(
+            "(?i)^({numeric}|[0-9]{{1,2}}[-. /]+{month}[-. /0-9]*|{month}[-. /]+[0-9][-, 0-9]*)$"
+        ))
+        .ok()
+    });
+    let is_numeric = |c: char| c.is_ascii_digit() || "+-.eE".contains(c);
+    let long_exponent = text.split_once(['e', 'E']).and_then(|(_, exponent)| exponent.parse::<f64>().ok());
+    if DATES.as_ref().is_some_and(|dates| dates.is_match(text)) {
+        DATE
+    } else if text.starts_with('#') {
+        "a spreadsheet's error or overflow mark; correct or widen the cell and save again"
+    } else if text.starts_with('=') {
+        "a formula; replace it with its value"
+    } else if text.ends_with('%') {
+        "a percentage, which can mean two numbers; write the one that answers the question, such as 15 or 0.15"
+    } else if text.chars().all(is_numeric)
+        && (text.len() > MAX_DIGITS
+            || long_exponent.is_some_and(|exponent| exponent.abs() > MAX_DIGITS as f64))
+    {
+        "a number beyond the limit of 100,000 digits; remove the row"
+    } else {
+        "not a number; write one such as 12.5 or 1/3"
+    }
+}

@@ -1,1 +1,0 @@
-//! Validating operations files and batches.

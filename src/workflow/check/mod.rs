@@ -1,0 +1,5 @@
+//! Validating operations files and batches.
+
+mod results;
+
+pub(crate) use results::warnings;
