@@ -18,7 +18,7 @@ pub(crate) use record::{Mode, ModeFields, experiment_id, experiment_number};
 /// Side files that are published with the records.
 pub(crate) const META: &str = ".meta";
 /// Paths, addresses and caches, which never leave the machine.
-const LOCAL: &str = ".local";
+pub(crate) const LOCAL: &str = ".local";
 pub(crate) const MANIFEST: &str = "manifest.json";
 pub(crate) const OPERATIONS: &str = "operations.jsonl";
 pub(crate) const JOURNAL: &str = "calls.jsonl";

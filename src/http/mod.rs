@@ -138,6 +138,16 @@ impl Http {
         Err(Transport::Broken("too many redirects".into()))
     }
 
+    /// Sends `request` with a body that is read as it goes. It carries no key and follows no redirect.
+    pub(crate) async fn send_streamed(
+        &self,
+        request: Request,
+        body: reqwest::Body,
+    ) -> std::result::Result<Response, Transport> {
+        let pool = self.pool(&request.url)?;
+        Ok(pool.request(request.method, request.url).headers(request.headers).body(body).send().await?)
+    }
+
     /// Sends `request` and reads at most `limit` bytes, with one deadline over all of it.
     pub(crate) async fn fetch(
         &self,
