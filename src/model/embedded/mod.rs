@@ -1,1 +1,150 @@
 //! llama.cpp inside the process.
+
+mod choice;
+mod context;
+mod convert;
+mod dialogue;
+mod engine;
+mod native;
+mod reasoning;
+mod sample;
+mod schedule;
+mod source;
+mod store;
+mod template;
+mod worker;
+
+use std::num::NonZeroU16;
+use std::sync::{Arc, mpsc};
+
+use tokio::sync::oneshot;
+
+use self::context::MAX_CONCURRENCY;
+use self::engine::{Order, Settings};
+use self::worker::Worker;
+use super::{Backend, Call, Identity, Loaded, Model, Request};
+use crate::error::{Error, Result};
+use crate::events::{Event, Listener};
+use crate::text::excerpt;
+
+/// Loads `hf:OWNER/REPO[:QUANT]`, a GGUF file or a folder, after any download and conversion.
+/// No reply may be longer than `max_tokens`, which sizes the cache.
+pub(crate) async fn load(
+    spec: &str,
+    concurrency: Option<usize>,
+    max_tokens: u32,
+    listener: &Listener,
+) -> Result<Loaded> {
+    let threads = threads()?;
+    if let Some(warning) = slow_build_warning(&native::vector_instructions()) {
+        listener(Event::Warning(&warning));
+    }
+    let source = source::find(spec, listener).await?;
+    let file = source.file;
+    let named = Identity::of_gguf(&file.to_string_lossy());
+
+    let (orders, inbox) = mpsc::channel();
+    let (report, ready) = oneshot::channel();
+    let settings = Settings { file: file.clone(), concurrency, max_tokens, threads };
+    let worker = Worker::start(move || engine::run(&settings, report, &inbox))?;
+    let ready = worker.receive(ready).await.map_err(|reason| engine::unusable(&file, &reason))??;
+    let model = Arc::new(Embedded { name: named.name.clone(), orders: Some(orders), worker });
+
+    if !ready.has_template {
+        listener(Event::Warning(&format!(
+            "{} has no chat template, so it is asked in ChatML; an instruction-tuned model will answer better",
+            named.name
+        )));
+    }
+    if concurrency.is_some_and(|asked| asked > MAX_CONCURRENCY) {
+        listener(Event::Warning(&format!("llama.cpp takes at most {MAX_CONCURRENCY} calls at once")));
+    }
+    let identity = Identity {
+        sha256: Some(store::sha256(&file, listener).await?),
+        repository: source.repository,
+        revision: source.revision,
+        engine: Some(native::version()),
+        ..named
+    };
+    Ok(Loaded {
+        model,
+        backend: Backend::Embedded,
+        identity,
+        concurrency: ready.concurrency,
+        slots: Some(ready.concurrency),
+        tools: Some(false),
+    })
+}
+
+struct Embedded {
+    name: String,
+    /// Closing it ends the engine's thread.
+    orders: Option<mpsc::Sender<Order>>,
+    worker: Worker,
+}
+
+impl Model for Embedded {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn complete<'a>(&'a self, request: &'a Request) -> Call<'a> {
+        Box::pin(async move {
+            let (answer, answered) = oneshot::channel();
+            if let Some(orders) = &self.orders {
+                // If the engine has ended, this drops `answer`, which `receive` reports.
+                let _ = orders.send(Order { request: request.clone(), answer });
+            }
+            self.worker.receive(answered).await.map_err(|reason| engine::stopped(&reason))?
+        })
+    }
+}
+
+impl Drop for Embedded {
+    /// Waits for the step under way, so that the memory is free before another model is loaded.
+    fn drop(&mut self) {
+        self.orders = None;
+        self.worker.wait();
+    }
+}
+
+/// `LLMCALC_THREADS`, or a thread for each physical core that the process may use. Threads wait for
+/// each other many times a step, so two on one core are slower than one.
+fn threads() -> Result<u16> {
+    match std::env::var("LLMCALC_THREADS").ok().filter(|text| !text.trim().is_empty()) {
+        Some(text) => {
+            let count = text.trim().parse().ok().map(NonZeroU16::get);
+            count.filter(|count| *count <= 512).ok_or_else(|| {
+                let text = excerpt(&text, 40);
+                Error::input(format!("LLMCALC_THREADS is \"{text}\"; write a whole number from 1 to 512"))
+            })
+        }
+        None => Ok(num_cpus::get_physical().min(num_cpus::get()).clamp(1, 512) as u16),
+    }
+}
+
+/// `instructions` are names, each with whether the processor has it and whether the build uses it.
+fn slow_build_warning(instructions: &[(&str, bool, bool)]) -> Option<String> {
+    let unused = instructions.iter().filter(|(_, present, used)| *present && !used);
+    let names: Vec<_> = unused.map(|(name, ..)| *name).collect();
+    (!names.is_empty()).then(|| {
+        format!(
+            "llama.cpp was built without {}, which this processor has, and can be several times slower for \
+             it; build or install llmcalc again with RUSTFLAGS=\"-C target-cpu=native\"",
+            names.join(", ")
+        )
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_instructions_that_are_present_and_unused_are_warned_of() {
+        assert_eq!(slow_build_warning(&[("AVX2", true, true), ("AVX-512", false, false)]), None);
+        let warning = slow_build_warning(&[("AVX", true, true), ("AVX2", true, false), ("FMA", true, false)]);
+        let warning = warning.unwrap();
+        assert!(warning.contains("without AVX2, FMA, which") && warning.contains("target-cpu=native"));
+    }
+}

@@ -1,0 +1,138 @@
+//! From messages to a prompt's tokens, and from a reply's tokens to its text.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use llama_cpp_2::model::LlamaModel;
+use llama_cpp_2::token::LlamaToken as Token;
+use llama_cpp_2::token_type::LlamaTokenAttr as Attribute;
+use llama_cpp_2::vocab::LlamaVocab;
+use regex::{Captures, Regex};
+
+use super::reasoning::Markers;
+use super::template::{CHATML, Switches, Template};
+use crate::model::Request;
+
+/// While a template is rendered, each control token that a message spells out is replaced by its
+/// number between two of these. Unicode reserves the character for such uses.
+const HIDDEN: &str = "\u{fdd0}";
+
+pub(super) struct Prompt {
+    pub(super) tokens: Vec<Token>,
+    /// Whether the reply starts inside the model's reasoning.
+    pub(super) opens_reasoning: bool,
+}
+
+/// A model's way of writing a conversation.
+pub(super) struct Dialogue<'a> {
+    vocabulary: LlamaVocab<'a>,
+    template: Template,
+    markers: Option<&'static Markers>,
+    controls: HashMap<String, Token>,
+    /// Matches the text of any control token, and `HIDDEN`.
+    control_text: Regex,
+    pub(super) has_template: bool,
+}
+
+impl<'a> Dialogue<'a> {
+    pub(super) fn new(model: &'a LlamaModel) -> Result<Self, String> {
+        let vocabulary = model.vocab();
+        let text = |token: Token| {
+            let text = (token.0 >= 0).then(|| vocabulary.text(token)).flatten();
+            text.map(|text| text.to_string_lossy().into_owned()).unwrap_or_default()
+        };
+        let is_control =
+            |token: &Token| vocabulary.attr(*token).intersects(Attribute::Control | Attribute::Unknown);
+        let mut controls: HashMap<_, _> =
+            vocabulary.tokens().filter(is_control).map(|token| (text(token), token)).collect();
+        controls.remove("");
+        let mut texts: Vec<_> = controls.keys().map(String::as_str).chain([HIDDEN]).collect();
+        texts.sort_by_key(|text| Reverse(text.len()));
+        let control_text = Regex::new(&texts.into_iter().map(regex::escape).collect::<Vec<_>>().join("|"))
+            .map_err(|_| "it has too many control tokens")?;
+
+        let own = model.chat_template(None).ok().and_then(|template| template.to_string().ok());
+        let source = own.as_deref().unwrap_or(CHATML);
+        let template = Template::new(source, &text(vocabulary.bos()), &text(vocabulary.eos()))
+            .map_err(|cause| format!("its chat template does not work: {cause}"))?;
+        let (markers, has_template) = (Markers::of_template(source), own.is_some());
+        Ok(Self { vocabulary, template, markers, controls, control_text, has_template })
+    }
+
+    /// Only the template can write a control token: in a message, `<|im_end|>` is ten characters.
+    pub(super) fn prompt(&self, request: &Request) -> Result<Prompt, minijinja::Error> {
+        let mut hidden = Vec::new();
+        let mut hide = |found: &Captures<'_>| {
+            hidden.push(found[0].to_owned());
+            format!("{HIDDEN}{}{HIDDEN}", hidden.len() - 1)
+        };
+        let turns = request.messages.iter().map(|message| {
+            (message.role.as_str(), self.control_text.replace_all(&message.content, &mut hide).into_owned())
+        });
+        let sampling = &request.sampling;
+        let switches =
+            Switches { thinking: sampling.thinking, reasoning_effort: sampling.reasoning_effort.as_deref() };
+        let text = self.template.render(turns.collect(), switches)?;
+
+        let mut tokens = Vec::new();
+        let mut start = 0;
+        let mut before = None;
+        let found = self.control_text.find_iter(&text);
+        let controls =
+            found.filter_map(|found| Some((found.range(), Some(*self.controls.get(found.as_str())?))));
+        for (range, after) in controls.chain([(text.len()..text.len(), None)]) {
+            let plain = revealed(self.between(before, &text[start..range.start], after), &hidden);
+            if !plain.is_empty() {
+                tokens.extend(self.vocabulary.tokenize(plain.as_bytes(), false, false));
+            }
+            tokens.extend(after);
+            (start, before) = (range.end, after);
+        }
+        let bos = self.vocabulary.bos();
+        if self.vocabulary.should_add_bos() && bos.0 >= 0 && tokens.first() != Some(&bos) {
+            tokens.insert(0, bos);
+        }
+        Ok(Prompt {
+            tokens,
+            opens_reasoning: self.markers.is_some_and(|markers| markers.are_opened_by(&text)),
+        })
+    }
+
+    /// `text` without the white space that the control tokens around it swallow.
+    fn between<'t>(&self, before: Option<Token>, text: &'t str, after: Option<Token>) -> &'t str {
+        let has = |token: Option<Token>, attribute| {
+            token.is_some_and(|token| self.vocabulary.attr(token).contains(attribute))
+        };
+        let text = if has(before, Attribute::RStrip) { text.trim_ascii_start() } else { text };
+        if has(after, Attribute::LStrip) { text.trim_ascii_end() } else { text }
+    }
+
+    pub(super) fn ends_reply(&self, token: Token) -> bool {
+        self.vocabulary.is_eog(token)
+    }
+
+    /// A reply's reasoning and its answer. Bytes that are no whole character become U+FFFD.
+    pub(super) fn reply(&self, tokens: &[Token], opens_reasoning: bool) -> (Option<String>, String) {
+        let mut bytes = Vec::new();
+        for &token in tokens.iter().filter(|token| !self.ends_reply(**token)) {
+            let piece = self.vocabulary.token_to_piece(token, true, None);
+            let is_marker = |markers: &Markers| markers.include(&String::from_utf8_lossy(&piece));
+            if !self.vocabulary.is_control(token) || self.markers.is_some_and(is_marker) {
+                bytes.extend(piece);
+            }
+        }
+        let text = String::from_utf8_lossy(&bytes);
+        let (reasoning, answer) =
+            self.markers.map_or((None, &*text), |markers| markers.split(&text, opens_reasoning));
+        (reasoning.map(Into::into), answer.into())
+    }
+}
+
+/// `text` with the hidden texts back in place of their numbers.
+fn revealed(text: &str, hidden: &[String]) -> String {
+    let parts = text.split(HIDDEN).enumerate().map(|(index, part)| {
+        let number = part.parse::<usize>().ok().filter(|_| index % 2 == 1);
+        number.and_then(|number| hidden.get(number)).map_or(part, String::as_str)
+    });
+    parts.collect()
+}

@@ -1,0 +1,218 @@
+//! The engine's thread: it loads a model, and then answers calls until nobody can send one.
+
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::Receiver;
+
+use llama_cpp_2::model::LlamaModel;
+use llama_cpp_2::model::params::LlamaModelParams;
+use tokio::sync::oneshot;
+
+use super::context::{Context, Sizes};
+use super::dialogue::Dialogue;
+use super::native;
+use super::sample::Sampler;
+use super::schedule::{Job, Scheduler};
+use crate::error::{Error, Result};
+use crate::http::scrub;
+use crate::model::{Action, ErrorCode, Failure, Reply, Request, Usage};
+use crate::text::{excerpt, printable};
+
+/// No vocabulary averages this many bytes a token, so a longer text need not be tokenised to be refused.
+const MAX_TOKEN_BYTES: usize = 128;
+
+type Answer = std::result::Result<Reply, Failure>;
+
+/// A call, and where its answer goes. The caller abandons it by dropping the receiver.
+pub(super) struct Order {
+    pub(super) request: Request,
+    pub(super) answer: oneshot::Sender<Answer>,
+}
+
+pub(super) struct Settings {
+    pub(super) file: PathBuf,
+    pub(super) concurrency: Option<usize>,
+    pub(super) max_tokens: u32,
+    pub(super) threads: u16,
+}
+
+/// What the engine tells once it can take calls.
+pub(super) struct Ready {
+    pub(super) concurrency: usize,
+    pub(super) has_template: bool,
+}
+
+/// A call's state, apart from its tokens.
+struct Task {
+    answer: oneshot::Sender<Answer>,
+    sampler: Sampler,
+    /// The length, with the prompt, at which the reply is cut off.
+    limit: usize,
+    opens_reasoning: bool,
+    /// Whether the model computed something that is not a number.
+    broke: bool,
+}
+
+struct Engine<'a> {
+    model: &'a LlamaModel,
+    dialogue: Dialogue<'a>,
+    scheduler: Scheduler<Context<'a>, Task>,
+    sizes: Sizes,
+}
+
+pub(super) fn run(settings: &Settings, ready: oneshot::Sender<Result<Ready>>, orders: &Receiver<Order>) {
+    let parameters = LlamaModelParams::default().with_n_gpu_layers(u32::MAX);
+    let model = LlamaModel::load_from_file(native::backend(), &settings.file, &parameters)
+        .map_err(|_| unusable(&settings.file, &native::take_error()));
+    // A send fails only when the caller has gone, and then `orders` is closed too.
+    match model.as_ref().map_err(Error::clone).and_then(|model| Engine::new(model, settings)) {
+        Ok(mut engine) => {
+            let (concurrency, has_template) = (engine.sizes.concurrency, engine.dialogue.has_template);
+            let _ = ready.send(Ok(Ready { concurrency, has_template }));
+            engine.serve(orders);
+        }
+        Err(error) => drop(ready.send(Err(error))),
+    }
+}
+
+/// The error for a file that llama.cpp cannot run.
+pub(super) fn unusable(file: &Path, reason: &str) -> Error {
+    Error::input(format!(
+        "{}: {} cannot run this file: {}; if it is damaged or incomplete, delete it and get it again, \
+         and if the model is too new, serve it with a newer llama-server and use --base-url",
+        file.display(),
+        native::version(),
+        printable(reason),
+    ))
+}
+
+/// The failure of every call once llama.cpp has failed.
+pub(super) fn stopped(reason: &str) -> Failure {
+    let reason = scrub(reason, None);
+    Failure::stop(format!("llama.cpp failed: {reason}; check the model file and free memory, then resume"))
+}
+
+impl<'a> Engine<'a> {
+    fn new(model: &'a LlamaModel, settings: &Settings) -> Result<Self> {
+        if !generates_text(model) {
+            return Err(Error::input(format!(
+                "{}: this model does not continue text; choose a chat model",
+                settings.file.display()
+            )));
+        }
+        let dialogue = Dialogue::new(model).map_err(|reason| unusable(&settings.file, &reason))?;
+        let sizes = Sizes::choose(model, settings.concurrency, settings.max_tokens);
+        let context = Context::new(model, sizes, settings.threads).map_err(|reason| {
+            Error::failed(format!(
+                "{}: llama.cpp cannot set the model up: {reason}; if memory is short, lower --max-tokens \
+                 or --concurrency",
+                settings.file.display()
+            ))
+        })?;
+        let scheduler = Scheduler::new(context, sizes.concurrency, sizes.step_tokens);
+        Ok(Self { model, dialogue, scheduler, sizes })
+    }
+
+    fn serve(&mut self, orders: &Receiver<Order>) {
+        while let Ok(first) = orders.recv() {
+            self.accept(first);
+            loop {
+                orders.try_iter().for_each(|order| self.accept(order));
+                self.scheduler.remove(|task| task.answer.is_closed());
+                if self.scheduler.is_idle() {
+                    break;
+                }
+                self.step();
+            }
+        }
+    }
+
+    fn accept(&mut self, Order { request, answer }: Order) {
+        let room = self.sizes.call_tokens;
+        let refused = |detail: String| Failure::new(ErrorCode::BadRequest, Action::Record, detail);
+        let too_long = |size: String| {
+            refused(format!("the prompt has {size}, and the context holds {room} tokens with the reply"))
+        };
+        let bytes: usize = request.messages.iter().map(|message| message.content.len()).sum();
+        let prompt = if request.tools.is_some() || request.sampling.extra_body.is_some() {
+            let detail = "a model in the process takes neither tools nor extra request fields; \
+                          serve it with llama-server and use --base-url";
+            Err(Failure::new(ErrorCode::BadRequest, Action::StopModel { permanent: true }, detail))
+        } else if bytes / MAX_TOKEN_BYTES > room {
+            Err(too_long(format!("{bytes} bytes")))
+        } else {
+            self.dialogue.prompt(&request).map_err(|cause| {
+                refused(format!(
+                    "the chat template refused the messages: {}",
+                    excerpt(&cause.to_string(), 200)
+                ))
+            })
+        };
+        let prompt = prompt.and_then(|prompt| match prompt.tokens.len() {
+            0 => Err(refused("the prompt has no tokens".into())),
+            length if length >= room => Err(too_long(format!("{length} tokens"))),
+            _ => Ok(prompt),
+        });
+        match prompt {
+            Ok(prompt) => {
+                let task = Task {
+                    answer,
+                    sampler: Sampler::new(self.model, &request.sampling, &prompt.tokens),
+                    limit: room.min(prompt.tokens.len().saturating_add(request.max_tokens() as usize)),
+                    opens_reasoning: prompt.opens_reasoning,
+                    broke: false,
+                };
+                self.scheduler.add(Job::new(prompt.tokens, task));
+            }
+            Err(failure) => drop(answer.send(Err(failure))),
+        }
+    }
+
+    fn step(&mut self) {
+        let ended = self.scheduler.step(|context, row, job| {
+            let token = job.task.sampler.next(&context.llama, row as i32);
+            job.tokens.extend(token);
+            job.task.broke = token.is_none();
+            token.is_some_and(|token| !self.dialogue.ends_reply(token)) && job.tokens.len() < job.task.limit
+        });
+        let (jobs, failure) = match ended {
+            Ok(jobs) => (jobs, None),
+            Err(reason) => (self.scheduler.remove(|_| true), Some(stopped(&reason))),
+        };
+        for job in jobs {
+            let answer = failure.clone().map_or_else(|| self.answer(&job), Err);
+            let _ = job.task.answer.send(answer);
+        }
+    }
+
+    fn answer(&self, job: &Job<Task>) -> Answer {
+        if job.task.broke {
+            let detail = "the model computed values that are not numbers, so its file is probably damaged; \
+                          delete the file and get it again";
+            return Err(Failure::stop(detail));
+        }
+        let (reasoning, content) = self.dialogue.reply(job.reply(), job.task.opens_reasoning);
+        let is_whole = job.reply().last().is_some_and(|token| self.dialogue.ends_reply(*token));
+        Ok(Reply {
+            content,
+            reasoning,
+            finish_reason: Some(if is_whole { "stop" } else { "length" }.into()),
+            usage: Usage {
+                prompt_tokens: Some(job.prompt_length as u64),
+                completion_tokens: Some(job.reply().len() as u64),
+                total_tokens: Some(job.tokens.len() as u64),
+                ..Usage::default()
+            },
+            latency: Some(job.latency()),
+            ..Reply::default()
+        })
+    }
+}
+
+/// Whether the model is a plain decoder, and not one for embeddings, translation or diffusion.
+fn generates_text(model: &LlamaModel) -> bool {
+    let architecture = model.meta_val_str("general.architecture").unwrap_or_default();
+    let setting = |name: &str| model.meta_val_str(&format!("{architecture}.{name}")).ok();
+    !architecture.starts_with("t5")
+        && setting("attention.causal").is_none_or(|causal| causal != "false")
+        && setting("pooling_type").is_none_or(|pooling| pooling == "0")
+}

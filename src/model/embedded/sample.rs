@@ -1,0 +1,67 @@
+//! Choosing a reply's next token.
+
+use llama_cpp_2::context::LlamaContext;
+use llama_cpp_2::model::LlamaModel;
+use llama_cpp_2::sampling::LlamaSampler;
+use llama_cpp_2::token::LlamaToken as Token;
+use sha2::{Digest, Sha256};
+
+use crate::model::Sampling;
+
+/// How one call chooses its tokens.
+pub(super) enum Sampler {
+    Greedy,
+    Random(LlamaSampler),
+}
+
+impl Sampler {
+    /// What the request leaves open is as in llama-server: the model file's setting, else its own.
+    pub(super) fn new(model: &LlamaModel, sampling: &Sampling, prompt: &[Token]) -> Self {
+        let setting = |name: &str, default: f32| {
+            let text = model.meta_val_str(&format!("general.sampling.{name}")).ok();
+            text.and_then(|text| text.parse().ok()).unwrap_or(default)
+        };
+        let temperature = sampling.temperature.map_or_else(|| setting("temp", 0.8), |value| value as f32);
+        // Dividing by less than this overflows, and would choose the likeliest token anyway.
+        if temperature < 1e-6 {
+            return Self::Greedy;
+        }
+        Self::Random(LlamaSampler::chain_simple([
+            LlamaSampler::top_k(setting("top_k", 40.0) as i32),
+            LlamaSampler::top_p(setting("top_p", 0.95), 1),
+            LlamaSampler::min_p(setting("min_p", 0.05), 1),
+            LlamaSampler::temp(temperature),
+            LlamaSampler::dist(sampling.seed.map_or_else(|| fastrand::u32(..), |seed| mixed(seed, prompt))),
+        ]))
+    }
+
+    /// The token after `row` of the last batch. `None` if the model computed no usable number.
+    pub(super) fn next(&mut self, context: &LlamaContext<'_>, row: i32) -> Option<Token> {
+        let likeliest = likeliest(context.get_logits_ith(row))?;
+        Some(match self {
+            Self::Greedy => likeliest,
+            Self::Random(sampler) => sampler.sample(context, row),
+        })
+    }
+}
+
+/// A seed for one prompt. With the same seed for all, every reply of a batch would make the same
+/// lucky or unlucky draws.
+fn mixed(seed: i64, prompt: &[Token]) -> u32 {
+    let start = Sha256::new().chain_update(seed.to_le_bytes());
+    let hash = prompt.iter().fold(start, |hash, token| hash.chain_update(token.0.to_le_bytes())).finalize();
+    // llama.cpp takes the highest value for "no seed".
+    u32::from_le_bytes([hash[0], hash[1], hash[2], hash[3]]) >> 1
+}
+
+fn likeliest(logits: &[f32]) -> Option<Token> {
+    let mut best = (0, f32::NEG_INFINITY);
+    for (token, &logit) in (0..).zip(logits) {
+        if logit > best.1 {
+            best = (token, logit);
+        } else if logit.is_nan() {
+            return None;
+        }
+    }
+    best.1.is_finite().then_some(Token(best.0))
+}

@@ -1,0 +1,259 @@
+//! Which tokens to compute next: continuous batching over a tree of shared prefixes.
+//!
+//! Each sequence of the attention cache is a place. A job starts by borrowing the longest prefix
+//! that any place holds, which costs nothing, so together the places form a prefix tree. A place
+//! whose job has ended keeps its tokens until a newer job needs the place or the room.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use llama_cpp_2::token::LlamaToken as Token;
+
+/// Places beyond those of running jobs. They keep prefixes that are not in use at the moment.
+pub(super) const SPARE_PLACES: usize = 8;
+/// How much of a reply stays cached, for a next turn that repeats it. More slows attention down.
+const KEPT_REPLY_TOKENS: usize = 48;
+
+/// One token of a step.
+#[derive(Clone, Copy)]
+pub(super) struct Entry {
+    pub(super) token: Token,
+    pub(super) position: usize,
+    pub(super) place: usize,
+    /// Whether the next token is to be chosen after this one. Other tokens skip the output layer.
+    pub(super) predicts: bool,
+}
+
+/// Why a step was not computed.
+#[derive(Debug)]
+pub(super) enum Refusal {
+    /// The cache has no room, and is unchanged.
+    Full,
+    Failed(String),
+}
+
+/// A model with its attention cache.
+pub(super) trait Decoder {
+    fn decode(&mut self, entries: &[Entry]) -> Result<(), Refusal>;
+    /// Gives the empty place `to` the first `length` tokens of `from`.
+    fn lend(&mut self, from: usize, to: usize, length: usize);
+    /// Drops what `place` holds after its first `length` tokens.
+    fn cut(&mut self, place: usize, length: usize);
+    /// Whether the tokens of `place` can be lent and cut. A recurrent model has no state for each
+    /// token, and one with a sliding window forgets the first tokens of a long sequence.
+    fn is_divisible(&self, place: usize) -> bool;
+}
+
+/// A prompt, and the reply so far.
+pub(super) struct Job<T> {
+    pub(super) tokens: Vec<Token>,
+    pub(super) prompt_length: usize,
+    pub(super) task: T,
+    /// When it took its place, and how long it had held one before.
+    started: Instant,
+    earlier: Duration,
+}
+
+impl<T> Job<T> {
+    pub(super) fn new(prompt: Vec<Token>, task: T) -> Self {
+        let prompt_length = prompt.len();
+        Self { tokens: prompt, prompt_length, task, started: Instant::now(), earlier: Duration::ZERO }
+    }
+
+    pub(super) fn reply(&self) -> &[Token] {
+        &self.tokens[self.prompt_length..]
+    }
+
+    /// How long it has held a place.
+    pub(super) fn latency(&self) -> Duration {
+        self.earlier + self.started.elapsed()
+    }
+}
+
+struct Place<T> {
+    /// What the cache holds for it.
+    held: Vec<Token>,
+    job: Option<Job<T>>,
+    /// The step in which it last ran or lent.
+    used: u64,
+}
+
+impl<T> Place<T> {
+    /// How many tokens its job needs computed before the next one can be chosen.
+    fn backlog(&self) -> usize {
+        self.job.as_ref().map_or(0, |job| job.tokens.len() - self.held.len())
+    }
+}
+
+pub(super) struct Scheduler<D, T> {
+    decoder: D,
+    places: Vec<Place<T>>,
+    waiting: VecDeque<Job<T>>,
+    concurrency: usize,
+    /// How many jobs may run now: fewer than `concurrency` after the cache has been full.
+    allowed: usize,
+    step_tokens: usize,
+    steps: u64,
+}
+
+impl<D: Decoder, T> Scheduler<D, T> {
+    /// `decoder` must have `concurrency + SPARE_PLACES` sequences, and take `step_tokens` at once.
+    pub(super) fn new(decoder: D, concurrency: usize, step_tokens: usize) -> Self {
+        let place = |_| Place { held: Vec::new(), job: None, used: 0 };
+        let places = (0..concurrency + SPARE_PLACES).map(place).collect();
+        let waiting = VecDeque::new();
+        Self { decoder, places, waiting, concurrency, allowed: concurrency, step_tokens, steps: 0 }
+    }
+
+    /// `job` must have a token, and must fit in the cache alone until it ends.
+    pub(super) fn add(&mut self, job: Job<T>) {
+        self.waiting.push_back(job);
+    }
+
+    pub(super) fn is_idle(&self) -> bool {
+        self.waiting.is_empty() && self.running() == 0
+    }
+
+    /// Takes out the jobs that `unwanted` picks, running or not.
+    pub(super) fn remove(&mut self, unwanted: impl Fn(&T) -> bool) -> Vec<Job<T>> {
+        let (gone, kept): (VecDeque<_>, _) = self.waiting.drain(..).partition(|job| unwanted(&job.task));
+        self.waiting = kept;
+        let mut gone = Vec::from(gone);
+        for place in 0..self.places.len() {
+            if self.places[place].job.as_ref().is_some_and(|job| unwanted(&job.task)) {
+                gone.extend(self.release(place));
+            }
+        }
+        gone
+    }
+
+    /// Computes one batch, and returns the jobs that have ended. `next` gets each job that is due
+    /// a token, with its row of the batch. It appends the token, or returns false to end the job.
+    pub(super) fn step(
+        &mut self,
+        mut next: impl FnMut(&D, usize, &mut Job<T>) -> bool,
+    ) -> Result<Vec<Job<T>>, String> {
+        self.steps += 1;
+        self.admit();
+        let entries = loop {
+            let entries = self.plan();
+            match self.decoder.decode(&entries) {
+                Ok(()) => break entries,
+                Err(Refusal::Full) => self.make_room()?,
+                Err(Refusal::Failed(reason)) => return Err(reason),
+            }
+        };
+        let mut ended = Vec::new();
+        for (row, entry) in entries.iter().enumerate() {
+            let place = &mut self.places[entry.place];
+            place.held.push(entry.token);
+            if entry.predicts && place.job.as_mut().is_some_and(|job| !next(&self.decoder, row, job)) {
+                ended.extend(self.release(entry.place));
+            }
+        }
+        Ok(ended)
+    }
+
+    fn running(&self) -> usize {
+        self.places.iter().filter(|place| place.job.is_some()).count()
+    }
+
+    /// Starts waiting jobs, in their order, while the step has room.
+    fn admit(&mut self) {
+        let mut backlog: usize = self.places.iter().map(Place::backlog).sum();
+        let mut passed = 0;
+        while backlog < self.step_tokens && self.running() < self.allowed {
+            let Some(job) = self.waiting.get(passed) else { break };
+            // The last token is always computed, for its prediction.
+            let wanted = &job.tokens[..job.tokens.len() - 1];
+            let lenders = || self.places.iter().enumerate().filter(|(at, _)| self.decoder.is_divisible(*at));
+            let offers = lenders().map(|(at, place)| (shared(wanted, &place.held), at));
+            let (length, lender) = offers.max().unwrap_or_default();
+            // A longer prefix that another job is about to compute is worth waiting a step for.
+            let mut others = lenders().filter_map(|(_, place)| place.job.as_ref());
+            if others.any(|other| shared(wanted, &other.tokens) > length) {
+                passed += 1;
+                continue;
+            }
+            let Some(at) = self.least_useful(|_| true) else { break };
+            let Some(mut job) = self.waiting.remove(passed) else { break };
+            self.cut(at, if at == lender { length } else { 0 });
+            if at != lender && length > 0 {
+                self.decoder.lend(lender, at, length);
+                self.places[lender].used = self.steps;
+            }
+            job.started = Instant::now();
+            self.places[at] = Place { held: job.tokens[..length].to_vec(), job: Some(job), used: self.steps };
+            backlog += self.places[at].backlog();
+        }
+    }
+
+    /// A token for each job that is writing, and then as much of the prompts as the step takes.
+    fn plan(&self) -> Vec<Entry> {
+        let running = self.places.iter().enumerate();
+        let mut running: Vec<_> =
+            running.filter_map(|(at, place)| Some((at, place, place.job.as_ref()?))).collect();
+        running.sort_by_key(|(_, place, job)| (place.backlog() > 1, job.started));
+        let entries = running.into_iter().flat_map(|(at, place, job)| {
+            (place.held.len()..job.tokens.len()).map(move |position| Entry {
+                token: job.tokens[position],
+                position,
+                place: at,
+                predicts: position + 1 == job.tokens.len(),
+            })
+        });
+        entries.take(self.step_tokens).collect()
+    }
+
+    /// Frees part of a full cache: what an ended job left, or else all of the newest job, which
+    /// goes back to the head of the queue and is computed again later.
+    fn make_room(&mut self) -> Result<(), String> {
+        if let Some(at) = self.least_useful(|place| !place.held.is_empty()) {
+            self.cut(at, 0);
+            return Ok(());
+        }
+        let starts = self.places.iter().enumerate();
+        let newest = starts.filter_map(|(at, place)| Some((place.job.as_ref()?.started, at))).max();
+        let (_, at) = newest.filter(|_| self.running() > 1).ok_or("one call has filled the whole cache")?;
+        self.cut(at, 0);
+        if let Some(mut job) = self.places[at].job.take() {
+            job.earlier = job.latency();
+            self.waiting.push_front(job);
+        }
+        self.allowed = self.running();
+        Ok(())
+    }
+
+    /// Of the places without a job that `eligible` picks, the one whose loss costs least: it holds
+    /// few tokens that no other place holds, and has not been used for long.
+    fn least_useful(&self, eligible: impl Fn(&Place<T>) -> bool) -> Option<usize> {
+        let places = || self.places.iter().enumerate();
+        let worth = |(at, place): (usize, &Place<T>)| {
+            let others = places().filter(|(other, _)| *other != at);
+            let elsewhere = others.map(|(_, other)| shared(&place.held, &other.held)).max().unwrap_or(0);
+            ((place.held.len() - elsewhere) as f64 / (self.steps - place.used + 1) as f64, at)
+        };
+        let free = places().filter(|(_, place)| place.job.is_none() && eligible(place));
+        free.map(worth).min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, at)| at)
+    }
+
+    fn release(&mut self, at: usize) -> Option<Job<T>> {
+        let job = self.places[at].job.take()?;
+        self.cut(at, if self.decoder.is_divisible(at) { job.prompt_length + KEPT_REPLY_TOKENS } else { 0 });
+        self.places[at].used = self.steps;
+        self.allowed = self.concurrency.min(self.allowed + 1);
+        Some(job)
+    }
+
+    fn cut(&mut self, at: usize, length: usize) {
+        if length < self.places[at].held.len() {
+            self.decoder.cut(at, length);
+            self.places[at].held.truncate(length);
+        }
+    }
+}
+
+/// The length of the prefix that `a` and `b` share.
+fn shared(a: &[Token], b: &[Token]) -> usize {
+    a.iter().zip(b).take_while(|(a, b)| a == b).count()
+}
