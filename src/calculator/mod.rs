@@ -1,1 +1,143 @@
-//! Text to an exact value. Nothing here does I/O or runs code.
+//! Text to exact value. The calculator does no I/O and runs no code.
+//!
+//! [`token`] and [`parse`] turn text into a flat list of steps, and [`evaluate`] runs them within a
+//! budget of [`work`]. A [`value`] stays [`exact`] for as long as it can, and then becomes a
+//! [`ball`], whose radius bounds its error.
+
+mod ball;
+mod evaluate;
+mod exact;
+mod function;
+pub(crate) mod literal;
+mod parse;
+mod question;
+mod reply;
+mod series;
+pub(crate) mod thinking;
+mod token;
+mod value;
+mod work;
+
+use std::fmt::{self, Display};
+
+use self::parse::{Step, parse};
+pub(crate) use self::question::from_question;
+pub(crate) use self::reply::find_expression;
+use self::work::Work;
+use crate::error::{Error, Result};
+use crate::number::Number;
+
+/// Named in each manifest. It goes up when an expression that had a value gets another.
+pub(crate) const VERSION: u32 = 1;
+
+/// Evaluates an arithmetic expression, exactly wherever the result is rational.
+///
+/// ```
+/// assert_eq!(llmcalc::calculate("347 × 82")?.to_string(), "28454");
+/// assert_eq!(llmcalc::calculate("0.1 + 15% of 2/9")?.to_string(), "2/15");
+/// assert!(llmcalc::calculate("9^9^9").is_err());
+/// # Ok::<(), llmcalc::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// An error of kind [`Input`](crate::ErrorKind::Input), in one line, if the text is not an
+/// expression, has no real value, or passes the limits on size, nesting and work.
+pub fn calculate(expression: &str) -> Result<Computed> {
+    let program = parse(expression)?;
+    evaluate::evaluate(&program.steps).map_err(|fault| Error::input(fault.to_string()))
+}
+
+/// What [`calculate`] returns.
+///
+/// An exact result prints as a decimal or as `a/b`. An approximate one prints to 20 significant
+/// digits, all of them right.
+///
+/// ```
+/// let root = llmcalc::calculate("√2")?;
+/// assert!(root.is_approximate());
+/// assert_eq!(root.to_string(), "1.4142135623730950488");
+/// assert_eq!(root.value().to_f64(), std::f64::consts::SQRT_2);
+/// # Ok::<(), llmcalc::Error>(())
+/// ```
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Computed {
+    value: Number,
+    /// The digits to print, if the result is approximate.
+    rounded: Option<String>,
+}
+
+impl Computed {
+    /// The result. If it is approximate, this is the nearest double, or beyond a double's range
+    /// the digits that it prints.
+    pub fn value(&self) -> &Number {
+        &self.value
+    }
+
+    /// Whether the result was rounded.
+    pub fn is_approximate(&self) -> bool {
+        self.rounded.is_some()
+    }
+}
+
+impl Display for Computed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.rounded {
+            Some(digits) => f.pad(digits),
+            None => Display::fmt(&self.value, f),
+        }
+    }
+}
+
+/// The numbers that an expression starts from.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Operands {
+    /// In the order written.
+    pub(crate) literals: Vec<Operand>,
+    /// False for a number that is bare, signed, bracketed or a percentage.
+    pub(crate) computes: bool,
+}
+
+/// One number of an expression.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Operand {
+    /// Without its sign. `15%` is 15.
+    pub(crate) value: Number,
+    pub(crate) percent: bool,
+}
+
+/// `None` if the text is not an expression, or its numbers pass the limits.
+pub(crate) fn operands(expression: &str) -> Option<Operands> {
+    let program = parse(expression).ok()?;
+    let work = Work::new();
+    let mut literals = Vec::new();
+    for (index, step) in program.steps.iter().enumerate() {
+        if let Step::Number(literal) = step {
+            let percent = matches!(program.steps.get(index + 1), Some(Step::Percent));
+            literals.push(Operand { value: evaluate::number(literal, &work).ok()?, percent });
+        }
+    }
+    Some(Operands { literals, computes: program.computes() })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn operands_are_the_numbers_as_written() {
+        let found = operands("-15% of 1,240.5 + sqrt(0x10) * 1.5 million").unwrap();
+        let literals: Vec<_> = found.literals.iter().map(|operand| (operand.value.to_string(), operand.percent)).collect();
+        let expected = [("15", true), ("1240.5", false), ("16", false), ("1500000", false)];
+        assert_eq!(literals, expected.map(|(value, percent)| (value.to_owned(), percent)));
+        assert!(found.computes);
+        assert_eq!(operands("2 +"), None);
+    }
+
+    #[test]
+    fn a_dressed_up_number_computes_nothing() {
+        for bare in ["28454", "-(28,454)", "+[2.8454e4]", "15%", "\\boxed{7}"] {
+            assert!(!operands(bare).unwrap().computes, "{bare}");
+        }
+    }
+}

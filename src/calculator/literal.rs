@@ -1,0 +1,157 @@
+//! One unsigned number in digits, as the calculator and the extraction rules both read it.
+
+use num_bigint::BigInt;
+
+use crate::number::{MAX_DIGITS, Number, words};
+
+/// Which thousands separators to accept. Each includes those before it.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(crate) enum Grouping {
+    /// Thin spaces, apostrophes, underscores and LaTeX's forms, which mean nothing else.
+    Typeset,
+    Commas,
+    /// Plain spaces too.
+    Spaces,
+}
+
+/// A number whose end is known, but whose value is not yet computed.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Literal<'a> {
+    /// With its separators and its point.
+    digits: &'a str,
+    radix: u32,
+    /// The power of ten that multiplies it.
+    pub(crate) exponent: i64,
+}
+
+/// Longer forms come before their beginnings.
+const TYPESET: [&str; 12] =
+    [",\\!", ",\\,", "{,}", "\\,", "\\ ", "\u{2009}", "\u{202f}", "\u{a0}", "\u{2007}", "'", "’", "_"];
+
+const SUPERSCRIPTS: [char; 10] = ['⁰', '¹', '²', '³', '⁴', '⁵', '⁶', '⁷', '⁸', '⁹'];
+
+impl<'a> Literal<'a> {
+    pub(crate) const fn plain(digits: &'a str) -> Self {
+        Self { digits, radix: 10, exponent: 0 }
+    }
+
+    /// Reads `12`, `1,234.5`, `.5` or `1.2e5` at the start of `text`, and returns what follows too.
+    pub(crate) fn decimal(text: &'a str, grouping: Grouping) -> Option<(Self, &'a str)> {
+        let mut end = digit_run(text);
+        if (1..=3).contains(&end) && !text.starts_with('0') {
+            end += groups(&text[end..], end, grouping);
+        }
+        if let Some(decimals) = text[end..].strip_prefix('.').map(digit_run).filter(|&run| run > 0) {
+            end += 1 + decimals;
+        }
+        let (digits, rest) = text.split_at(end);
+        let (exponent, rest) = rest.strip_prefix(['e', 'E']).and_then(signed_integer).unwrap_or((0, rest));
+        (end > 0).then_some((Self { digits, radix: 10, exponent }, rest))
+    }
+
+    /// Reads `0x1F`, `0b101` or `0o17`.
+    pub(crate) fn prefixed(text: &'a str) -> Option<(Self, &'a str)> {
+        let radix = match text.as_bytes() {
+            [b'0', b'x' | b'X', ..] => 16,
+            [b'0', b'b' | b'B', ..] => 2,
+            [b'0', b'o' | b'O', ..] => 8,
+            _ => return None,
+        };
+        let length = text[2..].bytes().take_while(|&byte| char::from(byte).is_digit(radix)).count();
+        let (digits, rest) = text[2..].split_at(length);
+        (length > 0).then_some((Self { digits, radix, exponent: 0 }, rest))
+    }
+
+    /// Takes in a word such as "million" from the start of `rest`.
+    pub(crate) fn with_scale_word(mut self, mut rest: &'a str) -> (Self, &'a str) {
+        loop {
+            let word = rest.strip_prefix([' ', '\u{a0}']).unwrap_or(rest);
+            let (word, after) = word.split_at(word.bytes().take_while(u8::is_ascii_alphabetic).count());
+            let Some(power) = words::scale(word) else { return (self, rest) };
+            (self.exponent, rest) = (self.exponent + i64::from(power), after);
+        }
+    }
+
+    /// Whether it is written without a point or an exponent.
+    pub(crate) fn is_whole(&self) -> bool {
+        self.exponent == 0 && !self.digits.contains('.')
+    }
+
+    /// About how many digits the value has, above or below the line.
+    pub(crate) fn size(&self) -> u64 {
+        self.digits.len() as u64 + self.exponent.unsigned_abs()
+    }
+
+    /// The place of the last written digit, as decimals of the value.
+    pub(crate) fn decimals(&self) -> u32 {
+        let written = self.digits.split_once('.').map_or(0, |(_, decimals)| decimals.len());
+        u32::try_from(written as i64 - self.exponent).unwrap_or(0)
+    }
+
+    /// `None` if it has more digits than a [`Number`] may.
+    pub(crate) fn value(&self) -> Option<Number> {
+        if self.radix != 10 {
+            let digits = (self.digits.len() <= MAX_DIGITS / 2).then_some(self.digits)?;
+            return BigInt::parse_bytes(digits.as_bytes(), self.radix).map(Number::from_integer);
+        }
+        if let (0, Ok(small)) = (self.exponent, self.digits.parse::<i64>()) {
+            return Some(small.into());
+        }
+        let plain: String = self.digits.chars().filter(|c| matches!(c, '0'..='9' | '.')).collect();
+        if plain.len() as u64 + self.exponent.unsigned_abs() > MAX_DIGITS as u64 {
+            return None;
+        }
+        Number::parse(&if self.exponent == 0 { plain } else { format!("{plain}e{}", self.exponent) })
+    }
+}
+
+pub(crate) fn digit_run(text: &str) -> usize {
+    text.bytes().take_while(u8::is_ascii_digit).count()
+}
+
+/// The length of the groups that follow a first group of `first` digits.
+fn groups(text: &str, first: usize, grouping: Grouping) -> usize {
+    let loose = [(",", Grouping::Commas), (" ", Grouping::Spaces)];
+    let loose = loose.into_iter().filter(|(_, needed)| grouping >= *needed).map(|(separator, _)| separator);
+    let Some(separator) = TYPESET.into_iter().chain(loose).find(|separator| text.starts_with(separator)) else {
+        return 0;
+    };
+    let group = |rest: &'_ str, size| rest.strip_prefix(separator).is_some_and(|rest| digit_run(rest) == size);
+    let mut end = 0;
+    // The Indian form, 1,23,45,678, has pairs before its last group.
+    while separator == "," && first < 3 && end < 24 && group(&text[end..], 2) {
+        end += 3;
+    }
+    if !group(&text[end..], 3) {
+        return 0;
+    }
+    while group(&text[end..], 3) {
+        end += separator.len() + 3;
+    }
+    end
+}
+
+/// Reads `12`, `+12` or `-12`. A value too large to be an exponent is capped.
+pub(crate) fn signed_integer(text: &str) -> Option<(i64, &str)> {
+    let negative = text.strip_prefix(['-', '−', '–']);
+    let unsigned = negative.or_else(|| text.strip_prefix('+')).unwrap_or(text);
+    let (digits, rest) = unsigned.split_at(digit_run(unsigned));
+    let size = i64::from(digits.parse().unwrap_or(i32::MAX));
+    (!digits.is_empty()).then_some((if negative.is_some() { -size } else { size }, rest))
+}
+
+/// Reads `¹⁸` or `⁻³`, capped like [`signed_integer`].
+pub(crate) fn superscript(text: &str) -> Option<(i64, &str)> {
+    let negative = text.strip_prefix('⁻');
+    let unsigned = negative.or_else(|| text.strip_prefix('⁺')).unwrap_or(text);
+    let digits = unsigned.chars().map_while(|c| SUPERSCRIPTS.iter().position(|&digit| digit == c));
+    let size = digits.fold(None, |size, digit| Some((size.unwrap_or(0) * 10 + digit as i64).min(i32::MAX.into())))?;
+    Some((if negative.is_some() { -size } else { size }, unsigned.trim_start_matches(SUPERSCRIPTS)))
+}
+
+/// The numerator and denominator of a character such as `¾`.
+pub(crate) fn vulgar_fraction(c: char) -> Option<(Literal<'static>, Literal<'static>)> {
+    let index = "½⅓⅔¼¾⅕⅖⅗⅘⅙⅚⅐⅛⅜⅝⅞⅑".chars().position(|fraction| fraction == c)?;
+    let digit = |row: &'static str| Literal::plain(&row[index..=index]);
+    Some((digit("11213123415113571"), digit("23344555566788889")))
+}

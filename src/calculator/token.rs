@@ -1,0 +1,201 @@
+//! The tokens of an expression, in plain, Unicode, LaTeX and worded spellings.
+
+use super::function::Function;
+use super::literal::{self, Grouping, Literal};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Token<'a> {
+    Number(Literal<'a>),
+    /// `¾`.
+    Vulgar(Literal<'a>, Literal<'a>),
+    Constant(Constant),
+    Function(Function),
+    /// `√`, `∛` or `∜`, with its degree.
+    Radical(i64),
+    /// `\frac`.
+    Frac,
+    /// `\binom`.
+    Binom,
+    Plus,
+    Minus,
+    Times,
+    Slash,
+    /// `÷`, which unlike a slash never makes a fraction.
+    Divide,
+    FloorDivide,
+    Mod,
+    /// `%`: a remainder or a percentage.
+    PercentSign,
+    Percent,
+    Power,
+    /// `²`, or "squared".
+    Superscript(i64),
+    /// `₂`.
+    Subscript(i64),
+    Underscore,
+    /// `!`, `!!` or `°`.
+    Postfix(Function),
+    /// With the bracket that closes it.
+    Open(char),
+    Close(char),
+    Bar,
+    Comma,
+    Unknown,
+    End,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Constant {
+    Pi,
+    E,
+    I,
+}
+
+/// Spacing and decoration, which mean nothing. Longer forms come before their beginnings.
+#[rustfmt::skip]
+const IGNORED: [&str; 19] = [
+    "\\left", "\\right", "\\displaystyle", "\\boxed", "\\qquad", "\\quad", "\\,", "\\;", "\\:", "\\!", "\\ ",
+    "\\$", "$", "€", "£", "¥", "₹", "\u{200b}", "\u{feff}",
+];
+
+/// Longer forms come before their beginnings.
+const SYMBOLS: [(&str, Token<'static>); 9] = [
+    ("**", Token::Power),
+    ("//", Token::FloorDivide),
+    ("!!", Token::Postfix(Function::DoubleFactorial)),
+    ("^\\circ", Token::Postfix(Function::Radians)),
+    ("^{\\circ}", Token::Postfix(Function::Radians)),
+    ("\\%", Token::PercentSign),
+    ("\\{", Token::Open('}')),
+    ("\\}", Token::Close('}')),
+    ("\\mod", Token::Mod),
+];
+
+/// Longer forms come before their beginnings.
+const PHRASES: [(&[&str], Token<'static>); 7] = [
+    (&["divided", "by"], Token::Divide),
+    (&["multiplied", "by"], Token::Times),
+    (&["raised", "to", "the", "power", "of"], Token::Power),
+    (&["raised", "to", "the", "power"], Token::Power),
+    (&["to", "the", "power", "of"], Token::Power),
+    (&["to", "the", "power"], Token::Power),
+    (&["per", "cent"], Token::Percent),
+];
+
+/// `text` from its first token on.
+pub(super) fn skip_space(mut text: &str) -> &str {
+    loop {
+        text = text.trim_start();
+        if text.starts_with(|c: char| c.is_ascii() && c != '\\' && c != '$') {
+            return text;
+        }
+        match IGNORED.iter().find_map(|ignored| text.strip_prefix(ignored)) {
+            Some(rest) => text = rest,
+            None => return text,
+        }
+    }
+}
+
+/// The token that `text` starts with, and what follows it.
+pub(super) fn token(text: &str, grouping: Grouping) -> (Token<'_>, &str) {
+    let Some(first) = text.chars().next() else { return (Token::End, text) };
+    if let Some((literal, rest)) = Literal::prefixed(text) {
+        return (Token::Number(literal), rest);
+    }
+    if let Some((literal, rest)) = Literal::decimal(text, grouping) {
+        let (literal, rest) = literal.with_scale_word(rest);
+        return (Token::Number(literal), rest);
+    }
+    if let Some(found) = SYMBOLS.iter().find_map(|(symbol, token)| Some((*token, text.strip_prefix(symbol)?))) {
+        return found;
+    }
+    if first.is_ascii_alphabetic() || first == '\\' {
+        return name(text);
+    }
+    let rest = &text[first.len_utf8()..];
+    let token = match first {
+        '+' | '＋' => Token::Plus,
+        '-' | '−' | '–' | '‐' | '‑' | '－' => Token::Minus,
+        '*' | '×' | '·' | '⋅' | '∙' | '∗' | '✕' | '✖' | '＊' => Token::Times,
+        '/' | '⁄' | '∕' | '／' => Token::Slash,
+        '÷' => Token::Divide,
+        '%' => Token::PercentSign,
+        '^' => Token::Power,
+        '!' => Token::Postfix(Function::Factorial),
+        '°' | 'º' => Token::Postfix(Function::Radians),
+        '(' | '（' => Token::Open(')'),
+        '[' => Token::Open(']'),
+        '{' => Token::Open('}'),
+        '⌊' => Token::Open('⌋'),
+        '⌈' => Token::Open('⌉'),
+        '）' => Token::Close(')'),
+        ')' | ']' | '}' | '⌋' | '⌉' => Token::Close(first),
+        '|' => Token::Bar,
+        ',' => Token::Comma,
+        '_' => Token::Underscore,
+        'π' => Token::Constant(Constant::Pi),
+        '√' => Token::Radical(2),
+        '∛' => Token::Radical(3),
+        '∜' => Token::Radical(4),
+        '₀'..='₉' => {
+            let digits = text.chars().take(9).map_while(|c| ('₀'..='₉').position(|digit| digit == c));
+            let (count, base) = digits.fold((0, 0), |(count, base), digit| (count + 1, base * 10 + digit as i64));
+            return (Token::Subscript(base), &text[count * first.len_utf8()..]);
+        }
+        _ => match (literal::superscript(text), literal::vulgar_fraction(first)) {
+            (Some((power, rest)), _) if power.abs() < i32::MAX.into() => return (Token::Superscript(power), rest),
+            (_, Some((above, below))) => Token::Vulgar(above, below),
+            _ => Token::Unknown,
+        },
+    };
+    (token, rest)
+}
+
+fn letters(text: &str) -> (&str, &str) {
+    text.split_at(text.bytes().take_while(u8::is_ascii_alphabetic).count())
+}
+
+fn name(text: &str) -> (Token<'_>, &str) {
+    for (words, token) in PHRASES {
+        let after = |rest, expected: &&str| {
+            let (word, rest) = letters(str::trim_start(rest));
+            word.eq_ignore_ascii_case(expected).then_some(rest)
+        };
+        if let Some(rest) = words.iter().try_fold(text, after) {
+            return (token, rest);
+        }
+    }
+    let wrapped = ["\\text{", "\\mathrm{", "\\operatorname{"].iter().find_map(|wrapper| {
+        let (word, rest) = letters(text.strip_prefix(wrapper)?.trim_start());
+        Some((word, rest.trim_start().strip_prefix('}')?))
+    });
+    let in_code = ["math.", "Math.", "np.", "numpy."].iter().find_map(|module| text.strip_prefix(module));
+    let (word, rest) = wrapped.unwrap_or_else(|| letters(in_code.or(text.strip_prefix('\\')).unwrap_or(text)));
+    let token = match word.to_ascii_lowercase().as_str() {
+        "plus" => Token::Plus,
+        "minus" => Token::Minus,
+        "x" | "times" | "cdot" | "ast" | "of" => Token::Times,
+        "div" | "over" => Token::Divide,
+        "mod" | "modulo" | "bmod" => Token::Mod,
+        "percent" => Token::Percent,
+        "squared" => Token::Superscript(2),
+        "cubed" => Token::Superscript(3),
+        "deg" | "degree" => Token::Postfix(Function::Radians),
+        "degrees" if !rest.starts_with('(') => Token::Postfix(Function::Radians),
+        "frac" | "dfrac" | "tfrac" => Token::Frac,
+        "binom" | "dbinom" => Token::Binom,
+        "lfloor" => Token::Open('⌋'),
+        "rfloor" => Token::Close('⌋'),
+        "lceil" => Token::Open('⌉'),
+        "rceil" => Token::Close('⌉'),
+        "lvert" | "rvert" => Token::Bar,
+        "pi" => Token::Constant(Constant::Pi),
+        "e" => Token::Constant(Constant::E),
+        "i" if word == "i" => Token::Constant(Constant::I),
+        "sqrt" if text.starts_with('\\') => Token::Radical(2),
+        // In Python and JavaScript, `log` is the natural logarithm.
+        "log" if in_code.is_some() && rest.starts_with('(') => Token::Function(Function::Ln),
+        other => Function::named(other).map_or(Token::Unknown, Token::Function),
+    };
+    (token, rest)
+}
