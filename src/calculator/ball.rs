@@ -46,7 +46,9 @@ impl Ball {
 
     /// The ball itself if its radius is small enough for a series to converge on all of it.
     pub(super) fn narrow(&self) -> Outcome<&Self> {
-        (self.radius.is_zero() || self.power + (self.radius.bits() as i64) < -16).then_some(self).ok_or(Fault::Undecided)
+        (self.radius.is_zero() || self.power + (self.radius.bits() as i64) < -16)
+            .then_some(self)
+            .ok_or(Fault::Undecided)
     }
 
     /// The same ball in units of `2^power`.
@@ -174,7 +176,8 @@ impl Ball {
         }
         let unit = estimate - 32;
         let factor = |base: u8, power: i64| BigInt::from(base).pow(power.max(0) as u32);
-        let scaled = self.middle.abs() * factor(2, self.power) * factor(10, -unit) / (factor(2, -self.power) * factor(10, unit));
+        let scaled = self.middle.abs() * factor(2, self.power) * factor(10, -unit)
+            / (factor(2, -self.power) * factor(10, unit));
         let sign = if self.middle.is_negative() { "-" } else { "" };
         let long = scaled.to_string();
         let double = format!("{sign}{long}e{unit}").parse().unwrap_or(f64::NAN);

@@ -34,7 +34,9 @@ fn run(steps: &[Step<'_>], work: &Work) -> Outcome<Value> {
         work.spend(100)?;
         let mut pop = || stack.pop().ok_or(MALFORMED);
         let value = match step {
-            Step::Number(literal) => Value::new(Value::Exact, number(literal, work)?.ratio().into_owned(), work)?,
+            Step::Number(literal) => {
+                Value::new(Value::Exact, number(literal, work)?.ratio().into_owned(), work)?
+            }
             Step::Whole(n) => Value::whole(*n),
             Step::Constant(Constant::Pi) => Value::Pi(ratio(1, 1)),
             Step::Constant(Constant::E) => Value::Exp(ratio(1, 1)),

@@ -108,7 +108,8 @@ pub(super) fn power(base: &BigRational, exponent: &BigInt, work: &Work) -> Outco
     if base.is_zero() && exponent.is_negative() {
         return Err(Fault::DivisionByZero);
     }
-    let parts = integer_power(base.numer(), exponent, work)?.zip(integer_power(base.denom(), exponent, work)?);
+    let parts =
+        integer_power(base.numer(), exponent, work)?.zip(integer_power(base.denom(), exponent, work)?);
     let power = parts.map(|(above, below)| BigRational::new_raw(above, below));
     Ok(if exponent.is_negative() { power.map(|power| power.recip()) } else { power })
 }
@@ -119,7 +120,9 @@ pub(super) fn root(x: &BigRational, degree: &BigInt, work: &Work) -> Outcome<Opt
         if n.bits() <= 1 || degree.is_one() {
             return Ok(Some(n.clone()));
         }
-        let Some(small) = degree.to_u32().filter(|&degree| u64::from(degree) < n.bits()) else { return Ok(None) };
+        let Some(small) = degree.to_u32().filter(|&degree| u64::from(degree) < n.bits()) else {
+            return Ok(None);
+        };
         let candidate = near_root(n, small, work)?;
         Ok((integer_power(&candidate, degree, work)?.as_ref() == Some(n)).then_some(candidate))
     };

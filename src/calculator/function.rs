@@ -19,7 +19,8 @@ pub(super) enum Function {
 }
 
 /// Angles in twelfths of π, with the squares of their sines.
-const SPECIAL_ANGLES: [(i64, (i64, i64)); 5] = [(0, (0, 1)), (2, (1, 4)), (3, (1, 2)), (4, (3, 4)), (6, (1, 1))];
+const SPECIAL_ANGLES: [(i64, (i64, i64)); 5] =
+    [(0, (0, 1)), (2, (1, 4)), (3, (1, 2)), (4, (3, 4)), (6, (1, 1))];
 
 impl Function {
     /// `name` is in lower case.
@@ -79,7 +80,9 @@ impl Function {
         let second = |default: i64| rest.first().cloned().unwrap_or_else(|| Value::whole(default));
         let fold = |join: &dyn Fn(Value, &Value) -> Outcome<Value>| rest.iter().try_fold(x.clone(), join);
         let extreme = |wanted: Ordering| {
-            fold(&|best, next| Ok(if next.subtract(&best, work)?.sign(work)? == wanted { next.clone() } else { best }))
+            fold(&|best, next| {
+                Ok(if next.subtract(&best, work)?.sign(work)? == wanted { next.clone() } else { best })
+            })
         };
         let cos = || sin(&Pi(ratio(1, 2)).subtract(x, work)?, work);
         let quotient = |above: Value, below: Value| match above.divide(&below, work) {
@@ -208,11 +211,14 @@ fn sin(angle: &Value, work: &Work) -> Outcome<Value> {
     };
     let twelfths = match &angle {
         Exact(zero) if zero.is_zero() => Some(0),
-        Pi(part) => Some(exact::multiply(part, &ratio(12, 1), work)?).filter(|n| n.is_integer()).and_then(|n| n.to_i64()),
+        Pi(part) => Some(exact::multiply(part, &ratio(12, 1), work)?)
+            .filter(|n| n.is_integer())
+            .and_then(|n| n.to_i64()),
         _ => None,
     };
     if let Some(twelfths) = twelfths
-        && let Some((_, (above, below))) = SPECIAL_ANGLES.iter().find(|(special, _)| *special == 6 - (twelfths % 12 - 6).abs())
+        && let Some((_, (above, below))) =
+            SPECIAL_ANGLES.iter().find(|(special, _)| *special == 6 - (twelfths % 12 - 6).abs())
     {
         return Value::new(Root, ratio(if twelfths < 12 { *above } else { -above }, *below), work);
     }
@@ -222,8 +228,13 @@ fn sin(angle: &Value, work: &Work) -> Outcome<Value> {
 /// The special angle whose sine is `x`.
 fn special_angle(x: &Value, work: &Work) -> Outcome<Option<Value>> {
     let Some(square) = x.signed_square(work)? else { return Ok(None) };
-    let found = SPECIAL_ANGLES.iter().find(|(_, (above, below))| exact::same(&square.abs(), &ratio(*above, *below)));
-    found.map(|(twelfths, _)| Value::new(Pi, ratio(if square.is_negative() { -twelfths } else { *twelfths }, 12), work)).transpose()
+    let found =
+        SPECIAL_ANGLES.iter().find(|(_, (above, below))| exact::same(&square.abs(), &ratio(*above, *below)));
+    found
+        .map(|(twelfths, _)| {
+            Value::new(Pi, ratio(if square.is_negative() { -twelfths } else { *twelfths }, 12), work)
+        })
+        .transpose()
 }
 
 fn asin(x: &Value, work: &Work) -> Outcome<Value> {

@@ -113,10 +113,12 @@ pub(crate) fn digit_run(text: &str) -> usize {
 fn groups(text: &str, first: usize, grouping: Grouping) -> usize {
     let loose = [(",", Grouping::Commas), (" ", Grouping::Spaces)];
     let loose = loose.into_iter().filter(|(_, needed)| grouping >= *needed).map(|(separator, _)| separator);
-    let Some(separator) = TYPESET.into_iter().chain(loose).find(|separator| text.starts_with(separator)) else {
+    let Some(separator) = TYPESET.into_iter().chain(loose).find(|separator| text.starts_with(separator))
+    else {
         return 0;
     };
-    let group = |rest: &'_ str, size| rest.strip_prefix(separator).is_some_and(|rest| digit_run(rest) == size);
+    let group =
+        |rest: &'_ str, size| rest.strip_prefix(separator).is_some_and(|rest| digit_run(rest) == size);
     let mut end = 0;
     // The Indian form, 1,23,45,678, has pairs before its last group.
     while separator == "," && first < 3 && end < 24 && group(&text[end..], 2) {
@@ -145,7 +147,8 @@ pub(crate) fn superscript(text: &str) -> Option<(i64, &str)> {
     let negative = text.strip_prefix('⁻');
     let unsigned = negative.or_else(|| text.strip_prefix('⁺')).unwrap_or(text);
     let digits = unsigned.chars().map_while(|c| SUPERSCRIPTS.iter().position(|&digit| digit == c));
-    let size = digits.fold(None, |size, digit| Some((size.unwrap_or(0) * 10 + digit as i64).min(i32::MAX.into())))?;
+    let size = digits
+        .fold(None, |size, digit| Some((size.unwrap_or(0) * 10 + digit as i64).min(i32::MAX.into())))?;
     Some((if negative.is_some() { -size } else { size }, unsigned.trim_start_matches(SUPERSCRIPTS)))
 }
 

@@ -127,7 +127,8 @@ mod tests {
     #[test]
     fn operands_are_the_numbers_as_written() {
         let found = operands("-15% of 1,240.5 + sqrt(0x10) * 1.5 million").unwrap();
-        let literals: Vec<_> = found.literals.iter().map(|operand| (operand.value.to_string(), operand.percent)).collect();
+        let literals: Vec<_> =
+            found.literals.iter().map(|operand| (operand.value.to_string(), operand.percent)).collect();
         let expected = [("15", true), ("1240.5", false), ("16", false), ("1500000", false)];
         assert_eq!(literals, expected.map(|(value, percent)| (value.to_owned(), percent)));
         assert!(found.computes);

@@ -125,7 +125,9 @@ impl<'a> Parser<'a> {
         let place = self.text[..self.text.len() - self.here.len()].chars().count() + 1;
         Error::input(match self.token {
             Token::End => format!("expected {expected} at the end"),
-            Token::Unknown if found == "=" => format!("unexpected \"=\" at character {place}; give one side only"),
+            Token::Unknown if found == "=" => {
+                format!("unexpected \"=\" at character {place}; give one side only")
+            }
             Token::Unknown => format!("unknown name or symbol \"{found}\" at character {place}"),
             _ => format!("expected {expected} at character {place}, but found \"{found}\""),
         })
@@ -180,13 +182,16 @@ impl<'a> Parser<'a> {
     /// Whether `token` multiplies what comes before it, as in `2π` and `3(4 + 5)`.
     fn starts_factor(&self, token: Token<'_>) -> bool {
         use Token::{Binom, Constant, Frac, Function, Open, Radical};
-        matches!(token, Constant(_) | Function(_) | Radical(_) | Frac | Binom | Open(_)) || (token == Token::Bar && !self.in_bars)
+        matches!(token, Constant(_) | Function(_) | Radical(_) | Frac | Binom | Open(_))
+            || (token == Token::Bar && !self.in_bars)
     }
 
     /// Every cycle of the grammar passes through here or through [`Self::argument`].
     fn nested(&mut self, inner: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         if self.depth > MAX_DEPTH {
-            return Err(Error::input(format!("the expression is nested too deeply: the limit is {MAX_DEPTH} levels")));
+            return Err(Error::input(format!(
+                "the expression is nested too deeply: the limit is {MAX_DEPTH} levels"
+            )));
         }
         self.depth += 1;
         inner(self)?;
@@ -214,7 +219,9 @@ impl<'a> Parser<'a> {
                 Token::Postfix(function) => self.push(Step::Call(function, 1)),
                 Token::Percent => self.push(Step::Percent),
                 Token::PercentSign if !self.is_remainder() => self.push(Step::Percent),
-                Token::Superscript(power) => self.program.steps.extend([Step::Whole(power), Step::Operator(Operator::Power)]),
+                Token::Superscript(power) => {
+                    self.program.steps.extend([Step::Whole(power), Step::Operator(Operator::Power)])
+                }
                 Token::Power => {
                     self.advance();
                     self.signed()?;
@@ -277,7 +284,12 @@ impl<'a> Parser<'a> {
     fn number(&mut self, literal: Literal<'a>) {
         self.push(Step::Number(literal));
         // Python's `5.`
-        self.resume(self.rest.strip_prefix('.').filter(|rest| literal.is_whole() && digit_run(rest) == 0).unwrap_or(self.rest));
+        self.resume(
+            self.rest
+                .strip_prefix('.')
+                .filter(|rest| literal.is_whole() && digit_run(rest) == 0)
+                .unwrap_or(self.rest),
+        );
         let proper = |above: &'a str, between: &str, end: &str| {
             let (above, rest) = above.split_at(digit_run(above));
             let below = rest.strip_prefix(between)?;
@@ -298,7 +310,11 @@ impl<'a> Parser<'a> {
     }
 
     fn fraction(&mut self, above: Literal<'a>, below: Literal<'a>, rest: &'a str) {
-        self.program.steps.extend([Step::Number(above), Step::Number(below), Step::Operator(Operator::Divide)]);
+        self.program.steps.extend([
+            Step::Number(above),
+            Step::Number(below),
+            Step::Operator(Operator::Divide),
+        ]);
         self.resume(rest);
     }
 
@@ -348,7 +364,8 @@ impl<'a> Parser<'a> {
         let arity = if has_base { 1..=1 } else { function.arity() };
         let count = if let Token::Open(closer @ (')' | ']' | '}')) = self.token {
             let is_list = *arity.end() > 1;
-            let grouping = if !is_list || groups_thousands(self.rest) { Grouping::Commas } else { Grouping::Typeset };
+            let grouping =
+                if !is_list || groups_thousands(self.rest) { Grouping::Commas } else { Grouping::Typeset };
             self.enclosed(Token::Close(closer), grouping, is_list)?
         } else {
             // Without brackets, `sin 2π` takes the constant too.
@@ -357,7 +374,8 @@ impl<'a> Parser<'a> {
                 self.signed()?;
                 self.push(Step::Operator(Operator::Multiply));
             }
-            self.program.doubtful |= !matches!(self.token, Token::End | Token::Plus | Token::Minus | Token::Close(_));
+            self.program.doubtful |=
+                !matches!(self.token, Token::End | Token::Plus | Token::Minus | Token::Close(_));
             1
         };
         if !arity.contains(&count) {
@@ -400,7 +418,9 @@ fn groups_thousands(text: &str) -> bool {
             (b'(' | b'[' | b'{', _) => depth += 1,
             (b')' | b']' | b'}', 0) => break,
             (b')' | b']' | b'}', _) => depth -= 1,
-            (b',', 0) if matches!(text.as_bytes()[at + 1..], [b' ', ..] | [b'0', b'0'..=b'9', ..]) => return true,
+            (b',', 0) if matches!(text.as_bytes()[at + 1..], [b' ', ..] | [b'0', b'0'..=b'9', ..]) => {
+                return true;
+            }
             _ => {}
         }
     }

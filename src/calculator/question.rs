@@ -58,8 +58,15 @@ pub(crate) fn from_question(question: &str) -> Option<String> {
     // "Add 3 + 5!" may only be excited.
     let exclaims = core.ends_with('!') && core.contains(' ') && question.trim_end().ends_with('!');
     let core = in_digits(core).filter(|_| !exclaims)?;
-    let expression = if is_plain(&core) { core } else { PHRASES.iter().find_map(|phrase| filled(&core, *phrase))? };
-    let symbols = [(" plus ", " + "), (" minus ", " - "), (" times ", " * "), (" multiplied by ", " * "), (" divided by ", " ÷ ")];
+    let expression =
+        if is_plain(&core) { core } else { PHRASES.iter().find_map(|phrase| filled(&core, *phrase))? };
+    let symbols = [
+        (" plus ", " + "),
+        (" minus ", " - "),
+        (" times ", " * "),
+        (" multiplied by ", " * "),
+        (" divided by ", " ÷ "),
+    ];
     Some(symbols.iter().fold(expression, |text, (word, symbol)| text.replace(word, symbol)))
 }
 
@@ -74,14 +81,18 @@ fn without_filler(question: &str) -> &str {
             None if is_filler(&text[..text.len() - rest.len()]) => rest,
             None => break,
         };
-        text = text.strip_prefix(". ").unwrap_or(text).trim_start_matches(|c: char| c.is_whitespace() || ":,'’?".contains(c));
+        text = text
+            .strip_prefix(". ")
+            .unwrap_or(text)
+            .trim_start_matches(|c: char| c.is_whitespace() || ":,'’?".contains(c));
     }
     loop {
         text = text.trim_end_matches(|c: char| c.is_whitespace() || "?？=:.,_".contains(c));
         let rest = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
         let word = &text[rest.len()..];
         // "2 + 3 a" has a variable, where "A:" on its own line is a prompt.
-        let stands_apart = rest.ends_with(char::is_whitespace) && (word.len() > 1 || rest.trim_end_matches(' ').ends_with(['\n', '?']));
+        let stands_apart = rest.ends_with(char::is_whitespace)
+            && (word.len() > 1 || rest.trim_end_matches(' ').ends_with(['\n', '?']));
         if !(stands_apart && is_filler(word)) {
             return text;
         }
@@ -101,7 +112,9 @@ fn in_digits(text: &str) -> Option<String> {
         let mut length = letters.max(first.len_utf8());
         if let Some(worded) = words::read(rest).filter(|_| !is_operator) {
             length = worded.length;
-            let is_base = ["squared", "cubed", "to ", "raised", "^", "**"].iter().any(|power| rest[length..].trim_start().starts_with(power));
+            let is_base = ["squared", "cubed", "to ", "raised", "^", "**"]
+                .iter()
+                .any(|power| rest[length..].trim_start().starts_with(power));
             // Neither "minus two squared" nor "two thirds squared" says what is squared.
             if after_number || (is_base && (worded.value.is_negative() || worded.decimals.is_none())) {
                 return None;
@@ -116,7 +129,9 @@ fn in_digits(text: &str) -> Option<String> {
             length += 1;
         } else {
             digits += if letters > 1 { &word } else { &rest[..length] };
-            let closes = first.is_numeric() || ")!".contains(first) || ["squared", "cubed", "pi", "e"].contains(&word.as_str());
+            let closes = first.is_numeric()
+                || ")!".contains(first)
+                || ["squared", "cubed", "pi", "e"].contains(&word.as_str());
             after_number = closes || (after_number && first == ' ');
         }
         rest = &rest[length..];
@@ -128,13 +143,17 @@ fn in_digits(text: &str) -> Option<String> {
 fn is_plain(text: &str) -> bool {
     let Ok(program) = parse(text) else { return false };
     let steps = &program.steps;
-    let calls = |wanted: fn(Function) -> bool| steps.iter().any(|step| matches!(step, Step::Call(function, _) if wanted(*function)));
+    let calls = |wanted: fn(Function) -> bool| {
+        steps.iter().any(|step| matches!(step, Step::Call(function, _) if wanted(*function)))
+    };
     // The answer to "30° + 45°" is in degrees, to "15% + 20%" in percent, and to "3 of 4" anyone's guess.
     let loose_degrees = calls(|function| function == Function::Radians) && !calls(Function::takes_angle);
     let percents = steps.iter().filter(|step| **step == Step::Percent).count();
     let numbers = steps.iter().filter(|step| matches!(step, Step::Number(_))).count();
-    let loose_percent = percents > 0 && (percents == numbers || !steps.contains(&Step::Operator(Operator::Multiply)));
-    let loose_of = text.contains(" of ") && percents == 0 && !text.contains(['/', '(']) && !text.contains("power of");
+    let loose_percent =
+        percents > 0 && (percents == numbers || !steps.contains(&Step::Operator(Operator::Multiply)));
+    let loose_of =
+        text.contains(" of ") && percents == 0 && !text.contains(['/', '(']) && !text.contains("power of");
     program.computes() && !(program.doubtful || loose_degrees || loose_percent || loose_of)
 }
 
@@ -151,7 +170,9 @@ fn filled(text: &str, (form, expression): (&str, &str)) -> Option<String> {
         match program.steps[..] {
             [Step::Number(_)] => Some(text.to_owned()),
             [Step::Number(_), Step::Negate] => Some(format!("({text})")),
-            [Step::Number(_), Step::Number(_), Step::Operator(Operator::Divide)] if !text.contains(' ') => Some(format!("({text})")),
+            [Step::Number(_), Step::Number(_), Step::Operator(Operator::Divide)] if !text.contains(' ') => {
+                Some(format!("({text})"))
+            }
             _ => None,
         }
     };

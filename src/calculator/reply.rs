@@ -48,7 +48,10 @@ pub(crate) fn find_expression(reply: &str) -> Option<String> {
         if has_answered && ["q:", "question:", "user:"].iter().any(|turn| label.starts_with(turn)) {
             break;
         }
-        let labelled = match ["expression:", "expression is", "expression*", "<expression>"].iter().any(|sign| label.contains(sign)) {
+        let labelled = match ["expression:", "expression is", "expression*", "<expression>"]
+            .iter()
+            .any(|sign| label.contains(sign))
+        {
             true if label.contains("final") || label.contains("correct") => Mark::Final,
             true => Mark::SetOff,
             false => Mark::Plain,
@@ -58,7 +61,11 @@ pub(crate) fn find_expression(reply: &str) -> Option<String> {
         fenced ^= line.matches("```").count() % 2 == 1;
         let line = if text.contains('\n') { without_bullet(line) } else { line };
         let found = candidates(line, mark, has_answered);
-        announced = if found.is_empty() && (line.len() < 16 || line.ends_with([':', '*'])) { mark } else { Mark::Plain };
+        announced = if found.is_empty() && (line.len() < 16 || line.ends_with([':', '*'])) {
+            mark
+        } else {
+            Mark::Plain
+        };
         for candidate in found {
             if best.is_none_or(|(rank, _)| candidate.0 > rank) {
                 best = Some(candidate);
@@ -86,7 +93,10 @@ fn statements(text: &str) -> impl Iterator<Item = &str> {
 fn without_bullet(line: &str) -> &str {
     let numbered = line.trim_start_matches(|c: char| c.is_ascii_digit());
     let numbered = numbered.strip_prefix(['.', ')']).filter(|_| numbered.len() < line.len());
-    numbered.or_else(|| line.strip_prefix(['-', '*', '•'])).and_then(|rest| rest.strip_prefix(' ')).unwrap_or(line)
+    numbered
+        .or_else(|| line.strip_prefix(['-', '*', '•']))
+        .and_then(|rest| rest.strip_prefix(' '))
+        .unwrap_or(line)
 }
 
 fn candidates(line: &str, mark: Mark, has_answered: bool) -> Vec<(Rank, &str)> {
@@ -99,7 +109,10 @@ fn candidates(line: &str, mark: Mark, has_answered: bool) -> Vec<(Rank, &str)> {
             let program = parse(expression).ok();
             let computes = match &program {
                 Some(program) => program.computes(),
-                None => expression.contains(is_digit) && expression.chars().skip(1).any(|c| is_operator(c) || c == '('),
+                None => {
+                    expression.contains(is_digit)
+                        && expression.chars().skip(1).any(|c| is_operator(c) || c == '(')
+                }
             };
             let is_result = after_equals && index == 0 && (worked || !computes);
             if !is_result && expression.contains(char::is_alphanumeric) {
@@ -121,14 +134,19 @@ fn pieces(line: &str) -> Vec<(&str, bool)> {
     let (mut start, mut at, mut bold, mut after_equals) = (0, 0, false, false);
     while let Some(c) = line[at..].chars().next() {
         let (before, rest) = line.split_at(at);
-        let length = |marks: &[&str]| marks.iter().find(|mark| rest.starts_with(**mark)).map(|mark| mark.len());
+        let length =
+            |marks: &[&str]| marks.iter().find(|mark| rest.starts_with(**mark)).map(|mark| mark.len());
         let equals = length(&EQUALS);
         let cut = match c {
             '*' if rest.starts_with("**") => {
-                let is_power = before.trim_end().ends_with(|c: char| c.is_ascii_digit() || matches!(c, ')' | 'π'))
-                    && rest[2..].trim_start().starts_with(|c: char| c.is_ascii_digit() || matches!(c, '(' | '-'))
-                    && before.ends_with(' ') == rest[2..].starts_with(' ');
-                let is_markup = !is_power && (bold || !before.ends_with(char::is_alphanumeric) && !rest[2..].starts_with(' '));
+                let is_power =
+                    before.trim_end().ends_with(|c: char| c.is_ascii_digit() || matches!(c, ')' | 'π'))
+                        && rest[2..]
+                            .trim_start()
+                            .starts_with(|c: char| c.is_ascii_digit() || matches!(c, '(' | '-'))
+                        && before.ends_with(' ') == rest[2..].starts_with(' ');
+                let is_markup = !is_power
+                    && (bold || !before.ends_with(char::is_alphanumeric) && !rest[2..].starts_with(' '));
                 bold ^= is_markup;
                 at += if is_markup { 0 } else { 1 };
                 is_markup.then_some(2)
@@ -155,7 +173,8 @@ fn pieces(line: &str) -> Vec<(&str, bool)> {
 /// The length of the tag or special token that `text` starts with: `</expression>`, `<|im_end|>`.
 fn tag(text: &str) -> Option<usize> {
     let end = text.bytes().take(40).position(|byte| byte == b'>')?;
-    (text[1..].starts_with(|c: char| c.is_alphabetic() || "/|｜".contains(c)) && !text[..end].contains(' ')).then_some(end + 1)
+    (text[1..].starts_with(|c: char| c.is_alphabetic() || "/|｜".contains(c)) && !text[..end].contains(' '))
+        .then_some(end + 1)
 }
 
 fn is_digit(c: char) -> bool {
@@ -181,10 +200,13 @@ fn runs(piece: &str) -> Vec<&str> {
         true
     };
     let is_math = |word: &&str| {
-        word.contains(char::is_numeric) || (!word.bytes().all(|byte| byte.is_ascii_alphabetic()) && is_known(word.trim_end_matches(['.', '?'])) && !word.trim_end_matches([',', '.', '?', '!']).bytes().all(|byte| byte.is_ascii_alphabetic()))
+        let bare = word.trim_end_matches([',', '.', '?', '!']);
+        let is_prose = bare.bytes().all(|byte| byte.is_ascii_alphabetic());
+        word.contains(char::is_numeric) || word.chars().all(is_operator) || (!is_prose && is_known(bare))
     };
     let math: Vec<bool> = words.iter().map(is_math).collect();
-    let is_lone_operator = |index: usize| words.get(index).is_some_and(|word| word.chars().all(is_operator) && (*word != "%"));
+    let is_lone_operator =
+        |index: usize| words.get(index).is_some_and(|word| word.chars().all(is_operator) && (*word != "%"));
     let mut runs = Vec::new();
     let mut run: Option<(usize, usize)> = None;
     let mut index = 0;
@@ -198,15 +220,20 @@ fn runs(piece: &str) -> Vec<&str> {
             || match first {
                 Token::Unknown => false,
                 Token::Function(_) => math.get(next) == Some(&true),
-                Token::Constant(_) | Token::Percent | Token::Superscript(_) | Token::Postfix(_) => run.is_some(),
+                Token::Constant(_) | Token::Percent | Token::Superscript(_) | Token::Postfix(_) => {
+                    run.is_some()
+                }
                 _ => run.is_some() && math.get(next) == Some(&true),
             };
         let last = if belongs && !math[index] { next.max(index + 1) - 1 } else { index };
         if belongs {
-            run = Some((run.map_or(offset(word), |(start, _)| start), offset(words[last]) + words[last].len()));
+            run =
+                Some((run.map_or(offset(word), |(start, _)| start), offset(words[last]) + words[last].len()));
         }
         let ends_sentence = word.ends_with(['.', '?']) && !is_lone_operator(index + 1);
-        if (!belongs || ends_sentence) && let Some((start, end)) = run.take() {
+        if (!belongs || ends_sentence)
+            && let Some((start, end)) = run.take()
+        {
             runs.push(&piece[start..end]);
         }
         index = last + 1;
@@ -219,10 +246,20 @@ fn runs(piece: &str) -> Vec<&str> {
 fn unwrapped<'a>(run: &'a str, piece: &str) -> &'a str {
     let surplus = |text: &str| text.matches(')').count() as isize - text.matches('(').count() as isize;
     let mut text = run.trim_end_matches(['.', ',', ';', '?', '。', '(', ' ']);
-    if let Some(inner) = text.strip_suffix(')').filter(|_| piece.len() < 1000 && surplus(text) == 1 && surplus(piece) == 0) {
+    if let Some(inner) =
+        text.strip_suffix(')').filter(|_| piece.len() < 1000 && surplus(text) == 1 && surplus(piece) == 0)
+    {
         text = inner;
     }
-    let wrappers = [("$", "$"), ("'", "'"), ("*", "*"), ("\\boxed{", "}"), ("print(", ")"), ("calculate(", ")"), ("calc(", ")")];
+    let wrappers = [
+        ("$", "$"),
+        ("'", "'"),
+        ("*", "*"),
+        ("\\boxed{", "}"),
+        ("print(", ")"),
+        ("calculate(", ")"),
+        ("calc(", ")"),
+    ];
     for (open, close) in wrappers {
         let Some(inner) = text.strip_prefix(open) else { continue };
         match inner.strip_suffix(close) {
@@ -321,7 +358,9 @@ mod tests {
 
     #[test]
     fn prose_thinking_and_results_are_no_expression() {
-        for reply in ["", "I cannot do that, sorry.", "<think>347 * 82", "x = 29184", "= **29184**", "---", "```\n```"] {
+        for reply in
+            ["", "I cannot do that, sorry.", "<think>347 * 82", "x = 29184", "= **29184**", "---", "```\n```"]
+        {
             assert_eq!(find_expression(reply), None, "{reply:?}");
         }
     }

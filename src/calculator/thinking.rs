@@ -27,8 +27,11 @@ pub(crate) fn spoken(reply: &str) -> Range<usize> {
     };
     let mut start = Some(0);
     for at in memchr::memchr2_iter(b'<', b'[', reply.as_bytes()) {
-        let here = |mark: &str| reply.get(at..at + mark.len()).is_some_and(|text| text.eq_ignore_ascii_case(mark));
-        let Some((open, close)) = MARKS.iter().find(|(open, close)| here(open) || here(close)) else { continue };
+        let here =
+            |mark: &str| reply.get(at..at + mark.len()).is_some_and(|text| text.eq_ignore_ascii_case(mark));
+        let Some((open, close)) = MARKS.iter().find(|(open, close)| here(open) || here(close)) else {
+            continue;
+        };
         if let Some(start) = start {
             keep(start.min(at)..at);
         }

@@ -106,7 +106,8 @@ pub(super) fn token(text: &str, grouping: Grouping) -> (Token<'_>, &str) {
         let (literal, rest) = literal.with_scale_word(rest);
         return (Token::Number(literal), rest);
     }
-    if let Some(found) = SYMBOLS.iter().find_map(|(symbol, token)| Some((*token, text.strip_prefix(symbol)?))) {
+    if let Some(found) = SYMBOLS.iter().find_map(|(symbol, token)| Some((*token, text.strip_prefix(symbol)?)))
+    {
         return found;
     }
     if first.is_ascii_alphabetic() || first == '\\' {
@@ -139,11 +140,14 @@ pub(super) fn token(text: &str, grouping: Grouping) -> (Token<'_>, &str) {
         '∜' => Token::Radical(4),
         '₀'..='₉' => {
             let digits = text.chars().take(9).map_while(|c| ('₀'..='₉').position(|digit| digit == c));
-            let (count, base) = digits.fold((0, 0), |(count, base), digit| (count + 1, base * 10 + digit as i64));
+            let (count, base) =
+                digits.fold((0, 0), |(count, base), digit| (count + 1, base * 10 + digit as i64));
             return (Token::Subscript(base), &text[count * first.len_utf8()..]);
         }
         _ => match (literal::superscript(text), literal::vulgar_fraction(first)) {
-            (Some((power, rest)), _) if power.abs() < i32::MAX.into() => return (Token::Superscript(power), rest),
+            (Some((power, rest)), _) if power.abs() < i32::MAX.into() => {
+                return (Token::Superscript(power), rest);
+            }
             (_, Some((above, below))) => Token::Vulgar(above, below),
             _ => Token::Unknown,
         },
@@ -170,7 +174,8 @@ fn name(text: &str) -> (Token<'_>, &str) {
         Some((word, rest.trim_start().strip_prefix('}')?))
     });
     let in_code = ["math.", "Math.", "np.", "numpy."].iter().find_map(|module| text.strip_prefix(module));
-    let (word, rest) = wrapped.unwrap_or_else(|| letters(in_code.or(text.strip_prefix('\\')).unwrap_or(text)));
+    let (word, rest) =
+        wrapped.unwrap_or_else(|| letters(in_code.or(text.strip_prefix('\\')).unwrap_or(text)));
     let token = match word.to_ascii_lowercase().as_str() {
         "plus" => Token::Plus,
         "minus" => Token::Minus,

@@ -73,9 +73,8 @@ impl Value {
     /// The square with the value's sign, if it is rational.
     pub(super) fn signed_square(&self, work: &Work) -> Outcome<Option<BigRational>> {
         match self {
-            Exact(x) if exact::bits(x) <= MAX_FRACTION_BITS => {
-                Ok(exact::power(x, &2.into(), work)?.map(|square| if x.is_negative() { -square } else { square }))
-            }
+            Exact(x) if exact::bits(x) <= MAX_FRACTION_BITS => Ok(exact::power(x, &2.into(), work)?
+                .map(|square| if x.is_negative() { -square } else { square })),
             Root(x) => Ok(Some(x.clone())),
             _ => Ok(None),
         }
@@ -193,7 +192,9 @@ impl Value {
                 let size = self.negated(work)?.positive_power(exponent, work)?;
                 if power.numer().is_odd() { size.negated(work) } else { Ok(size) }
             }
-            (Ordering::Less, _) => Err(Fault::Undefined("this root or power of a negative number is not real")),
+            (Ordering::Less, _) => {
+                Err(Fault::Undefined("this root or power of a negative number is not real"))
+            }
         }
     }
 
@@ -226,7 +227,9 @@ impl Value {
         match self {
             Exact(x) => Self::new(Exp, x.clone(), work),
             Imaginary(angle) => match &**angle {
-                Pi(turns) if turns.is_integer() => Ok(Self::whole(if turns.numer().is_odd() { -1 } else { 1 })),
+                Pi(turns) if turns.is_integer() => {
+                    Ok(Self::whole(if turns.numer().is_odd() { -1 } else { 1 }))
+                }
                 _ => Err(NOT_REAL),
             },
             _ => series::exp(&self.ball(work)?, work).map(Near),

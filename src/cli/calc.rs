@@ -32,7 +32,11 @@ pub(super) fn run(args: Args) -> Result<()> {
     let computed = calculate(&args.expression)?;
     let approximate = computed.is_approximate();
     if args.json {
-        return output::json(&Shown { expression: &args.expression, value: computed.to_string(), approximate });
+        return output::json(&Shown {
+            expression: &args.expression,
+            value: computed.to_string(),
+            approximate,
+        });
     }
     output::print(computed)?;
     if approximate {

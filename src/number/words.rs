@@ -110,7 +110,9 @@ impl<'a> Cursor<'a> {
         let rest = &self.text[self.at..];
         let rest = match self.at {
             0 => rest,
-            _ => rest.strip_prefix(['-', '‐', '‑']).unwrap_or_else(|| rest.trim_start_matches([' ', '\u{a0}'])),
+            _ => {
+                rest.strip_prefix(['-', '‐', '‑']).unwrap_or_else(|| rest.trim_start_matches([' ', '\u{a0}']))
+            }
         };
         let length = rest.bytes().take_while(u8::is_ascii_alphabetic).count();
         let whole = length > 0 && !rest[length..].starts_with(char::is_alphanumeric);
@@ -158,7 +160,11 @@ fn unsigned(start: Cursor<'_>) -> Option<(Number, Option<u32>, Cursor<'_>)> {
         return Some((&value * &12.into(), decimals, next));
     }
     if let Some((power, next)) = end.large_scale() {
-        return Some((&value * &power_of_ten(power), decimals.map(|places| places.saturating_sub(power)), next));
+        return Some((
+            &value * &power_of_ten(power),
+            decimals.map(|places| places.saturating_sub(power)),
+            next,
+        ));
     }
     Some((value, decimals, end))
 }
@@ -167,13 +173,21 @@ fn unsigned(start: Cursor<'_>) -> Option<(Number, Option<u32>, Cursor<'_>)> {
 fn fraction(start: Cursor<'_>) -> Option<(Number, Cursor<'_>)> {
     let article = start.after("a").or_else(|| start.after("an"));
     let half = || start.after("half").filter(|next| next.after("a").and_then(Cursor::large_scale).is_some());
-    let (count, next) = article.map(|next| (1, next)).or_else(|| below_hundred(start)).or_else(|| half().map(|_| (1, start)))?;
+    let (count, next) = article
+        .map(|next| (1, next))
+        .or_else(|| below_hundred(start))
+        .or_else(|| half().map(|_| (1, start)))?;
     let (word, end) = next.word()?;
     let plural = word.strip_suffix(['s', 'S']);
     let (_, parts) = PARTS.iter().find(|(name, _)| name.eq_ignore_ascii_case(plural.unwrap_or(word)))?;
     // "twenty-fifth" and "a third class" are ordinals.
     let ordinal = match article {
-        Some(_) => *parts != 2 && end.word().is_some_and(|(word, _)| !word.eq_ignore_ascii_case("of") && scale(word).is_none()),
+        Some(_) => {
+            *parts != 2
+                && end
+                    .word()
+                    .is_some_and(|(word, _)| !word.eq_ignore_ascii_case("of") && scale(word).is_none())
+        }
         None => count >= 20 && plural.is_none(),
     };
     if ordinal || (count == 1 && plural.is_some()) {
@@ -207,7 +221,8 @@ fn hundreds(start: Cursor<'_>) -> Option<(i64, Cursor<'_>)> {
     let article = start.after("a").filter(|next| next.take(scale).is_some() || next.after("dozen").is_some());
     let (count, next) = article.map(|next| (1, next)).or_else(|| below_hundred(start))?;
     let Some(next) = next.after("hundred") else { return Some((count, next)) };
-    let rest = below_hundred(next.after("and").unwrap_or(next)).filter(|(_, end)| end.after("hundred").is_none());
+    let rest =
+        below_hundred(next.after("and").unwrap_or(next)).filter(|(_, end)| end.after("hundred").is_none());
     let (rest, end) = rest.unwrap_or((0, next));
     Some((count * 100 + rest, end))
 }
