@@ -257,3 +257,6 @@ impl<D: Decoder, T> Scheduler<D, T> {
 fn shared(a: &[Token], b: &[Token]) -> usize {
     a.iter().zip(b).take_while(|(a, b)| a == b).count()
 }
+
+#[cfg(test)]
+mod tests;
