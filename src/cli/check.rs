@@ -1,10 +1,127 @@
 //! `llmcalc check`.
 
+use std::path::PathBuf;
+
+use serde::{Serialize, Serializer};
+
+use super::output;
 use crate::error::{Error, Result};
+use crate::number::Number;
+use crate::operations::ReadOptions;
+use crate::text::{counted, printable};
+use crate::workflow::check::{self, Checked, Content};
 
+/// Validate operations files or batches
+///
+/// An operations file is read as `run` would read it, and each result whose question is plain
+/// arithmetic is recomputed. A batch is checked for its schema, ids and differences, and against
+/// its side files. Problems exit with 2, and warnings alone with 0.
 #[derive(clap::Args)]
-pub(super) struct Args {}
+#[command(after_help = "Example:\n  llmcalc check questions.csv batches")]
+pub(super) struct Args {
+    /// Operations files, batches, or folders of them; - is standard input
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Print the operations as read, and all findings, as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    reading: ReadOptions,
+}
 
-pub(super) fn run(_: Args) -> Result<()> {
-    Err(Error::failed("`llmcalc check` is not built yet"))
+pub(super) fn run(Args { paths, json, reading }: Args) -> Result<()> {
+    let (mut kept, mut failed) = (Vec::new(), Vec::new());
+    for checked in check::check(&paths, &reading) {
+        if !json {
+            checked.warnings.iter().for_each(output::warning);
+        }
+        checked.problems.iter().for_each(|problem| output::error(&Error::input(problem)));
+        if !checked.problems.is_empty() {
+            failed.push(checked.name.clone());
+        }
+        match summary(&checked) {
+            _ if json => kept.push(checked),
+            Some(summary) => output::print(printable(&summary))?,
+            None => {}
+        }
+    }
+    if json {
+        output::json(&Document::of(&kept))?;
+    }
+    match &failed[..] {
+        [] => Ok(()),
+        [only] => Err(Error::input(format!("{only} did not pass the check"))),
+        several => Err(Error::input(format!("{} did not pass the check", counted(several.len(), "file")))),
+    }
+}
+
+fn summary(checked: &Checked) -> Option<String> {
+    let content = match &checked.content {
+        Content::Operations(operations) => counted(operations.len(), "operation"),
+        Content::Batch { records } => format!("a batch of {}", counted(*records, "record")),
+        Content::Unknown => return None,
+    };
+    let verdict = match (checked.problems.len(), checked.warnings.len()) {
+        (0, 0) => "ok".into(),
+        (0, warnings) => format!("ok, with {}", counted(warnings, "warning")),
+        (problems, _) => counted(problems, "problem"),
+    };
+    Some(format!("{}: {content}, {verdict}", checked.name))
+}
+
+#[derive(Serialize)]
+struct Document<'a> {
+    #[serde(serialize_with = "operations")]
+    operations: &'a [Checked],
+    warnings: Vec<&'a String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    problems: Vec<&'a String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    batches: Vec<BatchRow<'a>>,
+}
+
+#[derive(Serialize)]
+struct OperationRow<'a> {
+    id: &'a str,
+    operation: &'a str,
+    result: &'a Number,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct BatchRow<'a> {
+    file: &'a str,
+    records: u64,
+    ok: bool,
+}
+
+impl<'a> Document<'a> {
+    fn of(files: &'a [Checked]) -> Self {
+        let batches = files.iter().filter_map(|file| match file.content {
+            Content::Batch { records } => {
+                Some(BatchRow { file: &file.name, records, ok: file.problems.is_empty() })
+            }
+            _ => None,
+        });
+        Self {
+            operations: files,
+            warnings: files.iter().flat_map(|file| &file.warnings).collect(),
+            problems: files.iter().flat_map(|file| &file.problems).collect(),
+            batches: batches.collect(),
+        }
+    }
+}
+
+fn operations<S: Serializer>(files: &&[Checked], serializer: S) -> std::result::Result<S::Ok, S::Error> {
+    serializer.collect_seq(files.iter().flat_map(|checked| {
+        let operations =
+            if let Content::Operations(operations) = &checked.content { &operations[..] } else { &[] };
+        operations.iter().map(|operation| OperationRow {
+            id: &operation.id,
+            operation: &operation.question,
+            result: &operation.result,
+            file: (files.len() > 1).then_some(&checked.name),
+        })
+    }))
 }

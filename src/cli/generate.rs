@@ -1,10 +1,202 @@
 //! `llmcalc generate`.
 
+use std::io::{self, BufWriter, Write};
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+
+use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
+use clap::{ValueEnum, value_parser};
+
+use super::output;
 use crate::error::{Error, Result};
+use crate::operations::generate::{self, Digits, Expressions, Family, Table};
+use crate::operations::{self, Notation, Operation, Operator, ReadOptions};
+use crate::text::counted;
 
+/// Write a seeded operations file, with exact results and tags
 #[derive(clap::Args)]
-pub(super) struct Args {}
+#[command(after_help = "Example:\n  llmcalc generate table --operator mul --range 1-12 --out times.json")]
+pub(super) struct Args {
+    #[command(subcommand)]
+    kind: Kind,
+    /// The file to write: JSON, or JSONL if it ends in .jsonl; - is standard output
+    #[arg(long, short, global = true, value_name = "FILE", default_value = "-")]
+    out: PathBuf,
+    /// The same seed gives the same file, in every release
+    #[arg(long, global = true, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Replace a different file of that name
+    #[arg(long, global = true)]
+    force: bool,
+}
 
-pub(super) fn run(_: Args) -> Result<()> {
-    Err(Error::failed("`llmcalc generate` is not built yet"))
+#[derive(clap::Subcommand)]
+enum Kind {
+    /// Every `x op y` over a range, in digits or words
+    #[command(after_help = "Example:\n  llmcalc generate table --notation both --sample 5 --out tables.json")]
+    Table {
+        /// The operators, with commas between them
+        #[arg(long, value_delimiter = ',', value_parser = operator(), default_value = "add,sub,mul,div,mod")]
+        operator: Vec<Operator>,
+        /// How the numbers are written
+        #[arg(long, default_value = "digits")]
+        notation: Notations,
+        /// The operands, with both ends included [default: 0-99, and 1-100 for div and mod]
+        #[arg(long, value_name = "FROM-TO", value_parser = range, allow_hyphen_values = true)]
+        range: Option<RangeInclusive<i32>>,
+        /// Take only N values of x for each y: the same ones in both notations
+        #[arg(long, value_name = "N", value_parser = count())]
+        sample: Option<usize>,
+    },
+    /// Random operands by digit count, from 1×1 up to N×N
+    #[command(after_help = "Example:\n  llmcalc generate digits --max-digits 8 --count 20 --out digits.json")]
+    Digits {
+        /// The operators, with commas between them
+        #[arg(long, value_delimiter = ',', value_parser = operator(), default_value = "mul")]
+        operator: Vec<Operator>,
+        /// The most digits in an operand
+        #[arg(long, value_name = "N", default_value_t = 5, value_parser = value_parser!(u32).range(1..=100))]
+        max_digits: u32,
+        /// How many operations for each operator and pair of lengths
+        #[arg(long, value_name = "N", default_value_t = 10, value_parser = count())]
+        count: usize,
+        /// Write operands with thousands separators
+        #[arg(long)]
+        separators: bool,
+        /// Give each operand N decimals
+        #[arg(long, value_name = "N", default_value_t = 0, value_parser = value_parser!(u32).range(..=50))]
+        decimals: u32,
+        /// Follow each operation with a twin whose operands are swapped
+        #[arg(long)]
+        swapped: bool,
+    },
+    /// Bracketed expressions, such as "What is (9 + 8) * 2?"
+    #[command(
+        after_help = "Example:\n  llmcalc generate expression --operands 4 --count 500 --out four.json"
+    )]
+    Expression {
+        /// The operators, with commas between them
+        #[arg(long, value_delimiter = ',', value_parser = operator(), default_value = "add,sub,mul")]
+        operator: Vec<Operator>,
+        /// How many numbers each expression has
+        #[arg(long, value_name = "N", default_value_t = 3, value_parser = value_parser!(u32).range(2..=30))]
+        operands: u32,
+        /// How many digits each number has
+        #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=30))]
+        digits: u32,
+        /// How many expressions
+        #[arg(long, value_name = "N", default_value_t = 100, value_parser = count())]
+        count: usize,
+    },
+    /// Powers, roots, factorials, logarithms and trigonometry
+    #[command(after_help = "Example:\n  llmcalc generate function --function root,log --out functions.json")]
+    Function {
+        /// The kinds of function, with commas between them
+        #[arg(long, value_delimiter = ',', default_value = "power,root,factorial,log,trig")]
+        function: Vec<Family>,
+        /// How many questions [default: 100, or all if there are fewer]
+        #[arg(long, value_name = "N", value_parser = count())]
+        count: Option<usize>,
+    },
+    /// Each operation of a file, and a twin with other spaces around its operators and brackets
+    #[command(
+        after_help = "Example:\n  llmcalc generate whitespace operations/starter.json --out twins.json"
+    )]
+    Whitespace {
+        /// An operations file, or - for standard input
+        file: PathBuf,
+        #[command(flatten)]
+        reading: ReadOptions,
+    },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Notations {
+    /// 99 + 1
+    Digits,
+    /// ninety-nine plus one
+    Words,
+    /// Each operation in digits and in words
+    Both,
+}
+
+fn operator() -> impl TypedValueParser<Value = Operator> {
+    PossibleValuesParser::new(["add", "sub", "mul", "div", "mod"]).map(|name| Operator::named(&name))
+}
+
+fn count() -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(1..)
+}
+
+fn range(text: &str) -> std::result::Result<RangeInclusive<i32>, &'static str> {
+    let ends = ["..=", "..", ":", "–", "-"].into_iter().flat_map(|dash| text.match_indices(dash)).find_map(
+        |(at, dash)| Some(text[..at].trim().parse().ok()?..=text[at + dash.len()..].trim().parse().ok()?),
+    );
+    ends.filter(|range| !range.is_empty())
+        .ok_or("write the least and the greatest operand, such as 1-12 or -9..9")
+}
+
+pub(super) fn run(Args { kind, out, seed, force }: Args) -> Result<()> {
+    let operations = match kind {
+        Kind::Table { operator: operators, notation, range, sample } => {
+            let notations = match notation {
+                Notations::Digits => vec![Notation::Digits],
+                Notations::Words => vec![Notation::Words],
+                Notations::Both => vec![Notation::Digits, Notation::Words],
+            };
+            generate::table(&Table { operators, notations, range, sample, seed })?
+        }
+        Kind::Digits { operator: operators, max_digits, count, separators, decimals, swapped } => {
+            generate::digits(&Digits { operators, max_digits, count, separators, decimals, swapped, seed })?
+        }
+        Kind::Expression { operator: operators, operands, digits, count } => {
+            generate::expressions(&Expressions { count, operands, digits, operators, seed })?
+        }
+        Kind::Function { function, count } => generate::functions(&function, count, seed)?,
+        Kind::Whitespace { file, reading } => twins(&file, &reading, seed)?,
+    };
+    let lines = has_extension(&out, &["jsonl", "ndjson"]);
+    if deliver(&out, force, |file| operations::write(&operations, lines, file))? {
+        output::note(format_args!("Wrote {} to {}.", counted(operations.len(), "operation"), out.display()));
+    }
+    Ok(())
+}
+
+fn twins(file: &Path, reading: &ReadOptions, seed: u64) -> Result<Vec<Operation>> {
+    let read = operations::read(file, reading)?;
+    read.warnings.iter().for_each(output::warning);
+    let twins = generate::whitespace_twins(&read.operations, seed)?;
+    let reason = "no operator, bracket or closing question mark to put spaces around";
+    match read.operations.len() - twins.len() / 2 {
+        _ if twins.is_empty() => {
+            return Err(Error::input(format!("{}: its questions have {reason}", file.display())));
+        }
+        0 => {}
+        left_out => output::warning(format_args!("left out {} with {reason}", counted(left_out, "question"))),
+    }
+    Ok(twins)
+}
+
+fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension()
+        .is_some_and(|found| extensions.iter().any(|extension| found.eq_ignore_ascii_case(extension)))
+}
+
+/// Writes JSON to `path`, and says whether that was a file rather than standard output.
+pub(super) fn deliver(
+    path: &Path,
+    force: bool,
+    fill: impl Fn(&mut dyn Write) -> io::Result<()>,
+) -> Result<bool> {
+    if path == Path::new("-") {
+        let mut stdout = BufWriter::new(io::stdout().lock());
+        return output::written(fill(&mut stdout).and_then(|()| stdout.flush())).map(|()| false);
+    }
+    if has_extension(path, &["csv", "tsv", "xlsx", "parquet"]) {
+        return Err(Error::input(format!(
+            "{}: operations are written as JSON; end the name in .json",
+            path.display()
+        )));
+    }
+    operations::save(path, force, fill).map(|()| true)
 }

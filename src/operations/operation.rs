@@ -1,5 +1,7 @@
 //! One question with its known result.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -75,13 +77,22 @@ impl Tags {
     }
 
     /// Tags whose values are already JSON on one line, which keeps every digit of a long number.
-    pub(super) fn from_json<'a>(tags: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
+    pub(super) fn from_json<'a>(tags: impl IntoIterator<Item = (&'a str, impl AsRef<str>)>) -> Self {
         let mut object = String::new();
         for (name, json) in tags {
             object.push(if object.is_empty() { '{' } else { ',' });
-            object.extend([&Value::from(name).to_string(), ":", json]);
+            object.extend([&Value::from(name).to_string(), ":", json.as_ref()]);
         }
         Self((!object.is_empty()).then(|| RawValue::from_string(object + "}").ok()).flatten())
+    }
+
+    /// These tags, with the text tags `changes` in place of any of the same names.
+    pub(super) fn with(&self, changes: &[(&str, &str)]) -> Self {
+        let old: BTreeMap<String, &RawValue> =
+            self.json().and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
+        let kept = old.iter().filter(|(name, _)| changes.iter().all(|(changed, _)| changed != name));
+        let changed = changes.iter().map(|(name, text)| (*name, Value::from(*text).to_string()));
+        Self::from_json(kept.map(|(name, json)| (&**name, json.get().to_owned())).chain(changed))
     }
 
     pub(crate) fn is_empty(&self) -> bool {

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::Tags;
-use crate::number::Number;
+use crate::number::{Number, words};
 
 /// An operation's operator, operands and form, as far as they are known.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -201,7 +201,7 @@ fn leading_operator(text: &str) -> Option<(Operator, &str)> {
 }
 
 fn in_digits(text: &str) -> Option<(Number, Operator, Number)> {
-    let (x, rest) = leading_operand(text)?;
+    let (x, rest) = leading_operand(text).filter(|_| !text.starts_with("0x"))?;
     let (operator, rest) = leading_operator(rest)?;
     let (y, rest) = leading_operand(rest.trim_start())?;
     rest.is_empty().then_some((x, operator, y))
@@ -226,6 +226,55 @@ fn leading_operand(text: &str) -> Option<(Number, &str)> {
     Some((if unsigned.len() < signed.len() { -&number } else { number }, rest.trim_start()))
 }
 
-fn in_words(_text: &str) -> Option<(Number, Operator, Number)> {
-    None
+fn in_words(text: &str) -> Option<(Number, Operator, Number)> {
+    let x = words::read(text)?;
+    let (operator, rest) = leading_operator(text[x.length..].trim_start())?;
+    let y = words::read(rest.trim_start())?;
+    (y.length == rest.trim_start().len()).then_some((x.value, operator, y.value))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn summary(question: &str, tags: &str) -> String {
+        let shape = Shape::of(question, &serde_json::from_str(tags).unwrap());
+        let parts = [
+            shape.x.map(|x| x.to_string()),
+            shape.operator.map(|operator| operator.name().into()),
+            shape.y.map(|y| y.to_string()),
+            shape.x_digits.zip(shape.y_digits).map(|(x, y)| format!("{x}x{y}")),
+            shape.notation.map(|notation| notation.name().into()),
+            shape.variant,
+            shape.pair,
+        ];
+        parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn a_question_with_two_operands_shows_its_shape() {
+        for (question, expected) in [
+            ("What is 347 × 82?", "347 mul 82 3x2 digits"),
+            ("7 - 9 =", "7 sub 9 1x1 digits"),
+            ("-23.5-(-0.43)=", "-23.5 sub -0.43 2x1 digits"),
+            ("Calculate: 1,234 divided by 2.", "1234 div 2 4x1 digits"),
+            ("17 % 5 = ?", "17 mod 5 2x1 digits"),
+            ("What is ninety-nine plus one?", "99 add 1 2x1 words"),
+            ("What is one hundred minus negative two?", "100 sub -2 3x1 words"),
+            ("What is (9 + 8) * 2?", "digits"),
+            ("2**3", "digits"),
+            ("What is 15% of 240?", "digits"),
+            ("0x10", "digits"),
+            ("What is love?", ""),
+        ] {
+            assert_eq!(summary(question, "null"), expected, "{question}");
+        }
+    }
+
+    #[test]
+    fn tags_come_before_the_text() {
+        let tags = r#"{"operator": "+", "x": "12345678901234567890", "y_digits": 4, "variant": "original", "pair": 7}"#;
+        assert_eq!(summary("1 - 2", tags), "12345678901234567890 add 2 20x4 digits original 7");
+        assert_eq!(summary("sqrt(50)", r#"{"operator": "sqrt", "x": 50, "y": null}"#), "50 sqrt digits");
+    }
 }

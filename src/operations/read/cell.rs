@@ -8,7 +8,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(super) enum Cell<'a> {
+pub(crate) enum Cell<'a> {
     #[default]
     Empty,
     /// What the format calls text.
@@ -67,7 +67,7 @@ impl<'a> Cell<'a> {
     }
 
     /// The value as JSON on one line, if it has one.
-    pub(super) fn json(&self) -> Option<Cow<'_, str>> {
+    pub(crate) fn json(&self) -> Option<Cow<'_, str>> {
         match self {
             Self::Empty | Self::Damaged(_) => None,
             Self::Double(number) if !number.is_finite() => None,
@@ -89,9 +89,9 @@ struct Borrowed<'a>(#[serde(borrow)] Cow<'a, str>);
 
 /// The members of a JSON object in their order, with no number passed through a double.
 #[derive(Default)]
-pub(super) struct Members<'a> {
-    pub(super) names: Vec<Cow<'a, str>>,
-    pub(super) cells: Vec<Cell<'a>>,
+pub(crate) struct Members<'a> {
+    pub(crate) names: Vec<Cow<'a, str>>,
+    pub(crate) cells: Vec<Cell<'a>>,
 }
 
 impl<'de> Deserialize<'de> for Members<'de> {

@@ -206,7 +206,7 @@ impl<'a> Collector<'a> {
     /// The operations, or an error that lists every problem. `outcome` is how reading ended.
     pub(super) fn finish(mut self, outcome: std::result::Result<(), Fatal>) -> Result<Read> {
         if outcome.is_ok() {
-            for (index, cause) in self.marks.settle(&mut self.operations).into_iter().take(MOST_PROBLEMS) {
+            for (index, cause) in self.marks.settle(&mut self.operations).take(MOST_PROBLEMS) {
                 self.problems.push((self.places[index], cause));
             }
             if self.has_ids {

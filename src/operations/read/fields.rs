@@ -2,8 +2,9 @@
 
 use std::borrow::Cow;
 
-use super::cell::{Cell, Members};
+use super::cell::{Cell, DATE, Members};
 use super::layout::Layout;
+use super::result;
 use crate::operations::Tags;
 use crate::text::excerpt;
 
@@ -51,6 +52,14 @@ impl<'a> Row<'a> {
                 "{} is {question}, because a spreadsheet took it for a formula; format the column as text and type it again",
                 name()
             )),
+            short
+                if short.len() < 10
+                    && short.contains(char::is_alphabetic)
+                    && matches!(self.cell(self.layout.question), Cell::Untyped(_))
+                    && result::is_date(short) =>
+            {
+                Err(format!("{} is \"{}\": {DATE}", name(), excerpt(short, 40)))
+            }
             question => Ok(question.into()),
         }
     }

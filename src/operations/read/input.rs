@@ -61,6 +61,12 @@ impl Input {
         Ok(Self { name: path.display().to_string(), bytes: Box::new(copy) })
     }
 
+    /// Copies all of it to `out`.
+    pub(crate) fn copy_to(&mut self, out: &mut impl Write) -> io::Result<()> {
+        self.bytes.rewind()?;
+        io::copy(&mut self.bytes, out).map(drop)
+    }
+
     pub(super) fn embedded(name: &str, text: &'static str) -> Self {
         Self { name: name.into(), bytes: Box::new(Cursor::new(text)) }
     }

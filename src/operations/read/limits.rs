@@ -2,6 +2,11 @@
 
 /// Of a file, and of a workbook or Parquet file once unpacked.
 pub(super) const FILE_BYTES: u64 = 1 << 30;
+/// How many times its own size a workbook may unpack to, once past [`ALWAYS_UNPACKED`].
+pub(super) const PACKING: u64 = 200;
+pub(super) const ALWAYS_UNPACKED: u64 = 64 << 20;
+/// How many sheets are searched for a header.
+pub(super) const SHEETS: usize = 100;
 pub(crate) const OPERATIONS: usize = 5_000_000;
 /// Of one operation with all its fields.
 pub(super) const ROW_BYTES: usize = 4 << 20;

@@ -3,18 +3,24 @@
 
 mod cell;
 mod collector;
+mod delimited;
 mod fields;
 mod input;
 mod json;
 mod layout;
-mod limits;
+pub(super) mod limits;
 mod marks;
+mod parquet;
 mod result;
 mod scanner;
+mod table;
+mod workbook;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
-use self::collector::Collector;
+pub(crate) use self::cell::{Cell, Members};
+use self::collector::{Collector, Fatal};
 use self::input::Content;
 pub(crate) use self::input::Input;
 use self::result::DecimalMark;
@@ -85,12 +91,24 @@ pub(crate) fn starter() -> Result<Vec<Operation>> {
 
 impl Input {
     /// Reads the input as an operations file.
-    pub(crate) fn read(mut self, options: &ReadOptions) -> Result<Read> {
+    pub(crate) fn read(self, options: &ReadOptions) -> Result<Read> {
         let mut collector = Collector::new(self.name(), options);
-        let outcome = self.content().and_then(|content| match content {
-            Content::Text => self.into_text(&mut collector).and_then(|text| json::read(text, &mut collector)),
-            _ => Err("only JSON is read so far".to_owned().into()),
-        });
+        let outcome = self.read_rows(&mut collector);
         collector.finish(outcome)
+    }
+
+    fn read_rows(mut self, collector: &mut Collector) -> std::result::Result<(), Fatal> {
+        let read_binary = match self.content()? {
+            Content::Workbook => workbook::read,
+            Content::Parquet => parquet::read,
+            Content::Text => {
+                let mut text = self.into_text(collector)?;
+                let read_text = if json::is_json(&mut text)? { json::read } else { delimited::read };
+                return read_text(text, collector);
+            }
+        };
+        // The readers of these formats panic on some damaged files.
+        catch_unwind(AssertUnwindSafe(|| read_binary(self.bytes, collector)))
+            .unwrap_or_else(|_| Err("the file is damaged; save or download it again".into()))
     }
 }

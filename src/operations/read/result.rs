@@ -147,8 +147,8 @@ fn decimal(text: &str, mark: DecimalMark) -> Option<Written> {
     valid.then(|| Written::plain(&format!("{}.{decimals}", groups.concat()))).flatten()
 }
 
-/// Why `text` is no number.
-pub(super) fn diagnose(text: &str) -> &'static str {
+/// Whether `text` is a date or a time as spreadsheets write them, in Western European languages.
+pub(super) fn is_date(text: &str) -> bool {
     static DATES: LazyLock<Option<Regex>> = LazyLock::new(|| {
         let month = "(jan|feb|m[aä]r|mrz|a[pbv]r|ma[iy]|ju[nli]|a[uog]|sep|o[ck]t|nov|d[eéi][cz]|fév|ene)[a-zûé]*\\.?";
         let numeric =
@@ -158,9 +158,14 @@ pub(super) fn diagnose(text: &str) -> &'static str {
         ))
         .ok()
     });
+    DATES.as_ref().is_some_and(|dates| dates.is_match(text))
+}
+
+/// Why `text` is no number.
+pub(super) fn diagnose(text: &str) -> &'static str {
     let is_numeric = |c: char| c.is_ascii_digit() || "+-.eE".contains(c);
     let long_exponent = text.split_once(['e', 'E']).and_then(|(_, exponent)| exponent.parse::<f64>().ok());
-    if DATES.as_ref().is_some_and(|dates| dates.is_match(text)) {
+    if is_date(text) {
         DATE
     } else if text.starts_with('#') {
         "a spreadsheet's error or overflow mark; correct or widen the cell and save again"

@@ -1,0 +1,189 @@
+//! What must hold of each record, taken alone.
+
+use std::fmt::Display;
+use std::sync::LazyLock;
+
+use chrono::DateTime;
+
+use super::batch::Log;
+use crate::batch::{Mode, Record, experiment_id, experiment_number};
+use crate::number::Number;
+use crate::operations::{Cell, Members};
+use crate::text::excerpt;
+
+/// Each of the 28 fields in order, with a value that it may have.
+static FIELDS: LazyLock<Vec<(String, String)>> = LazyLock::new(|| {
+    let record = serde_json::to_value(Record::default()).unwrap_or_default();
+    record.as_object().into_iter().flatten().map(|(name, value)| (name.clone(), value.to_string())).collect()
+});
+
+/// Checks a line against the schema, and gives its record if it can be read.
+pub(super) fn check_line(line: &[u8], log: &mut Log) -> Option<Record> {
+    let members = match serde_json::from_slice::<Members>(line) {
+        Ok(members) => members,
+        Err(cause) => {
+            let cause = || cause.to_string().replace(" at line 1 column ", " at column ");
+            log.problem(|| format!("the line is not a JSON object ({}); restore it or remove it", cause()));
+            return None;
+        }
+    };
+    let complete = members.names.iter().eq(FIELDS.iter().map(|(name, _)| name)) || check_names(&members, log);
+    let record = Record::parse(line);
+    match &record {
+        Ok(_) => check_spellings(&members, log),
+        Err(cause) if complete => log.problem(|| wrong_types(&members).unwrap_or_else(|| cause.clone())),
+        Err(_) => {}
+    }
+    record.ok().filter(|_| complete)
+}
+
+/// Says how the names differ from the 28, and whether all of those are there.
+fn check_names(members: &Members, log: &mut Log) -> bool {
+    let listed = |names: &[&str]| {
+        names.iter().take(28).map(|name| format!("\"{}\"", excerpt(name, 50))).collect::<Vec<_>>().join(", ")
+    };
+    let found: Vec<&str> = members.names.iter().map(|name| &**name).collect();
+    let missing: Vec<_> =
+        FIELDS.iter().map(|(name, _)| &**name).filter(|name| !found.contains(name)).collect();
+    let extra: Vec<_> =
+        found.iter().copied().filter(|name| FIELDS.iter().all(|(known, _)| known != name)).collect();
+    if !missing.is_empty() {
+        log.problem(|| {
+            format!("missing: {}; a record has all 28 fields, with null for no value", listed(&missing))
+        });
+    }
+    if !extra.is_empty() {
+        log.problem(|| format!("unknown: {}; a record has its 28 fields and no other", listed(&extra)));
+    } else if found.len() == FIELDS.len() && missing.is_empty() {
+        log.liberty("order", || "the fields are not in the usual order".into());
+    }
+    missing.is_empty()
+}
+
+/// The fields whose values a record cannot have, found by trying each in a record that is valid.
+fn wrong_types(members: &Members) -> Option<String> {
+    let wrong = members.names.iter().zip(&members.cells).filter_map(|(name, cell)| {
+        let json = cell.json().unwrap_or("null".into());
+        let fields = FIELDS
+            .iter()
+            .map(|(known, valid)| format!("\"{known}\":{}", if known == name { &*json } else { valid }));
+        let cause =
+            Record::parse(format!("{{{}}}", fields.collect::<Vec<_>>().join(",")).as_bytes()).err()?;
+        let cause = cause.rsplit_once(" at column ").map_or(&*cause, |(cause, _)| cause);
+        Some(format!(
+            "\"{name}\" cannot be {} ({})",
+            excerpt(&json, 40),
+            excerpt(cause, 120).replace("f64", "a number")
+        ))
+    });
+    Some(wrong.collect::<Vec<_>>().join("; ")).filter(|wrong| !wrong.is_empty())
+}
+
+fn check_spellings(members: &Members, log: &mut Log) {
+    for (name, cell) in members.names.iter().zip(&members.cells) {
+        match cell {
+            Cell::Text(_) if name.ends_with("_result") || name == "difference" => {
+                log.liberty("quoted", || format!("\"{name}\" is a string, where the schema has a number"));
+            }
+            Cell::Exact(digits) if is_huge_integer(digits) => {
+                log.liberty("huge", || {
+                    format!("\"{name}\" is a bare integer beyond 2^53, which some loaders refuse")
+                });
+            }
+            _ => {}
+        }
+    }
+}
+
+fn is_huge_integer(digits: &str) -> bool {
+    digits.len() > 15
+        && !digits.contains(['.', 'e', 'E'])
+        && !digits.parse::<i64>().is_ok_and(|n| n.unsigned_abs() <= 1 << 53)
+}
+
+/// Checks the forms of the ids and the time, and the three differences.
+pub(super) fn check_values(record: &Record, log: &mut Log) {
+    let required = [
+        ("experiment_id", &record.experiment_id),
+        ("batch_id", &record.batch_id),
+        ("operation_id", &record.operation_id),
+        ("model", &record.model),
+    ];
+    for (name, _) in required.iter().filter(|(_, text)| text.is_empty()) {
+        log.problem(|| format!("\"{name}\" is empty"));
+    }
+    if experiment_number(&record.experiment_id)
+        .is_none_or(|number| experiment_id(number) != record.experiment_id)
+    {
+        log.liberty("id", || {
+            format!(
+                "\"experiment_id\" is \"{}\", not of the form arith_000001",
+                excerpt(&record.experiment_id, 40)
+            )
+        });
+    }
+    if DateTime::parse_from_rfc3339(&record.timestamp).is_err() {
+        log.liberty("time", || {
+            format!(
+                "\"timestamp\" is \"{}\", not of the form 2026-06-26T12:00:00Z",
+                excerpt(&record.timestamp, 40)
+            )
+        });
+    }
+    let [alone, aided] = Mode::BOTH.map(|mode| record.mode(mode));
+    if [alone.latency_seconds, aided.latency_seconds, alone.cost, aided.cost]
+        .iter()
+        .flatten()
+        .any(|figure| *figure < 0.0)
+    {
+        log.problem(|| "a latency or a cost is negative".into());
+    }
+    let (difference, latency, cost) = record.differences();
+    // Other programs' results may lie beyond a double's range, where ours are null.
+    let exact = || alone.result.zip(aided.result).map(|(a, b)| a - b);
+    if record.difference != difference && (log.ours || record.difference != exact()) {
+        let double = |number: Option<&Number>| number.map(Number::to_f64);
+        let noise = is_noise(
+            double(record.difference.as_ref()),
+            double(difference.as_ref()),
+            [alone.result, aided.result].map(double),
+        );
+        report_difference("difference", record.difference.as_ref(), difference.as_ref(), noise, log);
+    }
+    for (name, found, expected, sides) in [
+        (
+            "latency_difference_seconds",
+            record.latency_difference_seconds,
+            latency,
+            [alone.latency_seconds, aided.latency_seconds],
+        ),
+        ("cost_difference", record.cost_difference, cost, [alone.cost, aided.cost]),
+    ] {
+        if found != expected {
+            report_difference(name, found, expected, is_noise(found, expected, sides), log);
+        }
+    }
+}
+
+/// Whether `found` is what subtracting the `sides` as doubles could give.
+fn is_noise(found: Option<f64>, expected: Option<f64>, sides: [Option<f64>; 2]) -> bool {
+    let size = sides.iter().flatten().fold(0.0, |size, side| side.abs().max(size));
+    found.zip(expected).is_some_and(|(found, expected)| (found - expected).abs() <= 4.0 * f64::EPSILON * size)
+}
+
+fn report_difference<T: Display>(
+    name: &str,
+    found: Option<T>,
+    expected: Option<T>,
+    noise: bool,
+    log: &mut Log,
+) {
+    let shown =
+        |value: &Option<T>| value.as_ref().map_or("null".into(), |value| excerpt(&value.to_string(), 60));
+    let message = || format!("\"{name}\" is {}, but the two modes give {}", shown(&found), shown(&expected));
+    if !noise {
+        log.problem(message);
+    } else if !log.is_parquet {
+        log.liberty("noise", || format!("{}: that is float noise", message()));
+    }
+}
