@@ -30,43 +30,36 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(Args { paths, json, reading }: Args) -> Result<()> {
-    let (mut kept, mut failed) = (Vec::new(), Vec::new());
+    let (mut kept, mut problems) = (Vec::new(), Vec::new());
     for checked in check::check(&paths, &reading) {
-        if !json {
+        problems.extend(checked.problems.iter().map(Error::input));
+        if json {
+            kept.push(checked);
+        } else {
             checked.warnings.iter().for_each(output::warning);
-        }
-        checked.problems.iter().for_each(|problem| output::error(&Error::input(problem)));
-        if !checked.problems.is_empty() {
-            failed.push(checked.name.clone());
-        }
-        match summary(&checked) {
-            _ if json => kept.push(checked),
-            Some(summary) => output::print(printable(&summary))?,
-            None => {}
+            output::print(printable(&summary(&checked)))?;
         }
     }
     if json {
         output::json(&Document::of(&kept))?;
     }
-    match &failed[..] {
-        [] => Ok(()),
-        [only] => Err(Error::input(format!("{only} did not pass the check"))),
-        several => Err(Error::input(format!("{} did not pass the check", counted(several.len(), "file")))),
-    }
+    let last = problems.pop();
+    problems.iter().for_each(output::error);
+    last.map_or(Ok(()), Err)
 }
 
-fn summary(checked: &Checked) -> Option<String> {
+fn summary(checked: &Checked) -> String {
     let content = match &checked.content {
         Content::Operations(operations) => counted(operations.len(), "operation"),
         Content::Batch { records } => format!("a batch of {}", counted(*records, "record")),
-        Content::Unknown => return None,
+        Content::Unknown => return format!("{}: not usable", checked.name),
     };
-    let verdict = match (checked.problems.len(), checked.warnings.len()) {
-        (0, 0) => "ok".into(),
-        (0, warnings) => format!("ok, with {}", counted(warnings, "warning")),
-        (problems, _) => counted(problems, "problem"),
+    let verdict = match (checked.problems.is_empty(), checked.warnings.is_empty()) {
+        (true, true) => "ok",
+        (true, false) => "ok, with warnings",
+        (false, _) => "with problems",
     };
-    Some(format!("{}: {content}, {verdict}", checked.name))
+    format!("{}: {content}, {verdict}", checked.name)
 }
 
 #[derive(Serialize)]

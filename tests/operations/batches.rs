@@ -101,6 +101,9 @@ fn what_other_programs_may_do_is_at_most_a_warning() {
 
 #[test]
 fn a_torn_last_line_is_a_warning() {
+    Folder::with("batch_1.jsonl", "{\"experi")
+        .run("check .", 0)
+        .says("batch_1.jsonl:1: the last line is cut short");
     let document = checked(lines(&[record(1, json!({}))]) + "{\"experiment_id\": \"ar", "");
     assert_eq!(warnings(&document, "ops:2: the last line is cut short").len(), 1);
 }

@@ -39,7 +39,7 @@ fn warnings_name_the_operation_and_leave_its_result_alone() {
     let said = folder.run("check ops.csv", 0);
     said.says(r#"warning: op_000001: "2 + 2" has a mismatch: its result is 5.0, but the calculator gives 4"#);
     said.says(r#"warning: op_000004: "1+1" is a duplicate of op_000002"#);
-    assert_eq!(said.stdout, "ops.csv: 4 operations, ok, with 2 warnings\n");
+    assert_eq!(said.stdout, "ops.csv: 4 operations, ok, with warnings\n");
     assert_eq!(folder.run("check ops.csv --json", 0).json()["operations"][0]["result"], "5");
 }
 
@@ -54,7 +54,7 @@ fn every_file_of_a_folder_is_checked_though_one_fails() {
     let folder = Folder::with("sets/a.csv", "question,answer\n1+1,\n");
     folder.write("sets/b.jsonl", r#"{"question": "1+1", "answer": 3}"#);
     folder.write("sets/notes.md", "Mine.");
-    let document = folder.run("check sets --json", 2).says("sets/a.csv did not pass").json();
+    let document = folder.run("check sets --json", 2).says("error: sets/a.csv:2: ").json();
     assert_eq!(column(&document["operations"], "file"), ["sets/b.jsonl"]);
     assert_eq!(warnings(&document, "sets/b.jsonl: op_000001").len(), 1);
     assert_eq!(

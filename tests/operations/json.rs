@@ -26,6 +26,8 @@ fn every_shape_of_json_gives_the_same_operations() {
         format!("{A},\n{B},\n"),
         format!("{A}\n\u{feff}{B}\n"),
         format!("{A}{B}"),
+format!("{A}\n{B}").replace('}', ", }"),
+format!(r#"{{"operations": [{A}, {B}], "output": {{"style": "plain"}}}}"#),
         format!("{A}\n{B}").replace(", ", ",\n  "),
         format!("// mine\n[{A},\n{B},\n]"),
         format!("```json\n[{A}, {{}}, {B}]\n```\n"),
@@ -114,6 +116,7 @@ fn the_usual_names_work_in_any_letter_case() {
 
 #[test]
 fn other_names_are_asked_for_and_taken() {
+    refused("question,a,b,sum\n1+2,1,2,3\n").says("there is no result");
     let content = r#"[{"Frage": "1+1=", "Wert": 2}]"#;
     refused(content).says(r#""Frage", "Wert""#).says("--question-field and --result-field");
     assert_eq!(pairs(&checked(content, "--question-field frage --result-field Wert")), ["1+1= => 2"]);
@@ -176,7 +179,7 @@ fn every_problem_is_reported_at_once_with_its_line() {
 #[test]
 fn a_fault_of_every_row_is_told_once() {
     let said = refused("{\"question\": \"1+1\", \"value\": 2}\n".repeat(500));
-    assert_eq!(said.says("and 499 more like it, up to line 500").stderr.lines().count(), 2);
+    assert_eq!(said.says("and 499 more like it, up to line 500").stderr.lines().count(), 1);
 }
 
 #[test]

@@ -15,6 +15,7 @@ fn every_saved_form_gives_the_same_operations() {
         format!("[Draft] My questions, 2026\n\nRows:,2\nInput,Output\n{clean}"),
         format!("```csv\n{clean}question,answer\n```\n"),
         clean.replace("question,answer\n", ""),
+        " answer , question \n 1234.5 ,\"What is 1,234 + 0.5?\"\n -2 , 7 -  9 =\n".into(),
         "Question ; ANSWER \nWhat is 1,234 + 0.5?; 1.234,5 \n 7 -  9 =;-2".into(),
         "answer\tnote\tquestion\n1234.5\t\tWhat is 1,234 + 0.5?\n-2\ta; b\t 7 -  9 =\n".into(),
         "answer, question\n1234.5, \"What is 1,234 + 0.5?\"\n-2,  7 -  9 =\n".into(),

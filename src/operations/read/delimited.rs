@@ -63,9 +63,10 @@ fn sniff(head: &[u8], options: &ReadOptions) -> Result<Option<(Dialect, Table)>,
     let mut nearest: Option<NoHeader> = None;
     for separator in SEPARATORS {
         let mut dialect = Dialect { separator, spaced: false };
-        let mut found = Table::find(&top_rows(head, dialect), options);
+        let top = top_rows(head, dialect);
+        let mut found = Table::find(&top, options);
         if let Some(Ok(table)) = &found
-            && table.layout.names[1..].iter().all(|name| name.starts_with(' '))
+            && is_spaced(table, &top)
         {
             dialect.spaced = true;
             found = Table::find(&top_rows(head, dialect), options);
@@ -87,6 +88,14 @@ fn sniff(head: &[u8], options: &ReadOptions) -> Result<Option<(Dialect, Table)>,
         None if head.contains(&b'"') => Err(Fatal::at(Place::Line(1), UNCLOSED)),
         None => Ok(None),
     }
+}
+
+/// A padded header is not enough to go by, because a question's own first space must stay.
+fn is_spaced(table: &Table, top: &[TopRow]) -> bool {
+    let column = table.layout.question;
+    let rows = top.iter().filter(|(place, _)| column > 0 && !table.is_above_data(*place));
+    let questions = rows.filter_map(|(_, cells)| cells.get(column)).filter(|question| !question.is_empty());
+    table.layout.names[1..].iter().chain(questions).all(|cell| cell.starts_with(' '))
 }
 
 fn top_rows(head: &[u8], dialect: Dialect) -> Vec<TopRow> {

@@ -98,7 +98,10 @@ impl<'a> Row<'a> {
                 let pairs = members.names.iter().zip(&members.cells);
                 pairs.filter_map(|(name, cell)| Some((&**name, cell.json()?))).collect()
             }
-            None => field.and_then(Cell::json).map(|json| ("tags", json)).into_iter().collect(),
+            None => {
+                let name = self.layout.tags.map(|at| self.layout.names[at].trim());
+                name.zip(field.and_then(Cell::json)).into_iter().collect()
+            }
         };
         for &at in &self.layout.others {
             let (name, cell) = (self.layout.names[at].trim(), self.cell(at));

@@ -111,11 +111,6 @@ impl Reader<'_, '_> {
     /// Reads the operations in the object at `start`.
     fn unwrap(&mut self, members: Vec<Member>, start: Mark, depth: usize) -> Result<(), Fatal> {
         let options = self.collector.options;
-        let columns: Vec<_> = members.iter().filter(|member| member.opening[0].is_some()).collect();
-        let names: Vec<_> = columns.iter().map(|member| &member.name).collect();
-        if options.sheet.is_none() && layout::recognised(&names, options) == 2 {
-            return self.columns(&columns);
-        }
         let mut lists = Vec::new();
         for member in &members {
             let wanted = options.sheet.as_ref().is_none_or(|name| name.eq_ignore_ascii_case(&member.name));
@@ -124,6 +119,11 @@ impl Reader<'_, '_> {
             }
         }
         let best = lists.iter().map(|(score, _)| *score).max();
+        let columns: Vec<_> = members.iter().filter(|member| member.opening[0].is_some()).collect();
+        let names: Vec<_> = columns.iter().map(|member| &member.name).collect();
+        if best != Some(2) && layout::recognised(&names, options) == 2 {
+            return self.columns(&columns);
+        }
         let lists: Vec<_> =
             lists.iter().filter(|(score, _)| Some(*score) == best).map(|(_, list)| *list).collect();
         let objects: Vec<_> = members.iter().filter(|member| member.opening[0] == Some(b'{')).collect();
@@ -262,6 +262,11 @@ impl Reader<'_, '_> {
     /// Reads the next value as an operation, and says whether it was an object at all.
     fn row(&mut self, place: Place, one_line: bool) -> Result<bool, Fatal> {
         self.next_value(one_line)?;
+        if let Some(open) =
+            self.buffer.strip_suffix(b"}").map(<[u8]>::trim_ascii_end).filter(|open| open.ends_with(b","))
+        {
+            self.buffer.remove(open.len() - 1);
+        }
         let Members { names, cells } = match serde_json::from_slice(&self.buffer) {
             Ok(members) => members,
             Err(cause) => {

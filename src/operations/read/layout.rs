@@ -85,6 +85,10 @@ fn candidates<S: AsRef<str>>(
 fn roles<S: AsRef<str>>(names: &[S], keys: &[String], options: &ReadOptions) -> (Vec<usize>, Vec<usize>) {
     let mut questions = candidates(names, keys, options.question_field.as_deref(), QUESTIONS);
     let mut results = candidates(names, keys, options.result_field.as_deref(), RESULTS);
+    // Without a `q` beside it, `a` is an operand.
+    if options.result_field.is_none() && !keys.iter().any(|key| key == "q") {
+        results.retain(|&at| keys[at] != "a");
+    }
     if options.question_field.is_none() {
         questions.retain(|at| !results.contains(at));
     } else {
@@ -134,12 +138,11 @@ impl Layout {
                     "there is no {role} among the fields ({}); add one, or name it with --{role}-field",
                     listed(names)
                 )),
-                (&[first, second, ..], _) if keys[first] == keys[second] => {
+                (&[first, second, ..], _) if name(first).eq_ignore_ascii_case(&name(second)) => {
                     Err(format!("two fields are called \"{}\"; rename or remove one", name(first)))
                 }
                 (&[first, ref rest @ ..], _) => {
-                    // Beside a better name, these two are usually operands.
-                    doubts.extend(rest.iter().find(|&&at| keys[at].len() > 1).map(|&second| {
+                    doubts.extend(rest.first().map(|&second| {
                         let (first, second) = (name(first), name(second));
                         format!(
                             "the {role} is taken from \"{first}\", not \"{second}\"; --{role}-field chooses"

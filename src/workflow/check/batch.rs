@@ -9,7 +9,7 @@ use crate::batch::{Lines, Record};
 use crate::dataset::Source;
 use crate::error::Result;
 use crate::operations::Findings;
-use crate::text::{counted, excerpt};
+use crate::text::excerpt;
 
 /// What a check has found so far, and where it is.
 pub(super) struct Log<'a> {
@@ -86,12 +86,16 @@ pub(super) fn check(source: &Source, name: &str) -> Result<Checked> {
         liberties: Vec::new(),
     };
     let mut side = source.side.as_ref().map(|batch| Side::open(batch, &mut log)).transpose()?.flatten();
-    let mut keys = HashMap::new();
+    let (mut keys, mut batch_id) = (HashMap::new(), None);
     let mut take = |record: &Record, log: &mut Log| {
         record::check_values(record, log);
         check_key(record, &mut keys, log);
         if let Some(side) = &mut side {
             side.check_record(record, log);
+        } else if *batch_id.get_or_insert_with(|| record.batch_id.clone()) != record.batch_id {
+            log.liberty("batch id", || {
+                format!("\"batch_id\" is \"{}\", unlike the first record's", excerpt(&record.batch_id, 40))
+            });
         }
     };
     let mut records = 0;
@@ -122,7 +126,7 @@ pub(super) fn check(source: &Source, name: &str) -> Result<Checked> {
     }
     match side {
         Some(side) => side.finish(&mut log)?,
-        None if records == 0 && !log.ours => log.warning(&format!("it has {}", counted(0, "record"))),
+        None if records == 0 && !log.ours => log.warning("it has no record"),
         None => {}
     }
     Ok(log.finish(records))

@@ -104,13 +104,16 @@ fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
 }
 
 fn has_manifest(path: &Path) -> bool {
+    manifest_path(path).is_some_and(|manifest| manifest.exists())
+}
+
+fn manifest_path(path: &Path) -> Option<PathBuf> {
     let batch = Batch {
         id: path.file_stem().unwrap_or_default().to_string_lossy().into(),
         path: path.into(),
         manifest: None,
     };
-    path.extension().is_some_and(|extension| extension == "jsonl")
-        && batch.side_file(crate::batch::MANIFEST).exists()
+    (path.extension()? == "jsonl").then(|| batch.side_file(crate::batch::MANIFEST))
 }
 
 /// Whether the content is records, even damaged ones.
@@ -118,6 +121,10 @@ fn is_batch(path: &Path, input: &mut Input) -> bool {
     let head = input.head(1 << 16).unwrap_or_default();
     if head.starts_with(b"PAR1") {
         return path.is_file() && dataset::is_batch_parquet(path);
+    }
+    if !head.contains(&b'}') && path.extension().is_some_and(|extension| extension == "jsonl") {
+        // With no whole line to go by, the name decides.
+        return path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("batch_"));
     }
     let has = |name: &&str| memchr::memmem::find(&head, name.as_bytes()).is_some();
     head.contains(&b'{')
@@ -144,7 +151,12 @@ fn check_file(path: &Path, options: &ReadOptions, several: bool) -> Result<Check
         return Ok(Checked { name, content, problems: Vec::new(), warnings: read.warnings });
     }
     if path.is_file() {
-        return as_batch(path, &name);
+        let mut checked = as_batch(path, &name)?;
+        if let Some(lost) = manifest_path(path).filter(|manifest| manifest.parent().is_some_and(Path::is_dir))
+        {
+            checked.problems.push(format!("{}: it is missing; restore it from a copy", lost.display()));
+        }
+        return Ok(checked);
     }
     let copy = tempfile::NamedTempFile::new().and_then(|mut copy| input.copy_to(&mut copy).map(|()| copy));
     as_batch(copy.map_err(|cause| Error::writing(&std::env::temp_dir(), cause))?.path(), &name)
