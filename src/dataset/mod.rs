@@ -1,11 +1,30 @@
 //! Batches as a dataset: Parquet files, the card, and publishing.
 
+mod card;
 mod columns;
+mod convert;
+mod export;
+mod jsonl;
+mod publish;
 mod read;
+mod scan;
+mod side;
+mod snapshot;
 mod source;
+mod summary;
+mod table;
 
+use std::path::PathBuf;
+
+pub(crate) use card::License;
+pub(crate) use export::export;
+pub(crate) use publish::{Destination, publish};
 pub(crate) use read::is_batch_parquet;
+pub(crate) use snapshot::{Outcome, State};
 pub(crate) use source::{Source, sources};
+
+use crate::batch::{self, Batch};
+use crate::error::{Error, Result};
 
 /// The folder of an export that holds the records as Parquet.
 const DATA: &str = "data";
@@ -13,3 +32,31 @@ const DATA: &str = "data";
 const DETAILS: &str = "details";
 /// The folder that holds the batches as they were written.
 const BATCHES: &str = "batches";
+const CARD: &str = "README.md";
+
+/// What goes into a dataset.
+pub(crate) struct Options {
+    /// The folder of batches.
+    pub(crate) batches: PathBuf,
+    pub(crate) include_unfinished: bool,
+    /// Without one, the card keeps the licence that it has.
+    pub(crate) license: Option<License>,
+}
+
+impl Options {
+    fn list(&self) -> Result<Vec<Batch>> {
+        let batches = batch::list(&self.batches)?;
+        if batches.is_empty() {
+            return Err(Error::input(format!(
+                "{}: there are no batches in it; name their folder with --batches, or make one with `llmcalc run`",
+                self.batches.display()
+            )));
+        }
+        Ok(batches)
+    }
+}
+
+/// The path in a dataset of a batch's file in `table`.
+fn parquet_name(table: &str, id: &str) -> String {
+    format!("{table}/{id}.parquet")
+}

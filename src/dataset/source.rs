@@ -24,7 +24,7 @@ pub(crate) struct Source {
 #[derive(PartialEq, Eq, Hash)]
 enum Identity {
     Uuid(String, uuid::Uuid),
-    /// The name, and the key, model, question and answer of the first record.
+    /// The name, and the key, model, question and latencies of the first record.
     FirstRecord([String; 6]),
     Path(PathBuf),
 }
@@ -69,7 +69,10 @@ impl Source {
                 first.experiment_id,
                 first.model,
                 first.question,
-                first.llm_only_answer.unwrap_or_default(),
+                format!(
+                    "{:.6?}",
+                    [first.llm_only_latency_seconds, first.llm_with_calculator_latency_seconds]
+                ),
             ]),
             None => Identity::Path(self.path.canonicalize().unwrap_or_else(|_| self.path.clone())),
         }

@@ -1,0 +1,197 @@
+//! What the card says about the data. It holds facts, and no score or ranking.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use chrono::DateTime;
+
+use super::markdown::{block, code, table};
+use crate::batch::{Calculator, Manifest, Mode, Turn};
+use crate::dataset::columns::{Column, DETAIL, RECORD};
+use crate::dataset::summary::Summary;
+use crate::model::ErrorCode;
+use crate::text::counted;
+
+type Batches = BTreeMap<String, Summary>;
+
+/// llmcalc's part of the card. `repository` is the dataset's name on the Hub, if it has one.
+pub(super) fn describe(batches: &Batches, repository: Option<&str>) -> String {
+    let location = repository.unwrap_or("./");
+    let download = repository.map_or_else(String::new, |name| {
+        format!(" `hf download {name} --repo-type dataset --local-dir .` fetches a copy.")
+    });
+    [
+        overview(batches),
+        include_str!("loading.md").replace("{location}", location).replace("{download}", &download),
+        include_str!("method.md").into(),
+        batch_list(batches),
+        settings(batches),
+        fields(),
+        errors(),
+        include_str!("limits.md").into(),
+    ]
+    .join("\n")
+}
+
+fn overview(batches: &Batches) -> String {
+    let mut models = BTreeMap::<&str, (u64, u64)>::new();
+    for (model, rows) in batches.values().flat_map(|batch| &batch.models) {
+        let totals = models.entry(model).or_default();
+        *totals = (totals.0 + 1, totals.1.saturating_add(*rows));
+    }
+    format!(
+        "This dataset has {} from {} in {}. A row is what one model did with one arithmetic question, \
+         alone and with a calculator. The rows are observations: none holds a score. It was exported with llmcalc.\n\n\
+         ## Models\n\n{}",
+        counted(batches.values().map(Summary::rows).fold(0, u64::saturating_add), "row"),
+        counted(models.len(), "model"),
+        counted(batches.len(), "batch"),
+        table(
+            ["model", "batches", "rows"],
+            models.iter().map(|(model, (batches, rows))| [
+                code(model),
+                batches.to_string(),
+                rows.to_string()
+            ])
+        ),
+    )
+}
+
+fn batch_list(batches: &Batches) -> String {
+    let rows = batches.iter().map(|(name, batch)| {
+        let began = batch.began.and_then(DateTime::from_timestamp_millis);
+        [
+            code(name),
+            batch.models.keys().map(|model| code(model)).collect::<Vec<_>>().join(", "),
+            batch.rows().to_string(),
+            began.map(|time| time.date_naive().to_string()).unwrap_or_default(),
+            batch.manifest.as_ref().map(|manifest| code(&manifest.settings_id())).unwrap_or_default(),
+            batch.manifest.as_ref().map_or_else(
+                || "no manifest, so its prompts and settings are unknown".into(),
+                |manifest| notes(manifest, batch.rows()),
+            ),
+        ]
+    });
+    format!("## Batches\n\n{}", table(["batch", "model", "rows", "date", "settings", "notes"], rows))
+}
+
+fn notes(manifest: &Manifest, rows: u64) -> String {
+    let named =
+        |what: &str, value: &Option<String>| value.as_ref().map(|value| format!("{what} {}", code(value)));
+    let notes = [
+        (rows < manifest.operation_count)
+            .then(|| format!("**unfinished**: {rows} of {} questions", manifest.operation_count)),
+        named("retries", &manifest.retry_of),
+        named("study", &manifest.study),
+        serde_json::json!(manifest.backend).as_str().map(|backend| format!("backend `{backend}`")),
+        named("weights", &manifest.model.repository),
+        named("revision", &manifest.model.revision),
+        Some(format!("concurrency {}", manifest.concurrency)),
+        Some(format!(
+            "llmcalc {} (calculator {}, last-number rule {})",
+            code(&manifest.llmcalc_version),
+            manifest.calculator_version,
+            manifest.last_number_version
+        )),
+    ];
+    notes.into_iter().flatten().collect::<Vec<_>>().join("; ")
+}
+
+fn settings(batches: &Batches) -> String {
+    let mut seen = BTreeSet::new();
+    let manifests = batches.values().filter_map(|batch| batch.manifest.as_ref());
+    let distinct = manifests.filter(|manifest| seen.insert(manifest.settings_id()));
+    let sections: Vec<_> = distinct.map(one_setting).collect();
+    if sections.is_empty() {
+        return "## Prompts and settings\n\nThey are not known for any of these batches.\n".into();
+    }
+    format!(
+        "## Prompts and settings\n\nThe messages are exact. `{{question}}` stands for the question, `{{expression}}` for \
+         the expression that the model wrote, and `{{result}}` for what the calculator computed. A setting that is \
+         null was left to the model.\n\n{}",
+        sections.join("\n")
+    )
+}
+
+fn one_setting(manifest: &Manifest) -> String {
+    let (prompts, settings) = (&manifest.prompts, &manifest.settings);
+    let json = |value| block("json", &format!("{value:#}"));
+    let call = |title: &str, turns: &[Turn]| {
+        let turns = turns.iter().map(|turn| {
+            format!("{title}, {} message:\n\n{}", code(&turn.role), block("text", &turn.content))
+        });
+        turns.collect::<Vec<_>>()
+    };
+    let mut parts = vec![
+        format!(
+            "### Settings {}\n\nThe prompts are {}.\n",
+            code(&manifest.settings_id()),
+            code(&prompts.name)
+        ),
+        json(serde_json::json!(settings)),
+    ];
+    if settings.modes.has(Mode::LlmOnly) {
+        if !prompts.examples.is_empty() {
+            parts.push(
+                "LLM only: first come an instruction and three solved examples, chosen from these by the question's \
+                 operator and notation. An example is never the question itself.\n"
+                    .into(),
+            );
+            parts.push(json(serde_json::json!(prompts.examples)));
+        }
+        parts.extend(call("LLM only", &prompts.llm_only));
+    }
+    match settings.calculator {
+        _ if !settings.modes.has(Mode::LlmWithCalculator) => {}
+        Calculator::TwoStep => {
+            parts.extend(call("With calculator, call 1", &prompts.expression));
+            parts.extend(call("With calculator, call 2", &prompts.final_answer));
+        }
+        Calculator::Native => {
+            parts.extend(call("With calculator", &prompts.native));
+            parts.extend(["The tool that the model was offered:\n".into(), json(prompts.tool.clone())]);
+        }
+    }
+    parts.join("\n")
+}
+
+fn fields() -> String {
+    let list = |columns: &[Column]| {
+        let row = |column: &Column| {
+            [code(column.name), format!("`{}`", column.kind.dtype()), column.meaning.into()]
+        };
+        table(["column", "type", "meaning"], columns.iter().map(row))
+    };
+    format!(
+        "## Fields\n\n### `data/`: the records\n\nA mode that was not run has all its fields null. A difference or a sum \
+         is null when one of its terms is.\n\n{}\n### `details/`: further facts, row for row\n\nA batch without a \
+         manifest has only the keys and the exact results.\n\n{}",
+        list(&RECORD),
+        list(&DETAIL)
+    )
+}
+
+fn errors() -> String {
+    let rows = ErrorCode::ALL.map(|error| {
+        let meaning = match error {
+            ErrorCode::Truncated => "The token limit cut the reply off. Its text and last number are kept",
+            ErrorCode::EmptyResponse => "The reply had no text",
+            ErrorCode::Refused => "The model declined, or a content filter stopped it",
+            ErrorCode::BadExpression => "The reply held no expression that the calculator could evaluate",
+            ErrorCode::ToolLimit => "The model was still calling the calculator at the limit of rounds",
+            ErrorCode::Timeout => "No whole reply came in time",
+            ErrorCode::RateLimited => "The service kept turning the call away as one too many",
+            ErrorCode::ServerError => "The service reported a fault of its own",
+            ErrorCode::NetworkError => "The connection broke",
+            ErrorCode::BadResponse => "What came back was not a chat reply",
+            ErrorCode::BadRequest => "The service rejected this request",
+        };
+        let whose = if error.is_models_doing() { "the model" } else { "the infrastructure" };
+        [code(error.as_str()), whose.into(), meaning.into()]
+    });
+    format!(
+        "## Errors\n\nA failed call is not a wrong answer. An error that is the model's doing counts against it; one \
+         that is the infrastructure's says nothing about the model, so leave that row out of a comparison. Batches \
+         without a manifest may word errors in their own way.\n\n{}",
+        table(["code", "doing of", "meaning"], rows)
+    )
+}

@@ -1,0 +1,310 @@
+//! Batches into a folder that is a complete dataset. It only ever gains batches.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::{io, thread};
+
+use serde::Serialize;
+
+use super::card::{self, Card};
+use super::convert::convert;
+use super::jsonl::Prefix;
+use super::snapshot::{Outcome, RawFile, Relation, Snapshot, State};
+use super::source::{parquet_files, stem};
+use super::summary::{Footer, Summary};
+use super::{BATCHES, CARD, DATA, DETAILS, Options, parquet_name};
+use crate::batch::{self, Batch, LOCAL};
+use crate::error::{Error, Result};
+use crate::events::{Event, Listener};
+use crate::files::{write_bytes, write_whole};
+
+/// How the hidden folders start in which files wait until their whole batch is ready.
+const DRAFT: &str = ".llmcalc-draft-";
+
+/// What an export did.
+#[derive(Debug, Serialize)]
+pub(crate) struct Exported {
+    pub(crate) out: String,
+    pub(crate) batches: Vec<Outcome>,
+    /// In the whole dataset.
+    pub(crate) rows: u64,
+    /// The paths in the folder that were written.
+    pub(crate) files: Vec<String>,
+}
+
+struct Export<'a> {
+    out: &'a Path,
+    options: &'a Options,
+    listener: &'a Listener,
+    files: Vec<String>,
+}
+
+/// Brings the dataset in `out` up to date. A batch that cannot be exported does not hold up the
+/// others: its error is returned once they are done.
+pub(crate) fn export(options: &Options, out: &Path, listener: &Listener) -> Result<Exported> {
+    let batches = options.list()?;
+    check_place(&options.batches, out)?;
+    let existed = out.exists();
+    fs::create_dir_all(out).map_err(|cause| Error::writing(out, cause))?;
+    let _lock = lock(out, listener);
+    let mut export = Export { out, options, listener, files: Vec::new() };
+    let card = export.claim(&batches)?;
+
+    let mut results: Vec<_> = batches.iter().map(|batch| export.bring(batch.clone())).collect();
+    if out.join(BATCHES).is_dir() {
+        let is_kept = |kept: &Batch| batches.binary_search_by(|batch| batch.id.cmp(&kept.id)).is_err();
+        results.extend(
+            batch::list(&out.join(BATCHES))?.into_iter().filter(is_kept).map(|kept| export.keep(kept)),
+        );
+    }
+    let rows = export.write_card(&card)?;
+    if !existed {
+        // This removes the folder only if nothing was put in it.
+        let _ = fs::remove_dir(out);
+    }
+    let mut errors: Vec<_> = results.iter().filter_map(|result| result.as_ref().err().cloned()).collect();
+    if let Some(last) = errors.pop() {
+        errors.iter().for_each(|error| listener(Event::Warning(&error.to_string())));
+        return Err(last);
+    }
+    Ok(Exported {
+        out: out.display().to_string(),
+        batches: results.into_iter().flatten().collect(),
+        rows,
+        files: export.files,
+    })
+}
+
+impl Export<'_> {
+    /// Reads the card, after making sure that the folder is an export or has room for one.
+    fn claim(&self, batches: &[Batch]) -> Result<Card> {
+        let (out, path) = (self.out, self.out.join(CARD));
+        let bytes = match fs::read(&path) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Vec::new(),
+            other => other.map_err(|cause| Error::reading(&path, cause))?,
+        };
+        let card = Card::read(&bytes, &path.display().to_string(), "name another folder with --out")?;
+        if !card.is_ours() && self.summaries(false)?.is_empty() {
+            let entries = fs::read_dir(out).map_err(|cause| Error::reading(out, cause))?.flatten();
+            let mut names = entries.map(|entry| entry.file_name().to_string_lossy().into_owned());
+            // An export that was cut short leaves no more than copies and details of these batches.
+            let copies = !same_file(&out.join(BATCHES), &self.options.batches)
+                && !out.join(BATCHES).join(LOCAL).exists()
+                && batch::list(&out.join(BATCHES)).is_ok_and(|found| {
+                    found.iter().all(|copy| batches.iter().any(|batch| batch.id == copy.id))
+                });
+            let is_foreign = |name: &String| match name.as_str() {
+                BATCHES => !copies,
+                DATA | DETAILS => !copies && !is_empty(&out.join(name)),
+                name => name != CARD && !name.starts_with('.') && !name.starts_with("LICENSE"),
+            };
+            if let Some(name) = names.find(is_foreign) {
+                return Err(Error::input(format!(
+                    "{}: it holds {name}, and is no export of llmcalc's; name a new or empty folder with --out",
+                    out.display()
+                )));
+            }
+        }
+        let entries = fs::read_dir(out).into_iter().flatten().flatten();
+        for draft in entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(DRAFT)) {
+            let _ = fs::remove_dir_all(draft.path());
+        }
+        Ok(card)
+    }
+
+    /// Adds or updates one batch of the batches folder.
+    fn bring(&mut self, batch: Batch) -> Result<Outcome> {
+        let snapshot = Snapshot::take(batch)?;
+        if let Some(outcome) = snapshot.left_out(self.options.include_unfinished, self.listener) {
+            return Ok(outcome);
+        }
+        let current = self.is_current(&snapshot)?;
+        let files = snapshot.files();
+        let relations = files.iter().map(|file| self.relation(file, current)).collect::<Result<Vec<_>>>()?;
+        let (id, copy) = (&snapshot.batch.id, self.out.join(&files[files.len() - 1].name));
+        let fuller = relations.contains(&Relation::Behind)
+            || snapshot.missing().any(|name| self.out.join(name).exists());
+        let changed: Vec<_> =
+            files.iter().zip(&relations).filter(|(_, relation)| **relation != Relation::Same).collect();
+        if fuller && changed.iter().all(|(_, relation)| **relation == Relation::Behind) {
+            self.note(format!("Kept {}: it has all that {id} has here, and more", copy.display()));
+            return self.keep(Batch::open(&copy)?);
+        }
+        if fuller || relations.contains(&Relation::Different) {
+            if fuller || !is_correction(&snapshot, &relations, &copy) {
+                return Err(Error::input(format!(
+                    "{}: it differs from {}, and may be the only copy of another batch; export to another folder, or delete that batch's files from this one",
+                    copy.display(),
+                    snapshot.records.path.display()
+                )));
+            }
+            self.note(format!("Replacing {}: {id} was edited since it was exported", copy.display()));
+        }
+        self.write(&snapshot, &changed.into_iter().map(|(file, _)| file).collect::<Vec<_>>(), current)
+    }
+
+    /// Brings up to date the Parquet of a batch that is in the export's own `batches/`.
+    fn keep(&mut self, batch: Batch) -> Result<Outcome> {
+        let exported = self.out.join(parquet_name(DATA, &batch.id)).exists();
+        let snapshot = Snapshot::take(batch)?;
+        match snapshot.left_out(self.options.include_unfinished || exported, self.listener) {
+            Some(outcome) => Ok(outcome),
+            None => self.write(&snapshot, &[], self.is_current(&snapshot)?),
+        }
+    }
+
+    /// Whether both Parquet files are up to date. It is an error if either may not be replaced.
+    fn is_current(&self, snapshot: &Snapshot) -> Result<bool> {
+        let id = &snapshot.batch.id;
+        let has_raw = self.out.join(BATCHES).join(format!("{id}.jsonl")).exists();
+        let mut current = true;
+        for path in [DATA, DETAILS].map(|table| self.out.join(parquet_name(table, id))) {
+            let Some(footer) = Footer::read(&path)? else {
+                current = false;
+                continue;
+            };
+            footer.may_replace(snapshot, has_raw).map_err(|why| {
+                Error::input(format!("{}: {why}; move it away, or export to another folder", path.display()))
+            })?;
+            current &= footer.is_made_from(&snapshot.fingerprint);
+        }
+        Ok(current)
+    }
+
+    /// The Parquet is put in place last, so if it is `current`, a copy of the right length is right.
+    fn relation(&self, file: &RawFile<'_>, current: bool) -> Result<Relation> {
+        let path = self.out.join(&file.name);
+        let Some(copy) = Prefix::all(&path)? else { return Ok(Relation::New) };
+        if same_file(&path, &file.content.path) || (current && copy.length == file.content.length) {
+            return Ok(Relation::Same);
+        }
+        Ok(file.relation(copy.length, file.could_match(copy.length) && file.content.agrees_with(&copy)?))
+    }
+
+    /// Copies `raw` while it converts, and gives the files their names once all are whole.
+    fn write(&mut self, snapshot: &Snapshot, raw: &[&RawFile<'_>], current: bool) -> Result<Outcome> {
+        if current && raw.is_empty() {
+            return Ok(snapshot.outcome(State::Unchanged));
+        }
+        let tables = [DETAILS, DATA].map(|table| parquet_name(table, &snapshot.batch.id));
+        let state = if self.out.join(&tables[1]).exists() { State::Updated } else { State::Added };
+        let draft = tempfile::Builder::new().prefix(DRAFT).tempdir_in(self.out);
+        let draft = draft.map_err(|cause| Error::writing(self.out, cause))?;
+        thread::scope(|scope| {
+            let copier = scope
+                .spawn(|| raw.iter().try_for_each(|file| copy(file.content, &draft.path().join(&file.name))));
+            if !current {
+                convert(snapshot, draft.path(), self.listener)?;
+            }
+            copier.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })?;
+        for name in raw.iter().map(|file| file.name.clone()).chain(tables.into_iter().filter(|_| !current)) {
+            let path = self.out.join(&name);
+            let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
+            folder
+                .and_then(|()| fs::rename(draft.path().join(&name), &path))
+                .map_err(|cause| Error::writing(&path, cause))?;
+            self.files.push(name);
+        }
+        Ok(snapshot.outcome(state))
+    }
+
+    fn summaries(&self, warn: bool) -> Result<BTreeMap<String, Summary>> {
+        let mut summaries = BTreeMap::new();
+        for path in parquet_files(&self.out.join(DATA))? {
+            match Footer::read(&path)? {
+                Some(Footer::Ours(summary)) => _ = summaries.insert(stem(&path), *summary),
+                _ if warn => card::warn_of_stranger(&path.display().to_string(), self.listener),
+                _ => {}
+            }
+        }
+        Ok(summaries)
+    }
+
+    /// Returns the rows in the dataset.
+    fn write_card(&mut self, card: &Card) -> Result<u64> {
+        let summaries = self.summaries(true)?;
+        if summaries.is_empty() {
+            return Ok(0);
+        }
+        if let Some(text) = card.updated(&summaries, self.options.license.as_ref(), None, self.listener) {
+            write_bytes(&self.out.join(CARD), text.as_bytes())?;
+            self.files.push(CARD.into());
+        }
+        let local = self.out.join(BATCHES).join(LOCAL);
+        if local.exists() {
+            self.note(format!("{} holds paths and addresses of this machine: leave it out if you upload the folder yourself", local.display()));
+        }
+        Ok(summaries.values().map(Summary::rows).sum())
+    }
+
+    fn note(&self, text: String) {
+        (self.listener)(Event::Note(&text));
+    }
+}
+
+/// Whether only the records differ from the export's, and are still the same run's.
+fn is_correction(snapshot: &Snapshot, relations: &[Relation], copy: &Path) -> bool {
+    let first = |batch: &Batch| {
+        let record = batch.records().ok()?.next()?.ok()?;
+        Some((record.batch_id, record.timestamp, record.model))
+    };
+    let same_run = |copy: Batch| match (&snapshot.batch.manifest, &copy.manifest) {
+        (Some(_), Some(_)) => true,
+        _ => first(&copy).is_some_and(|start| Some(start) == first(&snapshot.batch)),
+    };
+    !relations[..relations.len() - 1].contains(&Relation::Different) && Batch::open(copy).is_ok_and(same_run)
+}
+
+fn copy(content: &Prefix, path: &Path) -> Result<()> {
+    write_whole(path, |file| {
+        let copied = io::copy(&mut content.reader(0..content.length)?, file);
+        let copied = copied.map_err(|cause| Error::writing(path, cause))?;
+        if copied == content.length { Ok(()) } else { Err(content.shrank()) }
+    })
+}
+
+fn check_place(batches: &Path, out: &Path) -> Result<()> {
+    let problem = if out.exists() && !out.is_dir() {
+        "it is a file"
+    } else if resolved(out).starts_with(resolved(batches)) {
+        "it is the batches folder or lies inside it"
+    } else {
+        return Ok(());
+    };
+    Err(Error::input(format!(
+        "{}: {problem}; name another folder with --out, such as dataset",
+        out.display()
+    )))
+}
+
+/// `path` without links and `..`, even if its end does not exist yet.
+fn resolved(path: &Path) -> PathBuf {
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
+    path.components().fold(PathBuf::new(), |mut so_far, step| {
+        match step {
+            std::path::Component::ParentDir => _ = so_far.pop(),
+            step => so_far.push(step),
+        }
+        so_far.canonicalize().unwrap_or(so_far)
+    })
+}
+
+fn same_file(a: &Path, b: &Path) -> bool {
+    a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
+}
+
+fn is_empty(folder: &Path) -> bool {
+    fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_none())
+}
+
+/// Makes exports to one folder take turns, on the systems that can lock a folder.
+fn lock(out: &Path, listener: &Listener) -> Option<File> {
+    let folder = File::open(out).ok()?;
+    if let Err(fs::TryLockError::WouldBlock) = folder.try_lock() {
+        listener(Event::Note(&format!("Waiting for another export to {}", out.display())));
+        folder.lock().ok()?;
+    }
+    Some(folder)
+}

@@ -1,0 +1,325 @@
+//! Adding batches to a dataset on the Hub, in one commit that takes nothing away.
+//!
+//! The Hub replaces files without asking. So the commit is planned against one head, and names that
+//! head as its parent; if it does not clearly succeed, it is planned again from what is there then.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
+
+use bytes::Bytes;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use parquet::errors::ParquetError;
+use parquet::file::metadata::ParquetMetaDataReader;
+use serde::Serialize;
+
+use super::card::{self, Card};
+use super::convert::convert;
+use super::jsonl::Prefix;
+use super::snapshot::{Outcome, RawFile, Relation, Snapshot, State};
+use super::summary::{Footer, Summary};
+use super::{BATCHES, CARD, DATA, DETAILS, Options, parquet_name};
+use crate::error::{Error, Result};
+use crate::events::{Event, Listener};
+use crate::files::write_bytes;
+use crate::hub::upload::{Committed, Content, Remote, Repository, RepositoryName};
+use crate::text::counted;
+
+/// Enough of a Parquet file's end to hold its footer, as a rule.
+const TAIL: u64 = 64 << 10;
+const READS_AT_ONCE: usize = 8;
+
+/// Where to publish.
+pub(crate) struct Destination {
+    pub(crate) repository: RepositoryName,
+    /// Nothing may become public.
+    pub(crate) private: bool,
+    /// Only read from the Hub.
+    pub(crate) dry_run: bool,
+}
+
+/// What a publication did, or in a dry run would do.
+#[derive(Debug, Serialize)]
+pub(crate) struct Published {
+    pub(crate) repository: String,
+    pub(crate) url: String,
+    pub(crate) dry_run: bool,
+    pub(crate) created: bool,
+    /// `None` if no commit was made.
+    pub(crate) commit: Option<String>,
+    pub(crate) batches: Vec<Outcome>,
+    /// In the whole dataset.
+    pub(crate) rows: u64,
+    /// The paths in the repository that were written.
+    pub(crate) files: Vec<String>,
+    /// Their size together.
+    pub(crate) bytes: u64,
+}
+
+/// A commit on top of one head.
+#[derive(Default)]
+struct Plan {
+    batches: Vec<Outcome>,
+    files: Vec<(String, Content)>,
+    summaries: BTreeMap<String, Summary>,
+    card: Option<String>,
+}
+
+struct Planner<'a> {
+    options: &'a Options,
+    name: String,
+    repository: &'a Repository,
+    listener: &'a Listener,
+    /// Holds the Parquet files and the card. Raw batches are sent from where they are.
+    folder: &'a Path,
+    converted: HashMap<String, Summary>,
+    /// By the hash of the file on the Hub.
+    footers: HashMap<String, Footer>,
+}
+
+type Tree = BTreeMap<String, Remote>;
+
+pub(crate) async fn publish(options: &Options, to: &Destination, listener: &Listener) -> Result<Published> {
+    let repository = Repository::new(to.repository.clone(), listener.clone())?;
+    let (mut snapshots, mut left_out) = (Vec::new(), Vec::new());
+    for batch in options.list()? {
+        let snapshot = Snapshot::take(batch)?;
+        match snapshot.left_out(options.include_unfinished, listener) {
+            Some(outcome) => left_out.push(outcome),
+            None => snapshots.push(snapshot),
+        }
+    }
+    if !to.dry_run {
+        repository.require_token()?;
+    }
+    let folder = tempfile::tempdir().map_err(|cause| Error::writing(&std::env::temp_dir(), cause))?;
+    let (name, converted, footers) = (to.repository.to_string(), HashMap::new(), HashMap::new());
+    let mut planner = Planner {
+        options,
+        name,
+        repository: &repository,
+        listener,
+        folder: folder.path(),
+        converted,
+        footers,
+    };
+
+    let (mut created, mut unclear, mut failures) = (None, None, 0);
+    let (mut plan, commit) = loop {
+        let head = repository.head().await?;
+        let tree = match &head {
+            Some(head) if to.private && !head.private => {
+                return Err(Error::input(format!(
+                    "{}: the dataset is public, so nothing was sent; make it private in its settings, or leave out --private",
+                    repository.page()
+                )));
+            }
+            Some(head) => repository.files(&head.sha).await?,
+            None if created.is_some() => {
+                return Err(Error::failed(format!(
+                    "{}: the dataset exists, but the token cannot see it; use one that may read and write it",
+                    repository.page()
+                )));
+            }
+            None => Tree::new(),
+        };
+        let plan = planner.plan(&snapshots, &tree).await?;
+        if plan.files.is_empty() {
+            // If a commit's outcome was unclear, this shows that it was made.
+            break unclear.map_or((plan, None), |earlier| (earlier, head.map(|head| head.sha)));
+        }
+        if to.dry_run {
+            created = Some(head.is_none());
+            break (plan, None);
+        }
+        if let Some(card) = plan.card.as_ref().filter(|_| created.is_none()) {
+            repository.check_card(card).await?;
+        }
+        let Some(head) = head else {
+            created = Some(repository.create(to.private).await?);
+            continue;
+        };
+        match repository.commit(&head.sha, &plan.title(), &plan.files, failures).await? {
+            Committed::Yes(commit) => break (plan, Some(commit)),
+            Committed::Overtaken => {}
+            Committed::Unclear => unclear = Some(plan),
+        }
+        failures += 1;
+    };
+    plan.batches.extend(left_out);
+    plan.batches.sort_by(|a, b| a.batch_id.cmp(&b.batch_id));
+    Ok(Published {
+        repository: planner.name,
+        url: repository.page().into(),
+        dry_run: to.dry_run,
+        created: created.unwrap_or(false),
+        commit,
+        batches: plan.batches,
+        rows: plan.summaries.values().map(Summary::rows).sum(),
+        bytes: plan.files.iter().map(|(_, content)| content.length).sum(),
+        files: plan.files.into_iter().map(|(name, _)| name).collect(),
+    })
+}
+
+impl Plan {
+    fn title(&self) -> String {
+        let count = |state| self.batches.iter().filter(|batch| batch.state == state).count();
+        match (count(State::Added), count(State::Updated)) {
+            (0, 0) => "Update the card".into(),
+            (added, 0) => format!("Add {}", counted(added, "batch")),
+            (0, updated) => format!("Update {}", counted(updated, "batch")),
+            (added, updated) => format!("Add {} and update {updated}", counted(added, "batch")),
+        }
+    }
+}
+
+impl Planner<'_> {
+    async fn plan(&mut self, snapshots: &[Snapshot], tree: &Tree) -> Result<Plan> {
+        let card = match tree.get(CARD) {
+            Some(file) => self.repository.read(file, 0..file.length).await?,
+            None => Vec::new(),
+        };
+        let card = Card::read(&card, &self.place(CARD), "publish under another name")?;
+        let mut plan = Plan::default();
+        let tables: Vec<_> = tree.values().filter_map(|file| Some((batch_of(&file.path)?, file))).collect();
+        self.fetch_footers(tables.iter().map(|(_, file)| *file)).await?;
+        for (id, file) in tables {
+            match self.footers[&file.hash].summary() {
+                Some(summary) => _ = plan.summaries.insert(id.into(), summary.clone()),
+                None if card.is_ours() => card::warn_of_stranger(&self.place(&file.path), self.listener),
+                None => {
+                    return Err(self.refusal(
+                        &file.path,
+                        "llmcalc did not write it, and its rows would be mixed with the batches",
+                    ));
+                }
+            }
+        }
+        for snapshot in snapshots {
+            let state = self.add(snapshot, tree, &mut plan).await?;
+            plan.batches.push(snapshot.outcome(state));
+        }
+        if !plan.summaries.is_empty() {
+            plan.card =
+                card.updated(&plan.summaries, self.options.license.as_ref(), Some(&self.name), self.listener);
+        }
+        if let Some(text) = &plan.card {
+            write_bytes(&self.folder.join(CARD), text.as_bytes())?;
+            plan.files.push((CARD.into(), self.staged(CARD)?));
+        }
+        Ok(plan)
+    }
+
+    /// Puts in the plan what the Hub lacks of one batch.
+    async fn add(&mut self, snapshot: &Snapshot, tree: &Tree, plan: &mut Plan) -> Result<State> {
+        let (id, mut raw) = (&snapshot.batch.id, Vec::new());
+        let mut fuller = snapshot.missing().find(|name| tree.contains_key(name));
+        for file in snapshot.files() {
+            match self.relation(&file, tree).await? {
+                Relation::Same => {}
+                Relation::New | Relation::Grown => raw.push((file.name, content(file.content))),
+                Relation::Behind => fuller = Some(file.name),
+                Relation::Different => {
+                    let why =
+                        format!("it differs from {}, and is not its beginning", file.content.path.display());
+                    return Err(self.refusal(&file.name, &why));
+                }
+            }
+        }
+        if let Some(name) = fuller {
+            if !raw.is_empty() {
+                return Err(self.refusal(
+                    &name,
+                    &format!("it has more than the {id} here, which in turn has what the Hub lacks"),
+                ));
+            }
+            (self.listener)(Event::Note(&format!("The Hub has all of {id}, and more")));
+            return Ok(State::Unchanged);
+        }
+
+        let tables = [DATA, DETAILS].map(|table| parquet_name(table, id));
+        let remote: Vec<_> = tables.iter().filter_map(|name| tree.get(name)).collect();
+        let before = plan.files.len();
+        plan.files.extend(raw);
+        if remote.len() < tables.len() || !self.footers[&remote[0].hash].is_made_from(&snapshot.fingerprint) {
+            self.fetch_footers(remote.iter().copied()).await?;
+            let has_raw = tree.contains_key(&format!("{BATCHES}/{id}.jsonl"));
+            for file in &remote {
+                self.footers[&file.hash]
+                    .may_replace(snapshot, has_raw)
+                    .map_err(|why| self.refusal(&file.path, why))?;
+            }
+            if !self.converted.contains_key(id) {
+                self.converted.insert(id.clone(), convert(snapshot, self.folder, self.listener)?);
+            }
+            plan.summaries.insert(id.clone(), self.converted[id].clone());
+            for name in &tables {
+                plan.files.push((name.clone(), self.staged(name)?));
+            }
+        }
+        Ok(match tree.contains_key(&tables[0]) {
+            _ if plan.files.len() == before => State::Unchanged,
+            true => State::Updated,
+            false => State::Added,
+        })
+    }
+
+    async fn relation(&self, file: &RawFile<'_>, tree: &Tree) -> Result<Relation> {
+        let Some(remote) = tree.get(&file.name) else { return Ok(Relation::New) };
+        let agree =
+            file.could_match(remote.length) && self.repository.agree(&content(file.content), remote).await?;
+        Ok(file.relation(remote.length, agree))
+    }
+
+    async fn fetch_footers(&mut self, files: impl Iterator<Item = &Remote>) -> Result<()> {
+        let unknown = files.filter(|file| !self.footers.contains_key(&file.hash));
+        let reads = unknown.map(async |file| Ok::<_, Error>((file.hash.clone(), self.footer(file).await?)));
+        let footers: Vec<_> = stream::iter(reads).buffered(READS_AT_ONCE).try_collect().await?;
+        self.footers.extend(footers);
+        Ok(())
+    }
+
+    async fn footer(&self, file: &Remote) -> Result<Footer> {
+        let mut wanted = TAIL.min(file.length);
+        loop {
+            let tail = Bytes::from(self.repository.read(file, file.length - wanted..file.length).await?);
+            let mut reader = ParquetMetaDataReader::new();
+            match reader.try_parse_sized(&tail, file.length).and_then(|()| reader.finish()) {
+                Ok(metadata) => return Footer::of(&metadata, &self.place(&file.path)),
+                Err(ParquetError::NeedMoreData(more))
+                    if (wanted + 1..=file.length).contains(&(more as u64)) =>
+                {
+                    wanted = more as u64;
+                }
+                // Files arrive on the Hub whole, so this is no damaged file of llmcalc's.
+                Err(_) => return Ok(Footer::Foreign),
+            }
+        }
+    }
+
+    fn staged(&self, name: &str) -> Result<Content> {
+        let path = self.folder.join(name);
+        let length = path.metadata().map_err(|cause| Error::reading(&path, cause))?.len();
+        Ok(Content { path, length })
+    }
+
+    fn place(&self, path: &str) -> String {
+        format!("{path} in {}", self.name)
+    }
+
+    fn refusal(&self, path: &str, why: &str) -> Error {
+        Error::input(format!(
+            "{}: {why}. Nothing was published; publish under another name, or move that batch out of {}",
+            self.place(path),
+            self.options.batches.display()
+        ))
+    }
+}
+
+/// The batch whose file in `data/` this is.
+fn batch_of(path: &str) -> Option<&str> {
+    path.strip_prefix(DATA)?.strip_prefix('/')?.strip_suffix(".parquet").filter(|id| !id.contains('/'))
+}
+
+fn content(prefix: &Prefix) -> Content {
+    Content { path: prefix.path.clone(), length: prefix.length }
+}

@@ -1,0 +1,164 @@
+//! A batch as it stands now, and how that relates to a copy of it made earlier.
+
+use std::hash::Hasher;
+
+use serde::Serialize;
+use twox_hash::XxHash64;
+
+use super::BATCHES;
+use super::jsonl::Prefix;
+use crate::batch::{Batch, JOURNAL, MANIFEST, META, OPERATIONS};
+use crate::error::Result;
+use crate::events::{Event, Listener};
+
+/// The whole lines that a batch's files had at one moment. A run may go on writing meanwhile.
+pub(super) struct Snapshot {
+    pub(super) batch: Batch,
+    pub(super) records: Prefix,
+    manifest: Option<Prefix>,
+    pub(super) operations: Option<Prefix>,
+    pub(super) journal: Option<Prefix>,
+    pub(super) rows: u64,
+    /// Changes when the Parquet files would. It detects changes, and is no defence against forgery.
+    pub(super) fingerprint: String,
+}
+
+/// A file of a batch.
+pub(super) struct RawFile<'a> {
+    /// Its path in a dataset.
+    pub(super) name: String,
+    pub(super) content: &'a Prefix,
+    grows: bool,
+}
+
+/// How a file relates to the copy in a dataset.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Relation {
+    /// There is no copy.
+    New,
+    Same,
+    /// The copy is its beginning.
+    Grown,
+    /// It is the beginning of the copy.
+    Behind,
+    Different,
+}
+
+/// What became of a batch.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum State {
+    Added,
+    Updated,
+    Unchanged,
+    /// Left out.
+    Unfinished,
+    /// Left out.
+    Empty,
+}
+
+/// What an export or a publication did with one batch.
+#[derive(Debug, Clone, Serialize)]
+pub(crate) struct Outcome {
+    pub(crate) batch_id: String,
+    pub(crate) state: State,
+    pub(crate) rows: u64,
+}
+
+impl Snapshot {
+    pub(super) fn take(batch: Batch) -> Result<Self> {
+        // The records come first: the journal then has the calls of every one of them.
+        let records =
+            Prefix::whole_lines(&batch.path)?.unwrap_or(Prefix { path: batch.path.clone(), length: 0 });
+        let (mut manifest, mut operations, mut journal) = (None, None, None);
+        let mut hash = XxHash64::with_seed(0);
+        if let Some(facts) = &batch.manifest {
+            manifest = Prefix::all(&batch.side_file(MANIFEST))?;
+            operations = Prefix::all(&batch.side_file(OPERATIONS))?;
+            journal = Prefix::whole_lines(&batch.side_file(JOURNAL))?;
+            let length = operations.as_ref().map(|file| file.length);
+            hash.write(serde_json::json!([facts, length, journal.is_some()]).to_string().as_bytes());
+        }
+        let mut rows = 0;
+        records.in_parts(
+            |part| {
+                let (mut count, mut hash) = (0, 0);
+                records.each_line(part, |line| {
+                    (count, hash) = (count + 1, XxHash64::oneshot(hash, line.bytes));
+                    Ok(())
+                })?;
+                Ok((count, hash))
+            },
+            |(count, part)| {
+                rows += count;
+                hash.write(&part.to_le_bytes());
+                Ok(())
+            },
+        )?;
+        let fingerprint = format!("{:016x}", hash.finish());
+        Ok(Self { batch, records, manifest, operations, journal, rows, fingerprint })
+    }
+
+    /// The files that are published, in the order in which they are safe to add: the records last.
+    pub(super) fn files(&self) -> Vec<RawFile<'_>> {
+        let id = &self.batch.id;
+        let all = [
+            (side_name(id, OPERATIONS), self.operations.as_ref(), false),
+            (side_name(id, JOURNAL), self.journal.as_ref(), true),
+            (side_name(id, MANIFEST), self.manifest.as_ref(), false),
+            (format!("{BATCHES}/{id}.jsonl"), Some(&self.records), true),
+        ];
+        all.into_iter()
+            .filter_map(|(name, content, grows)| Some(RawFile { name, content: content?, grows }))
+            .collect()
+    }
+
+    /// The paths in a dataset of the side files that the batch lacks here.
+    pub(super) fn missing(&self) -> impl Iterator<Item = String> {
+        let all = [(MANIFEST, &self.manifest), (OPERATIONS, &self.operations), (JOURNAL, &self.journal)];
+        all.into_iter().filter(|(_, file)| file.is_none()).map(|(name, _)| side_name(&self.batch.id, name))
+    }
+
+    /// The outcome for a batch that is to be left out, after saying so.
+    pub(super) fn left_out(&self, include_unfinished: bool, listener: &Listener) -> Option<Outcome> {
+        let (id, rows) = (&self.batch.id, self.rows);
+        let (state, why) = match self.batch.manifest.as_ref().map(|manifest| manifest.operation_count) {
+            Some(count) if rows < count && (rows == 0 || !include_unfinished) => {
+                let other = if rows == 0 { "" } else { ", or pass --include-unfinished" };
+                (
+                    State::Unfinished,
+                    format!("it is unfinished ({rows} of {count} records); run `llmcalc resume {id}`{other}"),
+                )
+            }
+            _ if rows == 0 => (State::Empty, "it has no records".into()),
+            _ => return None,
+        };
+        listener(Event::Note(&format!("Left out {id}: {why}")));
+        Some(self.outcome(state))
+    }
+
+    pub(super) fn outcome(&self, state: State) -> Outcome {
+        Outcome { batch_id: self.batch.id.clone(), state, rows: self.rows }
+    }
+}
+
+fn side_name(id: &str, name: &str) -> String {
+    format!("{BATCHES}/{META}/{id}/{name}")
+}
+
+impl RawFile<'_> {
+    /// Whether the lengths alone leave it open that the file and a copy of `length` bytes agree.
+    pub(super) fn could_match(&self, length: u64) -> bool {
+        self.grows || length == self.content.length
+    }
+
+    /// The relation to a copy of `length` bytes, given whether the shorter begins the longer.
+    pub(super) fn relation(&self, length: u64, agree: bool) -> Relation {
+        match self.content.length.cmp(&length) {
+            _ if !agree => Relation::Different,
+            std::cmp::Ordering::Equal => Relation::Same,
+            std::cmp::Ordering::Greater => Relation::Grown,
+            std::cmp::Ordering::Less => Relation::Behind,
+        }
+    }
+}

@@ -1,1 +1,0 @@
-//! Commits to a dataset repository.
