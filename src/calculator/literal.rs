@@ -1,4 +1,4 @@
-//! One unsigned number in digits, as the calculator and the extraction rules both read it.
+//! One number in digits, as the calculator and the extraction rules both read it.
 
 use num_bigint::BigInt;
 
@@ -19,7 +19,11 @@ pub(crate) enum Grouping {
 pub(crate) struct Literal<'a> {
     /// With its separators and its point.
     digits: &'a str,
-    radix: u32,
+    radix: u8,
+    /// The decimal mark.
+    point: char,
+    /// Set only inside a fraction, as in `\frac{-1}{2}`.
+    negative: bool,
     /// The power of ten that multiplies it.
     pub(crate) exponent: i64,
 }
@@ -32,7 +36,21 @@ const SUPERSCRIPTS: [char; 10] = ['⁰', '¹', '²', '³', '⁴', '⁵', '⁶', 
 
 impl<'a> Literal<'a> {
     pub(crate) const fn plain(digits: &'a str) -> Self {
-        Self { digits, radix: 10, exponent: 0 }
+        Self { digits, radix: 10, point: '.', negative: false, exponent: 0 }
+    }
+
+    /// `1.234,5`.
+    pub(crate) fn with_decimal_comma(digits: &'a str) -> Self {
+        Self { point: ',', ..Self::plain(digits) }
+    }
+
+    /// Times ten to the `power`.
+    pub(crate) fn scaled(self, power: i64) -> Self {
+        Self { exponent: self.exponent + power, ..self }
+    }
+
+    pub(crate) fn negated(self) -> Self {
+        Self { negative: !self.negative, ..self }
     }
 
     /// Reads `12`, `1,234.5`, `.5` or `1.2e5` at the start of `text`, and returns what follows too.
@@ -46,20 +64,20 @@ impl<'a> Literal<'a> {
         }
         let (digits, rest) = text.split_at(end);
         let (exponent, rest) = rest.strip_prefix(['e', 'E']).and_then(signed_integer).unwrap_or((0, rest));
-        (end > 0).then_some((Self { digits, radix: 10, exponent }, rest))
+        (end > 0).then_some((Self::plain(digits).scaled(exponent), rest))
     }
 
     /// Reads `0x1F`, `0b101` or `0o17`.
     pub(crate) fn prefixed(text: &'a str) -> Option<(Self, &'a str)> {
-        let radix = match text.as_bytes() {
+        let radix: u8 = match text.as_bytes() {
             [b'0', b'x' | b'X', ..] => 16,
             [b'0', b'b' | b'B', ..] => 2,
             [b'0', b'o' | b'O', ..] => 8,
             _ => return None,
         };
-        let length = text[2..].bytes().take_while(|&byte| char::from(byte).is_digit(radix)).count();
+        let length = text[2..].bytes().take_while(|&byte| char::from(byte).is_digit(radix.into())).count();
         let (digits, rest) = text[2..].split_at(length);
-        (length > 0).then_some((Self { digits, radix, exponent: 0 }, rest))
+        (length > 0).then_some((Self { radix, ..Self::plain(digits) }, rest))
     }
 
     /// Takes in a word such as "million" from the start of `rest`.
@@ -74,7 +92,7 @@ impl<'a> Literal<'a> {
 
     /// Whether it is written without a point or an exponent.
     pub(crate) fn is_whole(&self) -> bool {
-        self.exponent == 0 && !self.digits.contains('.')
+        self.exponent == 0 && !self.digits.contains(self.point)
     }
 
     /// About how many digits the value has, above or below the line.
@@ -84,20 +102,24 @@ impl<'a> Literal<'a> {
 
     /// The place of the last written digit, as decimals of the value.
     pub(crate) fn decimals(&self) -> u32 {
-        let written = self.digits.split_once('.').map_or(0, |(_, decimals)| decimals.len());
+        let written = self.digits.split_once(self.point).map_or(0, |(_, decimals)| decimals.len());
         u32::try_from(written as i64 - self.exponent).unwrap_or(0)
     }
 
     /// `None` if it has more digits than a [`Number`] may.
     pub(crate) fn value(&self) -> Option<Number> {
+        if self.negative {
+            return self.negated().value().map(|size| -&size);
+        }
         if self.radix != 10 {
             let digits = (self.digits.len() <= MAX_DIGITS / 2).then_some(self.digits)?;
-            return BigInt::parse_bytes(digits.as_bytes(), self.radix).map(Number::from_integer);
+            return BigInt::parse_bytes(digits.as_bytes(), self.radix.into()).map(Number::from_integer);
         }
         if let (0, Ok(small)) = (self.exponent, self.digits.parse::<i64>()) {
             return Some(small.into());
         }
-        let plain: String = self.digits.chars().filter(|c| matches!(c, '0'..='9' | '.')).collect();
+        let kept = self.digits.chars().filter(|&c| c.is_ascii_digit() || c == self.point);
+        let plain: String = kept.map(|c| if c == self.point { '.' } else { c }).collect();
         if plain.len() as u64 + self.exponent.unsigned_abs() > MAX_DIGITS as u64 {
             return None;
         }

@@ -1,1 +1,138 @@
-//! Numbers out of answers.
+//! Numbers out of answers. No rule ever sees the correct result, and each takes linear time.
+
+mod mention;
+mod piece;
+mod stated;
+
+use std::ops::Range;
+
+use serde::Serialize;
+
+use self::mention::{Mention, Reading};
+use crate::calculator::thinking::spoken;
+use crate::number::Number;
+
+/// Named in each manifest. It goes up if [`Rule::Last`] ever reads a reply differently.
+pub(crate) const LAST_VERSION: u32 = 1;
+
+/// A way to take one number from a reply. Each skips inline thinking.
+///
+/// ```
+/// use llmcalc::{Rule, extract};
+///
+/// let reply = "22 / 7 is 3.14 (to 2 decimal places).";
+/// assert_eq!(extract(Rule::First, reply, None), Some(22.into()));
+/// assert_eq!(extract(Rule::Last, reply, None), Some(2.into()));
+/// assert_eq!(extract(Rule::Stated, reply, None), Some("3.14".parse()?));
+/// assert_eq!(extract(Rule::Tagged, reply, None), None);
+/// # Ok::<(), llmcalc::Error>(())
+/// ```
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, clap::ValueEnum, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Rule {
+    /// The last number in digits, as in the result fields of a batch
+    Last,
+    /// The first number, in digits or words
+    First,
+    /// Only a number between `<start>` and `</start>`
+    Tagged,
+    /// The number that the reply gives as its final answer
+    Stated,
+}
+
+/// The number that `rule` takes from `answer`, if there is one.
+///
+/// Only [`Rule::Stated`] uses the question, to tell its numbers from the answer.
+///
+/// ```
+/// use llmcalc::{Rule, extract};
+///
+/// let answer = extract(Rule::Stated, "Twelve is the sum of 3, 4 and 5.", Some("Add 3, 4 and 5."));
+/// assert_eq!(answer, Some(12.into()));
+/// ```
+pub fn extract(rule: Rule, answer: &str, question: Option<&str>) -> Option<Number> {
+    find(rule, answer, question).map(|found| found.value)
+}
+
+/// A number in an answer, and how it was written.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Found {
+    pub(crate) value: Number,
+    /// The place of the last written digit, as decimals of the value: 3.30 has 2, and 1.5e3 has 0.
+    /// `None` for a fraction.
+    pub(crate) decimals: Option<u32>,
+    /// Its bytes in the answer, sign included.
+    pub(crate) span: Range<usize>,
+}
+
+/// [`extract`], with the place and the precision.
+pub(crate) fn find(rule: Rule, answer: &str, question: Option<&str>) -> Option<Found> {
+    let spoken = spoken(answer);
+    let text = &answer[spoken.clone()];
+    let mention = match rule {
+        Rule::Last => mention::all(text, Reading::Digits).last(),
+        Rule::First => first(text),
+        Rule::Tagged => tagged(text),
+        Rule::Stated => stated::stated(text, question.unwrap_or_default()),
+    }?;
+    let span = spoken.start + mention.span.start..spoken.start + mention.span.end;
+    Some(Found { value: mention.value()?, decimals: mention.decimals(), span })
+}
+
+/// Every number in a question, in digits or words, without its sign. `3/4` gives 3 and 4.
+pub(crate) fn numbers(text: &str) -> Vec<Number> {
+    mention::all(text, Reading::Full).flat_map(|mention| mention.parts()).collect()
+}
+
+fn first(text: &str) -> Option<Mention<'_>> {
+    let mention = mention::all(text, Reading::Full).next()?;
+    // In `84/2 = 41`, the division repeats the question and must not pass for 42.
+    let rest = text[mention.span.end..].trim_start_matches(' ');
+    let goes_on = ["=", "≈", "is ", "equals "].iter().any(|link| rest.starts_with(link));
+    if goes_on && text[mention.span.clone()].contains('/') {
+        mention::all(text, Reading::Digits).next()
+    } else {
+        Some(mention)
+    }
+}
+
+/// The last pair of tags that holds a number and nothing else.
+fn tagged(text: &str) -> Option<Mention<'_>> {
+    const OPEN: &str = "<start>";
+    let mut end = text.len();
+    text.rmatch_indices(OPEN).find_map(|(at, _)| {
+        let start = at + OPEN.len();
+        let (inside, _) = text[start..std::mem::replace(&mut end, at)].split_once("</start>")?;
+        let mut mention = mention::only(inside)?;
+        mention.span = start + mention.span.start..start + mention.span.end;
+        Some(mention)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_find_has_its_place_and_precision() {
+        for (rule, answer, written, decimals) in [
+            (Rule::Last, "<think>1</think>So −3.30.", "−3.30", Some(2)),
+            (Rule::Stated, "é: 1.2345e2 metres", "1.2345e2", Some(2)),
+            (Rule::Stated, "About 1.5 million.", "1.5 million", Some(0)),
+            (Rule::Stated, "It is 9 2/5.", "9 2/5", None),
+            (Rule::First, "Say minus two point five", "minus two point five", Some(1)),
+            (Rule::Tagged, "<think></think>1 <start> 1,000 </start>", "1,000", Some(0)),
+        ] {
+            let found = find(rule, answer, None).unwrap();
+            assert_eq!((&answer[found.span], found.decimals), (written, decimals));
+        }
+    }
+
+    #[test]
+    fn a_question_gives_all_its_numbers() {
+        let found = numbers("Take -3/4 of $1,200.50, twenty-one times, then 15% of 0x10 and 2 million.");
+        let found: Vec<_> = found.iter().map(Number::to_string).collect();
+        assert_eq!(found, ["3", "4", "1200.5", "21", "15", "16", "2000000"]);
+    }
+}

@@ -1,0 +1,189 @@
+//! A reply as a row of numbers, words and signs, without its markup.
+
+use super::mention::{self, Mention, Reading};
+
+#[derive(Debug, Clone)]
+pub(super) enum Piece<'a> {
+    Number(Mention<'a>),
+    Word(&'a str),
+    /// Between two numbers, it makes both of them operands.
+    Operator(char),
+    /// It makes an operand of the number after it: `√`, `\frac`, `±`, `<`.
+    Prefix,
+    /// It makes an operand of the number before it: `²`, `π`, the `th` of `4th`.
+    Postfix,
+    Equals,
+    /// `\boxed`, `####` or `<answer>`.
+    Boxed,
+    /// `**`, whether it opens or closes.
+    Bold,
+    Open,
+    Close,
+    Colon,
+    Comma,
+    /// The end of a sentence, and whether that is a question.
+    Stop(bool),
+    Newline,
+    /// A special token that ends the model's turn.
+    EndOfTurn,
+}
+
+impl Piece<'_> {
+    /// Whether this is one of `words`, in any letter case.
+    pub(super) fn is(&self, words: &[&str]) -> bool {
+        matches!(self, Self::Word(word) if words.iter().any(|listed| listed.eq_ignore_ascii_case(word)))
+    }
+}
+
+pub(super) fn pieces(text: &str) -> Vec<Piece<'_>> {
+    let mut pieces = Vec::with_capacity(32);
+    let mut at = 0;
+    while let Some(first) = text[at..].chars().next() {
+        if first == ' ' {
+            at += 1;
+        } else if let Some(mention) = mention::starting(text, at, Reading::Full) {
+            let (before, after) = (&text[..at], &text[mention.span.end..]);
+            at = mention.span.end;
+            if is_list_marker(before, &text[mention.span.clone()], after, !pieces.is_empty()) {
+                at += 1;
+            } else if !is_part_of_name(before) {
+                pieces.push(Piece::Number(mention));
+            }
+        } else {
+            let (piece, length) = sign_or_word(&text[..at], &text[at..], first);
+            pieces.extend(piece);
+            at += length;
+        }
+    }
+    pieces
+}
+
+/// The `2.` of "2. Add the tens". A reply may well open with "7. There are seven", so the first
+/// thing in a reply is a marker only if it is a 1.
+fn is_list_marker(before: &str, number: &str, after: &str, follows_text: bool) -> bool {
+    let has_item = after.strip_prefix(['.', ')']).and_then(|item| item.strip_prefix(' '));
+    let has_item =
+        has_item.is_some_and(|item| item.trim_start_matches(' ').starts_with(|c: char| !c.is_whitespace()));
+    let is_small = number.len() <= 2 && number.bytes().all(|byte| byte.is_ascii_digit());
+    has_item && is_small && {
+        let before = before.trim_end_matches([' ', '*', '#']);
+        if follows_text { before.ends_with('\n') } else { number == "1" && after.contains("\n2") }
+    }
+}
+
+/// The digits of "GPT-4", "H2O" and "x_1".
+fn is_part_of_name(before: &str) -> bool {
+    let is_letter = |c: char| c.is_ascii_alphabetic();
+    let hyphenated = before.strip_suffix(['-', '_']).is_some_and(|name| name.ends_with(is_letter));
+    let name = before.trim_end_matches(is_letter);
+    // Not those of `7x9`, `3R2` or `\approx5`.
+    hyphenated || (name.len() < before.len() && !name.ends_with(|c: char| c.is_ascii_digit() || c == '\\'))
+}
+
+/// What `text` starts with, and its length. Markup gives no piece.
+fn sign_or_word<'a>(before: &str, text: &'a str, first: char) -> (Option<Piece<'a>>, usize) {
+    let rest = &text[first.len_utf8()..];
+    let is_digit = |c: char| c.is_ascii_digit();
+    let piece = match first {
+        _ if first.is_alphabetic() && first.len_utf8() < 3 && first != 'π' => {
+            let length = text
+                .find(|c: char| !(c.is_alphabetic() && c.len_utf8() < 3 || "'’".contains(c)))
+                .unwrap_or(text.len());
+            let word = text[..length].trim_end_matches(['\'', '’']);
+            let is_ordinal = before.ends_with(is_digit) && ["st", "nd", "rd", "th"].contains(&word);
+            return (Some(if is_ordinal { Piece::Postfix } else { self::word(word) }), word.len());
+        }
+        '\\' => return command(rest),
+        '<' if let Some(found) = tag(text) => return found,
+        '#' if text.starts_with("#### ")
+            && text[5..].trim_start_matches(['-', '$']).starts_with(is_digit) =>
+        {
+            return (Some(Piece::Boxed), 4);
+        }
+        '*' if rest.starts_with('*') => {
+            let is_power = before.trim_end_matches(' ').ends_with(is_digit)
+                && rest[1..].trim_start_matches(' ').starts_with(is_digit);
+            return (
+                Some(if is_power && before.ends_with(' ') == rest[1..].starts_with(' ') {
+                    Piece::Operator('^')
+                } else {
+                    Piece::Bold
+                }),
+                2,
+            );
+        }
+        '}' if rest.starts_with('{') => Piece::Operator('/'),
+        '-' | '=' if rest.starts_with('>') => return (Some(Piece::Equals), 2),
+        '+' if rest.starts_with("/-") => return (Some(Piece::Prefix), 2),
+        '%' if before.ends_with(' ') => Piece::Operator('%'),
+        '-' | '−' | '–' => Piece::Operator('-'),
+        '+' | '*' | '×' | '·' | '⋅' | '/' | '÷' | '^' => Piece::Operator(first),
+        '<' | '>' if before.is_empty() || before.ends_with('\n') => return (None, 1),
+        '√' | '∛' | '±' | '∓' | '<' | '>' | '≤' | '≥' | '≠' => Piece::Prefix,
+        '!' if rest.starts_with('=') || rest.starts_with(" =") || rest.starts_with(" is ") => Piece::Postfix,
+        'π' | '²' | '³' | '¹' | '⁰' | '⁴'..='⁹' => Piece::Postfix,
+        '=' | '≈' | '≃' | '≅' | '→' | '⇒' | '＝' => Piece::Equals,
+        '(' | '（' => Piece::Open,
+        ')' | '）' => Piece::Close,
+        ':' | '：' => Piece::Colon,
+        ',' | ';' | '，' | '—' => Piece::Comma,
+        '.' | '!' | '。' | '…' => Piece::Stop(false),
+        '?' | '？' => Piece::Stop(true),
+        '\n' => Piece::Newline,
+        _ => return (None, first.len_utf8()),
+    };
+    (Some(piece), first.len_utf8())
+}
+
+fn word(word: &str) -> Piece<'_> {
+    let piece = Piece::Word(word);
+    if piece.is(&["plus", "minus", "times", "x", "mod", "modulo"]) {
+        Piece::Operator('w')
+    } else if piece.is(&["equals"]) {
+        Piece::Equals
+    } else if piece.is(&["squared", "cubed", "factorial", "pi"]) {
+        Piece::Postfix
+    } else if piece.is(&["sqrt", "log", "ln", "sin", "cos", "tan"]) {
+        Piece::Prefix
+    } else {
+        piece
+    }
+}
+
+/// A LaTeX command, from after its backslash.
+fn command(text: &str) -> (Option<Piece<'_>>, usize) {
+    let name = &text[..text.bytes().take_while(u8::is_ascii_alphabetic).count()];
+    let piece = match name {
+        "" if text.starts_with(['(', ')', '[', ']', ',', ';', ':', '!', '%', '\\']) => return (None, 2),
+        "boxed" | "fbox" => Some(Piece::Boxed),
+        "times" | "cdot" | "div" | "mod" | "bmod" => Some(Piece::Operator('×')),
+        "approx" | "simeq" | "Rightarrow" | "rightarrow" => Some(Piece::Equals),
+        "frac" | "dfrac" | "tfrac" | "sqrt" | "log" | "ln" | "sin" | "cos" | "tan" => Some(Piece::Prefix),
+        "pm" | "mp" | "le" | "leq" | "ge" | "geq" | "lt" | "gt" | "ne" | "neq" => Some(Piece::Prefix),
+        "pi" => Some(Piece::Postfix),
+        _ => None,
+    };
+    (piece, 1 + name.len())
+}
+
+/// A tag, a special token, or a calculator note such as `<<2*9=18>>`.
+fn tag(text: &str) -> Option<(Option<Piece<'static>>, usize)> {
+    let end = text.bytes().take(120).position(|byte| byte == b'>')?;
+    if text.starts_with("<<") && text[end..].starts_with(">>") {
+        return Some((None, end + 2));
+    }
+    let name = &text[1..end];
+    if !name.starts_with(|c: char| c.is_alphabetic() || "/|｜".contains(c))
+        || name.contains(char::is_whitespace)
+    {
+        return None;
+    }
+    let ends_turn = name == "/s"
+        || ["im_end", "endoftext", "end_of_t", "eot", "eos", "end▁of"].iter().any(|end| name.contains(end));
+    let piece = match name {
+        "answer" | "start" | "result" | "|begin_of_box|" => Some(Piece::Boxed),
+        "b" | "/b" | "strong" | "/strong" => Some(Piece::Bold),
+        _ => ends_turn.then_some(Piece::EndOfTurn),
+    };
+    Some((piece, end + 1))
+}

@@ -1,0 +1,322 @@
+//! The number that a reply gives as its final answer.
+//!
+//! The reply is read once, from the start. Numbers that cannot be an answer are passed over
+//! ([`Place::is_candidate`]). Each of the others makes a [`Claim`], and takes over if that is as
+//! strong as the claim of the answer so far. A correction cancels that claim, and an explanation
+//! strengthens it.
+
+mod place;
+mod question;
+
+use self::place::Place;
+use self::question::Question;
+use super::mention::{self, Mention};
+use super::piece::{Piece, pieces};
+use crate::number::Number;
+
+/// Words that announce the answer.
+const LABELS: [&str; 4] = ["answer", "result", "ans", "output"];
+
+/// Words that open a conclusion.
+const CONCLUSIONS: [&str; 7] = ["so", "therefore", "thus", "hence", "finally", "means", "altogether"];
+
+/// Words that take back what was said.
+#[rustfmt::skip]
+const CORRECTIONS: [&str; 17] = [
+    "wait", "actually", "correction", "corrected", "oops", "mistake", "error", "wrong", "incorrect", "sorry",
+    "apologies", "recalculate", "recalculating", "recompute", "redo", "forgot", "meant",
+];
+
+/// Words after which the reply explains or checks what it has said.
+#[rustfmt::skip]
+const EXPLANATIONS: [&str; 13] = [
+    "because", "explanation", "here's", "here’s", "breakdown", "check", "verify", "verification", "note", "proof",
+    "reasoning", "why", "obtained",
+];
+
+/// Words that decline to answer.
+#[rustfmt::skip]
+const REFUSALS: [&str; 9] = [
+    "cannot", "can't", "can’t", "unable", "won't", "undefined", "impossible", "unknown", "indeterminate",
+];
+
+/// How strongly a reply puts a number forward.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Claim {
+    /// It is also in the question, or it is a number word in passing.
+    Faint,
+    Plain,
+    /// It opens the reply, is bold, has a line to itself, or completes the repeated question.
+    Prominent,
+    /// It is boxed or called the answer, or it is the whole last line.
+    Declared,
+}
+
+/// The answer so far.
+struct Answer<'p, 'a> {
+    mention: &'p Mention<'a>,
+    index: usize,
+    /// What a later number needs in order to take over.
+    holds: Claim,
+    /// The value, if using it in further working would show it to be only a step.
+    step: Option<Number>,
+    /// Among the plain numbers of one clause: whether it counts what was asked, and follows "is".
+    fit: (bool, bool),
+    is_worked_out: bool,
+}
+
+/// What has been read of the current sentence.
+#[derive(Default)]
+struct Sentence {
+    /// The index of its first piece, or of the first of its concluding clause.
+    clause: usize,
+    label: Option<Claim>,
+    boxed: bool,
+    concludes: bool,
+    refuses: bool,
+    /// Whether it ends in a question mark.
+    asks: bool,
+    brackets: usize,
+    /// How many of its numbers come from the question, and whether any does not.
+    repeated: usize,
+    has_new_number: bool,
+}
+
+struct Reader<'p, 'a> {
+    pieces: &'p [Piece<'a>],
+    question: Question<'p>,
+    sentence: Sentence,
+    in_bold: bool,
+    /// Whether a correction has come since the answer so far.
+    retracted: bool,
+    answer: Option<Answer<'p, 'a>>,
+}
+
+pub(super) fn stated<'a>(text: &'a str, question: &str) -> Option<Mention<'a>> {
+    let question = Question::new(question);
+    if let Some(mention) = mention::only(text) {
+        return Some(mention).filter(|mention| !question.is_left_undone_by(mention));
+    }
+    let pieces = pieces(text);
+    let mut reader = Reader {
+        pieces: &pieces,
+        question,
+        sentence: Sentence::default(),
+        in_bold: false,
+        retracted: false,
+        answer: None,
+    };
+    reader.start_sentence(0);
+    let end = (0..pieces.len()).find(|&index| reader.read(index).is_none()).unwrap_or(pieces.len());
+    let answer = reader.answer?;
+    let unfinished =
+        answer.is_worked_out && answer.holds <= Claim::Plain && breaks_off(&pieces[answer.index + 1..end]);
+    (!unfinished).then(|| answer.mention.clone())
+}
+
+/// Whether `rest` starts another step of working and stops in the middle of it.
+fn breaks_off(rest: &[Piece<'_>]) -> bool {
+    let mut backwards = rest.iter().rev().skip_while(|piece| matches!(piece, Piece::Newline));
+    match backwards.next() {
+        Some(Piece::Equals | Piece::Colon | Piece::Operator('+' | '×' | '÷')) => true,
+        Some(Piece::Number(_)) => matches!(backwards.next(), Some(Piece::Operator(_))),
+        _ => false,
+    }
+}
+
+impl<'p, 'a> Reader<'p, 'a> {
+    fn start_sentence(&mut self, index: usize) {
+        let end = self.pieces[index..].iter().find(|piece| matches!(piece, Piece::Stop(_) | Piece::Newline));
+        self.sentence =
+            Sentence { clause: index, asks: matches!(end, Some(Piece::Stop(true))), ..Sentence::default() };
+    }
+
+    /// Takes in one piece. `None` means that the reply's own turn is over.
+    fn read(&mut self, index: usize) -> Option<()> {
+        let place = Place::new(self.pieces, index);
+        let has_answer = self.answer.as_ref().is_some_and(|answer| answer.holds > Claim::Faint);
+        match &self.pieces[index] {
+            Piece::EndOfTurn if has_answer => return None,
+            Piece::Word(_) if has_answer && place.starts_new_turn() => return None,
+            Piece::Word(_) => self.word(place),
+            Piece::Number(mention) => self.number(mention, place),
+            Piece::Boxed => self.sentence.boxed = true,
+            Piece::Bold => self.in_bold ^= true,
+            Piece::Open => self.sentence.brackets += 1,
+            Piece::Close => self.sentence.brackets = self.sentence.brackets.saturating_sub(1),
+            Piece::Newline => {
+                self.in_bold = false;
+                // "Final answer:" reaches over blank lines to what it announces.
+                let before = place.before(1);
+                let announces = matches!(before, Piece::Colon | Piece::Newline | Piece::Boxed)
+                    || before.is(&LABELS)
+                    || before.is(&["is"]);
+                let Sentence { label, boxed, .. } = self.sentence;
+                self.start_sentence(index + 1);
+                if announces {
+                    (self.sentence.label, self.sentence.boxed) = (label, boxed);
+                }
+            }
+            Piece::Stop(_) => self.start_sentence(index + 1),
+            _ => {}
+        }
+        Some(())
+    }
+
+    fn word(&mut self, place: Place<'p, 'a>) {
+        let (word, before, after) = (place.here(), place.before(1), place.after(1));
+        let denies = word.is(&["no"]) && matches!(after, Piece::Comma | Piece::Stop(_) | Piece::Colon);
+        let corrects = denies
+            || word.is(&CORRECTIONS) && !before.is(&["no", "of", "rounding", "any"])
+            || word.is(&["mean"]) && before.is(&["i"]);
+        let explains = word.is(&EXPLANATIONS)
+            || word.is(&["since", "as"]) && matches!(before, Piece::Comma | Piece::Number(_));
+        if word.is(&LABELS)
+            && !before.is(&[
+                "wrong",
+                "incorrect",
+                "previous",
+                "earlier",
+                "initial",
+                "first",
+                "partial",
+                "intermediate",
+            ])
+        {
+            let is_final =
+                word.is(&["answer"]) || before.is(&["final"]) || self.sentence.label == Some(Claim::Declared);
+            self.sentence.label = Some(if is_final { Claim::Declared } else { Claim::Prominent });
+        } else if word.is(&CONCLUSIONS) {
+            (self.sentence.concludes, self.sentence.clause) = (true, place.index);
+        } else if word.is(&["but"]) {
+            self.sentence.refuses = false;
+        } else if word.is(&REFUSALS) {
+            self.sentence.refuses = true;
+            let sums_up = self.sentence.label.is_some() || self.sentence.concludes || self.sentence.boxed;
+            self.answer.take_if(|answer| {
+                sums_up && answer.holds <= Claim::Plain && answer.index < self.sentence.clause
+            });
+        } else if let Some(answer) = &mut self.answer {
+            if corrects {
+                (answer.holds, self.retracted) = (Claim::Plain.min(answer.holds), true);
+            } else if explains && answer.holds == Claim::Plain && !self.retracted {
+                (answer.holds, answer.step) = (Claim::Prominent, None);
+            }
+        }
+    }
+
+    fn number(&mut self, mention: &'p Mention<'a>, place: Place<'p, 'a>) {
+        let size = mention.size();
+        let is_repeated = size.as_ref().is_some_and(|size| self.question.has(size))
+            || self.question.is_left_undone_by(mention);
+        let repeats_question =
+            !self.sentence.has_new_number && self.question.is_covered_by(self.sentence.repeated);
+        self.sentence.repeated += if is_repeated { mention.parts().len() } else { 0 };
+        self.sentence.has_new_number |= !is_repeated;
+
+        let is_hedge = self.sentence.asks && !place.is_alone() && !place.follows_equals();
+        if !place.is_candidate(mention, &self.question) || self.sentence.refuses || is_hedge {
+            if let Some(answer) =
+                self.answer.as_mut().filter(|answer| answer.step.is_some() && answer.step == size)
+            {
+                answer.holds = Claim::Plain;
+            }
+            return;
+        }
+        if let Some(answer) = &self.answer {
+            if place.is_alternative_to(answer.index) && !self.retracted {
+                // "3/4 or .75" says one thing twice, and "42 or 43" commits to neither.
+                if answer.mention.decimals() == mention.decimals() && answer.mention.size() != size {
+                    self.answer = None;
+                }
+                return;
+            }
+            let is_aside = self.sentence.brackets > 0 && answer.holds > Claim::Faint && !place.is_last_line();
+            if is_aside && !self.retracted && !self.sentence.boxed {
+                return;
+            }
+        }
+        let Some((claim, holds)) = self.claim(mention, place, is_repeated, repeats_question) else { return };
+        self.sentence.boxed = false;
+        let fit = (self.question.asks_for(place.after(1)), place.is_linked());
+        let holds = match &self.answer {
+            // In "The answer is 7/2 = 3.5", the claim passes along.
+            Some(answer) if place.continues(answer.index) => holds.max(answer.holds),
+            Some(answer) if claim < answer.holds => return,
+            Some(answer)
+                if answer.index >= self.sentence.clause && !self.retracted && holds <= Claim::Plain =>
+            {
+                if holds < answer.holds
+                    || (holds == answer.holds && fit < answer.fit && !place.follows_equals())
+                    || answer.holds > Claim::Plain
+                {
+                    return;
+                }
+                holds
+            }
+            _ => holds,
+        };
+        let is_step = holds == Claim::Prominent && !place.opens_reply() && !place.is_alone();
+        let is_worked_out = place.follows_equals();
+        self.answer = Some(Answer {
+            mention,
+            index: place.index,
+            holds,
+            step: size.filter(|_| is_step),
+            fit,
+            is_worked_out,
+        });
+        self.retracted = false;
+        if holds > Claim::Plain {
+            self.sentence.label = None;
+        }
+    }
+
+    /// What a number can take over from, and what it then takes to displace it. The two differ for a
+    /// conclusion: "so she has 9 eggs" outweighs what came before, but more may follow.
+    fn claim(
+        &self,
+        mention: &Mention<'_>,
+        place: Place<'_, '_>,
+        is_repeated: bool,
+        repeats_question: bool,
+    ) -> Option<(Claim, Claim)> {
+        use Claim::{Declared, Faint, Plain, Prominent};
+        let sentence = &self.sentence;
+        let is_named = place.is_linked() || place.before(1).is(&LABELS) || place.starts_line();
+        let label = sentence.label.filter(|_| is_named && (!is_repeated || place.ends_clause()));
+        let is_first = self.answer.is_none();
+        if self.question.is_left_undone_by(mention) {
+            return None;
+        }
+        if sentence.boxed
+            || (place.is_alone() && place.is_last_line())
+            || (label == Some(Declared) && !place.follows_equals())
+        {
+            return Some((Declared, Declared));
+        }
+        let stands_out = place.is_alone()
+            || (self.in_bold && place.ends_bold())
+            || (place.opens_reply() && place.ends_clause());
+        if (stands_out && !is_repeated)
+            || (repeats_question && place.is_linked())
+            || (label.is_some() && is_first)
+        {
+            return Some((Prominent, Prominent));
+        }
+        let concludes = sentence.concludes || sentence.label.is_some();
+        if is_repeated {
+            let is_put_forward = stands_out || concludes || (place.is_linked() && place.ends_clause());
+            let claim = if concludes && place.is_last_line() && self.question.asks_for(place.after(1)) {
+                Plain
+            } else {
+                Faint
+            };
+            return is_put_forward.then_some((claim, Faint));
+        }
+        if mention.is_worded() && !place.is_linked() {
+            return Some((if concludes { Plain } else { Faint }, Faint));
+        }
+        Some((if concludes { Prominent } else { Plain }, Plain))
+    }
+}
