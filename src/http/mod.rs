@@ -2,6 +2,7 @@
 
 mod backoff;
 mod key;
+mod stamp;
 
 use std::error::Error as _;
 use std::net::IpAddr;
@@ -14,6 +15,7 @@ use reqwest::{Client, Method, Response, StatusCode, Url};
 
 pub(crate) use backoff::{backoff, retry_after};
 pub(crate) use key::{Key, scrub, variable};
+pub(crate) use stamp::SentAt;
 
 use crate::error::{Error, Result};
 use crate::text::excerpt;
@@ -28,11 +30,12 @@ pub(crate) struct Request {
     pub(crate) url: Url,
     pub(crate) headers: HeaderMap,
     pub(crate) body: Option<Bytes>,
+    pub(crate) sent_at: Option<SentAt>,
 }
 
 impl Request {
     pub(crate) fn new(method: Method, url: Url) -> Self {
-        Self { method, url, headers: HeaderMap::new(), body: None }
+        Self { method, url, headers: HeaderMap::new(), body: None, sent_at: None }
     }
 
     pub(crate) fn header(mut self, name: &'static str, value: &'static str) -> Self {
@@ -117,7 +120,10 @@ impl Http {
         let mut outgoing = reqwest::Request::new(request.method, request.url);
         *outgoing.headers_mut() = request.headers;
         outgoing.headers_mut().extend(authorization.map(|value| (AUTHORIZATION, value)));
-        *outgoing.body_mut() = request.body.map(Into::into);
+        *outgoing.body_mut() = request.body.map(|bytes| match request.sent_at {
+            Some(sent_at) => sent_at.body(bytes),
+            None => bytes.into(),
+        });
         Ok(pool.execute(outgoing).await?)
     }
 

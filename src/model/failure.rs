@@ -79,6 +79,8 @@ pub(crate) enum Action {
     RetryOnce,
     /// Too many calls: make fewer at once, and try again.
     SlowDown,
+    /// As `SlowDown`, and the wait holds for all of the model's calls.
+    Pause,
     /// Nothing answers. Try again briefly, then stop the model, recording nothing.
     Reconnect,
     /// Record the error for this question.

@@ -4,7 +4,13 @@ mod chat;
 #[cfg(feature = "embedded")]
 pub(crate) mod embedded;
 mod failure;
+mod faults;
 mod identity;
+pub(crate) mod openrouter;
+mod remote;
+mod server;
+mod target;
+mod wire;
 
 use std::pin::Pin;
 
@@ -13,6 +19,8 @@ pub(crate) use chat::{Sampling, ToolCall};
 pub use failure::Failure;
 pub(crate) use failure::{Action, ErrorCode};
 pub(crate) use identity::{Backend, Identity};
+pub(crate) use target::{Connector, Target};
+pub(crate) use wire::check_extra_body;
 
 /// A call in flight. Dropping it abandons the call.
 pub type Call<'a> = Pin<Box<dyn Future<Output = Result<Reply, Failure>> + Send + 'a>>;
@@ -27,6 +35,7 @@ pub trait Model: Send + Sync {
 }
 
 /// A model that is ready for calls, with what a run must know about it.
+#[derive(Clone)]
 pub(crate) struct Loaded {
     pub(crate) model: std::sync::Arc<dyn Model>,
     pub(crate) backend: Backend,

@@ -70,7 +70,8 @@ fn step(scheduler: &mut Scheduler<Fake, usize>) -> Vec<Job<usize>> {
 
 /// Keeps as many calls in flight as a run does, and checks each reply against the model asked alone.
 fn run(scheduler: &mut Scheduler<Fake, usize>, calls: &[(Vec<i32>, usize)]) {
-    let mut jobs = calls.iter().map(|(prompt, reply)| Job::new(prompt.iter().map(|id| Token(*id)).collect(), *reply));
+    let mut jobs =
+        calls.iter().map(|(prompt, reply)| Job::new(prompt.iter().map(|id| Token(*id)).collect(), *reply));
     let (mut free, mut answered) = (scheduler.concurrency, 0);
     while answered < calls.len() {
         jobs.by_ref().take(free).for_each(|job| scheduler.add(job));
@@ -97,8 +98,10 @@ fn table(kinds: i32) -> Vec<(Vec<i32>, usize)> {
 fn every_shared_prefix_is_computed_exactly_once() {
     for (concurrency, kinds) in [(1, 1), (1, 3), (4, 3), (32, 1), (32, 3)] {
         let calls = table(kinds);
-        let prefixes = calls.iter().flat_map(|(prompt, _)| (1..=prompt.len()).map(|length| &prompt[..length]));
-        let least = prefixes.collect::<HashSet<_>>().len() + calls.iter().map(|(_, reply)| reply - 1).sum::<usize>();
+        let prefixes =
+            calls.iter().flat_map(|(prompt, _)| (1..=prompt.len()).map(|length| &prompt[..length]));
+        let least =
+            prefixes.collect::<HashSet<_>>().len() + calls.iter().map(|(_, reply)| reply - 1).sum::<usize>();
         let mut scheduler = scheduler(concurrency, 60, usize::MAX, usize::MAX);
         run(&mut scheduler, &calls);
         assert_eq!(scheduler.decoder.computed, least, "{concurrency} at once, {kinds} prefixes");

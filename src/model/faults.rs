@@ -1,0 +1,218 @@
+//! What each error from OpenRouter or another server means, and what to do about it.
+
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use reqwest::header::HeaderMap;
+use serde_json::Value;
+
+use super::wire::{self, text};
+use super::{Action, Backend, ErrorCode, Failure};
+use crate::http::{self, Key};
+use crate::text::excerpt;
+
+/// A response that may hold an error, at any of the places where one can be.
+pub(super) struct Fault<'a> {
+    pub(super) status: u16,
+    pub(super) headers: &'a HeaderMap,
+    /// Null if the body is not JSON.
+    pub(super) response: &'a Value,
+    pub(super) backend: Backend,
+    pub(super) key: Option<&'a Key>,
+}
+
+impl Fault<'_> {
+    /// The failure that the response reports, if it reports one.
+    pub(super) fn failure(&self) -> Option<Failure> {
+        let choice = &self.response["choices"][0];
+        let mut failure = if !self.error().is_null() || !(200..300).contains(&self.status) {
+            self.classify()
+        } else if choice["finish_reason"] != "error" {
+            return None;
+        } else if choice["native_finish_reason"] == "MALFORMED_FUNCTION_CALL" {
+            Failure::new(ErrorCode::BadExpression, Action::Record, "the model wrote a malformed tool call")
+        } else {
+            Failure::new(ErrorCode::ServerError, Action::Retry, "the reply ended in an error with no details")
+        };
+        // OpenRouter does not bill errors.
+        failure.cost = wire::usage(&self.response["usage"]).cost.or(self.is_openrouter().then_some(0.0));
+        failure.provider =
+            text(&self.error()["metadata"]["provider_name"]).or_else(|| wire::provider(self.response));
+        failure.wait = self.wait();
+        Some(failure)
+    }
+
+    fn is_openrouter(&self) -> bool {
+        self.backend == Backend::OpenRouter
+    }
+
+    fn error(&self) -> &Value {
+        match &self.response["error"] {
+            // vLLM and SGLang may put the error's fields at the top.
+            Value::Null if self.response["object"] == "error" => self.response,
+            Value::Null => &self.response["choices"][0]["error"],
+            error => error,
+        }
+    }
+
+    /// Goes by `limit_source`, then `error_type`, then `code`, then the HTTP status.
+    fn classify(&self) -> Failure {
+        use {Action::*, ErrorCode::*};
+        let metadata = &self.error()["metadata"];
+        let (code, message) = (self.code(), self.message());
+        let says = |phrase: &str| message.to_lowercase().contains(phrase);
+        let detail = format!("{code} {message}").trim_end().to_owned();
+        let passing = |code, action| Failure::new(code, action, &detail);
+        // The service's own words about an account can hold its name and its spending.
+        let account = |cure: &str| {
+            let action = if self.is_openrouter() { StopAccount } else { StopModel { permanent: false } };
+            Failure::new(BadRequest, action, cure)
+        };
+        let model = |permanent, cure: &str| {
+            Failure::new(BadRequest, StopModel { permanent }, format!("{detail}; {cure}"))
+        };
+        let key_cap = || account("the key is valid, but has reached its spending cap; raise the key's limit");
+        let daily = || {
+            account(&format!("the daily quota for free models is used up; it resets {}", self.reset_time()))
+        };
+
+        match metadata["limit_source"].as_str().unwrap_or_default() {
+            "openrouter_in_flight_budget" => return passing(RateLimited, Pause),
+            "openrouter_key_limit" => return key_cap(),
+            "openrouter_free_tier_daily" => return daily(),
+            "openrouter_workspace_budget" | "openrouter_guardrail_budget" => {
+                let reset = self.reset_time();
+                return account(&format!(
+                    "the organisation's budget is spent; raise it, or wait until it resets {reset}"
+                ));
+            }
+            "openrouter_credits" if metadata["reason"] == "weight_exceeds_budget" => {
+                return account(
+                    "one request exceeds the account's budget; add credit, or start anew with a lower --max-tokens",
+                );
+            }
+            _ => {}
+        }
+        let flagged = matches!(self.kind(), "content_policy_violation" | "refusal" | "content_filter")
+            || !metadata["reasons"].is_null()
+            || !metadata["patterns"].is_null();
+        match code {
+            _ if flagged => passing(Refused, Record),
+            401 if self.is_openrouter() => {
+                account("OpenRouter refused the key (401); set OPENROUTER_API_KEY to a valid one")
+            }
+            401 => account(
+                "the server refused the key (401); name a variable that holds a valid one with --api-key-env",
+            ),
+            402 | 403 if says("key limit exceeded") => key_cap(),
+            402 if http::retry_after(self.headers).is_some() && metadata["limit_source"].is_null() => {
+                passing(RateLimited, Pause)
+            }
+            402 => account(
+                "the account has too little credit (402); add credit, or start anew with a lower --max-tokens",
+            ),
+            403 => model(false, "get access to this model, or choose another"),
+            429 if says("free-models-per-day") => daily(),
+            429 if says("free-models-per-min") => passing(RateLimited, Pause),
+            429 => passing(RateLimited, SlowDown),
+            400 if says("not a valid model") => model(true, "`llmcalc models` lists the valid names"),
+            400 if says("reasoning is mandatory") => {
+                model(true, "leave out --thinking off, or choose another model")
+            }
+            404 if says("no endpoints found") => model(
+                true,
+                "no provider fits: check --provider, --calculator, --max-tokens and --temperature",
+            ),
+            404 if self.is_openrouter() => model(true, "`llmcalc models` lists the valid names"),
+            404 | 405 | 300..400 => model(
+                false,
+                "check --model, and that --base-url is the API's root, which usually ends in /v1",
+            ),
+            500 if says("context size has been exceeded") => passing(ServerError, SlowDown),
+            408 | 504 | 524 => passing(Timeout, Retry),
+            400..500 if !matches!(code, 409 | 425 | 499) => passing(BadRequest, Record),
+            _ => passing(ServerError, Retry),
+        }
+    }
+
+    /// The error's type by name, wherever the server put it.
+    fn kind(&self) -> &str {
+        let error = self.error();
+        [&error["metadata"]["error_type"], &error["code"], &error["type"]]
+            .into_iter()
+            .find_map(Value::as_str)
+            .unwrap_or_default()
+    }
+
+    /// The HTTP status that the error stands for.
+    fn code(&self) -> u64 {
+        let number = |value: &Value| {
+            value.as_u64().or_else(|| value.as_str()?.parse().ok()).filter(|n| (300..600).contains(n))
+        };
+        match self.kind() {
+            "authentication" | "invalid_api_key" => 401,
+            "payment_required" | "insufficient_quota" => 402,
+            "permission_denied" => 403,
+            "rate_limit_exceeded" => 429,
+            "provider_unavailable" | "provider_overloaded" => {
+                number(&self.error()["code"]).filter(|n| *n >= 500).unwrap_or(502)
+            }
+            _ => number(&self.error()["code"])
+                .or(number(&self.error()["http_status"]))
+                .unwrap_or(self.status.into()),
+        }
+    }
+
+    /// The server's words, fit to be published.
+    fn message(&self) -> String {
+        let error = self.error();
+        let mut message = text(&error["message"])
+            .or_else(|| text(error))
+            .or_else(|| text(&self.response["detail"]))
+            .unwrap_or_default();
+        match &error["metadata"]["raw"] {
+            Value::Null => {}
+            raw => message = format!("{message}: {}", text(raw).unwrap_or_else(|| raw.to_string())),
+        }
+        for id in
+            [self.response, error, &error["metadata"]].into_iter().filter_map(|place| text(&place["user_id"]))
+        {
+            message = message.replace(&id, "[removed]");
+        }
+        excerpt(&http::scrub(&message, self.key), 300)
+    }
+
+    /// A header, which OpenRouter may also put inside the error.
+    fn header(&self, name: &str) -> Option<f64> {
+        let inside = || {
+            let headers = self.error()["metadata"]["headers"].as_object()?;
+            let (_, value) = headers.iter().find(|(key, _)| key.eq_ignore_ascii_case(name))?;
+            value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())
+        };
+        self.headers.get(name).and_then(|value| value.to_str().ok()?.trim().parse().ok()).or_else(inside)
+    }
+
+    /// When a limit resets. Epoch times come in milliseconds or in seconds.
+    fn reset(&self) -> Option<DateTime<Utc>> {
+        let stated = [&self.error()["metadata"]["resets_at"], &self.error()["resets_at"]];
+        if let Some(time) = stated.iter().find_map(|time| DateTime::parse_from_rfc3339(time.as_str()?).ok()) {
+            return Some(time.to_utc());
+        }
+        let epoch =
+            self.header("x-ratelimit-reset").or_else(|| stated.iter().find_map(|time| time.as_f64()))?;
+        DateTime::from_timestamp_millis(if epoch > 1e11 { epoch } else { epoch * 1e3 } as i64)
+    }
+
+    fn reset_time(&self) -> String {
+        self.reset().map_or_else(
+            || "at the start of its next period".into(),
+            |time| format!("at {}", time.format("%F %R UTC")),
+        )
+    }
+
+    fn wait(&self) -> Option<Duration> {
+        http::retry_after(self.headers)
+            .or_else(|| Duration::try_from_secs_f64(self.header("retry-after")?).ok())
+            .or_else(|| (self.reset().filter(|_| self.code() == 429)? - Utc::now()).to_std().ok())
+    }
+}

@@ -1,0 +1,219 @@
+//! The OpenAI chat format, in both directions. Requests are strict, and replies are read leniently.
+
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Map, Value, json};
+
+use super::chat::Function;
+use super::{Backend, Message, Reply, Request, Sampling, ToolCall, Usage};
+use crate::error::{Error, Result};
+use crate::number::decimal_sum;
+
+/// The body of a chat request.
+pub(super) fn request_body(model: &str, request: &Request, backend: Backend) -> serde_json::Result<Vec<u8>> {
+    #[derive(Serialize)]
+    struct Body<'a> {
+        model: &'a str,
+        messages: &'a [Message],
+        max_tokens: u32,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        temperature: Option<f64>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        seed: Option<i64>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        tools: Option<&'a RawValue>,
+        #[serde(flatten)]
+        options: Map<String, Value>,
+    }
+    let Sampling { max_tokens, temperature, seed, .. } = *request.sampling;
+    let mut options = dialect_options(&request.sampling, backend);
+    if let Some(extra) = &request.sampling.extra_body {
+        merge(&mut options, extra);
+    }
+    let (messages, tools) = (&request.messages, request.tools.as_deref());
+    let mut body = Vec::with_capacity(1024);
+    serde_json::to_writer(
+        &mut body,
+        &Body { model, messages, max_tokens, temperature, seed, tools, options },
+    )?;
+    Ok(body)
+}
+
+/// The settings that OpenRouter and other servers spell differently.
+fn dialect_options(sampling: &Sampling, backend: Backend) -> Map<String, Value> {
+    let mut options = Map::new();
+    let mut set = |name: &str, value: Option<Value>| options.extend(value.map(|value| (name.into(), value)));
+    let effort = sampling.reasoning_effort.as_ref();
+    if backend == Backend::OpenRouter {
+        let switch = |on| if on { json!({"enabled": true}) } else { json!({"effort": "none"}) };
+        set("reasoning", effort.map(|effort| json!({"effort": effort})).or(sampling.thinking.map(switch)));
+        set(
+            "provider",
+            sampling.provider.as_ref().map(|name| json!({"order": [name], "allow_fallbacks": false})),
+        );
+    } else {
+        set("chat_template_kwargs", sampling.thinking.map(|on| json!({"enable_thinking": on})));
+        set("reasoning_effort", effort.map(|effort| json!(effort)));
+    }
+    options
+}
+
+/// Adds `extra` to `options`, and returns the name of a field that both set, if there is one.
+fn merge<'a>(options: &mut Map<String, Value>, extra: &'a Map<String, Value>) -> Option<&'a str> {
+    let mut clash = None;
+    for (name, value) in extra {
+        match (options.get_mut(name), value) {
+            (None, _) => drop(options.insert(name.clone(), value.clone())),
+            (Some(Value::Object(ours)), Value::Object(theirs)) => clash = clash.or(merge(ours, theirs)),
+            (Some(_), _) => clash = Some(name.as_str()),
+        }
+    }
+    clash
+}
+
+/// Refuses extra fields that would make a batch's manifest untrue, or put a key in it.
+pub(crate) fn check_extra_body(sampling: &Sampling, backend: Backend) -> Result<()> {
+    let Some(extra) = &sampling.extra_body else { return Ok(()) };
+    let refuse = |name: &str, why: &str| Err(Error::input(format!("--extra-body sets \"{name}\", {why}")));
+    for name in extra.keys() {
+        match name.as_str() {
+            "model" | "models" | "messages" | "tools" | "stream" | "n" => {
+                return refuse(name, "which llmcalc must control for its records to be true; remove it");
+            }
+            "temperature" | "seed" => return refuse(name, &format!("which has a flag; use --{name}")),
+            "max_tokens" | "max_completion_tokens" => {
+                return refuse(name, "which has a flag; use --max-tokens");
+            }
+            "api_key" | "apiKey" | "authorization" => {
+                return refuse(name, "and the manifest would publish it; use --api-key-env");
+            }
+            _ => {}
+        }
+    }
+    match merge(&mut dialect_options(sampling, backend), extra) {
+        Some(name) => refuse(name, "which another flag sets too; keep one of the two"),
+        None => Ok(()),
+    }
+}
+
+/// The reply in a successful response, which is given both parsed and as text.
+pub(super) fn reply(response: &Value, body: &str, request: &Request) -> Reply {
+    let choice = &response["choices"][0];
+    let message = &choice["message"];
+    let tool_calls = tool_calls(&message["tool_calls"], request);
+    Reply {
+        content: parts(&message["content"], |kind| !matches!(kind, "thinking" | "reasoning")),
+        reasoning: text(&message["reasoning"]).or_else(|| text(&message["reasoning_content"])).or_else(
+            || {
+                let thinking =
+                    message["content"].as_array()?.iter().map(|part| parts(&part["thinking"], |_| true));
+                Some(thinking.collect::<String>()).filter(|thinking| !thinking.is_empty())
+            },
+        ),
+        finish_reason: text(&choice["finish_reason"]),
+        usage: usage(&response["usage"]),
+        provider: provider(response),
+        model: text(&response["model"]),
+        generation_id: text(&response["id"]),
+        refusal: text(&message["refusal"]),
+        reasoning_details: if tool_calls.is_empty() { None } else { reasoning_details(body) },
+        tool_calls,
+        latency: None,
+    }
+}
+
+/// A string that is not empty.
+pub(super) fn text(value: &Value) -> Option<String> {
+    value.as_str().filter(|text| !text.is_empty()).map(Into::into)
+}
+
+/// Content that is a string, or an array of parts of which those of a `wanted` type count.
+fn parts(content: &Value, wanted: fn(&str) -> bool) -> String {
+    match content {
+        Value::String(text) => text.clone(),
+        Value::Number(number) => number.to_string(),
+        Value::Array(parts) => parts
+            .iter()
+            .filter(|part| part["type"].as_str().is_none_or(wanted))
+            .filter_map(|part| part["text"].as_str().or(part.as_str()))
+            .collect(),
+        _ => String::new(),
+    }
+}
+
+pub(super) fn usage(usage: &Value) -> Usage {
+    // A trillion is not a real count, and could overflow sums and Parquet's integers.
+    let count = |value: &Value| {
+        value.as_f64().filter(|n| (0.0..1e12).contains(n) && n.fract() == 0.0).map(|n| n as u64)
+    };
+    let dollars = |value: &Value| value.as_f64().filter(|cost| (0.0..1e9).contains(cost));
+    let mut cost = dollars(&usage["cost"]);
+    if usage["is_byok"] == true {
+        let upstream = dollars(&usage["cost_details"]["upstream_inference_cost"]);
+        cost = cost.zip(upstream).and_then(|(fee, upstream)| decimal_sum([fee, upstream]));
+    }
+    Usage {
+        prompt_tokens: count(&usage["prompt_tokens"]),
+        completion_tokens: count(&usage["completion_tokens"]),
+        total_tokens: count(&usage["total_tokens"]),
+        reasoning_tokens: count(&usage["completion_tokens_details"]["reasoning_tokens"]),
+        cost,
+    }
+}
+
+/// Who answered: the undocumented `provider`, else the endpoint that the routing metadata marks.
+pub(super) fn provider(response: &Value) -> Option<String> {
+    text(&response["provider"]).or_else(|| {
+        let metadata = &response["openrouter_metadata"];
+        let available = metadata["endpoints"]["available"].as_array();
+        let chosen = available.and_then(|all| all.iter().find(|endpoint| endpoint["selected"] == true));
+        text(&chosen.or_else(|| metadata["attempts"].as_array()?.last()).unwrap_or(metadata)["provider"])
+    })
+}
+
+fn tool_calls(calls: &Value, request: &Request) -> Vec<ToolCall> {
+    let Some(calls) = calls.as_array().filter(|_| request.tools.is_some()) else { return Vec::new() };
+    let mut seen = HashSet::new();
+    let read = |(index, call): (usize, &Value)| ToolCall {
+        // Some providers take only ids of nine letters and digits.
+        id: text(&call["id"])
+            .filter(|id| seen.insert(id.clone()))
+            .unwrap_or_else(|| format!("call{:03}{index:02}", request.messages.len())),
+        kind: "function".into(),
+        function: Function {
+            name: text(&call["function"]["name"]).unwrap_or_default(),
+            arguments: match &call["function"]["arguments"] {
+                Value::String(json) if !json.is_empty() => json.clone(),
+                object @ Value::Object(_) => object.to_string(),
+                _ => "{}".into(),
+            },
+        },
+    };
+    calls.iter().enumerate().map(read).collect()
+}
+
+/// The first choice's `reasoning_details`, unedited but for line breaks between its tokens.
+fn reasoning_details(body: &str) -> Option<Box<RawValue>> {
+    #[derive(Deserialize)]
+    struct Response<'a> {
+        #[serde(borrow)]
+        choices: Vec<Choice<'a>>,
+    }
+    #[derive(Deserialize)]
+    struct Choice<'a> {
+        #[serde(borrow)]
+        message: Details<'a>,
+    }
+    #[derive(Deserialize)]
+    struct Details<'a> {
+        #[serde(borrow)]
+        reasoning_details: Option<&'a RawValue>,
+    }
+    let response: Response = serde_json::from_str(body).ok()?;
+    RawValue::from_string(
+        response.choices.first()?.message.reasoning_details?.get().replace(['\n', '\r'], ""),
+    )
+    .ok()
+}
