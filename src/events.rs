@@ -11,6 +11,32 @@ pub(crate) enum Event<'a> {
         done: u64,
         total: u64,
     },
+    /// How far a batch has come. It is sent a few times a second, and once more at the end.
+    Batch {
+        progress: &'a Progress,
+        ended: bool,
+    },
+}
+
+/// How far a batch has come, earlier runs included.
+#[derive(Debug, Clone, Default, serde::Serialize)]
+pub(crate) struct Progress {
+    pub(crate) batch_id: String,
+    pub(crate) model: String,
+    pub(crate) records: u64,
+    /// `None` for another program's batch.
+    pub(crate) operations: Option<u64>,
+    /// Modes that ended in an error of the model's doing.
+    pub(crate) model_errors: u64,
+    /// Modes that ended in any other error.
+    pub(crate) infrastructure_errors: u64,
+    /// US dollars reported for all calls and failed attempts; `None` if none was reported.
+    pub(crate) cost: Option<f64>,
+    pub(crate) failed_attempts: u64,
+    /// The part of `cost` that went on failed attempts.
+    pub(crate) failed_attempts_cost: Option<f64>,
+    /// Replies and failed attempts that came without a cost.
+    pub(crate) unknown_costs: u64,
 }
 
 /// Where events go.

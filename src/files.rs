@@ -33,3 +33,17 @@ pub(crate) fn write_whole<T>(
 pub(crate) fn write_bytes(path: &Path, bytes: &[u8]) -> Result<()> {
     write_whole(path, |file| file.write_all(bytes).map_err(|cause| Error::writing(path, cause)))
 }
+
+/// [`write_whole`] for a value as indented JSON.
+pub(crate) fn write_json(path: &Path, value: &impl serde::Serialize) -> Result<()> {
+    let json = serde_json::to_string_pretty(value).map_err(|cause| Error::writing(path, cause))?;
+    write_bytes(path, (json + "\n").as_bytes())
+}
+
+/// Puts a path in JSON output, even one that is not UTF-8.
+pub(crate) fn serialize_path<S: serde::Serializer>(
+    path: &Path,
+    serializer: S,
+) -> std::result::Result<S::Ok, S::Error> {
+    serializer.collect_str(&path.display())
+}

@@ -23,6 +23,7 @@ pub use batch::{Modes, Record};
 pub use calculator::*;
 pub use cli::run_command;
 pub use error::{Error, ErrorKind, Result};
+pub use experiment::Experiment;
 pub use extract::*;
 pub use model::{Call, Failure, Message, Model, Reply, Request, Usage};
 pub use number::Number;

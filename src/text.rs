@@ -43,6 +43,12 @@ pub(crate) fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     }
 }
 
+/// An amount of money with cents, and with three significant digits if it is small.
+pub(crate) fn dollars(amount: f64) -> String {
+    let places = if amount > 0.0 { (2.0 - amount.log10().floor()).clamp(2.0, 12.0) } else { 2.0 };
+    format!("${amount:.*}", places as usize)
+}
+
 /// Lower-case hexadecimal, as hashes are written.
 pub(crate) fn hex(bytes: &[u8]) -> String {
     bytes.iter().fold(String::new(), |mut text, byte| {

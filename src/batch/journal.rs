@@ -87,6 +87,8 @@ pub(crate) struct Attempt {
     pub(crate) step: Step,
     pub(crate) time: String,
     pub(crate) error: String,
+    /// Whether no retry was left.
+    pub(crate) gave_up: bool,
     /// US dollars; null if unknown.
     pub(crate) cost: Option<f64>,
     pub(crate) provider: Option<String>,

@@ -8,11 +8,14 @@ use sha2::{Digest, Sha256};
 
 use super::{Mode, Prompts, experiment_number};
 use crate::error::{Error, Result};
-use crate::model::{Backend, Identity, Sampling};
+use crate::model::{Backend, Identity, Loaded, Sampling};
 use crate::text::hex;
 
 /// The version of the side files that this release writes, and the newest that it reads.
 pub(crate) const FORMAT_VERSION: u32 = 1;
+
+/// The most calls at once that a batch may ask for.
+pub(crate) const MAX_CONCURRENCY: usize = 65_536;
 
 /// What a batch asked, of which model, and how. It is written once, before the first call.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -107,6 +110,9 @@ impl Manifest {
         }
         let manifest: Self = serde_json::from_slice(bytes).map_err(|cause| damaged(&cause))?;
         match manifest.first_experiment.checked_add(manifest.operation_count) {
+            Some(_) if manifest.concurrency > MAX_CONCURRENCY => {
+                Err(damaged(&"its concurrency is impossible"))
+            }
             Some(_) => Ok(manifest),
             None => Err(damaged(&"its range of experiment ids is impossible")),
         }
@@ -119,6 +125,42 @@ impl Manifest {
         let mut json = serde_json::json!([self.prompts, self.settings]);
         json.sort_all_objects();
         hex(&Sha256::digest(json.to_string())[..6])
+    }
+
+    /// Refuses to go on with the batch through another kind of backend.
+    pub(crate) fn check_backend(&self, backend: Backend) -> Result<()> {
+        let way = match self.backend {
+            _ if self.backend == backend => return Ok(()),
+            Backend::Embedded => "in the process; name its file or hf: name with --model",
+            Backend::Server => "on a server; give that with --base-url",
+            Backend::OpenRouter => "on OpenRouter; give its name with --model, and no --base-url",
+            Backend::Custom => "inside another program; run that program again",
+        };
+        Err(Error::input(format!("{} asked {} {way}", self.batch_id, self.model.name)))
+    }
+
+    /// Refuses to go on with the batch on another model.
+    pub(crate) fn check_model(&self, loaded: &Loaded) -> Result<()> {
+        let (ours, theirs) = (&self.model, &loaded.identity);
+        let differ = |a: &Option<String>, b: &Option<String>| a.is_some() && b.is_some() && a != b;
+        // A repository's new commit is the same model if the file is the same.
+        let changed = differ(&ours.sha256, &theirs.sha256)
+            || (ours.sha256.is_none() && differ(&ours.revision, &theirs.revision));
+        if ours.name == theirs.name && !changed {
+            return Ok(());
+        }
+        let other = if ours.name == theirs.name { "another version of it" } else { &theirs.name };
+        Err(Error::input(format!(
+            "{} is a batch of {}, and this is {other}; a batch holds one model, so name the original, or start anew with `llmcalc run`",
+            self.batch_id, ours.name
+        )))
+    }
+
+    /// What batches share when the same command made them.
+    pub(crate) fn fingerprint(&self) -> String {
+        let Identity { name, sha256, .. } = &self.model;
+        let asked = (self.settings_id(), &self.operations_sha256, &self.retry_of, &self.study);
+        hex(&Sha256::digest(serde_json::json!([self.backend, name, sha256, asked]).to_string())[..12])
     }
 
     /// The line of `operations.jsonl`, counted from 0, that a record belongs to.

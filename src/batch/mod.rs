@@ -1,19 +1,34 @@
 //! The record, the folder that holds batches, and each batch's manifest and journal.
 
+mod folder;
+mod index;
 pub(crate) mod journal;
 mod lines;
+mod local;
 mod manifest;
 mod prompts;
 mod read;
 mod record;
+#[cfg(test)]
+mod schema;
+mod status;
+mod writer;
 
+pub(crate) use folder::{Folder, hash_operations};
 pub(crate) use lines::Lines;
+pub(crate) use local::Local;
 pub use manifest::Modes;
-pub(crate) use manifest::{Calculator, FORMAT_VERSION, Manifest, Settings};
+pub(crate) use manifest::{Calculator, FORMAT_VERSION, MAX_CONCURRENCY, Manifest, Settings};
 pub(crate) use prompts::{Example, ExampleSet, Prompts, Turn};
 pub(crate) use read::{Batch, list};
 pub use record::Record;
 pub(crate) use record::{Mode, ModeFields, experiment_id, experiment_number};
+pub(crate) use writer::Writer;
+
+/// The present moment, as records and side files spell it.
+pub(crate) fn now() -> String {
+    chrono::Utc::now().to_rfc3339_opts(chrono::SecondsFormat::Secs, true)
+}
 
 /// Side files that are published with the records.
 pub(crate) const META: &str = ".meta";

@@ -1,10 +1,24 @@
 //! `llmcalc completions`.
 
-use crate::error::{Error, Result};
+use std::io::Write;
 
+use clap::CommandFactory;
+
+use super::{Command, output};
+use crate::error::Result;
+
+/// Print a script that completes commands and flags in a shell
 #[derive(clap::Args)]
-pub(super) struct Args {}
+#[command(
+    after_help = "Example:\n  llmcalc completions bash > ~/.local/share/bash-completion/completions/llmcalc"
+)]
+pub(super) struct Args {
+    shell: clap_complete::Shell,
+}
 
-pub(super) fn run(_: Args) -> Result<()> {
-    Err(Error::failed("`llmcalc completions` is not built yet"))
+pub(super) fn run(args: Args) -> Result<()> {
+    // The generator panics on a closed pipe, so it writes to memory.
+    let mut script = Vec::new();
+    clap_complete::generate(args.shell, &mut Command::command(), "llmcalc", &mut script);
+    output::written(std::io::stdout().write_all(&script))
 }

@@ -6,6 +6,7 @@ mod check;
 mod completions;
 mod export;
 mod extract;
+mod flags;
 mod generate;
 mod init;
 mod models;
@@ -15,6 +16,7 @@ mod publish;
 mod report;
 mod resume;
 mod run;
+mod running;
 mod status;
 mod study;
 

@@ -7,7 +7,7 @@ use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 
 use crate::error::{Error, Result};
-use crate::text::printable;
+use crate::text::{excerpt, printable};
 
 /// Prints a result and a newline. Colours in it are dropped in a pipe and under `NO_COLOR`; text
 /// from users and models must have passed through [`printable`].
@@ -35,6 +35,20 @@ pub(super) fn written(outcome: io::Result<()>) -> Result<()> {
 /// The terminal's width, if stdout is one.
 pub(super) fn width() -> Option<u16> {
     terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| width.0)
+}
+
+/// Prints rows under a header, wrapping cells where the terminal is narrow.
+pub(super) fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> Result<()> {
+    let mut table = comfy_table::Table::new();
+    table.load_style(comfy_table::presets::NOTHING).set_header(header);
+    table.add_rows(rows.into_iter().map(|row| row.into_iter().map(|cell| excerpt(&cell, 200))));
+    table.column_iter_mut().for_each(|column| {
+        column.set_padding((0, 2));
+    });
+    if let Some(width) = width() {
+        table.set_content_arrangement(comfy_table::ContentArrangement::Dynamic).set_width(width);
+    }
+    print(table.trim_fmt())
 }
 
 pub(super) fn note(text: impl Display) {

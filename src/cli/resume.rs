@@ -1,10 +1,54 @@
 //! `llmcalc resume`.
 
-use crate::error::{Error, Result};
+use super::flags::{Batches, Models, Pace};
+use super::output;
+use super::running::{print_outcomes, supervised};
+use crate::batch;
+use crate::error::Result;
+use crate::experiment;
 
+/// Finish unfinished batches, with their own settings, repeating no call that had ended
 #[derive(clap::Args)]
-pub(super) struct Args {}
+#[command(after_help = "Examples:
+  llmcalc resume
+  llmcalc resume batch_2026_06_26_120000 --max-cost 5
 
-pub(super) fn run(_: Args) -> Result<()> {
-    Err(Error::failed("`llmcalc resume` is not built yet"))
+The model flags are for a model that has moved, or a batch from another machine. Another model is refused.")]
+pub(super) struct Args {
+    /// The batch to finish [default: every unfinished one]
+    batch_id: Option<String>,
+    #[command(flatten)]
+    batches: Batches,
+    /// Print the outcome as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    models: Models,
+    #[command(flatten)]
+    pace: Pace,
+}
+
+pub(super) fn run(args: Args) -> Result<()> {
+    let destination = args.models.destination()?;
+    let named = match &args.batch_id {
+        Some(id) => vec![experiment::find(&args.batches.folder, id)?.0],
+        None => batch::list(&args.batches.folder)?,
+    };
+    let mut unfinished = Vec::new();
+    for batch in named {
+        if batch.is_finished()? {
+            batch.mend()?;
+        } else {
+            unfinished.push(batch);
+        }
+    }
+    if unfinished.is_empty() {
+        output::note("nothing is left to finish");
+        return print_outcomes(&[], args.json);
+    }
+    let limits = args.pace.limits();
+    let (outcomes, control) =
+        supervised(async |runner| experiment::resume(runner, unfinished, &destination, limits).await)?;
+    print_outcomes(&outcomes, args.json)?;
+    experiment::conclusion(&outcomes, &control, &args.batches.command("resume"))
 }

@@ -1,10 +1,185 @@
 //! `llmcalc run`.
 
+use std::path::PathBuf;
+
+use serde_json::{Map, Value};
+
+use super::flags::{Batches, Models, Pace};
+use super::output;
+use super::running::{print_estimate, print_outcomes, supervised};
+use crate::batch::{Calculator, Modes, Settings};
 use crate::error::{Error, Result};
+use crate::experiment::{self, Plan, Repeat, prompts};
+use crate::model::{Sampling, Target};
+use crate::operations::{self, Operation, ReadOptions};
+use crate::workflow::check;
+
+const WARNINGS_SHOWN: usize = 20;
+
+/// Ask models every question, alone and with a calculator, and write one batch per model
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  llmcalc run
+  llmcalc run questions.csv --model openai/gpt-4o-mini --max-cost 2
+  llmcalc run questions.csv --base-url http://localhost:8080/v1")]
+pub(super) struct Args {
+    /// The operations file, or - for stdin [default: the built-in starter questions]
+    operations: Option<PathBuf>,
+    #[command(flatten)]
+    batches: Batches,
+    /// Ask only the first N questions
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    limit: Option<u64>,
+    /// Print the prompts, the number of calls and a cost estimate, and send no chat call
+    #[arg(long)]
+    dry_run: bool,
+    /// Start a batch even if the same command left one unfinished
+    #[arg(long)]
+    new: bool,
+    /// Ask again, into a new batch, the questions that the infrastructure failed in this one
+    #[arg(long, value_name = "BATCH_ID", conflicts_with_all = ["operations", "Asking"])]
+    retry_errors: Option<String>,
+    /// Print the outcome as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    models: Models,
+    #[command(flatten)]
+    asking: Asking,
+    #[command(flatten)]
+    pace: Pace,
+    #[command(flatten, next_help_heading = "Reading the file")]
+    reading: ReadOptions,
+}
 
 #[derive(clap::Args)]
-pub(super) struct Args {}
+#[command(next_help_heading = "Asking")]
+struct Asking {
+    /// Which modes to ask in
+    #[arg(long, value_enum, default_value = "both")]
+    modes: Modes,
+    /// plain, few-shot, tagged, show-work, or a prompt file
+    #[arg(long, value_name = "NAME|FILE", default_value = "plain")]
+    prompt: String,
+    /// How the calculator is offered
+    #[arg(long, value_enum, default_value = "two-step")]
+    calculator: Calculator,
+    /// The most calls in one conversation with the native calculator
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u32).range(2..=100))]
+    max_rounds: u32,
+    /// From 0 to 2, or `none` to send no temperature
+    #[arg(long, value_name = "T", default_value = "0", value_parser = temperature)]
+    temperature: Temperature,
+    /// The most tokens in a reply, reasoning included [default: 512 in the process, else 4096]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=10_000_000))]
+    max_tokens: Option<u32>,
+    /// The sampling seed
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    seed: Option<i64>,
+    /// Whether the model reasons before it answers [default: the model's own]
+    #[arg(long, value_parser = ["on", "off"])]
+    thinking: Option<String>,
+    /// How long the model reasons
+    #[arg(long, value_name = "EFFORT", value_parser = ["none", "minimal", "low", "medium", "high", "xhigh", "max"])]
+    reasoning_effort: Option<String>,
+    /// The one OpenRouter provider that may answer, such as deepinfra
+    #[arg(long, value_name = "NAME")]
+    provider: Option<String>,
+    /// Further fields for each request, as a JSON object. The manifest stores them
+    #[arg(long, value_name = "JSON", value_parser = json_object)]
+    extra_body: Option<Map<String, Value>>,
+}
 
-pub(super) fn run(_: Args) -> Result<()> {
-    Err(Error::failed("`llmcalc run` is not built yet"))
+#[derive(Clone)]
+struct Temperature(Option<f64>);
+
+fn temperature(text: &str) -> std::result::Result<Temperature, &'static str> {
+    match text.parse() {
+        Ok(temperature) if (0.0..=2.0).contains(&temperature) => Ok(Temperature(Some(temperature))),
+        _ if ["none", "omit", "default"].contains(&text) => Ok(Temperature(None)),
+        _ => Err("write a number from 0 to 2, or none"),
+    }
+}
+
+fn json_object(text: &str) -> std::result::Result<Map<String, Value>, String> {
+    serde_json::from_str(text)
+        .map_err(|cause| format!("{cause}; write a JSON object such as '{{\"top_p\": 0.9}}'"))
+}
+
+pub(super) fn run(args: Args) -> Result<()> {
+    let (plan, targets) = plan(&args)?;
+    if plan.operations.is_empty() {
+        output::note("the batch has no infrastructure errors, so there is nothing to ask again");
+        return print_outcomes(&[], args.json);
+    }
+    if args.dry_run {
+        let (estimate, _) = supervised(async |runner| experiment::estimate(runner, &plan, &targets).await)?;
+        return print_estimate(&estimate, args.json);
+    }
+    let (outcomes, control) = supervised(async |runner| experiment::start(runner, plan, &targets).await)?;
+    print_outcomes(&outcomes, args.json)?;
+    for failed in
+        outcomes.iter().filter(|outcome| outcome.finished && outcome.progress.infrastructure_errors > 0)
+    {
+        let command = args.batches.command(&format!("run --retry-errors {}", failed.progress.batch_id));
+        output::note(format_args!("To ask the questions that the infrastructure failed again: {command}"));
+    }
+    experiment::conclusion(&outcomes, &control, &args.batches.command("resume"))
+}
+
+fn plan(args: &Args) -> Result<(Plan, Vec<Target>)> {
+    let repeat = if args.new { Repeat::StartAnew } else { Repeat::Refuse };
+    let (folder, limits) = (&args.batches.folder, args.pace.limits());
+    let limit = args.limit.map_or(usize::MAX, |limit| limit.try_into().unwrap_or(usize::MAX));
+    if let Some(id) = &args.retry_errors {
+        let (mut plan, target) =
+            experiment::retry_plan(folder, id, &args.models.destination()?, limits, repeat)?;
+        plan.operations.truncate(limit);
+        return Ok((plan, vec![target]));
+    }
+    let (targets, settings, prompts) =
+        (args.models.targets()?, args.asking.settings()?, prompts::named(&args.asking.prompt)?);
+    let (mut operations, mut warnings) = match &args.operations {
+        Some(path) => operations::read(path, &args.reading).map(|read| (read.operations, read.warnings))?,
+        None => (operations::starter()?, Vec::new()),
+    };
+    operations.truncate(limit);
+    warn(&mut warnings, &operations);
+    let plan = Plan {
+        settings,
+        max_tokens: args.asking.max_tokens,
+        limits,
+        repeat,
+        ..Plan::new(folder.clone(), operations, prompts)
+    };
+    Ok((plan, targets))
+}
+
+/// Shows what reading found, and what `check` would, before anything is spent.
+pub(super) fn warn(warnings: &mut Vec<String>, operations: &[Operation]) {
+    warnings.extend(check::warnings(operations));
+    warnings.iter().take(WARNINGS_SHOWN).for_each(output::warning);
+    if warnings.len() > WARNINGS_SHOWN {
+        output::warning("there are more warnings; `llmcalc check` on the file lists them");
+    }
+}
+
+impl Asking {
+    fn settings(&self) -> Result<Settings> {
+        let thinking = self.thinking.as_ref().map(|switch| switch == "on");
+        let effort = self.reasoning_effort.as_ref().map(|effort| effort != "none");
+        if thinking.zip(effort).is_some_and(|(thinking, effort)| thinking != effort) {
+            return Err(Error::input("--thinking and --reasoning-effort contradict each other; keep one"));
+        }
+        let sampling = Sampling {
+            temperature: self.temperature.0,
+            seed: self.seed,
+            thinking: thinking.or(effort),
+            reasoning_effort: self.reasoning_effort.clone(),
+            provider: self.provider.clone(),
+            extra_body: self.extra_body.clone().filter(|extra| !extra.is_empty()),
+            ..experiment::default_settings().sampling
+        };
+        Ok(Settings { modes: self.modes, calculator: self.calculator, max_rounds: self.max_rounds, sampling })
+    }
 }

@@ -25,7 +25,11 @@ impl Request {
 }
 
 pub enum Response {
-    Whole { status: u16, headers: Vec<(String, String)>, body: Vec<u8> },
+    Whole {
+        status: u16,
+        headers: Vec<(String, String)>,
+        body: Vec<u8>,
+    },
     /// Writes whatever it likes to the socket, which is then closed.
     Raw(Box<dyn FnOnce(&mut TcpStream) -> io::Result<()>>),
 }
@@ -86,7 +90,11 @@ impl Drop for Server {
     }
 }
 
-fn serve(mut stream: TcpStream, handler: &dyn Fn(&Request) -> Response, stopped: &AtomicBool) -> io::Result<()> {
+fn serve(
+    mut stream: TcpStream,
+    handler: &dyn Fn(&Request) -> Response,
+    stopped: &AtomicBool,
+) -> io::Result<()> {
     stream.set_nodelay(true)?;
     let mut reader = BufReader::new(stream.try_clone()?);
     while let Some(request) = read_request(&mut reader)?.filter(|_| !stopped.load(Ordering::SeqCst)) {

@@ -2,7 +2,9 @@
 
 #![allow(dead_code, unreachable_pub, reason = "each test binary uses its own part")]
 
+pub mod faults;
 pub mod http;
+pub mod openrouter;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -14,7 +16,9 @@ use serde_json::Value;
 pub fn llmcalc(folder: &Path) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_llmcalc"));
     command.current_dir(folder);
-    for name in ["OPENROUTER_API_KEY", "OPENROUTER_BASE_URL", "HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "CLICOLOR_FORCE"] {
+    for name in
+        ["OPENROUTER_API_KEY", "OPENROUTER_BASE_URL", "HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "CLICOLOR_FORCE"]
+    {
         command.env_remove(name);
     }
     command
@@ -29,7 +33,8 @@ pub struct Ran {
 impl Ran {
     #[track_caller]
     pub fn from(output: &Output, code: i32) -> Self {
-        let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes).into_owned());
+        let [stdout, stderr] =
+            [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes).into_owned());
         assert_eq!(output.status.code(), Some(code), "stdout:\n{stdout}\nstderr:\n{stderr}");
         Self { stdout, stderr }
     }
@@ -102,4 +107,47 @@ pub fn program(variable: &str) -> Option<PathBuf> {
 pub fn seeded(cases: u32) -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
     proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
+}
+
+/// The record files in a batches folder, oldest first.
+pub fn batch_files(folder: &Path) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path());
+    let mut files: Vec<_> =
+        entries.filter(|path| path.extension().is_some_and(|ending| ending == "jsonl")).collect();
+    files.sort();
+    files
+}
+
+/// A side file of the batch whose records are at `records`.
+pub fn side_file(records: &Path, name: &str) -> PathBuf {
+    records.with_file_name(".meta").join(records.file_stem().unwrap()).join(name)
+}
+
+/// Every file under `folder`, hidden ones too.
+pub fn all_files(folder: &Path) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    entries.flat_map(|path| if path.is_dir() { all_files(&path) } else { vec![path] }).collect()
+}
+
+/// Asserts that each of `values` follows `schema/<name>.schema.json`.
+#[track_caller]
+pub fn assert_follow_schema(name: &str, values: &[Value]) {
+    let schema = std::fs::read(repository(&format!("schema/{name}.schema.json"))).unwrap();
+    let validator = jsonschema::validator_for(&serde_json::from_slice(&schema).unwrap()).unwrap();
+    assert!(!values.is_empty(), "there is no {name} to validate");
+    for value in values {
+        if let Err(error) = validator.validate(value) {
+            panic!("{name}: {error} in {value}");
+        }
+    }
+}
+
+/// Asserts that a batch's records and side files follow their schemas.
+#[track_caller]
+pub fn assert_valid_batch(records: &Path) {
+    assert_follow_schema("record", &json_lines(records));
+    assert_follow_schema("journal", &json_lines(&side_file(records, "calls.jsonl")));
+    assert_follow_schema("operations", &[json_lines(&side_file(records, "operations.jsonl")).into()]);
+    let manifest = std::fs::read(side_file(records, "manifest.json")).unwrap();
+    assert_follow_schema("manifest", &[serde_json::from_slice(&manifest).unwrap()]);
 }

@@ -1,0 +1,96 @@
+//! What a resume needs and a published batch must not hold: where the model is, and the spending cap.
+
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Batch, LOCAL};
+use crate::error::{Error, Result};
+use crate::files;
+use crate::model::Target;
+
+/// A batch's file in `.local/`.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Local {
+    /// Of the batch, so that another one that comes to have its id is not sent here.
+    pub(crate) uuid: uuid::Uuid,
+    pub(crate) target: Option<Target>,
+    /// The batches that share `max_cost`, this one included.
+    pub(crate) run: Vec<String>,
+    pub(crate) max_cost: Option<f64>,
+    pub(crate) retries: Option<u32>,
+    pub(crate) retry_delay_seconds: Option<f64>,
+}
+
+impl Batch {
+    pub(super) fn local_file(&self, ending: &str) -> PathBuf {
+        self.path.with_file_name(LOCAL).join(format!("{}.{ending}", self.id))
+    }
+
+    /// Empty for a batch that came from another machine.
+    pub(crate) fn local(&self) -> Result<Local> {
+        let path = self.local_file("json");
+        let local: Local = match fs::read(&path) {
+            Ok(bytes) => serde_json::from_slice(&bytes).map_err(|cause| {
+                Error::input(format!(
+                    "{}: {cause}; delete the file, and name the model with --model or --base-url",
+                    path.display()
+                ))
+            })?,
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Local::default(),
+            Err(cause) => return Err(Error::reading(&path, cause)),
+        };
+        let ours = self.manifest.as_ref().is_some_and(|manifest| manifest.uuid == local.uuid);
+        Ok(if ours { local } else { Local::default() })
+    }
+
+    pub(crate) fn set_local(&self, local: &Local) -> Result<()> {
+        let uuid = self.manifest.as_ref().map(|manifest| manifest.uuid).unwrap_or_default();
+        files::write_json(&self.local_file("json"), &Local { uuid, ..local.clone() })
+    }
+
+    /// Whether a process is writing the batch now.
+    pub(crate) fn is_running(&self) -> bool {
+        File::open(self.local_file("lock"))
+            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
+    /// Takes the right to write the batch, until the file is dropped or the process dies.
+    pub(super) fn lock(&self) -> Result<File> {
+        let path = self.local_file("lock");
+        let file = open_lock(&path)?;
+        // `is_running` holds the lock for an instant.
+        for _ in 0..10 {
+            match file.try_lock() {
+                Ok(()) => return Ok(file),
+                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(10)),
+                Err(TryLockError::Error(cause)) => return Err(Error::writing(&path, cause)),
+            }
+        }
+        Err(Error::failed(format!(
+            "{} is being written by another process; wait for that one, or stop it",
+            self.id
+        )))
+    }
+}
+
+/// Opens a lock file in `.local/`, making that folder, with a file that keeps it out of git.
+pub(super) fn open_lock(path: &Path) -> Result<File> {
+    let ignore = path.with_file_name(".gitignore");
+    if !ignore.exists() {
+        let folder = path.parent().unwrap_or(path);
+        fs::create_dir_all(folder)
+            .and_then(|()| fs::write(&ignore, "*\n"))
+            .map_err(|cause| Error::writing(folder, cause))?;
+    }
+    File::options()
+        .create(true)
+        .write(true)
+        .truncate(false)
+        .open(path)
+        .map_err(|cause| Error::writing(path, cause))
+}

@@ -1,0 +1,92 @@
+//! Counting where a batch stands, from its files or as its lines are written.
+
+use std::collections::BTreeSet;
+
+use super::journal::Entry;
+use super::{Batch, Mode, Record};
+use crate::error::Result;
+use crate::events::Progress;
+use crate::model::ErrorCode;
+
+impl Progress {
+    /// Of a batch in which nothing has been counted yet.
+    pub(crate) fn of(batch: &Batch) -> Self {
+        let manifest = batch.manifest.as_ref();
+        Self {
+            batch_id: batch.id.clone(),
+            model: manifest.map(|manifest| manifest.model.name.clone()).unwrap_or_default(),
+            operations: manifest.map(|manifest| manifest.operation_count),
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn is_finished(&self) -> bool {
+        self.operations.is_none_or(|operations| self.records >= operations)
+    }
+
+    pub(crate) fn count_record(&mut self, record: &Record) {
+        self.records += 1;
+        for error in Mode::BOTH.into_iter().filter_map(|mode| record.mode(mode).error) {
+            if ErrorCode::of(error).is_some_and(ErrorCode::is_models_doing) {
+                self.model_errors += 1;
+            } else {
+                self.infrastructure_errors += 1;
+            }
+        }
+    }
+
+    pub(crate) fn count_entry(&mut self, entry: &Entry) {
+        let cost = match entry {
+            Entry::Call(call) => match &call.reply {
+                Some(reply) => reply.usage.cost,
+                None => return,
+            },
+            Entry::Attempt(attempt) => {
+                self.failed_attempts += 1;
+                add(&mut self.failed_attempts_cost, attempt.cost);
+                attempt.cost
+            }
+            Entry::Start(_) | Entry::Stop(_) => return,
+        };
+        add(&mut self.cost, cost);
+        self.unknown_costs += u64::from(cost.is_none());
+    }
+}
+
+/// Adds in whole trillionths of a dollar, which keeps float noise out of a long sum.
+fn add(sum: &mut Option<f64>, cost: Option<f64>) {
+    if let Some(cost) = cost {
+        *sum = Some(((sum.unwrap_or(0.0) + cost) * 1e12).round() / 1e12);
+    }
+}
+
+impl Batch {
+    /// Where the batch stands, and why it last stopped if it has not been resumed since.
+    pub(crate) fn status(&self) -> Result<(Progress, Option<String>)> {
+        let mut progress = Progress::of(self);
+        let mut models = BTreeSet::new();
+        for record in self.records()? {
+            let record = record?;
+            progress.count_record(&record);
+            if self.manifest.is_none() {
+                add(&mut progress.cost, record.llm_only_cost);
+                add(&mut progress.cost, record.llm_with_calculator_cost);
+                models.insert(record.model);
+            }
+        }
+        if self.manifest.is_none() {
+            progress.model = Vec::from_iter(models).join(", ");
+        }
+        let mut stopped = None;
+        for entry in self.journal()? {
+            let entry = entry?;
+            progress.count_entry(&entry);
+            match entry {
+                Entry::Start(_) => stopped = None,
+                Entry::Stop(stop) => stopped = Some(stop.reason),
+                Entry::Call(_) | Entry::Attempt(_) => {}
+            }
+        }
+        Ok((progress, stopped))
+    }
+}

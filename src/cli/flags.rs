@@ -1,0 +1,124 @@
+//! Flags that several commands share.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::batch::MAX_CONCURRENCY;
+use crate::error::{Error, Result};
+use crate::experiment::{Destination, Limits};
+use crate::model::Target;
+
+#[derive(clap::Args)]
+pub(super) struct Batches {
+    /// The folder of batches
+    #[arg(long = "batches", value_name = "DIR", default_value = "batches")]
+    pub(super) folder: PathBuf,
+}
+
+impl Batches {
+    /// A command line for this folder, ready to paste.
+    pub(super) fn command(&self, words: &str) -> String {
+        let folder = self.folder.to_string_lossy();
+        match &*folder {
+            "batches" => format!("llmcalc {words}"),
+            _ if folder.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c)) => {
+                format!("llmcalc {words} --batches {folder}")
+            }
+            _ => format!("llmcalc {words} --batches '{}'", folder.replace('\'', "'\\''")),
+        }
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Models")]
+pub(super) struct Models {
+    /// An OpenRouter name, hf:OWNER/REPO[:QUANT], a .gguf file, a ./folder, or a model on
+    /// --base-url [default: SmolLM2-360M-Instruct, in the process]
+    #[arg(long = "model", short, value_name = "MODEL")]
+    names: Vec<String>,
+    /// A running llama-server or other OpenAI-compatible server, such as http://localhost:8080/v1
+    #[arg(long, value_name = "URL")]
+    base_url: Option<String>,
+    /// The environment variable that holds that server's key
+    #[arg(long, value_name = "VAR")]
+    api_key_env: Option<String>,
+}
+
+impl Models {
+    pub(super) fn targets(&self) -> Result<Vec<Target>> {
+        if self.api_key_env.is_some() && self.base_url.is_none() {
+            return Err(Error::input(
+                "--api-key-env goes with --base-url; OpenRouter's key is read from OPENROUTER_API_KEY",
+            ));
+        }
+        let target =
+            |name: Option<&str>| Target::new(name, self.base_url.as_deref(), self.api_key_env.as_deref());
+        if self.names.is_empty() {
+            return Ok(vec![target(None)?]);
+        }
+        self.names.iter().map(|name| target(Some(name))).collect()
+    }
+
+    /// For a command that takes one model at most.
+    pub(super) fn destination(&self) -> Result<Destination> {
+        if self.names.len() > 1 {
+            return Err(Error::input("this takes one --model at most"));
+        }
+        Ok(Destination {
+            model: self.names.first().cloned(),
+            base_url: self.base_url.clone(),
+            api_key_env: self.api_key_env.clone(),
+        })
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Pace and money")]
+pub(super) struct Pace {
+    /// The most calls at once to each model; 1 measures a lone call's latency [default: what suits
+    /// the backend]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=MAX_CONCURRENCY as i64))]
+    concurrency: Option<u32>,
+    /// The most calls a minute, to all models together
+    #[arg(long, value_name = "N", value_parser = positive)]
+    rpm: Option<f64>,
+    /// Stop when this much is spent on all models together, before any resume and after
+    #[arg(long, value_name = "USD", value_parser = amount)]
+    max_cost: Option<f64>,
+    /// How long one call may take [default: 600, or a day in the process]
+    #[arg(long, value_name = "SECONDS", value_parser = positive)]
+    timeout: Option<f64>,
+    /// How often a call is tried again after a passing fault [default: 11]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=1000))]
+    retries: Option<u32>,
+    /// The wait before the first retry, which then doubles, up to 32 times this [default: 0.25]
+    #[arg(long, value_name = "SECONDS", value_parser = positive)]
+    retry_delay: Option<f64>,
+}
+
+impl Pace {
+    pub(super) fn limits(&self) -> Limits {
+        Limits {
+            concurrency: self.concurrency.map(|calls| calls as usize),
+            timeout: self.timeout.map(Duration::from_secs_f64),
+            rpm: self.rpm,
+            max_cost: self.max_cost,
+            retries: self.retries,
+            retry_delay: self.retry_delay.map(Duration::from_secs_f64),
+        }
+    }
+}
+
+fn amount(text: &str) -> std::result::Result<f64, &'static str> {
+    let number = text.trim_start_matches('$').parse().ok();
+    number
+        .filter(|number| (0.0..=1e7).contains(number))
+        .ok_or("write a number from 0 to 10,000,000, such as 2.5")
+}
+
+fn positive(text: &str) -> std::result::Result<f64, &'static str> {
+    amount(text)
+        .ok()
+        .filter(|number| *number > 0.0)
+        .ok_or("write a number above 0 and up to 10,000,000, such as 2.5")
+}

@@ -1,0 +1,228 @@
+//! The calls of one question: which comes next, and what a reply amounts to. Nothing here does I/O,
+//! so a resume takes up a question from its journalled calls exactly where it was left.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::few_shot;
+use super::prompts::{PLACEHOLDERS, TOOL_NAME};
+use crate::batch::journal::{Calculation, Call, Step};
+use crate::batch::{Calculator, Mode, Prompts, Settings, Turn};
+use crate::calculator::{calculate, find_expression};
+use crate::model::{ErrorCode, Message, Reply, Request, Sampling, ToolCall};
+use crate::operations::{Operation, Tags};
+use crate::text::excerpt;
+
+const MAX_TOOL_CALLS: usize = 16;
+
+/// The part of an operation from which requests are made. It has no result, and [`Script`] takes
+/// nothing else, so no request can hold one.
+#[derive(Clone, Copy)]
+pub(super) struct Question<'a> {
+    pub(super) text: &'a str,
+    /// They choose among fixed few-shot examples, and are never sent.
+    pub(super) tags: &'a Tags,
+}
+
+impl<'a> From<&'a Operation> for Question<'a> {
+    fn from(operation: &'a Operation) -> Self {
+        Self { text: &operation.question, tags: &operation.tags }
+    }
+}
+
+/// A batch's prompts and settings, ready to make requests.
+pub(super) struct Script {
+    prompts: Prompts,
+    settings: Settings,
+    sampling: Arc<Sampling>,
+    tools: Option<Arc<RawValue>>,
+}
+
+impl Script {
+    pub(super) fn new(prompts: &Prompts, settings: &Settings) -> Self {
+        Self {
+            prompts: prompts.clone(),
+            settings: settings.clone(),
+            sampling: Arc::new(settings.sampling.clone()),
+            tools: serde_json::value::to_raw_value(&[&prompts.tool]).ok().map(Arc::from),
+        }
+    }
+
+    /// The call that follows `calls`, or `None` once every mode has ended. Questions take turns in
+    /// which mode goes first, so that neither a drifting server nor a warm cache favours one.
+    pub(super) fn next_step(&self, position: usize, calls: &[Call]) -> Option<Step> {
+        let mut modes = Mode::BOTH;
+        modes.rotate_left(position % 2);
+        modes.into_iter().filter(|mode| self.settings.modes.has(*mode)).find_map(|mode| {
+            let Some(last) = calls.iter().rfind(|call| call.step.mode() == mode) else {
+                return Some(match (mode, self.settings.calculator) {
+                    (Mode::LlmOnly, _) => Step::LlmOnly,
+                    (_, Calculator::TwoStep) => Step::Expression,
+                    (_, Calculator::Native) => Step::Native,
+                });
+            };
+            match last.step {
+                _ if last.error.is_some() => None,
+                Step::Expression => Some(Step::FinalAnswer),
+                Step::Native if !last.calculations.is_empty() => Some(Step::Native),
+                Step::LlmOnly | Step::FinalAnswer | Step::Native => None,
+            }
+        })
+    }
+
+    pub(super) fn request(&self, step: Step, question: Question, calls: &[Call]) -> Request {
+        let filled = |turns: &[Turn], expression: &str, result: &str| -> Vec<Message> {
+            turns
+                .iter()
+                .map(|turn| {
+                    Message::new(&turn.role, fill(&turn.content, [question.text, expression, result]))
+                })
+                .collect()
+        };
+        let messages = match step {
+            Step::LlmOnly => {
+                let mut messages = few_shot::messages(&self.prompts.examples, question);
+                messages.extend(filled(&self.prompts.llm_only, "", ""));
+                messages
+            }
+            Step::Expression => filled(&self.prompts.expression, "", ""),
+            Step::FinalAnswer => match calls.iter().flat_map(|call| &call.calculations).next_back() {
+                Some(computed) => filled(
+                    &self.prompts.final_answer,
+                    computed.expression.as_deref().unwrap_or_default(),
+                    &shown(computed),
+                ),
+                // Only a dry run gets here, and it shows the placeholders.
+                None => filled(&self.prompts.final_answer, PLACEHOLDERS[1], PLACEHOLDERS[2]),
+            },
+            Step::Native => {
+                let mut messages = filled(&self.prompts.native, "", "");
+                messages.extend(calls.iter().filter(|call| call.step == Step::Native).flat_map(tool_turns));
+                messages
+            }
+        };
+        Request {
+            messages,
+            sampling: self.sampling.clone(),
+            tools: self.tools.clone().filter(|_| step == Step::Native),
+        }
+    }
+
+    /// What `reply` amounts to: the error that ends its mode, if any, and the calculator's work.
+    pub(super) fn conclude(
+        &self,
+        step: Step,
+        reply: &Reply,
+        calls: &[Call],
+    ) -> (Option<String>, Vec<Calculation>) {
+        if let Some(code) = flaw(reply) {
+            // A cut expression may be the start of another one, so it is kept and not evaluated.
+            let kept = (step == Step::Expression).then(|| find_expression(&reply.content)).flatten();
+            let kept = kept.map(|expression| unevaluated(Some(expression), code.as_str()));
+            return (Some(code.as_str().into()), kept.into_iter().collect());
+        }
+        match step {
+            Step::LlmOnly | Step::FinalAnswer => (None, Vec::new()),
+            Step::Expression => {
+                let calculation = find_expression(&reply.content)
+                    .map_or_else(|| unevaluated(None, "the reply holds no expression"), evaluate);
+                (
+                    calculation.error.as_deref().map(|error| ErrorCode::BadExpression.with(error)),
+                    vec![calculation],
+                )
+            }
+            Step::Native => {
+                let round = 1 + calls.iter().filter(|call| call.step == Step::Native).count();
+                let error = match reply.tool_calls.len() {
+                    0 => None,
+                    count if count > MAX_TOOL_CALLS => Some(format!("{count} tool calls in one reply")),
+                    _ => (round >= self.settings.max_rounds as usize)
+                        .then(|| format!("no answer after {round} rounds")),
+                };
+                let calculations = reply.tool_calls.iter().take(MAX_TOOL_CALLS).map(run_tool).collect();
+                (error.map(|detail| ErrorCode::ToolLimit.with(&detail)), calculations)
+            }
+        }
+    }
+}
+
+/// Why a reply that arrived is no complete answer.
+pub(super) fn flaw(reply: &Reply) -> Option<ErrorCode> {
+    match reply.finish_reason.as_deref() {
+        Some("length") => Some(ErrorCode::Truncated),
+        Some("content_filter") => Some(ErrorCode::Refused),
+        _ if reply.refusal.is_some() => Some(ErrorCode::Refused),
+        _ => (reply.content.trim().is_empty() && reply.tool_calls.is_empty())
+            .then_some(ErrorCode::EmptyResponse),
+    }
+}
+
+/// Fills the placeholders in one pass, so that a question which holds `{result}` stays as it is.
+fn fill(template: &str, values: [&str; 3]) -> String {
+    let mut text = String::with_capacity(template.len() + values[0].len());
+    let mut rest = template;
+    while let Some(brace) = rest.find('{') {
+        text.push_str(&rest[..brace]);
+        rest = &rest[brace..];
+        let (name, value) = PLACEHOLDERS
+            .into_iter()
+            .zip(values)
+            .find(|(name, _)| rest.starts_with(name))
+            .unwrap_or(("{", "{"));
+        text.push_str(value);
+        rest = &rest[name.len()..];
+    }
+    text + rest
+}
+
+fn evaluate(expression: String) -> Calculation {
+    match calculate(&expression) {
+        Ok(computed) => Calculation {
+            expression: Some(expression),
+            result: Some(computed.value().clone()),
+            approximate: computed.is_approximate(),
+            error: None,
+        },
+        Err(error) => unevaluated(Some(expression), &excerpt(&error.to_string(), 200)),
+    }
+}
+
+fn unevaluated(expression: Option<String>, why: &str) -> Calculation {
+    Calculation { expression, result: None, approximate: false, error: Some(why.into()) }
+}
+
+fn run_tool(call: &ToolCall) -> Calculation {
+    if call.function.name != TOOL_NAME {
+        return unevaluated(None, &format!("there is no such tool; the only one is {TOOL_NAME}"));
+    }
+    let arguments: Value = serde_json::from_str(&call.function.arguments).unwrap_or_default();
+    match arguments["expression"].as_str() {
+        Some(written) => evaluate(find_expression(written).unwrap_or_else(|| written.into())),
+        None => unevaluated(None, "the arguments are not a JSON object with a string named expression"),
+    }
+}
+
+/// What the model is told of a calculation.
+fn shown(calculation: &Calculation) -> String {
+    match &calculation.result {
+        Some(result) => result.shown(),
+        None => format!("error: {}", calculation.error.as_deref().unwrap_or_default()),
+    }
+}
+
+/// A round of tool calls as it goes back to the model: its own message, then each result.
+fn tool_turns(call: &Call) -> Vec<Message> {
+    let Some(reply) = &call.reply else { return Vec::new() };
+    let asked = Message {
+        tool_calls: reply.tool_calls.clone(),
+        reasoning_details: reply.reasoning_details.clone(),
+        ..Message::new("assistant", &reply.content)
+    };
+    let results = reply.tool_calls.iter().zip(&call.calculations).map(|(tool_call, calculation)| Message {
+        tool_call_id: Some(tool_call.id.clone()),
+        ..Message::new("tool", shown(calculation))
+    });
+    std::iter::once(asked).chain(results).collect()
+}

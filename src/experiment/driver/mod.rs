@@ -1,0 +1,329 @@
+//! Driving one batch to its end: which call starts when. What happens as each ends is in `landing`.
+
+mod landing;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::task::JoinSet;
+use tokio::time::Instant;
+
+use super::budget::{Admission, Budget, Tariff};
+use super::conversation::Script;
+use super::observation;
+use super::pace::Window;
+use super::past::Past;
+use super::retry::{self, Policy, Tries};
+use super::run::{Control, Job, Outcome, Stop};
+use crate::batch::journal::{self, Call, Entry, Step};
+use crate::batch::{self, Manifest, Writer};
+use crate::error::Result;
+use crate::events::Event;
+use crate::model::{Backend, Failure, Loaded, Model, Reply, Request};
+use crate::operations::Operation;
+
+const REPORT_INTERVAL: Duration = Duration::from_millis(100);
+/// How many calls may wait for a retry, for each place in flight, before no new question begins.
+const WAITING_PER_PLACE: usize = 4;
+
+/// A question that has been begun, with its next call.
+struct Open {
+    position: usize,
+    operation: Operation,
+    calls: Vec<Call>,
+    step: Step,
+    request: Request,
+    tries: Tries,
+    /// How many replies its mode had had when this call first failed.
+    replies_at_failure: Option<u64>,
+}
+
+/// An attempt that has ended.
+struct Landed {
+    open: Box<Open>,
+    began: Instant,
+    bound: Option<f64>,
+    outcome: std::result::Result<Reply, Failure>,
+}
+
+/// A call that waits for its retry. After a rate limit it keeps its place in flight meanwhile.
+struct Waiting {
+    open: Box<Open>,
+    keeps_place: bool,
+}
+
+/// A call that the infrastructure failed for good. It is recorded once the model answers another
+/// call in that mode, which shows that the fault is the question's and no outage.
+struct Held {
+    open: Box<Open>,
+    failure: Failure,
+    /// Whether the mode has had no reply since this call first failed.
+    in_silence: bool,
+}
+
+pub(super) struct Driver<'a> {
+    control: &'a Control,
+    writer: Writer,
+    manifest: Manifest,
+    model: Arc<dyn Model>,
+    script: Script,
+    policy: Policy,
+    budget: Option<Arc<Budget>>,
+    tariff: Tariff,
+    window: Window,
+    past: Past,
+    operations: Box<dyn Iterator<Item = (usize, Result<Operation>)> + Send>,
+    ready: VecDeque<Box<Open>>,
+    flying: JoinSet<Landed>,
+    waiting: BTreeMap<(Instant, usize), Waiting>,
+    places_kept: usize,
+    held: Vec<Held>,
+    /// Replies in this run, in each mode.
+    replies: [u64; 2],
+    paused_until: Option<Instant>,
+    stop: Option<Stop>,
+    warned: Vec<&'static str>,
+    reported: Instant,
+}
+
+impl<'a> Driver<'a> {
+    /// Runs `job` until it is finished or must stop. Whatever ended by then is in its files.
+    pub(super) async fn run(job: Job, loaded: Loaded, control: &'a Control) -> Outcome {
+        let batch = job.writer.batch();
+        let path = batch.path.clone();
+        let operations = match batch.operations() {
+            Ok(operations) => Box::new(operations.enumerate()),
+            Err(error) => return Outcome::stopped(job.past.progress, path, &error),
+        };
+        let mut driver = Self {
+            control,
+            script: Script::new(&job.manifest.prompts, &job.manifest.settings),
+            writer: job.writer,
+            manifest: job.manifest,
+            model: loaded.model,
+            policy: job.policy,
+            budget: job.budget,
+            tariff: Tariff::new(job.price),
+            window: Window::new(job.concurrency),
+            past: job.past,
+            operations,
+            ready: VecDeque::new(),
+            flying: JoinSet::new(),
+            waiting: BTreeMap::new(),
+            places_kept: 0,
+            held: Vec::new(),
+            replies: [0; 2],
+            paused_until: None,
+            stop: None,
+            warned: Vec::new(),
+            reported: Instant::now(),
+        };
+        driver.drive().await;
+        driver.finish()
+    }
+
+    async fn drive(&mut self) {
+        let mut changes = self.control.changes();
+        let start = journal::Start {
+            time: batch::now(),
+            llmcalc_version: env!("CARGO_PKG_VERSION").into(),
+            concurrency: self.window.most(),
+            resumed: self.past.resumed,
+        };
+        let written = self.journal(&Entry::Start(start));
+        self.stop_on(written);
+        self.report(false);
+        loop {
+            changes.mark_unchanged();
+            let wake = self.launch();
+            if self.flying.is_empty() {
+                if self.stop.is_some() {
+                    return;
+                }
+                if self.ready.is_empty() && self.waiting.is_empty() {
+                    if self.held.is_empty() {
+                        return;
+                    }
+                    let released = self.release_at_end();
+                    self.stop_on(released);
+                    continue;
+                }
+            }
+            tokio::select! {
+                biased;
+                Some(landed) = self.flying.join_next() => {
+                    match landed {
+                        Ok(landed) => {
+                            let stored = self.land(landed);
+                            self.stop_on(stored);
+                        }
+                        Err(_) => self.stop("the model's code panicked".into(), false),
+                    }
+                }
+                () = async { tokio::time::sleep_until(wake.unwrap_or_else(Instant::now)).await }, if wake.is_some() => {}
+                _ = changes.changed() => {}
+            }
+            if self.reported.elapsed() >= REPORT_INTERVAL {
+                self.report(false);
+            }
+        }
+    }
+
+    /// Starts every call that may start, and says when time alone will allow another.
+    fn launch(&mut self) -> Option<Instant> {
+        if self.stop.is_none() {
+            self.stop = self.control.halt_for(self.manifest.backend);
+        }
+        let now = Instant::now();
+        while let Some(due) = self.waiting.first_entry().filter(|first| first.key().0 <= now) {
+            let Waiting { open, keeps_place } = due.remove();
+            self.places_kept -= usize::from(keeps_place);
+            self.ready.push_front(open);
+        }
+        let mut gate = None;
+        while self.stop.is_none()
+            && self.flying.len() < self.window.size()
+            && self.flying.len() + self.places_kept < self.window.most()
+        {
+            if self.ready.is_empty() && self.waiting.len() < self.window.most() * WAITING_PER_PLACE {
+                let begun = self.begin_question();
+                self.stop_on(begun);
+            }
+            let Some(open) = self.ready.front().filter(|_| self.stop.is_none()) else { break };
+            let free =
+                self.manifest.backend == Backend::OpenRouter && self.manifest.model.name.ends_with(":free");
+            gate = self.paused_until.filter(|until| *until > now).or_else(|| self.control.opens(free, now));
+            if gate.is_some() {
+                break;
+            }
+            let mut bound = None;
+            if let Some(budget) = &self.budget {
+                bound = self.tariff.bound(&open.request);
+                match budget.admit(bound) {
+                    Admission::Go => {}
+                    Admission::Wait => break,
+                    Admission::Spent => {
+                        let reason = format!(
+                            "the cap of ${} is reached; to go on, resume with a higher --max-cost",
+                            budget.cap
+                        );
+                        self.stop(reason, false);
+                        break;
+                    }
+                }
+            }
+            self.control.count_call(free, now);
+            if let Some(open) = self.ready.pop_front() {
+                self.send(open, bound);
+            }
+        }
+        let retry = self.waiting.first_key_value().map(|((due, _), _)| *due);
+        gate.into_iter().chain(retry).min().filter(|_| self.stop.is_none())
+    }
+
+    fn send(&mut self, mut open: Box<Open>, bound: Option<f64>) {
+        open.tries.started.get_or_insert_with(batch::now);
+        let (model, timeout, began) = (self.model.clone(), self.policy.timeout, Instant::now());
+        self.flying.spawn(async move {
+            let outcome = retry::attempt(&*model, &open.request, timeout).await;
+            Landed { open, began, bound, outcome }
+        });
+    }
+
+    /// Makes the next question that needs a call ready, if there is one.
+    fn begin_question(&mut self) -> Result<()> {
+        while self.ready.is_empty()
+            && let Some((position, operation)) = self.operations.next()
+        {
+            if self.past.recorded.get(position) != Some(&true) {
+                let (calls, tries) = self.past.begun.remove(&position).unwrap_or_default();
+                self.advance(position, operation?, calls, tries)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Queues a question's next call, or writes its record.
+    fn advance(
+        &mut self,
+        position: usize,
+        operation: Operation,
+        calls: Vec<Call>,
+        tries: Tries,
+    ) -> Result<()> {
+        if let Some(step) = self.script.next_step(position, &calls) {
+            let request = self.script.request(step, (&operation).into(), &calls);
+            self.ready.push_back(Box::new(Open {
+                position,
+                operation,
+                calls,
+                step,
+                request,
+                tries,
+                replies_at_failure: None,
+            }));
+            return Ok(());
+        }
+        let record = observation::record(&self.manifest, self.experiment_id(position), operation, &calls);
+        self.writer.record(&record)?;
+        self.past.progress.count_record(&record);
+        Ok(())
+    }
+
+    fn experiment_id(&self, position: usize) -> String {
+        batch::experiment_id(self.manifest.first_experiment + position as u64)
+    }
+
+    fn journal(&mut self, entry: &Entry) -> Result<()> {
+        self.past.progress.count_entry(entry);
+        self.writer.journal(entry)
+    }
+
+    /// Starts no more calls. The first reason stands.
+    fn stop(&mut self, reason: String, permanent: bool) {
+        self.stop.get_or_insert(Stop { permanent, ..Stop::new(reason) });
+    }
+
+    /// A file that cannot be written or read stops every batch: more calls would be paid and lost.
+    fn stop_on(&mut self, outcome: Result<()>) {
+        if let Err(error) = outcome {
+            let stop = Stop { names_a_file: true, ..Stop::new(error.to_string()) };
+            self.control.halt(stop.clone());
+            self.stop.get_or_insert(stop);
+        }
+    }
+
+    fn warn_once(&mut self, warning: &'static str) {
+        if !self.warned.contains(&warning) {
+            self.warned.push(warning);
+            self.control.tell(Event::Warning(&format!("{}: {warning}", self.manifest.model.name)));
+        }
+    }
+
+    fn report(&mut self, ended: bool) {
+        self.reported = Instant::now();
+        self.control.tell(Event::Batch { progress: &self.past.progress, ended });
+    }
+
+    fn finish(mut self) -> Outcome {
+        self.report(true);
+        let path = self.writer.batch().path.clone();
+        let stop = self.stop.take().filter(|_| !self.past.progress.is_finished());
+        if let Some(stop) = &stop {
+            let reason = if stop.names_a_file { "a file could not be written or read" } else { &stop.reason };
+            // If this line cannot be written, only the reason is lost.
+            let _ = self.journal(&Entry::Stop(journal::Stop { time: batch::now(), reason: reason.into() }));
+        }
+        let remove = stop.as_ref().is_some_and(|stop| stop.permanent) && !self.past.has_calls;
+        let closed = if remove { self.writer.remove() } else { self.writer.sync() };
+        match (stop, closed) {
+            (None, Ok(())) => Outcome::finished(self.past.progress, path),
+            (Some(stop), closed) => Outcome {
+                removed: remove && closed.is_ok(),
+                ..Outcome::stopped(self.past.progress, path, &stop.reason)
+            },
+            (None, Err(error)) => Outcome::stopped(self.past.progress, path, &error),
+        }
+    }
+}

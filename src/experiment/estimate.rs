@@ -1,0 +1,111 @@
+//! What a run would send and cost, found without a chat call.
+
+use serde::Serialize;
+
+use super::conversation::Script;
+use super::run::Runner;
+use super::start::Plan;
+use crate::batch::journal::Step;
+use crate::batch::{Calculator, Mode};
+use crate::error::Result;
+use crate::model::{Message, Target};
+
+/// A short answer without reasoning.
+const TYPICAL_REPLY_TOKENS: u64 = 40;
+/// Digits make for short tokens.
+const BYTES_PER_TOKEN: usize = 3;
+const TOKENS_PER_MESSAGE: usize = 5;
+/// Prompts are sized on so many operations, spread over the file.
+const SAMPLE: usize = 2000;
+
+/// What a run would do.
+#[derive(Debug, Serialize)]
+pub(crate) struct Estimate {
+    pub(crate) operations: u64,
+    /// For all models together, if nothing fails and a native calculator is used once.
+    pub(crate) calls: u64,
+    /// The messages of each call, for the first operation.
+    pub(crate) prompts: Vec<Prompt>,
+    pub(crate) models: Vec<ModelEstimate>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Prompt {
+    pub(crate) step: Step,
+    pub(crate) messages: Vec<Message>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct ModelEstimate {
+    pub(crate) model: String,
+    pub(crate) calls: u64,
+    pub(crate) max_tokens: u32,
+    /// US dollars at the list price if replies are short; `None` without a price.
+    pub(crate) estimated_cost: Option<f64>,
+    /// The same if every reply, in every round, runs to the token limit.
+    pub(crate) highest_cost: Option<f64>,
+}
+
+impl Plan {
+    /// The calls of one question, if nothing fails and a native calculator is used once.
+    pub(crate) fn steps(&self) -> Vec<Step> {
+        let aided = match self.settings.calculator {
+            Calculator::TwoStep => [Step::Expression, Step::FinalAnswer],
+            Calculator::Native => [Step::Native; 2],
+        };
+        [Step::LlmOnly].into_iter().chain(aided).filter(|step| self.settings.modes.has(step.mode())).collect()
+    }
+}
+
+/// Sizes `plan`. It loads no model, and asks OpenRouter for its list of prices only.
+pub(crate) async fn estimate(runner: &mut Runner, plan: &Plan, targets: &[Target]) -> Result<Estimate> {
+    let script = Script::new(&plan.prompts, &plan.settings);
+    let steps = plan.steps();
+    let operations = plan.operations.len();
+    let sample: Vec<_> = plan.operations.iter().step_by(operations.div_ceil(SAMPLE).max(1)).collect();
+    let requests = sample
+        .iter()
+        .flat_map(|operation| steps.iter().map(|step| script.request(*step, (*operation).into(), &[])));
+    let sampled_tokens: usize = requests
+        .map(|request| {
+            let tools = request.tools.as_ref().map_or(0, |tools| tools.get().len());
+            let bytes = tools + request.messages.iter().map(|message| message.content.len()).sum::<usize>();
+            bytes / BYTES_PER_TOKEN + request.messages.len() * TOKENS_PER_MESSAGE
+        })
+        .sum();
+    let prompt_tokens = (sampled_tokens * operations / sample.len().max(1)) as u64;
+    let calls = (operations * steps.len()) as u64;
+    let native =
+        plan.settings.calculator == Calculator::Native && plan.settings.modes.has(Mode::LlmWithCalculator);
+    let most_calls = calls
+        + if native { operations as u64 * u64::from(plan.settings.max_rounds.saturating_sub(2)) } else { 0 };
+
+    let mut models = Vec::new();
+    for target in targets {
+        let max_tokens = plan.settings_for(target.backend())?.sampling.max_tokens;
+        let price = runner.connector.listing(target).await?.and_then(|model| model.price);
+        let typical = TYPICAL_REPLY_TOKENS.min(max_tokens.into());
+        models.push(ModelEstimate {
+            model: target.label().into(),
+            calls,
+            max_tokens,
+            estimated_cost: price.map(|price| price.of(prompt_tokens, calls * typical)),
+            highest_cost: price
+                .map(|price| price.of(prompt_tokens / calls.max(1), max_tokens.into()) * most_calls as f64),
+        });
+    }
+    let mut distinct = steps;
+    distinct.dedup();
+    let prompts = sample.first().into_iter().flat_map(|first| {
+        distinct.iter().map(|step| Prompt {
+            step: *step,
+            messages: script.request(*step, (*first).into(), &[]).messages,
+        })
+    });
+    Ok(Estimate {
+        operations: operations as u64,
+        calls: calls * targets.len() as u64,
+        prompts: prompts.collect(),
+        models,
+    })
+}

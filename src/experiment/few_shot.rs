@@ -1,0 +1,97 @@
+//! The solved examples of the `few-shot` prompt.
+
+use std::collections::BTreeMap;
+
+use super::conversation::Question;
+use crate::batch::{Example, ExampleSet};
+use crate::model::Message;
+use crate::operations::generate;
+use crate::operations::{Notation, Operator, Shape, Tags};
+
+/// The set for questions that are not one of the five operators on two numbers.
+const OTHER: &str = "other";
+const SHOWN: usize = 3;
+
+/// Three examples and a spare for each operator, as `x`, `y` and the answer.
+const SOLVED: [(Operator, &str, [(i64, i64, &str); 4]); 5] = [
+    (Operator::Add, "addition", [(23, 45, "68"), (7, 86, "93"), (59, 74, "133"), (31, 12, "43")]),
+    (Operator::Sub, "subtraction", [(68, 23, "45"), (14, 51, "-37"), (90, 7, "83"), (42, 19, "23")]),
+    (Operator::Mul, "multiplication", [(12, 7, "84"), (23, 45, "1035"), (6, 58, "348"), (31, 14, "434")]),
+    (Operator::Div, "division", [(84, 7, "12"), (45, 18, "2.5"), (22, 63, "0.3492"), (91, 13, "7")]),
+    (Operator::Mod, "modulo (remainder)", [(47, 5, "2"), (19, 64, "19"), (86, 13, "8"), (72, 9, "0")]),
+];
+
+pub(super) fn sets() -> BTreeMap<String, ExampleSet> {
+    let set = |operation: &str, examples: Vec<(String, &str)>| ExampleSet {
+        instruction: format!("Solve the {operation} problem. Reply with just the number."),
+        examples: examples
+            .into_iter()
+            .map(|(question, answer)| Example { question, answer: answer.into() })
+            .collect(),
+    };
+    let mut sets = BTreeMap::new();
+    for (operator, operation, solved) in &SOLVED {
+        for notation in [Notation::Digits, Notation::Words] {
+            let examples =
+                solved.iter().map(|(x, y, answer)| (generate::question(*x, operator, *y, notation), *answer));
+            sets.insert(key(operator, notation), set(operation, examples.collect()));
+        }
+    }
+    let mixed = [("(14 + 9) * 3", "69"), ("81 / 6 - 2", "11.5"), ("7 - 4^2", "-9"), ("5 * (12 - 8)", "20")];
+    sets.insert(
+        OTHER.into(),
+        set("arithmetic", mixed.map(|(sum, answer)| (format!("What is {sum}?"), answer)).into()),
+    );
+    sets
+}
+
+fn key(operator: &Operator, notation: Notation) -> String {
+    format!("{}/{}", operator.name(), notation.name())
+}
+
+/// What goes before `question`: nothing, unless the prompts have example sets.
+pub(super) fn messages(sets: &BTreeMap<String, ExampleSet>, question: Question) -> Vec<Message> {
+    if sets.is_empty() {
+        return Vec::new();
+    }
+    let shape = Shape::of(question.text, question.tags);
+    let own = shape
+        .operator
+        .as_ref()
+        .and_then(|operator| sets.get(&key(operator, shape.notation.unwrap_or(Notation::Digits))));
+    let Some(set) = own.or(sets.get(OTHER)) else { return Vec::new() };
+    let shown = set
+        .examples
+        .iter()
+        .filter(|example| !gives_away(&example.question, question.text, &shape))
+        .take(SHOWN);
+    let turns = shown.flat_map(|example| {
+        [Message::new("user", &example.question), Message::new("assistant", &example.answer)]
+    });
+    std::iter::once(Message::new("system", &set.instruction)).chain(turns).collect()
+}
+
+/// Whether an example is the question itself, however spaced or worded, or its mirror image.
+fn gives_away(example: &str, question: &str, shape: &Shape) -> bool {
+    let sum = |text: &str| text.replace(|c: char| !c.is_ascii_digit() && !"+-*/^().".contains(c), "");
+    let Shape { x, y, operator, .. } = Shape::of(example, &Tags::default());
+    if x.is_none() {
+        return sum(example) == sum(question);
+    }
+    let commutes = matches!(operator, Some(Operator::Add | Operator::Mul));
+    (&x, &y) == (&shape.x, &shape.y) || (commutes && (&y, &x) == (&shape.x, &shape.y))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::calculator::{calculate, from_question};
+
+    #[test]
+    fn every_example_is_solved_right() {
+        for example in sets().values().flat_map(|set| &set.examples) {
+            let computed = calculate(&from_question(&example.question).unwrap()).unwrap().value().to_f64();
+            assert!((computed - example.answer.parse::<f64>().unwrap()).abs() < 5e-5, "{}", example.question);
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! One attempt at a call, and whether a failed one is worth another.
+
+use std::time::{Duration, Instant};
+
+use super::run::Limits;
+use crate::batch::{Local, Manifest};
+use crate::http::backoff;
+use crate::model::{Action, Backend, ErrorCode, Failure, Model, Reply, Request};
+
+/// With faults on 30% of attempts, twelve attempts lose one call in two million.
+pub(super) const DEFAULT_RETRIES: u32 = 11;
+pub(super) const DEFAULT_DELAY: Duration = Duration::from_millis(250);
+/// How often a server that takes no connection is tried before its batch stops.
+const CONNECTS: u32 = 6;
+/// A service that asks for a longer wait stops the batch instead.
+const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
+
+/// In the process nothing can stall, and calls that share the processor are slow, so it is a day.
+pub(super) fn default_timeout(backend: Backend) -> Duration {
+    Duration::from_secs(if backend == Backend::Embedded { 86_400 } else { 600 })
+}
+
+/// How long a call may take, and how often it is tried again.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Policy {
+    pub(super) timeout: Duration,
+    pub(super) retries: u32,
+    pub(super) delay: Duration,
+}
+
+/// Makes one attempt. The reply has its latency, to the microsecond.
+pub(super) async fn attempt(
+    model: &dyn Model,
+    request: &Request,
+    timeout: Duration,
+) -> Result<Reply, Failure> {
+    let began = Instant::now();
+    let mut reply = tokio::time::timeout(timeout, model.complete(request)).await.unwrap_or_else(|_| {
+        let detail = format!("no whole reply within {} s", timeout.as_secs_f64());
+        Err(Failure::new(ErrorCode::Timeout, Action::RetryOnce, detail))
+    })?;
+    let latency = reply.latency.unwrap_or_else(|| began.elapsed());
+    reply.latency = Some(Duration::from_micros(latency.as_micros() as u64));
+    reply.usage.cost = reply.usage.cost.filter(|cost| cost.is_finite() && *cost >= 0.0);
+    Ok(reply)
+}
+
+/// The failed attempts at one call.
+#[derive(Debug, Default)]
+pub(super) struct Tries {
+    /// When the first attempt began.
+    pub(super) started: Option<String>,
+    /// Those of earlier runs included.
+    pub(super) failed: u32,
+    /// The kinds of failure that have had their one retry.
+    pub(super) spent: Vec<ErrorCode>,
+    /// Whether an earlier run ran out of retries too.
+    pub(super) gave_up_before: bool,
+    retried: u32,
+    refused_connects: u32,
+}
+
+#[derive(Debug, PartialEq)]
+pub(super) enum Verdict {
+    Again(Duration),
+    GiveUp,
+    Stop { reason: String, permanent: bool, account: bool },
+}
+
+impl Tries {
+    pub(super) fn may_retry_once(&self, code: ErrorCode, policy: Policy) -> bool {
+        policy.retries > 0 && !self.spent.contains(&code)
+    }
+
+    pub(super) fn after(&mut self, failure: &Failure, policy: Policy) -> Verdict {
+        let stop = |permanent, account| Verdict::Stop { reason: failure.detail.clone(), permanent, account };
+        self.failed += 1;
+        self.refused_connects =
+            if failure.action == Action::Reconnect { self.refused_connects + 1 } else { 0 };
+        let failures = match failure.action {
+            Action::StopModel { permanent } => return stop(permanent, false),
+            Action::StopAccount => return stop(false, true),
+            Action::Reconnect if self.refused_connects >= CONNECTS => return stop(false, false),
+            Action::Reconnect => self.refused_connects,
+            Action::RetryOnce if self.may_retry_once(failure.code, policy) => {
+                self.spent.push(failure.code);
+                1
+            }
+            Action::Retry | Action::SlowDown | Action::Pause if self.retried < policy.retries => {
+                self.retried += 1;
+                self.retried
+            }
+            Action::Record | Action::RetryOnce | Action::Retry | Action::SlowDown | Action::Pause => {
+                return Verdict::GiveUp;
+            }
+        };
+        match failure.wait {
+            Some(wait) if wait > LONGEST_WAIT => Verdict::Stop {
+                reason: format!(
+                    "{failure}; the service asks for a wait of {} minutes",
+                    wait.as_secs().div_ceil(60)
+                ),
+                permanent: false,
+                account: false,
+            },
+            Some(wait) => {
+                Verdict::Again(backoff(policy.delay, failures).max(wait + backoff(policy.delay, 1) / 2))
+            }
+            None => Verdict::Again(backoff(policy.delay, failures)),
+        }
+    }
+}
+
+impl Policy {
+    /// As `limits` say, else as the batch began, else the defaults.
+    pub(super) fn new(limits: &Limits, manifest: &Manifest, local: &Local) -> Self {
+        let stored = |seconds: f64| Duration::try_from_secs_f64(seconds.min(1e7)).ok();
+        Self {
+            timeout: limits
+                .timeout
+                .or(stored(manifest.timeout_seconds))
+                .unwrap_or(default_timeout(manifest.backend)),
+            retries: local.retries.unwrap_or(DEFAULT_RETRIES),
+            delay: local.retry_delay_seconds.and_then(stored).unwrap_or(DEFAULT_DELAY),
+        }
+    }
+}

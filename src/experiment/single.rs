@@ -1,0 +1,67 @@
+//! Single calls outside any batch, with the same prompts and retries.
+
+use super::conversation::{Question, Script, flaw};
+use super::prompts;
+use super::retry::{self, Policy, Tries, Verdict};
+use super::run::Runner;
+use super::start::Plan;
+use crate::batch::journal::{Calculation, Step};
+use crate::error::{Error, Result};
+use crate::model::{Loaded, Reply, Target};
+use crate::operations::Tags;
+
+/// Somebody is waiting for the answer, so there are fewer retries than in a batch.
+const RETRIES: u32 = 4;
+
+/// A model that is asked one question at a time.
+pub(crate) struct Single {
+    loaded: Loaded,
+    script: Script,
+}
+
+impl Single {
+    pub(crate) async fn new(runner: &mut Runner, target: &Target) -> Result<Self> {
+        let plan = Plan::new(Default::default(), Vec::new(), prompts::plain());
+        let settings = plan.settings_for(target.backend())?;
+        let loaded = runner.connector.load(target, Some(1), settings.sampling.max_tokens).await?;
+        Ok(Self { loaded, script: Script::new(&plan.prompts, &settings) })
+    }
+
+    pub(crate) fn model(&self) -> &str {
+        &self.loaded.identity.name
+    }
+
+    /// What the calculator makes of the model's expression for `question`.
+    pub(crate) async fn expression(&self, question: &str) -> Result<Option<Calculation>> {
+        let reply = self.call(Step::Expression, question).await?;
+        Ok(self.script.conclude(Step::Expression, &reply, &[]).1.pop())
+    }
+
+    /// The model's own answer, if it is complete.
+    pub(crate) async fn answer(&self, question: &str) -> Result<Option<String>> {
+        let reply = self.call(Step::LlmOnly, question).await?;
+        Ok(flaw(&reply).is_none().then_some(reply.content))
+    }
+
+    async fn call(&self, step: Step, text: &str) -> Result<Reply> {
+        let request = self.script.request(step, Question { text, tags: &Tags::default() }, &[]);
+        let timeout = retry::default_timeout(self.loaded.backend);
+        let policy = Policy { timeout, retries: RETRIES, delay: retry::DEFAULT_DELAY };
+        let mut tries = Tries::default();
+        loop {
+            let failure = match retry::attempt(&*self.loaded.model, &request, timeout).await {
+                Ok(reply) => return Ok(reply),
+                Err(failure) => failure,
+            };
+            match tries.after(&failure, policy) {
+                Verdict::Again(wait) => tokio::time::sleep(wait).await,
+                Verdict::GiveUp => {
+                    return Err(Error::failed(format!("{}: {failure}; try again later", self.model())));
+                }
+                Verdict::Stop { reason, .. } => {
+                    return Err(Error::stopped(format!("{}: {reason}", self.model())));
+                }
+            }
+        }
+    }
+}

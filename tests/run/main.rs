@@ -1,0 +1,173 @@
+//! `run`, `resume`, `status` and `models`: the real binary against scripted servers.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod durability;
+mod failures;
+mod folder;
+mod money;
+mod native;
+mod prompts;
+mod records;
+mod secrets;
+mod server;
+
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+use support::openrouter::{Chat, OpenRouter, Play};
+use support::{Exits, Ran, batch_files, json_lines};
+
+/// A scratch folder with `ops.json`, and a mock OpenRouter.
+struct Lab {
+    folder: tempfile::TempDir,
+    mock: OpenRouter,
+}
+
+/// The text of question `index`, whose result is `(100 + index) * 7`.
+fn question(index: usize) -> String {
+    format!("What is {} * 7?", 100 + index)
+}
+
+impl Lab {
+    fn new(questions: usize, script: impl Fn(&Chat) -> Play + Send + Sync + 'static) -> Self {
+        let lab = Self { folder: tempfile::tempdir().unwrap(), mock: OpenRouter::playing(script) };
+        lab.write_operations(
+            (0..questions).map(|i| json!({"operation": question(i), "result": (100 + i) * 7})).collect(),
+        );
+        lab
+    }
+
+    fn solving(questions: usize) -> Self {
+        Self::new(questions, |_| Play::Solve)
+    }
+
+    fn write_operations(&self, operations: Value) {
+        std::fs::write(self.path("ops.json"), operations.to_string()).unwrap();
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    /// The binary with these words for arguments.
+    fn command(&self, words: &str) -> Command {
+        let mut command = self.mock.llmcalc(self.folder.path());
+        command.args(words.split_whitespace());
+        command
+    }
+
+    /// `run` on `acme/small`, with short waits between retries.
+    fn run(&self, more: &str) -> Command {
+        self.command(&format!("run ops.json --model acme/small --retry-delay 0.002 {more}"))
+    }
+
+    fn files(&self) -> Vec<PathBuf> {
+        batch_files(&self.path("batches"))
+    }
+
+    /// The records of every batch, by experiment id.
+    fn records(&self) -> Vec<Value> {
+        let mut records: Vec<_> = self.files().iter().flat_map(|file| json_lines(file)).collect();
+        records.sort_by_key(|record| record["experiment_id"].to_string());
+        records
+    }
+
+    /// The folders of side files, oldest first.
+    fn side_folders(&self) -> Vec<PathBuf> {
+        let entries = std::fs::read_dir(self.path("batches/.meta")).into_iter().flatten();
+        let mut folders: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
+        folders.sort();
+        folders
+    }
+
+    /// The first batch's journal lines of one type.
+    fn journal(&self, kind: &str) -> Vec<Value> {
+        json_lines(&self.side_folders()[0].join("calls.jsonl"))
+            .into_iter()
+            .filter(|line| line["type"] == kind)
+            .collect()
+    }
+
+    fn manifest(&self, batch: usize) -> Value {
+        serde_json::from_slice(&std::fs::read(self.side_folders()[batch].join("manifest.json")).unwrap())
+            .unwrap()
+    }
+
+    fn status(&self) -> Vec<Value> {
+        self.command("status --json").exits(0).json()["batches"].as_array().unwrap().clone()
+    }
+
+    /// Asserts that each of `count` questions has one record, right in both modes.
+    #[track_caller]
+    fn assert_all_right(&self, count: usize) {
+        let records = self.records();
+        assert_eq!(records.len(), count);
+        for (index, record) in records.iter().enumerate() {
+            assert_eq!(record["experiment_id"], format!("arith_{:06}", index + 1));
+            for mode in ["llm_only", "llm_with_calculator"] {
+                assert_eq!(record[format!("{mode}_error")], Value::Null);
+                assert_eq!(record[format!("{mode}_result")], record["correct_result"]);
+            }
+        }
+    }
+}
+
+fn spawn(mut command: Command) -> Child {
+    command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+}
+
+#[track_caller]
+fn finish(child: Child, code: i32) -> Ran {
+    Ran::from(&child.wait_with_output().unwrap(), code)
+}
+
+#[track_caller]
+fn wait_until(mut condition: impl FnMut() -> bool) {
+    let began = Instant::now();
+    while !condition() {
+        assert!(began.elapsed() < Duration::from_secs(120), "the condition never came true");
+        std::thread::sleep(Duration::from_millis(1));
+    }
+}
+
+fn read(path: &Path) -> String {
+    String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into_owned()
+}
+
+/// A number from 0 to 1 that depends only on which attempt at which call this is.
+fn dice(chat: &Chat, salt: u64) -> f64 {
+    use std::hash::{DefaultHasher, Hash, Hasher};
+    let mut hasher = DefaultHasher::new();
+    (salt, &chat.model, &chat.question, chat.step, chat.repeat).hash(&mut hasher);
+    hasher.finish() as f64 / u64::MAX as f64
+}
+
+/// A passing fault on this share of attempts.
+fn flaky(share: f64) -> impl Fn(&Chat) -> Play {
+    use support::faults::Fault::*;
+    let faults = [
+        Down(500),
+        Down(503),
+        Down(524),
+        Indiscreet,
+        ProviderRateLimit(None),
+        ErrorInside200,
+        ErrorInsideChoice,
+        ErrorWithoutDetails,
+        PaddingOnly,
+        CutJson,
+        CutConnection,
+        NoResponse,
+    ];
+    move |chat| {
+        if dice(chat, 0) < share {
+            Play::Fail(faults[(dice(chat, 1) * faults.len() as f64) as usize])
+        } else {
+            Play::Solve
+        }
+    }
+}
