@@ -37,15 +37,23 @@ struct Call {
 fn least_tokens(model: &LlamaModel, calls: &[Call]) -> Result<(usize, usize)> {
     let source = model.chat_template(None)?.to_string()?;
     let mut environment = minijinja::Environment::new();
-    environment.set_syntax(minijinja::syntax::SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);
+    environment.set_syntax(
+        minijinja::syntax::SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?,
+    );
     environment.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
     let (mut tree, mut depths) = (HashMap::new(), 0);
     for call in calls {
         let messages: Vec<_> = call.messages.iter().map(|turn| Value::from_pairs(turn.clone())).collect();
-        let prompt = environment.render_str(&source, minijinja::context!(messages, add_generation_prompt => true))?;
+        let prompt =
+            environment.render_str(&source, minijinja::context!(messages, add_generation_prompt => true))?;
         let mut tokens = model.vocab().tokenize(prompt.as_bytes(), true, true);
         if tokens.len() != call.prompt_tokens {
-            return Err(format!("a prompt has {} tokens here and {} in the batch", tokens.len(), call.prompt_tokens).into());
+            return Err(format!(
+                "a prompt has {} tokens here and {} in the batch",
+                tokens.len(),
+                call.prompt_tokens
+            )
+            .into());
         }
         // A reply's last token is chosen and never computed.
         tokens.extend(model.vocab().tokenize(call.reply.as_bytes(), false, false));
