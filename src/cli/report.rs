@@ -1,10 +1,125 @@
 //! `llmcalc report`.
 
+use std::path::{Path, PathBuf};
+
+use anstream::{AutoStream, ColorChoice};
+
+use super::output;
+use crate::analysis::{self, Options};
 use crate::error::{Error, Result};
+use crate::extract::Rule;
+use crate::files;
+use crate::number::Number;
+use crate::report::{self, Figure, Screen};
+
+/// The width of the text in a pipe, and the most that it takes of a terminal.
+const WIDTHS: [usize; 2] = [80, 120];
+
+/// Score batches: accuracy, paired tests, heatmaps, and where each number came from
+#[derive(clap::Args)]
+#[command(after_help = "\
+Example:
+  llmcalc report
+  llmcalc report batches --compare notation --html report.html --png chart.png")]
+pub(super) struct Args {
+    /// Batches to read: JSONL or Parquet files, folders of them, or an export [default: batches]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// A folder of batches to read
+    #[arg(long, value_name = "DIR")]
+    batches: Option<PathBuf>,
+    /// Which number of a reply is its answer [default: stated; tagged for the whitespace study]
+    #[arg(long)]
+    rule: Option<Rule>,
+    /// Count an answer as right if it is within this of the result, in place of the rules on rounding
+    #[arg(long, value_name = "EPSILON", value_parser = tolerance, allow_negative_numbers = true)]
+    tolerance: Option<Number>,
+    /// Test the forms of each problem against each other by this tag, such as notation or variant
+    #[arg(long, value_name = "TAG")]
+    compare: Option<String>,
+    #[command(flatten)]
+    outputs: Outputs,
+}
 
 #[derive(clap::Args)]
-pub(super) struct Args {}
+#[command(next_help_heading = "Output")]
+pub(super) struct Outputs {
+    /// Print the report as JSON
+    #[arg(long, conflicts_with = "markdown")]
+    json: bool,
+    /// Print the report as Markdown
+    #[arg(long)]
+    markdown: bool,
+    /// Write a self-contained page, with the raw answers behind each figure
+    #[arg(long, value_name = "FILE", value_parser = output_file)]
+    html: Option<PathBuf>,
+    /// Write the figure as SVG
+    #[arg(long, value_name = "FILE", value_parser = output_file)]
+    svg: Option<PathBuf>,
+    /// Write the figure as PNG
+    #[arg(long, value_name = "FILE", value_parser = output_file)]
+    png: Option<PathBuf>,
+    /// Which figure --svg and --png draw [default: the one that suits the batches]
+    #[arg(long)]
+    figure: Option<Figure>,
+}
 
-pub(super) fn run(_: Args) -> Result<()> {
-    Err(Error::failed("`llmcalc report` is not built yet"))
+fn tolerance(text: &str) -> std::result::Result<Number, &'static str> {
+    Number::parse(text)
+        .filter(|number| !number.is_negative())
+        .ok_or("write a number from 0 up, such as 0.01 or 1e-6")
+}
+
+/// Refuses a slip such as `--html batches/*.jsonl`, which would write over a batch.
+fn output_file(text: &str) -> std::result::Result<PathBuf, &'static str> {
+    let path = PathBuf::from(text);
+    let is_batch = path
+        .extension()
+        .is_some_and(|end| ["jsonl", "parquet"].iter().any(|data| end.eq_ignore_ascii_case(data)));
+    if is_batch || path.is_dir() || text.is_empty() {
+        return Err("name the file to write, not a batch or a folder");
+    }
+    Ok(path)
+}
+
+pub(super) fn run(Args { mut paths, batches, rule, tolerance, compare, outputs }: Args) -> Result<()> {
+    paths.extend(batches);
+    if paths.is_empty() {
+        paths.push("batches".into());
+    }
+    present(&paths, Options { rule, tolerance, compare, evidence: false }, &outputs)
+}
+
+/// Reports on the batches at `paths` with the default scoring.
+pub(super) fn show(paths: &[PathBuf], outputs: &Outputs) -> Result<()> {
+    present(paths, Options::default(), outputs)
+}
+
+fn present(paths: &[PathBuf], options: Options, outputs: &Outputs) -> Result<()> {
+    let summary = analysis::summarize(paths, &Options { evidence: outputs.html.is_some(), ..options })?;
+    if outputs.json {
+        output::json(&summary)?;
+    } else if outputs.markdown {
+        output::print(report::markdown(&summary))?;
+    } else {
+        let width = output::width().map_or(WIDTHS[0], usize::from).min(WIDTHS[1]);
+        let colour = AutoStream::choice(&std::io::stdout()) != ColorChoice::Never;
+        output::print(report::terminal(&summary, Screen { width, colour }))?;
+    }
+    let wrote = |path: &Path| output::note(format_args!("Wrote {}", path.display()));
+    if let Some(path) = &outputs.html {
+        files::write_whole(path, |file| {
+            report::html(&summary, file).map_err(|cause| Error::writing(path, cause))
+        })?;
+        wrote(path);
+    }
+    if let Some(path) = &outputs.svg {
+        files::write_bytes(path, report::svg(&summary, outputs.figure)?.as_bytes())?;
+        wrote(path);
+    }
+    if let Some(path) = &outputs.png {
+        files::write_bytes(path, &report::png(&report::svg(&summary, outputs.figure)?)?)?;
+        wrote(path);
+    }
+    Ok(())
 }

@@ -1,0 +1,154 @@
+//! The questions and raw answers behind the figures, for a page that shows them.
+//!
+//! Their text waits in a temporary file while the records are read, and only as much of it as a
+//! browser handles well comes back.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
+
+use super::heatmap::MAX_SPAN;
+use super::rows::{Group, Names, Row};
+use super::verdict::Reading;
+use crate::batch::{ModeFields, Record};
+use crate::error::{Error, Result};
+use crate::number::Number;
+
+/// The most bytes of answers that a page holds.
+const BUDGET: u64 = 64 << 20;
+/// About what a row takes besides its text.
+const ROW_BYTES: u64 = 60;
+/// The most bytes that are kept of one text. A longer one loses its middle.
+const LONGEST: usize = 8000;
+
+/// The answers of one score.
+#[derive(Debug)]
+pub(crate) struct Evidence {
+    /// How many of them `json` holds.
+    pub(crate) kept: u64,
+    /// An array with an entry for each:
+    /// `[[batch, operator, notation, [x, y], [x digits, y digits], verdicts, mistake, source, failure],
+    /// [experiment id, question, result, answer, numbers read, error, [expression, its result]]]`.
+    /// Verdicts and numbers go by the score's rules.
+    pub(crate) json: String,
+}
+
+/// The text of every row, in the order of their numbers.
+pub(super) struct Spool {
+    file: BufWriter<File>,
+    /// Where each row's text starts, and where the last ends.
+    offsets: Vec<u64>,
+}
+
+impl Spool {
+    pub(super) fn new() -> Result<Self> {
+        Ok(Self { file: BufWriter::new(tempfile::tempfile().map_err(failed)?), offsets: vec![0] })
+    }
+
+    pub(super) fn add(
+        &mut self,
+        record: &Record,
+        fields: &ModeFields<'_>,
+        result: &Number,
+        readings: &[Reading],
+        calculation: Option<(&str, Option<&Number>)>,
+    ) -> Result<()> {
+        let spelled = |number: &Number| clipped(&number.shown()).into_owned();
+        let read: Vec<_> =
+            readings.iter().map(|reading| reading.written().map(|read| spelled(read.value))).collect();
+        let text = (
+            clipped(&record.experiment_id),
+            clipped(&record.question),
+            spelled(result),
+            fields.answer.map(clipped),
+            read,
+            fields.error.map(clipped),
+            calculation.map(|(expression, result)| (clipped(expression), result.map(spelled))),
+        );
+        let bytes = serde_json::to_vec(&text).map_err(|cause| failed(cause.into()))?;
+        self.offsets.push(self.offsets[self.offsets.len() - 1] + bytes.len() as u64);
+        self.file.write_all(&bytes).map_err(failed)
+    }
+
+    /// The evidence of each group.
+    pub(super) fn collect(self, groups: &[Group], names: &Names) -> Result<Vec<Evidence>> {
+        let chosen = self.choose(groups, BUDGET);
+        let mut file = self.file.into_inner().map_err(|cause| failed(cause.into_error()))?;
+        let mut collect = |group: &Group| -> io::Result<Evidence> {
+            let mut rows: Vec<_> = group.rows.iter().filter(|row| chosen[row.number as usize]).collect();
+            rows.sort_unstable_by_key(|row| row.number);
+            file.rewind()?;
+            let (mut reader, mut position, mut json) = (BufReader::new(&file), 0, vec![b'[']);
+            for row in &rows {
+                let [start, end] = [0, 1].map(|next| self.offsets[row.number as usize + next]);
+                json.extend_from_slice(if json.len() == 1 { b"[" } else { b",[" });
+                write_facts(&mut json, row, group.rules.len(), names)?;
+                json.push(b',');
+                reader.seek_relative((start - position) as i64)?;
+                reader.by_ref().take(end - start).read_to_end(&mut json)?;
+                json.push(b']');
+                position = end;
+            }
+            json.push(b']');
+            Ok(Evidence { kept: rows.len() as u64, json: String::from_utf8(json).map_err(io::Error::other)? })
+        };
+        groups.iter().map(|group| collect(group).map_err(failed)).collect()
+    }
+
+    /// Which rows fit in `budget` bytes, taking turns among the cells and the verdicts in each.
+    fn choose(&self, groups: &[Group], budget: u64) -> Vec<bool> {
+        let mut turns = Vec::new();
+        for group in groups {
+            let mut taken = HashMap::<_, u32>::new();
+            for Row { question, number, verdicts, .. } in &group.rows {
+                let y = question.operands.map(|(_, y)| y).filter(|y| i64::from(*y).abs() <= MAX_SPAN);
+                let cell = (question.operator, question.notation, question.digits, y, verdicts[0]);
+                let turn = taken.entry(cell).or_default();
+                turns.push((*turn, *number));
+                *turn += 1;
+            }
+        }
+        turns.sort_unstable();
+        let (mut chosen, mut spent) = (vec![false; self.offsets.len()], 0);
+        for (_, number) in turns {
+            let number = number as usize;
+            spent += self.offsets[number + 1] - self.offsets[number] + ROW_BYTES;
+            chosen[number] = spent <= budget;
+        }
+        chosen
+    }
+}
+
+fn write_facts(json: &mut Vec<u8>, row: &Row, rules: usize, names: &Names) -> io::Result<()> {
+    let question = &row.question;
+    let [operator, notation] =
+        [question.operator, question.notation].map(|name| name.map(|name| names.text(name)));
+    let (source, failure) = (row.aid.map(|aid| aid.source), row.aid.and_then(|aid| aid.failure));
+    let facts = (
+        row.batch,
+        operator,
+        notation,
+        question.operands,
+        question.digits,
+        &row.verdicts[..rules],
+        row.mistake,
+        source,
+        failure,
+    );
+    Ok(serde_json::to_writer(json, &facts)?)
+}
+
+fn clipped(text: &str) -> Cow<'_, str> {
+    if text.len() <= LONGEST {
+        return text.into();
+    }
+    let (head, tail) =
+        (text.floor_char_boundary(LONGEST / 2), text.ceil_char_boundary(text.len() - LONGEST / 2));
+    let left_out = text[head..tail].chars().count();
+    format!("{}\n[… {left_out} characters left out …]\n{}", &text[..head], &text[tail..]).into()
+}
+
+fn failed(cause: io::Error) -> Error {
+    Error::writing(&std::env::temp_dir(), cause)
+}

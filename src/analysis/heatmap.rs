@@ -1,0 +1,230 @@
+//! Accuracy by operand: the maps of times tables, and of digits by digits.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde::Serialize;
+
+use super::load::Answers;
+use super::rows::{Group, Name, Row, Scored};
+use crate::batch::Mode;
+use crate::extract::Rule;
+use crate::operations::Operator;
+
+/// The most values of y that a table may span.
+pub(super) const MAX_SPAN: i64 = 1024;
+/// The most values of x or y that a full map may span.
+const MAX_GRID_SPAN: i64 = 256;
+
+/// How many questions, and how many of them were right. Repeats that disagree make fractions.
+#[derive(Debug, Clone, Copy, Default, Serialize)]
+pub(crate) struct Tally {
+    pub(crate) questions: u64,
+    pub(crate) right: f64,
+}
+
+impl Tally {
+    pub(super) fn add(&mut self, right: f64) {
+        self.questions += 1;
+        self.right += right;
+    }
+
+    pub(crate) fn share(&self) -> f64 {
+        self.right / self.questions.max(1) as f64
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum MapKind {
+    /// A cell for each right operand.
+    Table,
+    /// A cell for each length of x and length of y.
+    Digits,
+}
+
+/// The panels of one kind, by one rule.
+#[derive(Debug, Serialize)]
+pub(crate) struct Heatmap {
+    pub(crate) kind: MapKind,
+    pub(crate) rule: Rule,
+    pub(crate) panels: Vec<Panel>,
+}
+
+/// One setup in one mode, on one operator in one notation.
+#[derive(Debug, Serialize)]
+pub(crate) struct Panel {
+    pub(crate) label: String,
+    pub(crate) mode: Mode,
+    pub(crate) operator: String,
+    pub(crate) notation: Option<String>,
+    #[serde(flatten)]
+    pub(crate) tally: Tally,
+    /// The least and the greatest of the operands, or of their lengths.
+    pub(crate) x: [i32; 2],
+    pub(crate) y: [i32; 2],
+    pub(crate) cells: Vec<Cell>,
+    /// A table's full map: a string for each y with a character for each x, which is `1` for right,
+    /// `0` for not right, `~` where repeats disagree, and `.` where there is no answer.
+    pub(crate) grid: Option<Vec<String>>,
+    /// The index of its score in the summary.
+    pub(crate) score: usize,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Cell {
+    /// Null in a table, whose cells hold every x.
+    pub(crate) x: Option<i32>,
+    pub(crate) y: i32,
+    #[serde(flatten)]
+    pub(crate) tally: Tally,
+}
+
+/// Sorts the five operators of the tables as they are taught, and any others after them.
+pub(crate) fn operator_order(operator: &str) -> (usize, &str) {
+    (Operator::BASIC.iter().position(|known| known.name() == operator).unwrap_or(usize::MAX), operator)
+}
+
+/// An operator and a notation.
+type Column = (Name, Option<Name>);
+/// The questions of a panel, each with its x and y.
+type Points<'a> = Vec<(i32, i32, Scored<'a>)>;
+
+fn column(row: &Row) -> Option<Column> {
+    Some((row.question.operator?, row.question.notation))
+}
+
+/// The heatmaps that the answers have the shape for.
+pub(super) fn heatmaps(answers: &Answers) -> Vec<Heatmap> {
+    let mut maps = Vec::<Heatmap>::new();
+    for (score, group) in answers.groups.iter().enumerate() {
+        let setup = &answers.setups[group.setup];
+        let tables = tables(group, setup.is_tables_study());
+        let table = |row: &Row| tables.get(&(row.family, column(row)?)).copied();
+        let mut add =
+            |kind, (operator, notation): Column, points: &Points<'_>, (slot, rule): (usize, Rule)| {
+                let (tally, cells) = cells(kind, points, slot);
+                let (x, y) =
+                    (range(points.iter().map(|point| point.0)), range(points.iter().map(|point| point.1)));
+                let panel = Panel {
+                    label: setup.label.clone(),
+                    mode: group.mode,
+                    operator: answers.names.text(operator).into(),
+                    notation: notation.map(|name| answers.names.text(name).into()),
+                    tally,
+                    x,
+                    y,
+                    cells,
+                    grid: (kind == MapKind::Table).then(|| grid(points, slot, x, y)).flatten(),
+                    score,
+                };
+                match maps.iter_mut().find(|map| (map.kind, map.rule) == (kind, rule)) {
+                    Some(map) => map.panels.push(panel),
+                    None => maps.push(Heatmap { kind, rule, panels: vec![panel] }),
+                }
+            };
+        for (column, points) in points(group, |row| table(row).and(row.question.operands)) {
+            for rule in group.rules.iter().copied().enumerate() {
+                add(MapKind::Table, column, &points, rule);
+            }
+        }
+        let lengths = |row: &Row| row.question.digits.filter(|_| table(row) != Some(Table::Regular));
+        for (column, points) in points(group, |row| lengths(row).map(|(x, y)| (x.into(), y.into()))) {
+            if fills_a_digits_map(&points) {
+                add(MapKind::Digits, column, &points, (0, group.rules[0]));
+            }
+        }
+    }
+    maps.sort_by_key(|map| map.kind as u8);
+    for map in &mut maps {
+        map.panels.sort_by(|a, b| {
+            (a.score, operator_order(&a.operator), &a.notation).cmp(&(
+                b.score,
+                operator_order(&b.operator),
+                &b.notation,
+            ))
+        });
+    }
+    maps
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Table {
+    /// Made as a table: its questions say nothing more in a map of digits.
+    Regular,
+    /// Random operands that happen to cover a range.
+    Scattered,
+}
+
+/// Which operators of which batches are tables: those whose y cover most of a short range.
+fn tables(group: &Group, study: bool) -> HashMap<(u32, Column), Table> {
+    let mut counts = HashMap::<(u32, Column), HashMap<i32, u64>>::new();
+    for row in &group.rows {
+        if let Some((column, (_, y))) = column(row).zip(row.question.operands) {
+            let of_y = counts.entry((row.family, column)).or_default();
+            if of_y.len() as i64 <= MAX_SPAN {
+                *of_y.entry(y).or_default() += 1;
+            }
+        }
+    }
+    let tables = counts.into_iter().filter_map(|(key, of_y)| {
+        let (span, values) = (span(range(of_y.keys().copied())), of_y.len() as i64);
+        let (least, most) = (*of_y.values().min()?, *of_y.values().max()?);
+        let enough = values >= 20 || (values >= 3 && least >= 2);
+        let is_table = span <= MAX_SPAN && (study || (enough && 5 * values >= 4 * span));
+        is_table.then_some((key, if study || least == most { Table::Regular } else { Table::Scattered }))
+    });
+    tables.collect()
+}
+
+/// The questions to which `place` gives an x and a y, by operator and notation.
+fn points(group: &Group, place: impl Fn(&Row) -> Option<(i32, i32)>) -> HashMap<Column, Points<'_>> {
+    let mut points = HashMap::<_, Points<'_>>::new();
+    for scored in group.questions() {
+        if let Some((column, (x, y))) = scored.rows().iter().find_map(|row| column(row).zip(place(row))) {
+            points.entry(column).or_default().push((x, y, scored));
+        }
+    }
+    points
+}
+
+/// A handful of mixed questions would make a map of holes.
+fn fills_a_digits_map(points: &Points<'_>) -> bool {
+    let filled = cells(MapKind::Digits, points, 0).1.len() as i64;
+    let (x, y) = (range(points.iter().map(|point| point.0)), range(points.iter().map(|point| point.1)));
+    let area = span(x) * span(y);
+    span(x).min(span(y)) >= 2 && (filled == area || (2 * filled >= area && points.len() as i64 >= 3 * filled))
+}
+
+fn cells(kind: MapKind, points: &Points<'_>, rule: usize) -> (Tally, Vec<Cell>) {
+    let (mut whole, mut cells) = (Tally::default(), BTreeMap::<_, Tally>::new());
+    for (x, y, scored) in points {
+        whole.add(scored.right(rule));
+        cells.entry((*y, (kind == MapKind::Digits).then_some(*x))).or_default().add(scored.right(rule));
+    }
+    (whole, cells.into_iter().map(|((y, x), tally)| Cell { x, y, tally }).collect())
+}
+
+fn grid(points: &Points<'_>, rule: usize, xs: [i32; 2], ys: [i32; 2]) -> Option<Vec<String>> {
+    if span(xs).max(span(ys)) > MAX_GRID_SPAN {
+        return None;
+    }
+    let mut grid = vec![vec!['.'; span(xs) as usize]; span(ys) as usize];
+    for (x, y, scored) in points {
+        let mark = match scored.right(rule) {
+            1.0 => '1',
+            0.0 => '0',
+            _ => '~',
+        };
+        let cell = &mut grid[(y - ys[0]) as usize][(x - xs[0]) as usize];
+        *cell = if [mark, '.'].contains(cell) { mark } else { '~' };
+    }
+    Some(grid.into_iter().map(String::from_iter).collect())
+}
+
+fn range(values: impl Iterator<Item = i32>) -> [i32; 2] {
+    values.fold([i32::MAX, i32::MIN], |[least, most], value| [least.min(value), most.max(value)])
+}
+
+fn span([least, most]: [i32; 2]) -> i64 {
+    i64::from(most) - i64::from(least) + 1
+}

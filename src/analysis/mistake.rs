@@ -1,0 +1,125 @@
+//! What kind of mistake a wrong number is, and how large.
+
+use serde::Serialize;
+
+use super::rightness::{Written, power_of_ten};
+use crate::number::Number;
+
+/// How many leading digits must be right for that to be the kind of mistake.
+const LEADING: usize = 2;
+
+/// A wrong answer is the first of these that fits.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Mistake {
+    DroppedMinus,
+    PowerOfTen,
+    OneDigit,
+    LeadingDigits,
+    Other,
+}
+
+impl Mistake {
+    pub(super) fn of(answer: Written<'_>, result: &Number) -> Self {
+        if result.is_negative() && answer.stands_for(&-result) {
+            return Self::DroppedMinus;
+        }
+        if answer.value.is_negative() != result.is_negative() {
+            return Self::Other;
+        }
+        if is_shifted(answer, result) {
+            return Self::PowerOfTen;
+        }
+        let Some(places) = answer.value.decimal_places() else { return Self::Other };
+        let [given, wanted] = [answer.value, result].map(|number| digits(number, places));
+        if given.len() != wanted.len() {
+            return Self::Other;
+        }
+        let same = || given.bytes().zip(wanted.bytes()).map(|(a, b)| a == b);
+        if same().filter(|same| !same).count() == 1 {
+            Self::OneDigit
+        } else if same().take_while(|same| *same).count() >= LEADING {
+            Self::LeadingDigits
+        } else {
+            Self::Other
+        }
+    }
+}
+
+/// The absolute and the relative error, each if a double can hold it.
+pub(super) fn size(answer: &Number, result: &Number) -> (Option<f64>, Option<f64>) {
+    let gap = (answer - result).abs();
+    let (absolute, scale) = (gap.to_f64(), result.to_f64().abs());
+    let relative = if absolute.is_normal() && scale.is_normal() {
+        Some(absolute / scale)
+    } else {
+        gap.checked_div(&result.abs()).map(|ratio| ratio.to_f64())
+    };
+    (Some(absolute.min(f64::MAX)), relative.map(|relative| relative.min(f64::MAX)))
+}
+
+fn is_shifted(answer: Written<'_>, result: &Number) -> bool {
+    if answer.value.is_zero() || result.is_zero() {
+        return false;
+    }
+    let shift = log10(answer.value) - log10(result);
+    // A rounding to one significant digit is the furthest that a right answer can stray.
+    shift.round() != 0.0
+        && (shift - shift.round()).abs() < 0.31
+        && answer.stands_for(&(result * &power_of_ten(shift.round() as i64)))
+}
+
+/// Of the magnitude, at any size.
+fn log10(number: &Number) -> f64 {
+    let near = number.to_f64().abs();
+    if near.is_normal() {
+        return near.log10();
+    }
+    let ratio = number.ratio();
+    let rough =
+        ((ratio.numer().bits() as f64 - ratio.denom().bits() as f64) * std::f64::consts::LOG10_2).round();
+    rough + (number * &power_of_ten(-rough as i64)).to_f64().abs().log10()
+}
+
+/// The digits of `number` rounded at `places`, without its sign, point and leading zeros.
+fn digits(number: &Number, places: u32) -> String {
+    match (number.to_i64(), places) {
+        (Some(small), 0) => small.unsigned_abs().to_string(),
+        _ => (number * &power_of_ten(places.into())).ratio().round().numer().magnitude().to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Mistake::*;
+    use super::*;
+
+    #[test]
+    fn each_mistake_has_its_kind() {
+        for (answer, result, kind) in [
+            ("2", "-2", DroppedMinus),
+            ("0.67", "-2/3", DroppedMinus),
+            ("-2", "2", Other),
+            ("284540", "28454", PowerOfTen),
+            ("33.33", "10/3", PowerOfTen),
+            ("7e500", "7e400", PowerOfTen),
+            ("28554", "28454", OneDigit),
+            ("3.34", "10/3", OneDigit),
+            ("28544", "28454", LeadingDigits),
+            ("3.3", "10/3", LeadingDigits),
+            ("29184", "28454", Other),
+            ("2845", "28454", Other),
+            ("0", "28454", Other),
+        ] {
+            let value: Number = answer.parse().unwrap();
+            let written = Written { value: &value, decimals: value.decimal_places() };
+            assert_eq!(Mistake::of(written, &result.parse().unwrap()), kind, "{answer} for {result}");
+        }
+    }
+
+    #[test]
+    fn errors_have_a_size_beyond_a_doubles_range_but_none_relative_to_zero() {
+        assert_eq!(size(&3.into(), &0.into()), (Some(3.0), None));
+        assert_eq!(size(&"3e400".parse().unwrap(), &"2e400".parse().unwrap()), (Some(f64::MAX), Some(0.5)));
+    }
+}

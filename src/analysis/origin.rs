@@ -1,0 +1,211 @@
+//! Where answers come from: the batches, their retries, and the settings that keep them apart.
+
+use std::collections::{BTreeSet, HashMap};
+
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+use sha2::{Digest, Sha256};
+
+use crate::batch::journal::{self, Entry};
+use crate::batch::{Batch, JOURNAL, Lines, Manifest};
+use crate::dataset::Source;
+use crate::error::Result;
+use crate::text::{excerpt, hex};
+
+pub(super) const TABLES: &str = "tables";
+pub(super) const WHITESPACE: &str = "whitespace";
+
+/// One batch of the report.
+#[derive(Debug, Serialize)]
+pub(crate) struct BatchInfo {
+    pub(crate) id: String,
+    pub(crate) records: u64,
+    /// How many records it has when finished, if its manifest is at hand.
+    pub(crate) operations: Option<u64>,
+    pub(crate) settings_id: Option<String>,
+    pub(crate) retry_of: Option<String>,
+    /// The most calls at once, in its first run or any resume.
+    pub(crate) concurrency: Option<usize>,
+    /// The index of the first batch in its chain of retries.
+    #[serde(skip)]
+    pub(super) family: usize,
+    /// How many retries lead from that batch to this one.
+    #[serde(skip)]
+    pub(super) depth: u32,
+}
+
+pub(super) fn manifest(source: &Source) -> Option<&Manifest> {
+    source.side.as_ref()?.manifest.as_ref()
+}
+
+/// What is known of each source before its records are read.
+pub(super) fn batches(sources: &[Source]) -> Result<Vec<BatchInfo>> {
+    let parents: Vec<_> = (0..sources.len()).map(|index| parent(sources, index)).collect();
+    let described = sources.iter().enumerate().map(|(index, source)| {
+        // The bound ends a chain that edited manifests have made a circle.
+        let chain = std::iter::successors(Some(index), |at| parents[*at]).take(sources.len());
+        let (depth, family) = chain.enumerate().last().unwrap_or((0, index));
+        let manifest = manifest(source);
+        let resumed = source.side.as_ref().map(resumed_concurrency).transpose()?.flatten();
+        Ok(BatchInfo {
+            id: source.name.clone(),
+            records: 0,
+            operations: manifest.map(|manifest| manifest.operation_count),
+            settings_id: manifest.map(Manifest::settings_id),
+            retry_of: manifest.and_then(|manifest| manifest.retry_of.clone()),
+            concurrency: manifest.map(|manifest| manifest.concurrency).max(resumed),
+            family,
+            depth: depth as u32,
+        })
+    });
+    described.collect()
+}
+
+/// The batch that `sources[index]` retries. Two machines can give one id, so a neighbour goes first.
+fn parent(sources: &[Source], index: usize) -> Option<usize> {
+    let own = manifest(&sources[index])?;
+    let id = own.retry_of.as_ref()?;
+    let candidates = (0..sources.len()).filter(|at| {
+        let fits = |other: &Manifest| {
+            other.batch_id == *id && other.model.name == own.model.name && asking(other) == asking(own)
+        };
+        *at != index && manifest(&sources[*at]).is_some_and(fits)
+    });
+    candidates.min_by_key(|at| sources[*at].path.parent() != sources[index].path.parent())
+}
+
+fn resumed_concurrency(batch: &Batch) -> Result<Option<usize>> {
+    let mut lines = Lines::open(&batch.side_file(JOURNAL))?;
+    let mut most = None;
+    while let Some(line) = lines.next_line()? {
+        if journal::kind(line).is_ok_and(|kind| kind == "start")
+            && let Ok(Some(Entry::Start(start))) = Entry::parse(line)
+        {
+            most = most.max(Some(start.concurrency));
+        }
+    }
+    Ok(most)
+}
+
+/// How a batch asked. Which modes it ran is left out, since one mode does not touch the other.
+fn asking(manifest: &Manifest) -> Map<String, Value> {
+    let mut text = json!(manifest.prompts);
+    text.sort_all_objects();
+    let mut settings = Map::new();
+    settings.insert("prompt".into(), json!(manifest.prompts.name));
+    settings.insert("prompt_hash".into(), json!(hex(&Sha256::digest(text.to_string())[..4])));
+    if let Value::Object(rest) = json!(manifest.settings) {
+        settings.extend(rest.into_iter().filter(|(name, _)| name != "modes"));
+    }
+    settings
+}
+
+/// What tells apart two runs of one name that were asked alike.
+const SERVING: [&str; 4] = ["study", "backend", "weights", "revision"];
+
+/// Everything in a manifest that keeps its batch apart from others of the same model.
+pub(super) fn settings(manifest: &Manifest) -> Map<String, Value> {
+    let weights = manifest.model.sha256.as_ref().map(|hash| hash.chars().take(12).collect::<String>());
+    // A repository's commit moves with its card, while the hash of the weights does not.
+    let revision = manifest.model.revision.as_ref().filter(|_| weights.is_none());
+    let serving = [json!(manifest.study), json!(manifest.backend), json!(weights), json!(revision)];
+    let mut settings = asking(manifest);
+    settings.extend(SERVING.into_iter().map(String::from).zip(serving));
+    settings
+}
+
+/// One model under one set of prompts and settings. Only the batches of one setup are pooled.
+#[derive(Debug, Serialize)]
+pub(crate) struct Setup {
+    /// The model's name, and what sets this setup apart if the model has others. Unique.
+    pub(crate) label: String,
+    pub(crate) model: String,
+    /// Null for batches without side files.
+    pub(crate) settings: Option<Map<String, Value>>,
+    pub(crate) batches: Vec<String>,
+    /// The most calls at once in any of its batches.
+    pub(crate) concurrency: Option<usize>,
+}
+
+impl Setup {
+    pub(crate) fn study(&self) -> Option<&str> {
+        self.settings.as_ref()?.get("study")?.as_str()
+    }
+
+    pub(crate) fn is_tables_study(&self) -> bool {
+        self.study() == Some(TABLES)
+    }
+
+    pub(crate) fn is_whitespace_study(&self) -> bool {
+        self.study() == Some(WHITESPACE)
+    }
+}
+
+/// The names of the settings in which `setups` differ, as far as they are known.
+fn differences<'a>(setups: &[&'a Setup]) -> Vec<&'a str> {
+    let known: Vec<_> = setups.iter().filter_map(|setup| setup.settings.as_ref()).collect();
+    let Some(first) = known.first() else { return Vec::new() };
+    let differs = |name: &&str| known.iter().any(|other| other.get(*name) != first.get(*name));
+    let mut names: Vec<_> = first.keys().map(String::as_str).filter(differs).collect();
+    let prompts: BTreeSet<_> = known.iter().map(|settings| settings["prompt"].as_str()).collect();
+    let texts: BTreeSet<_> = known.iter().map(|settings| settings["prompt_hash"].as_str()).collect();
+    names.retain(|name| *name != "prompt_hash" || texts.len() > prompts.len());
+    names
+}
+
+/// The same, without what differs between any two models.
+pub(super) fn differences_in_asking<'a>(setups: &[&'a Setup]) -> Vec<&'a str> {
+    differences(setups).into_iter().filter(|name| !SERVING.contains(name)).collect()
+}
+
+/// Names the setups of each model that has several by what differs. Returns those models.
+pub(super) fn label(setups: &mut [Setup]) -> Vec<String> {
+    let mut by_model = HashMap::<String, Vec<usize>>::new();
+    for (index, setup) in setups.iter().enumerate() {
+        by_model.entry(setup.model.clone()).or_default().push(index);
+    }
+    by_model.retain(|_, indices| indices.len() > 1);
+    for indices in by_model.values() {
+        let siblings: Vec<_> = indices.iter().map(|at| &setups[*at]).collect();
+        let names = differences(&siblings);
+        let mut marks: Vec<_> = siblings.iter().map(|setup| mark(setup, &names, &siblings)).collect();
+        if marks.iter().collect::<BTreeSet<_>>().len() < marks.len() {
+            marks = marks.iter().zip(1..).map(|(mark, number)| format!("{mark} #{number}")).collect();
+        }
+        for (at, mark) in indices.iter().zip(marks) {
+            setups[*at].label = format!("{} ({mark})", setups[*at].model);
+        }
+    }
+    let mut models: Vec<_> = by_model.into_keys().collect();
+    models.sort();
+    models
+}
+
+/// Such as `prompt tagged, temperature 0.7`: enough of `names` to tell `setup` from its siblings.
+fn mark(setup: &Setup, names: &[&str], siblings: &[&Setup]) -> String {
+    let Some(settings) = &setup.settings else { return "settings unknown".into() };
+    if let Some(study) = setup.study()
+        && siblings.iter().filter(|other| other.study() == Some(study)).count() == 1
+    {
+        return format!("{study} study");
+    }
+    let mut others: Vec<_> = siblings.iter().filter_map(|other| other.settings.as_ref()).collect();
+    let mut parts = Vec::new();
+    for name in names {
+        let before = others.len();
+        others.retain(|other| other.get(*name) == settings.get(*name));
+        if others.len() < before {
+            let value = match &settings[*name] {
+                Value::Null => "unset".into(),
+                Value::String(text) => excerpt(text, 40),
+                other => excerpt(&other.to_string(), 40),
+            };
+            parts.push(format!("{name} {value}"));
+        }
+    }
+    if parts.is_empty() {
+        format!("prompt {}", settings["prompt"].as_str().unwrap_or_default())
+    } else {
+        parts.join(", ")
+    }
+}

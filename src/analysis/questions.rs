@@ -1,0 +1,164 @@
+//! Which question a record answers. Questions are matched by text, result and occurrence.
+
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::num::NonZeroU64;
+
+use serde_json::Value;
+
+use super::rows::{Name, Names};
+use crate::batch::{Batch, Record};
+use crate::error::Result;
+use crate::number::Number;
+use crate::operations::{Notation, Operation, Operator, Shape, Tags};
+
+/// What reports need to know of a question.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Question {
+    /// A hash of its text, its result, and how many times both came before in its file.
+    pub(super) key: u64,
+    /// A hash of what the forms of one problem share: the `pair` tag, or else operator and operands.
+    pub(super) pair: Option<NonZeroU64>,
+    /// A hash of its result.
+    pub(super) result: u32,
+    pub(super) operator: Option<Name>,
+    pub(super) notation: Option<Name>,
+    pub(super) variant: Option<Name>,
+    /// Its value of the tag that `--compare` names.
+    pub(super) compared: Option<Name>,
+    /// `x` and `y`, where both are small integers.
+    pub(super) operands: Option<(i32, i32)>,
+    /// The lengths of `x` and `y`.
+    pub(super) digits: Option<(u16, u16)>,
+}
+
+/// A line of a batch's `operations.jsonl`, without its text.
+pub(super) struct Listed {
+    pub(super) question: Question,
+    pub(super) result: Number,
+    pub(super) approximate: bool,
+    text: u64,
+}
+
+impl Listed {
+    /// Whether `record` really is about this operation.
+    pub(super) fn matches(&self, record: &Record) -> bool {
+        self.text == hash(&record.question)
+    }
+}
+
+/// Turns questions into [`Question`]s.
+pub(super) struct Describer<'a> {
+    pub(super) names: Names,
+    compare: Option<&'a str>,
+}
+
+impl<'a> Describer<'a> {
+    pub(super) fn new(compare: Option<&'a str>) -> Self {
+        Self { names: Names::default(), compare }
+    }
+
+    /// The operations of `batch`, in order. A retry has only some of the operations of `original`,
+    /// so it takes their occurrences from there.
+    pub(super) fn list(&mut self, batch: &Batch, original: Option<&Batch>) -> Result<Vec<Listed>> {
+        let mut inherited = HashMap::new();
+        if let Some(original) = original {
+            for keyed in keyed(original)? {
+                let (operation, key) = keyed?;
+                inherited.insert(hash((&operation.id, &operation.question)), key);
+            }
+        }
+        let listed = keyed(batch)?.map(|keyed| {
+            let (Operation { id, question: text, result, approximate, tags, .. }, own) = keyed?;
+            let key = original.and_then(|_| inherited.get(&hash((&id, &text)))).map_or(own, |key| *key);
+            let question = self.describe(key, &text, &result, &tags);
+            Ok(Listed { question, result, approximate, text: hash(&text) })
+        });
+        listed.collect()
+    }
+
+    /// The question of a record that has no side files.
+    pub(super) fn infer(&mut self, record: &Record, result: &Number, seen: &mut Occurrences) -> Question {
+        let problem = problem(&record.question, result);
+        let occurrence = seen.of(hash((&record.batch_id, &record.model, problem)), &record.operation_id);
+        self.describe(hash((problem, occurrence)), &record.question, result, &Tags::default())
+    }
+
+    fn describe(&mut self, key: u64, text: &str, result: &Number, tags: &Tags) -> Question {
+        let shape = Shape::of(text, tags);
+        let mut name = |text: Option<&str>| text.map(|text| self.names.add(text));
+        let operator = name(shape.operator.as_ref().map(Operator::name));
+        let notation = name(shape.notation.map(Notation::name));
+        let variant = name(shape.variant.as_deref());
+        let compared = self.compare.and_then(|tag| match (tag, tags.to_map().remove(tag)) {
+            ("operator", _) => operator,
+            ("notation", _) => notation,
+            ("variant", _) => variant,
+            (_, Some(Value::String(text))) => name(Some(&text)),
+            (_, None | Some(Value::Null)) => None,
+            (_, Some(other)) => name(Some(&other.to_string())),
+        });
+        let both = shape.x.as_ref().zip(shape.y.as_ref());
+        let pair = shape.pair.as_ref().map(hash).or_else(|| Some(hash((operator?, both?))));
+        let small = |number: &Number| i32::try_from(number.to_i64()?).ok();
+        let length = |digits: Option<u32>| u16::try_from(digits?).ok();
+        Question {
+            key,
+            pair: pair.and_then(NonZeroU64::new),
+            result: hash(result.to_f64().to_bits()) as u32,
+            operator,
+            notation,
+            variant,
+            compared,
+            operands: both.and_then(|(x, y)| small(x).zip(small(y))),
+            digits: length(shape.x_digits).zip(length(shape.y_digits)),
+        }
+    }
+}
+
+/// Numbers the occurrences of questions in a file without side files. The same question under the
+/// same `operation_id` is no new occurrence but a repeat, as when a program was started twice.
+#[derive(Default)]
+pub(super) struct Occurrences {
+    /// By question: a hash of its first id, and how many ids it has had.
+    questions: HashMap<u64, (u32, u32)>,
+    /// By question and id, for the ids after the first.
+    later: HashMap<u64, u32>,
+}
+
+impl Occurrences {
+    fn of(&mut self, question: u64, id: &str) -> u32 {
+        let (first, count) = self.questions.entry(question).or_insert((hash(id) as u32, 1));
+        if *first == hash(id) as u32 {
+            return 0;
+        }
+        *self.later.entry(hash((question, id))).or_insert_with(|| {
+            *count += 1;
+            *count - 1
+        })
+    }
+}
+
+/// The operations of `batch`, each with its key.
+fn keyed(batch: &Batch) -> Result<impl Iterator<Item = Result<(Operation, u64)>> + use<>> {
+    let mut seen = HashMap::<u64, u32>::new();
+    Ok(batch.operations()?.map(move |operation| {
+        let operation = operation?;
+        let problem = problem(&operation.question, &operation.result);
+        let count = seen.entry(problem).or_default();
+        *count += 1;
+        Ok((operation, hash((problem, *count - 1))))
+    }))
+}
+
+/// The result counts as its nearest double, which is all that some batches keep of it.
+fn problem(text: &str, result: &Number) -> u64 {
+    hash((text, result.to_f64().to_bits()))
+}
+
+/// Among a million questions, two share a 64-bit hash with a chance of 1 in 37 million.
+pub(super) fn hash(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}

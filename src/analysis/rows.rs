@@ -1,0 +1,168 @@
+//! The compact form in which answers are held: about a hundred bytes each, and no text.
+
+use std::collections::HashMap;
+use std::num::NonZeroU32;
+
+use super::mistake::Mistake;
+use super::provenance::Aid;
+use super::questions::Question;
+use super::verdict::{Fault, Verdict};
+use crate::batch::Mode;
+use crate::extract::Rule;
+
+/// The most rules that one answer is read by: the report's own, and the two of the tables study.
+pub(super) const MAX_RULES: usize = 3;
+
+/// One answer: one record in one mode.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Row {
+    pub(super) question: Question,
+    /// Counts the rows in the order in which they were read.
+    pub(super) number: u32,
+    /// The index of its batch.
+    pub(super) batch: u32,
+    /// The index of the batch that its own retries, through any chain; else the same as `batch`.
+    pub(super) family: u32,
+    /// By each of its group's rules. What follows goes by the first.
+    pub(super) verdicts: [Verdict; MAX_RULES],
+    pub(super) fault: Option<Fault>,
+    pub(super) mistake: Option<Mistake>,
+    pub(super) aid: Option<Aid>,
+    pub(super) absolute_error: Measure,
+    pub(super) relative_error: Measure,
+    pub(super) latency: Measure,
+    pub(super) cost: Measure,
+    /// Prompt, completion and total.
+    pub(super) tokens: [Tokens; 3],
+}
+
+impl Row {
+    pub(super) fn verdict(&self) -> Verdict {
+        self.verdicts[0]
+    }
+
+    pub(super) fn is_scored(&self) -> bool {
+        self.verdict() != Verdict::InfrastructureError
+    }
+}
+
+/// An `Option<f64>` in half the space.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Measure(f64);
+
+impl Measure {
+    pub(super) fn new(value: Option<f64>) -> Self {
+        Self(value.unwrap_or(f64::NAN))
+    }
+
+    pub(super) fn get(self) -> Option<f64> {
+        Some(self.0).filter(|value| value.is_finite())
+    }
+}
+
+/// An optional count of tokens in four bytes.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Tokens(Option<NonZeroU32>);
+
+impl Tokens {
+    pub(super) fn new(count: Option<u64>) -> Self {
+        Self(count.map(|count| NonZeroU32::MIN.saturating_add(count.try_into().unwrap_or(u32::MAX))))
+    }
+
+    pub(super) fn get(self) -> Option<u64> {
+        self.0.map(|stored| u64::from(stored.get() - 1))
+    }
+}
+
+/// A tag's value, as its number in [`Names`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Name(NonZeroU32);
+
+/// The tag values met so far.
+#[derive(Default)]
+pub(super) struct Names {
+    numbers: HashMap<String, Name>,
+    texts: Vec<String>,
+}
+
+impl Names {
+    pub(super) fn add(&mut self, text: &str) -> Name {
+        self.find(text).unwrap_or_else(|| {
+            let name = Name(NonZeroU32::MIN.saturating_add(self.texts.len() as u32));
+            self.numbers.insert(text.into(), name);
+            self.texts.push(text.into());
+            name
+        })
+    }
+
+    pub(super) fn find(&self, text: &str) -> Option<Name> {
+        self.numbers.get(text).copied()
+    }
+
+    pub(super) fn text(&self, name: Name) -> &str {
+        &self.texts[name.0.get() as usize - 1]
+    }
+}
+
+/// The answers of one model, under one set of settings, in one mode.
+pub(super) struct Group {
+    /// The index of its [`Setup`](super::origin::Setup).
+    pub(super) setup: usize,
+    pub(super) mode: Mode,
+    /// The report's rule for it, then any that its study adds.
+    pub(super) rules: Vec<Rule>,
+    /// Once settled: by question, and each question's repeats in the order of their batches.
+    pub(super) rows: Vec<Row>,
+}
+
+/// One question that has an answer to score.
+#[derive(Clone, Copy)]
+pub(super) struct Scored<'a> {
+    /// Its first scored answer, which is the one that paired tests take.
+    pub(super) first: &'a Row,
+    repeats: &'a [Row],
+}
+
+impl Scored<'_> {
+    /// The share of its scored answers for which `holds` is true.
+    pub(super) fn share(&self, holds: impl Fn(&Row) -> bool) -> f64 {
+        let scored = || self.repeats.iter().filter(|row| row.is_scored());
+        scored().filter(|row| holds(row)).count() as f64 / scored().count() as f64
+    }
+
+    /// The share that is right by the group's rule number `rule`.
+    pub(super) fn right(&self, rule: usize) -> f64 {
+        self.share(|row| row.verdicts[rule] == Verdict::Right)
+    }
+
+    pub(super) fn rows(&self) -> &[Row] {
+        self.repeats
+    }
+}
+
+impl Group {
+    /// Orders the rows, and lets each retry stand in for what it retried. `depth` tells how many
+    /// retries lie between a batch and its family's first. Returns how many rows were dropped.
+    pub(super) fn settle(&mut self, depth: impl Fn(u32) -> u32) -> u64 {
+        self.rows.sort_unstable_by_key(|row| (row.question.key, row.family, row.number));
+        let before = self.rows.len();
+        self.rows.dedup_by(|later, kept| {
+            let same = (later.question.key, later.family) == (kept.question.key, kept.family);
+            let retried = same && depth(later.batch).max(depth(kept.batch)) > 0;
+            let standing = |row: &Row| (row.is_scored(), depth(row.batch), row.number);
+            if retried && standing(later) > standing(kept) {
+                *kept = *later;
+            }
+            retried
+        });
+        (before - self.rows.len()) as u64
+    }
+
+    /// The questions that count, in the order of their keys.
+    pub(super) fn questions(&self) -> impl Iterator<Item = Scored<'_>> {
+        let runs = self.rows.chunk_by(|a, b| a.question.key == b.question.key);
+        runs.filter_map(|repeats| {
+            Some(Scored { first: repeats.iter().find(|row| row.is_scored())?, repeats })
+        })
+    }
+}

@@ -1,0 +1,240 @@
+//! The figures of one model in one mode.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::heatmap::{Tally, operator_order};
+use super::mistake::Mistake;
+use super::origin::Setup;
+use super::provenance::{Failure, Source};
+use super::rows::{Group, Measure, Names, Row};
+use super::statistics::{Estimate, percentile, share, wilson};
+use super::verdict::{Fault, Verdict};
+use crate::batch::Mode;
+use crate::extract::Rule;
+
+/// The accuracy that a model must stay above for an operand length to count as reliable.
+const RELIABLE: f64 = 0.9;
+
+/// The figures of one setup in one mode.
+#[derive(Debug, Serialize)]
+pub(crate) struct Score {
+    pub(crate) label: String,
+    pub(crate) model: String,
+    pub(crate) mode: Mode,
+    pub(crate) rule: Rule,
+    /// The denominator: distinct questions with an answer that the infrastructure did not fail.
+    pub(crate) questions: u64,
+    /// The sum of the five counts below. Each repeat of a question is one answer.
+    pub(crate) answers: u64,
+    pub(crate) right: u64,
+    pub(crate) wrong: u64,
+    pub(crate) unreadable: u64,
+    pub(crate) model_errors: u64,
+    pub(crate) infrastructure_errors: u64,
+    pub(crate) accuracy: Option<Estimate>,
+    /// By error code, with `other` for another program's wording.
+    pub(crate) errors: BTreeMap<&'static str, u64>,
+    pub(crate) latency_seconds: Option<Latency>,
+    pub(crate) mean_tokens: MeanTokens,
+    /// US dollars.
+    pub(crate) cost: Option<f64>,
+    pub(crate) cost_per_right_answer: Option<f64>,
+    /// Of the wrong answers.
+    pub(crate) median_absolute_error: Option<f64>,
+    pub(crate) median_relative_error: Option<f64>,
+    /// The operand length up to which accuracy stays above 90%; 0 if it never is.
+    pub(crate) reliable_digits: Option<u16>,
+    pub(crate) mistakes: Mistakes,
+    pub(crate) provenance: Option<Provenance>,
+    pub(crate) by_digits: Vec<ByDigits>,
+    pub(crate) by_operator: Vec<ByOperator>,
+    /// The rules by which its answers were read, `rule` first.
+    #[serde(skip)]
+    pub(crate) rules: Vec<Rule>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Latency {
+    pub(crate) median: f64,
+    pub(crate) p95: f64,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct MeanTokens {
+    pub(crate) prompt: Option<f64>,
+    pub(crate) completion: Option<f64>,
+    pub(crate) total: Option<f64>,
+}
+
+/// The wrong answers by kind.
+#[derive(Debug, Serialize)]
+pub(crate) struct Mistakes {
+    pub(crate) dropped_minus: u64,
+    pub(crate) power_of_ten: u64,
+    pub(crate) one_digit: u64,
+    pub(crate) leading_digits: u64,
+    pub(crate) other: u64,
+}
+
+/// Where the numbers of the calculator mode came from.
+#[derive(Debug, Serialize)]
+pub(crate) struct Provenance {
+    pub(crate) computed: u64,
+    pub(crate) miscopied: u64,
+    pub(crate) model_authored: u64,
+    pub(crate) not_verifiable: u64,
+    pub(crate) no_number: u64,
+    /// Had the calculator's own result been taken as the answer.
+    pub(crate) calculator_accuracy: Option<Estimate>,
+    pub(crate) failures: Failures,
+}
+
+/// The scored answers that are not right, by the step that failed first.
+#[derive(Debug, Serialize)]
+pub(crate) struct Failures {
+    pub(crate) wrong_expression: u64,
+    pub(crate) failed_evaluation: u64,
+    pub(crate) miscopy: u64,
+    pub(crate) other: u64,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct ByDigits {
+    /// The length of the longer operand.
+    pub(crate) digits: u16,
+    #[serde(flatten)]
+    pub(crate) tally: Tally,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct ByOperator {
+    pub(crate) operator: String,
+    #[serde(flatten)]
+    pub(crate) tally: Tally,
+}
+
+impl Score {
+    pub(super) fn of(group: &Group, setup: &Setup, names: &Names) -> Self {
+        let mut whole = Tally::default();
+        let (mut by_digits, mut by_operator) = (BTreeMap::<_, Tally>::new(), BTreeMap::<_, Tally>::new());
+        for scored in group.questions() {
+            let (question, right) = (&scored.first.question, scored.right(0));
+            whole.add(right);
+            if let Some((x, y)) = question.digits {
+                by_digits.entry(x.max(y)).or_default().add(right);
+            }
+            if let Some(operator) = question.operator {
+                by_operator.entry(operator).or_default().add(right);
+            }
+        }
+        let mut by_operator: Vec<_> = by_operator
+            .into_iter()
+            .map(|(name, tally)| ByOperator { operator: names.text(name).into(), tally })
+            .collect();
+        by_operator.sort_by(|a, b| operator_order(&a.operator).cmp(&operator_order(&b.operator)));
+        let reliable = by_digits.iter().take_while(|(_, tally)| tally.share() > RELIABLE).last();
+
+        let rows = &group.rows;
+        let verdicts = |verdict| count(rows, |row| row.verdict() == verdict);
+        let mistakes = |mistake| count(rows, |row| row.mistake == Some(mistake));
+        let mut latencies = measured(rows, |row| row.latency);
+        let [prompt, completion, total] = [0, 1, 2].map(|kind| mean_tokens(rows, kind));
+        let cost = rows.iter().filter_map(|row| row.cost.get()).reduce(|a, b| a + b);
+        let paid_right = count(rows, |row| row.verdict() == Verdict::Right && row.cost.get().is_some());
+        Self {
+            label: setup.label.clone(),
+            model: setup.model.clone(),
+            mode: group.mode,
+            rule: group.rules[0],
+            questions: whole.questions,
+            answers: rows.len() as u64,
+            right: verdicts(Verdict::Right),
+            wrong: verdicts(Verdict::Wrong),
+            unreadable: verdicts(Verdict::Unreadable),
+            model_errors: verdicts(Verdict::ModelError),
+            infrastructure_errors: verdicts(Verdict::InfrastructureError),
+            accuracy: wilson(whole.right, whole.questions),
+            errors: errors(rows),
+            latency_seconds: percentile(&mut latencies, 0.5)
+                .zip(percentile(&mut latencies, 0.95))
+                .map(|(median, p95)| Latency { median, p95 }),
+            mean_tokens: MeanTokens { prompt, completion, total },
+            cost,
+            cost_per_right_answer: cost.and_then(|cost| share(cost, paid_right)),
+            median_absolute_error: percentile(&mut measured(rows, |row| row.absolute_error), 0.5),
+            median_relative_error: percentile(&mut measured(rows, |row| row.relative_error), 0.5),
+            reliable_digits: (!by_digits.is_empty()).then(|| reliable.map_or(0, |(digits, _)| *digits)),
+            mistakes: Mistakes {
+                dropped_minus: mistakes(Mistake::DroppedMinus),
+                power_of_ten: mistakes(Mistake::PowerOfTen),
+                one_digit: mistakes(Mistake::OneDigit),
+                leading_digits: mistakes(Mistake::LeadingDigits),
+                other: mistakes(Mistake::Other),
+            },
+            provenance: (group.mode == Mode::LlmWithCalculator)
+                .then(|| Provenance::of(group, whole.questions)),
+            by_digits: by_digits.into_iter().map(|(digits, tally)| ByDigits { digits, tally }).collect(),
+            by_operator,
+            rules: group.rules.clone(),
+        }
+    }
+
+    /// How many answers count: those that the infrastructure did not fail.
+    pub(crate) fn scored(&self) -> u64 {
+        self.answers - self.infrastructure_errors
+    }
+}
+
+impl Provenance {
+    fn of(group: &Group, questions: u64) -> Self {
+        let sources = |source| count(&group.rows, |row| row.aid.is_some_and(|aid| aid.source == source));
+        let failures =
+            |failure| count(&group.rows, |row| row.aid.is_some_and(|aid| aid.failure == Some(failure)));
+        let right = group
+            .questions()
+            .map(|scored| scored.share(|row| row.aid.is_some_and(|aid| aid.calculator_right)));
+        Self {
+            computed: sources(Source::Computed),
+            miscopied: sources(Source::Miscopied),
+            model_authored: sources(Source::ModelAuthored),
+            not_verifiable: sources(Source::NotVerifiable),
+            no_number: sources(Source::NoNumber),
+            calculator_accuracy: wilson(right.sum(), questions),
+            failures: Failures {
+                wrong_expression: failures(Failure::WrongExpression),
+                failed_evaluation: failures(Failure::FailedEvaluation),
+                miscopy: failures(Failure::Miscopy),
+                other: failures(Failure::Other),
+            },
+        }
+    }
+}
+
+fn count(rows: &[Row], holds: impl Fn(&Row) -> bool) -> u64 {
+    rows.iter().filter(|row| holds(row)).count() as u64
+}
+
+/// A mode that the infrastructure failed has the figures of only some of its calls, so it is left out.
+fn measured(rows: &[Row], measure: impl Fn(&Row) -> Measure) -> Vec<f64> {
+    rows.iter().filter(|row| row.is_scored()).filter_map(|row| measure(row).get()).collect()
+}
+
+fn mean_tokens(rows: &[Row], kind: usize) -> Option<f64> {
+    let counts = rows.iter().filter(|row| row.is_scored()).filter_map(|row| row.tokens[kind].get());
+    let (sum, reported) = counts.fold((0, 0), |(sum, reported), tokens| (sum + tokens, reported + 1));
+    share(sum as f64, reported)
+}
+
+fn errors(rows: &[Row]) -> BTreeMap<&'static str, u64> {
+    let mut errors = BTreeMap::new();
+    for fault in rows.iter().filter_map(|row| row.fault) {
+        let code = match fault {
+            Fault::Coded(code) => code.as_str(),
+            Fault::Worded { .. } => "other",
+        };
+        *errors.entry(code).or_default() += 1;
+    }
+    errors
+}

@@ -1,0 +1,189 @@
+//! The summary of a set of batches, which is also the `--json` document.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::compare::{self, Comparison, Kind, Whitespace};
+use super::evidence::Evidence;
+use super::heatmap::{self, Heatmap};
+use super::load::{Answers, load};
+use super::origin::{self, BatchInfo, Setup};
+use super::rows::Group;
+use super::score::Score;
+use super::verdict::Fault;
+use crate::dataset;
+use crate::error::{Error, Result};
+use crate::extract::Rule;
+use crate::number::Number;
+use crate::text::counted;
+
+/// How to score.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Options {
+    /// By default `stated`, and `tagged` for the whitespace study.
+    pub(crate) rule: Option<Rule>,
+    /// A fixed epsilon, in place of the rules on rounding.
+    pub(crate) tolerance: Option<Number>,
+    /// A tag whose values are compared pair by pair. The tables study has `notation` by default.
+    pub(crate) compare: Option<String>,
+    /// Whether to keep questions and raw answers in [`Summary::evidence`].
+    pub(crate) evidence: bool,
+}
+
+/// Everything that a report says. `docs/reports.md` describes its JSON, which only ever gains fields.
+#[derive(Debug, Serialize)]
+pub(crate) struct Summary {
+    pub(crate) records: u64,
+    pub(crate) tolerance: Option<Number>,
+    pub(crate) compare: Option<String>,
+    pub(crate) scores: Vec<Score>,
+    pub(crate) comparisons: Vec<Comparison>,
+    pub(crate) whitespace: Vec<Whitespace>,
+    /// What a reader must know to take the figures rightly.
+    pub(crate) notes: Vec<String>,
+    pub(crate) setups: Vec<Setup>,
+    pub(crate) batches: Vec<BatchInfo>,
+    pub(crate) heatmaps: Vec<Heatmap>,
+    /// For each score, if [`Options::evidence`] asked for it.
+    #[serde(skip)]
+    pub(crate) evidence: Vec<Evidence>,
+}
+
+/// Scores the batches at `paths`: JSONL or Parquet files, or folders of them.
+pub(crate) fn summarize(paths: &[PathBuf], options: &Options) -> Result<Summary> {
+    let sources = dataset::sources(paths)?;
+    if sources.is_empty() {
+        let paths: Vec<_> = paths.iter().map(|path| path.display().to_string()).collect();
+        return Err(Error::input(format!(
+            "{}: there is no batch here; name a batch or its folder, or start one with `llmcalc run`",
+            paths.join(", ")
+        )));
+    }
+    let mut studies = sources.iter().filter_map(|source| origin::manifest(source)?.study.as_deref());
+    let compare =
+        options.compare.as_deref().or(studies.any(|study| study == origin::TABLES).then_some("notation"));
+    let mut answers = load(&sources, options, compare)?;
+    let kept_apart = origin::label(&mut answers.setups);
+    let comparisons = compare::comparisons(&answers, compare)?;
+    let score = |group: &Group| Score::of(group, &answers.setups[group.setup], &answers.names);
+    let scores: Vec<_> = answers.groups.iter().map(score).collect();
+
+    let mut notes = batch_notes(&answers);
+    notes.extend(pooling_notes(&answers, &kept_apart, &scores, &comparisons));
+    notes.extend(answer_notes(&answers));
+    if let Some(tag) =
+        options.compare.as_ref().filter(|_| !comparisons.iter().any(|test| test.kind == Kind::Tag))
+    {
+        notes.push(format!(
+            "--compare {tag} found no pairs: it takes questions that differ in the tag \"{tag}\" and share a \"pair\" tag."
+        ));
+    }
+    let (whitespace, heatmaps) = (compare::whitespace(&answers), heatmap::heatmaps(&answers));
+    let Answers { batches, setups, groups, names, spool, .. } = answers;
+    Ok(Summary {
+        records: batches.iter().map(|batch| batch.records).sum(),
+        tolerance: options.tolerance.clone(),
+        compare: compare.map(String::from),
+        scores,
+        comparisons,
+        whitespace,
+        notes,
+        setups,
+        batches,
+        heatmaps,
+        evidence: spool.map(|spool| spool.collect(&groups, &names)).transpose()?.unwrap_or_default(),
+    })
+}
+
+fn batch_notes(answers: &Answers) -> Vec<String> {
+    let mut notes = Vec::new();
+    for BatchInfo { id, records, operations, retry_of, depth, .. } in &answers.batches {
+        if let Some(operations) = operations.filter(|operations| records < operations) {
+            notes.push(format!(
+                "{id} is unfinished: {records} of {operations} records. `llmcalc resume` finishes it."
+            ));
+        }
+        if let Some(original) = retry_of.as_ref().filter(|_| *depth == 0) {
+            notes.push(format!(
+                "{id} retries {original}, which is not in this report with the same settings, so it stands in for nothing."
+            ));
+        }
+    }
+    if answers.replaced > 0 {
+        notes.push(format!(
+            "Retry batches stand in for {} that they asked again.",
+            counted(answers.replaced, "answer")
+        ));
+    }
+    notes
+}
+
+fn pooling_notes(
+    answers: &Answers,
+    kept_apart: &[String],
+    scores: &[Score],
+    tests: &[Comparison],
+) -> Vec<String> {
+    let mut notes = Vec::new();
+    for model in kept_apart {
+        notes
+            .push(format!("The batches of {model} differ in prompts or settings, so they are scored apart."));
+    }
+    for Setup { label, batches, .. } in answers.setups.iter().filter(|setup| setup.settings.is_none()) {
+        if batches.len() > 1 {
+            notes.push(format!(
+                "{label} pools {} without side files, whose prompts and settings are unknown and may differ.",
+                counted(batches.len(), "batch")
+            ));
+        }
+    }
+    let mut different: Vec<_> =
+        tests.iter().flat_map(|test| &test.different_settings).map(String::as_str).collect();
+    different.sort_unstable();
+    different.dedup();
+    if !different.is_empty() {
+        notes.push(format!(
+            "Some of the compared runs were not asked alike: they differ in {}.",
+            different.join(", ")
+        ));
+    }
+    if scores.iter().any(|score| score.scored() > score.questions) {
+        notes.push(
+            "Some questions were asked more than once. Each counts once: accuracy takes the mean of its answers, and \
+             paired tests the first."
+                .into(),
+        );
+    }
+    notes
+}
+
+fn answer_notes(answers: &Answers) -> Vec<String> {
+    let mut notes = Vec::new();
+    if answers.unscorable > 0 {
+        notes.push(format!(
+            "Left out for want of a correct result: {}.",
+            counted(answers.unscorable, "record")
+        ));
+    }
+    let worded = |models_doing| {
+        let rows = answers.groups.iter().flat_map(|group| &group.rows);
+        rows.filter(|row| row.fault == Some(Fault::Worded { models_doing })).count()
+    };
+    let (model, infrastructure) = (worded(true), worded(false));
+    if model + infrastructure > 0 {
+        notes.push(format!(
+            "Errors in another program's wording were sorted by their words: {model} as the model's doing, \
+             {infrastructure} as the infrastructure's."
+        ));
+    }
+    if let Some(most) =
+        answers.setups.iter().filter_map(|setup| setup.concurrency).max().filter(|most| *most > 1)
+    {
+        notes.push(format!(
+            "Latencies were taken with concurrency up to {most}, so they are not a lone call's. \
+             `--concurrency 1` measures that."
+        ));
+    }
+    notes
+}

@@ -1,0 +1,148 @@
+//! The few SVG shapes that figures are made of.
+//!
+//! Colours are attributes, which every viewer understands. The classes beside them let the page's
+//! dark theme override them.
+
+use std::fmt::Display;
+
+use askama::filters::{Html, escape};
+use unicode_width::UnicodeWidthStr;
+
+pub(super) const MARGIN: f64 = 24.0;
+const FONTS: &str = "'Helvetica Neue', Helvetica, Arial, 'Liberation Sans', 'DejaVu Sans', sans-serif";
+/// The width of an average character in the widest of those fonts, as a share of its size.
+const ADVANCE: f64 = 0.56;
+
+/// A colour that depends on the theme: its class, and its value on paper.
+#[derive(Clone, Copy)]
+pub(super) struct Ink(&'static str, &'static str);
+
+pub(super) const INK: Ink = Ink("ink", "#1b1f24");
+pub(super) const MUTED: Ink = Ink("muted", "#57606a");
+pub(super) const RULED: Ink = Ink("ruled", "#d8dee4");
+pub(super) const EMPTY: Ink = Ink("empty", "#eceff2");
+pub(super) const PAPER: Ink = Ink("paper", "#ffffff");
+/// Text on a cell, whatever the theme.
+pub(super) const BLACK: Ink = Ink("fixed", "#000000");
+pub(super) const WHITE: Ink = Ink("fixed", "#ffffff");
+/// Okabe and Ito's blue and orange, which every kind of colour vision tells apart.
+pub(super) const SERIES: [Ink; 2] = [Ink("first", "#0072b2"), Ink("second", "#e69f00")];
+
+impl Display for Ink {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, r#"class="{}" fill="{}""#, self.0, self.1)
+    }
+}
+
+/// How text is set.
+#[derive(Clone, Copy)]
+pub(super) struct Font {
+    size: f64,
+    ink: Ink,
+    bold: bool,
+    anchor: &'static str,
+}
+
+impl Font {
+    pub(super) const fn new(size: f64, ink: Ink) -> Self {
+        Self { size, ink, bold: false, anchor: "start" }
+    }
+
+    pub(super) const fn bold(self) -> Self {
+        Self { bold: true, ..self }
+    }
+
+    pub(super) const fn centred(self) -> Self {
+        Self { anchor: "middle", ..self }
+    }
+
+    pub(super) const fn right(self) -> Self {
+        Self { anchor: "end", ..self }
+    }
+
+    /// About how wide `text` is, erring on the wide side.
+    pub(super) fn width(self, text: &str) -> f64 {
+        text.width() as f64 * self.size * ADVANCE * if self.bold { 1.2 } else { 1.0 }
+    }
+
+    /// `text`, without its middle if it is wider than `room`. Names differ most at their ends.
+    pub(super) fn fitted(self, text: &str, room: f64) -> String {
+        let characters: Vec<_> = text.chars().collect();
+        if self.width(text) <= room {
+            return text.into();
+        }
+        let half = (characters.len() as f64 * room.max(0.0) / self.width(text) / 2.0) as usize;
+        characters[..half].iter().chain(&['…']).chain(&characters[characters.len() - half..]).collect()
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Canvas {
+    body: String,
+}
+
+impl Canvas {
+    pub(super) fn add(&mut self, element: impl Display) {
+        self.body += &element.to_string();
+    }
+
+    /// `y` is the baseline.
+    pub(super) fn text(&mut self, x: f64, y: f64, font: Font, text: &str) {
+        self.placed(format_args!(r#"x="{x:.1}" y="{y:.1}""#), font, text);
+    }
+
+    /// Text that reads upwards.
+    pub(super) fn upright(&mut self, x: f64, y: f64, font: Font, text: &str) {
+        self.placed(format_args!(r#"transform="translate({x:.1} {y:.1}) rotate(-90)""#), font, text);
+    }
+
+    fn placed(&mut self, place: impl Display, Font { size, ink, bold, anchor }: Font, text: &str) {
+        let weight = if bold { r#" font-weight="bold""# } else { "" };
+        let text = escaped(text);
+        self.add(format_args!(
+            r#"<text {place} font-size="{size}" text-anchor="{anchor}" {ink}{weight}>{text}</text>"#
+        ));
+    }
+
+    /// `paint` is an [`Ink`] or a `fill` attribute.
+    pub(super) fn rectangle(&mut self, [x, y, width, height]: [f64; 4], paint: impl Display) {
+        self.add(format_args!(
+            r#"<rect x="{x:.2}" y="{y:.2}" width="{width:.2}" height="{height:.2}" {paint}/>"#
+        ));
+    }
+
+    /// Writes a title and a caption that wraps within `width`, and returns where they end.
+    pub(super) fn heading(&mut self, title: &str, caption: &str, width: f64) -> f64 {
+        let (font, mut y) = (Font::new(13.5, MUTED), MARGIN + 16.0);
+        self.text(MARGIN, y, Font::new(20.0, INK).bold(), title);
+        y += 4.0;
+        let mut lines = vec![String::new()];
+        for word in caption.split_inclusive(' ') {
+            match lines.last_mut() {
+                Some(line) if font.width(line) + font.width(word) <= width - 2.0 * MARGIN => *line += word,
+                _ => lines.push(word.into()),
+            }
+        }
+        for line in lines {
+            y += 19.0;
+            self.text(MARGIN, y, font, line.trim_end());
+        }
+        y
+    }
+
+    pub(super) fn finish(self, title: &str, width: f64, height: f64) -> String {
+        let (width, height) = (width.ceil(), height.ceil());
+        format!(
+            r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" font-family="{FONTS}" role="group" aria-label="{}"><rect width="{width}" height="{height}" {PAPER}/>{}</svg>{}"#,
+            escaped(title),
+            self.body,
+            '\n',
+        )
+    }
+}
+
+/// `text` for XML, which forbids two characters that a terminal takes.
+pub(super) fn escaped(text: &str) -> String {
+    let Ok(safe) = escape(text.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}"), Html);
+    safe.to_string()
+}

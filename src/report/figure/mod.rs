@@ -1,0 +1,90 @@
+//! Figures as SVG, which the page embeds and the PNG is drawn from.
+
+mod bars;
+mod canvas;
+mod tiles;
+
+use resvg::usvg::{self, fontdb};
+
+use super::chart::{View, main_charts};
+use crate::analysis::Summary;
+use crate::error::{Error, Result};
+
+pub(super) use bars::{accuracy, whitespace};
+pub(super) use tiles::heatmap;
+
+/// Pixels of a PNG for each unit of the SVG: about 300 dpi across a page.
+const PNG_SCALE: f32 = 2.0;
+/// The most pixels that a PNG may have, which keeps its memory at 200 MB.
+const MAX_PIXELS: f32 = 50e6;
+
+/// Which figure to draw.
+#[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
+pub(crate) enum Figure {
+    /// Accuracy by model and mode, with intervals
+    Accuracy,
+    /// Models against operator and notation, with a cell for each right operand
+    Tables,
+    /// The same tables, with a cell for each x and y
+    TablesFull,
+    /// Digits of x by digits of y
+    Digits,
+    /// Accuracy on the original and the distorted questions
+    Whitespace,
+}
+
+/// The figure that was asked for, or else the one that says most about these batches.
+pub(crate) fn svg(summary: &Summary, asked: Option<Figure>) -> Result<String> {
+    let map = |view| main_charts(summary, view).first().map(|chart| heatmap(chart, false));
+    let draw = |figure| match figure {
+        Figure::Accuracy => accuracy(summary),
+        Figure::Tables => map(View::Tables),
+        Figure::TablesFull => map(View::Full),
+        Figure::Digits => map(View::Digits),
+        Figure::Whitespace => whitespace(summary),
+    };
+    let study = summary.setups.iter().any(|setup| setup.is_tables_study()).then_some(Figure::Tables);
+    let mut best =
+        study.into_iter().chain([Figure::Whitespace, Figure::Digits, Figure::Tables, Figure::Accuracy]);
+    asked.map_or_else(|| best.find_map(draw), draw).ok_or_else(|| {
+        Error::input(match asked {
+            Some(Figure::Tables | Figure::TablesFull) => {
+                "these batches hold no table for that figure; `llmcalc study tables` runs one, or leave out --figure"
+            }
+            Some(Figure::Digits) => {
+                "these batches do not fill a map of digits; run a file from `llmcalc generate digits`, or leave out --figure"
+            }
+            Some(Figure::Whitespace) => {
+                "these batches hold no whitespace study; `llmcalc study whitespace` runs one, or leave out --figure"
+            }
+            _ => "there are no answers to draw yet; `llmcalc resume` finishes a batch",
+        })
+    })
+}
+
+/// Draws `svg` with the system's fonts.
+pub(crate) fn png(svg: &str) -> Result<Vec<u8>> {
+    let failed = |cause: &dyn std::fmt::Display| {
+        Error::failed(format!("cannot draw the PNG: {cause}; use --svg instead"))
+    };
+    let mut fonts = fontdb::Database::new();
+    fonts.load_system_fonts();
+    if fonts.query(&fontdb::Query { families: &[fontdb::Family::SansSerif], ..Default::default() }).is_none()
+    {
+        let families = fonts.faces().filter_map(|face| Some(face.families.first()?.0.clone()));
+        let plainest = families.min_by_key(|name| (!name.contains("Sans"), name.len()));
+        fonts.set_sans_serif_family(
+            plainest.ok_or_else(|| failed(&"this system has no fonts, such as fonts-dejavu-core"))?,
+        );
+    }
+    let font = usvg::FontdbResolver::new(move || fonts);
+    let resolvers = usvg::Resolvers { font: &font, ..Default::default() };
+    let tree =
+        usvg::Tree::from_str(svg, &usvg::Options::default(), &resolvers).map_err(|cause| failed(&cause))?;
+    let (width, height) = (tree.size().width(), tree.size().height());
+    let scale = PNG_SCALE.min((MAX_PIXELS / (width * height)).sqrt());
+    let pixels = resvg::tiny_skia::Pixmap::new((width * scale).ceil() as u32, (height * scale).ceil() as u32);
+    let mut pixels = pixels.ok_or_else(|| failed(&"the figure is too large"))?;
+    resvg::render(&tree, usvg::Transform::from_scale(scale, scale), &mut pixels.as_mut());
+    pixels.encode_png().map_err(|cause| failed(&cause))
+}

@@ -1,0 +1,205 @@
+//! What the figures say, in plain sentences.
+
+use super::wording::{self, amount, count, listed, manner, name, p_clause, percent};
+use crate::analysis::{Comparison, Kind, MapKind, Panel, SIGNIFICANCE, Score, Summary, Whitespace};
+use crate::batch::Mode;
+
+/// Up to this many setups get sentences of their own. More are summed up.
+const FEW: usize = 3;
+
+pub(super) fn findings(summary: &Summary) -> Vec<String> {
+    let setups: Vec<_> = summary.scores.chunk_by(|a, b| a.label == b.label).collect();
+    let tests = |kind| summary.comparisons.iter().filter(move |test| test.kind == kind);
+    let mut found: Vec<_> = summary.whitespace.iter().map(whitespace).collect();
+    let in_whitespace_study = |label: &str| summary.whitespace.iter().any(|row| row.label == label);
+    if setups.len() <= FEW {
+        for scores in setups.iter().filter(|scores| !in_whitespace_study(&scores[0].label)) {
+            let own = |kind| tests(kind).filter(|test| test.a.label == scores[0].label);
+            let mut sentences = vec![accuracy(scores)];
+            sentences.extend(own(Kind::Mode).map(calculator));
+            sentences.extend(extremes(summary, &scores[0]));
+            sentences.extend(own(Kind::Tag).take(FEW).map(|test| form(test, scores.len() > 1)));
+            found.push(sentences.join(" "));
+            found.extend(scores.iter().filter_map(provenance));
+        }
+    } else {
+        found.extend(Mode::BOTH.into_iter().filter_map(|mode| ranking(summary, mode)));
+        found.extend(calculator_overall(&tests(Kind::Mode).collect::<Vec<_>>()));
+        found.extend(overall(tests(Kind::Tag), "forms of the same problems"));
+    }
+    if setups.len() == 2 {
+        found.extend(tests(Kind::Model).map(duel));
+    } else {
+        found.extend(overall(tests(Kind::Model), "models"));
+    }
+    let lost: u64 = summary.scores.iter().map(|score| score.infrastructure_errors).sum();
+    if lost > 0 {
+        found
+            .push(format!("The infrastructure failed {}, which no accuracy counts.", amount(lost, "answer")));
+    }
+    if found.is_empty() {
+        found.push("There are no answers to score yet.".into());
+    }
+    found
+}
+
+fn is_significant(test: &Comparison) -> bool {
+    test.p_holm < SIGNIFICANCE
+}
+
+fn accuracy(scores: &[Score]) -> String {
+    let mut parts = Vec::new();
+    let mut questions = None;
+    for score in scores {
+        let Some(accuracy) = score.accuracy else { continue };
+        let of = match questions.replace(score.questions) {
+            Some(before) if before == score.questions => String::new(),
+            Some(_) => format!(" of {}", count(score.questions)),
+            None => format!(" of {} right", amount(score.questions, "question")),
+        };
+        parts.push(format!("{}{of} {}", percent(accuracy.value), manner(score.mode)));
+    }
+    let label = name(&scores[0].label);
+    if parts.is_empty() {
+        format!("{label} has no answer to score.")
+    } else {
+        format!("{label} got {}.", parts.join(", and "))
+    }
+}
+
+fn calculator(test: &Comparison) -> String {
+    let (lost, gained, p) = (count(test.counts.only_a), count(test.counts.only_b), p_clause(test.p_holm));
+    match (test.counts.only_a, test.counts.only_b) {
+        (0, 0) => "The same questions were right in both modes.".into(),
+        _ if !is_significant(test) => {
+            format!("The calculator won {gained} and lost {lost}, which could be chance ({p}).")
+        }
+        (a, b) => format!(
+            "The calculator {}: it won {gained} and lost {lost} ({p}).",
+            if b > a { "helped" } else { "hurt" }
+        ),
+    }
+}
+
+fn form(test: &Comparison, name_mode: bool) -> String {
+    let [a, b] = [&test.a, &test.b].map(|side| {
+        format!("{} on \"{}\"", percent(side.accuracy), name(side.value.as_deref().unwrap_or_default()))
+    });
+    let mode = if name_mode { format!(" {}", manner(test.a.mode)) } else { String::new() };
+    let verdict = if is_significant(test) { "a significant difference" } else { "no significant difference" };
+    format!("On the same problems{mode} it got {a} and {b}: {verdict} ({}).", p_clause(test.p_holm))
+}
+
+fn duel(test: &Comparison) -> String {
+    let (ahead, behind) =
+        if test.a.accuracy >= test.b.accuracy { (&test.a, &test.b) } else { (&test.b, &test.a) };
+    let (first, second, p) = (name(&ahead.label), name(&behind.label), p_clause(test.p_holm));
+    let (shared, manner) = (amount(test.counts.pairs, "shared question"), manner(ahead.mode));
+    let figures = format!("{} against {}", percent(ahead.accuracy), percent(behind.accuracy));
+    if is_significant(test) {
+        format!("On {shared} {manner}, {first} beat {second}: {figures} ({p}).")
+    } else {
+        format!("On {shared} {manner}, {first} and {second} do not differ significantly: {figures} ({p}).")
+    }
+}
+
+/// The best and the worst panel of a model's tables.
+fn extremes(summary: &Summary, score: &Score) -> Option<String> {
+    let map = summary.heatmaps.iter().find(|map| map.kind == MapKind::Table && map.rule == score.rule)?;
+    let own = || map.panels.iter().filter(|panel| panel.label == score.label && panel.mode == score.mode);
+    let order = |a: &&Panel, b: &&Panel| a.tally.share().total_cmp(&b.tally.share());
+    let (best, worst) = (own().rev().max_by(order)?, own().min_by(order)?);
+    let describe = |panel: &Panel| {
+        let notation = panel.notation.as_ref().map(|notation| format!(" in {notation}")).unwrap_or_default();
+        format!("{}{notation} ({})", wording::operator(&panel.operator).0, percent(panel.tally.share()))
+    };
+    order(&best, &worst)
+        .is_gt()
+        .then(|| format!("It was best at {} and worst at {}.", describe(best), describe(worst)))
+}
+
+fn provenance(score: &Score) -> Option<String> {
+    let provenance = score.provenance.as_ref()?;
+    let (own, given) = (provenance.calculator_accuracy?.value, score.accuracy?.value);
+    let mut sentence = format!(
+        "Of its {} in calculator mode, {} can be traced to a calculation on the question's numbers.",
+        amount(score.scored(), "answer"),
+        count(provenance.computed),
+    );
+    if percent(own) != percent(given) {
+        sentence += &format!(" Taking the calculator's own result would have scored {}.", percent(own));
+    }
+    Some(sentence)
+}
+
+fn whitespace(row: &Whitespace) -> String {
+    let label = name(&row.label);
+    let (Some(original), Some(distorted), Some(p)) = (row.original_accuracy, row.distorted_accuracy, row.p)
+    else {
+        return format!(
+            "{label} followed the answer format in {} of {}, and never for both twins, so the effect of spaces cannot be measured.",
+            count(row.formatted),
+            amount(row.replies, "answer"),
+        );
+    };
+    format!(
+        "Spaces made {} significant difference to {label}: {} right as written and {} distorted, on {} ({}).",
+        if row.significant == Some(true) { "a" } else { "no" },
+        percent(original),
+        percent(distorted),
+        amount(row.population, "pair"),
+        p_clause(p),
+    )
+}
+
+fn ranking(summary: &Summary, mode: Mode) -> Option<String> {
+    let in_mode = summary.scores.iter().filter(|score| score.mode == mode);
+    let mut scored: Vec<_> = in_mode.filter_map(|score| Some((score.accuracy?.value, score))).collect();
+    scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let ((best, first), (worst, last)) = (scored.first()?, scored.last()?);
+    let describe = |score: &Score, accuracy| {
+        format!("{} of {} ({})", percent(accuracy), amount(score.questions, "question"), name(&score.label))
+    };
+    Some(match scored.len() {
+        1 => format!("Accuracy {} was {}.", manner(mode), describe(first, *best)),
+        _ if best == worst => format!("Accuracy {} was {} for every model.", manner(mode), percent(*best)),
+        _ => format!(
+            "Accuracy {} ranged from {} to {}.",
+            manner(mode),
+            describe(last, *worst),
+            describe(first, *best)
+        ),
+    })
+}
+
+fn calculator_overall(tests: &[&Comparison]) -> Option<String> {
+    let moved = |up| {
+        tests
+            .iter()
+            .filter(|test| is_significant(test) && (test.counts.only_b > test.counts.only_a) == up)
+            .count()
+    };
+    let effects = [
+        ("helped", moved(true)),
+        ("hurt", moved(false)),
+        ("made no significant difference to", tests.len() - moved(true) - moved(false)),
+    ];
+    let parts: Vec<_> = effects
+        .iter()
+        .filter(|(_, models)| *models > 0)
+        .map(|(effect, models)| format!("{effect} {}", amount(*models as u64, "model")))
+        .collect();
+    (!parts.is_empty()).then(|| format!("The calculator {}.", listed(&parts)))
+}
+
+fn overall<'a>(tests: impl Iterator<Item = &'a Comparison>, between: &str) -> Option<String> {
+    let (all, significant) =
+        tests.fold((0, 0), |(all, found), test| (all + 1, found + u64::from(is_significant(test))));
+    (all > 0).then(|| {
+        format!(
+            "Between {between}, {} of {} found a significant difference.",
+            count(significant),
+            amount(all, "paired test")
+        )
+    })
+}

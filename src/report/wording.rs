@@ -1,0 +1,166 @@
+//! How figures and names are written, the same in every output.
+
+use crate::analysis::{Estimate, Summary};
+use crate::batch::Mode;
+use crate::extract::Rule;
+use crate::text::{counted, excerpt};
+
+/// Stands where there is no figure.
+pub(super) const NONE: &str = "–";
+
+/// The number of a percentage. Only nothing is 0 and only everything is 100.
+pub(super) fn points(share: f64, decimals: usize) -> String {
+    let step = 0.1f64.powi(decimals as i32);
+    match share {
+        0.0 => "0".into(),
+        1.0 => "100".into(),
+        _ => format!("{:.decimals$}", (100.0 * share).clamp(step, 100.0 - step)),
+    }
+}
+
+pub(super) fn percent(share: f64) -> String {
+    points(share, 1) + "%"
+}
+
+pub(super) fn interval(estimate: Estimate) -> String {
+    format!("{}–{}", points(estimate.low, 1), percent(estimate.high))
+}
+
+/// `value` to three significant digits, or as a whole number.
+pub(super) fn brief(value: f64) -> String {
+    match value.abs() {
+        0.0 => "0".into(),
+        size if !(1e-7..1e9).contains(&size) => format!("{value:.1e}"),
+        size if size >= 100.0 || value.fract() == 0.0 => grouped(format!("{value:.0}")),
+        size => {
+            let text = format!("{value:.*}", (2.0 - size.log10().floor()) as usize);
+            text.trim_end_matches('0').trim_end_matches('.').into()
+        }
+    }
+}
+
+/// With thousands separators.
+pub(super) fn count(count: u64) -> String {
+    grouped(count.to_string())
+}
+
+/// "2,000 questions".
+pub(super) fn amount(number: u64, noun: &str) -> String {
+    counted(number, noun).replacen(&number.to_string(), &count(number), 1)
+}
+
+fn grouped(mut digits: String) -> String {
+    let sign = usize::from(digits.starts_with('-'));
+    for at in (sign + 1..=digits.len().saturating_sub(3)).rev().step_by(3) {
+        digits.insert(at, ',');
+    }
+    digits
+}
+
+pub(super) fn seconds(value: f64) -> String {
+    if value.abs() < 1.0 { format!("{} ms", brief(1000.0 * value)) } else { format!("{} s", brief(value)) }
+}
+
+pub(super) fn dollars(value: f64) -> String {
+    if value >= 0.1 { format!("${value:.2}") } else { format!("${}", brief(value)) }
+}
+
+pub(super) fn p_value(p: f64) -> String {
+    match p {
+        ..1e-99 => "<1e-99".into(),
+        ..0.001 => format!("{p:.1e}"),
+        1.0 => "1".into(),
+        // Rounding must not carry a significant value onto the threshold.
+        0.0495..0.05 => "0.049".into(),
+        _ => format!("{p:.3}"),
+    }
+}
+
+/// For a sentence: `p = 0.031` or `p < 0.001`.
+pub(super) fn p_clause(p: f64) -> String {
+    if p < 0.001 { "p < 0.001".into() } else { format!("p = {}", p_value(p)) }
+}
+
+pub(super) fn mode(mode: Mode) -> &'static str {
+    match mode {
+        Mode::LlmOnly => "LLM only",
+        Mode::LlmWithCalculator => "calculator",
+    }
+}
+
+/// A mode as it ends a sentence.
+pub(super) fn manner(mode: Mode) -> &'static str {
+    match mode {
+        Mode::LlmOnly => "alone",
+        Mode::LlmWithCalculator => "with the calculator",
+    }
+}
+
+pub(super) fn rule(rule: Rule) -> String {
+    clap::ValueEnum::to_possible_value(&rule).map(|value| value.get_name().into()).unwrap_or_default()
+}
+
+/// An operator's name, and its sign if it has one.
+pub(super) fn operator(tag: &str) -> (String, Option<&'static str>) {
+    let (name, sign) = match tag {
+        "add" => ("addition", "+"),
+        "sub" => ("subtraction", "−"),
+        "mul" => ("multiplication", "×"),
+        "div" => ("division", "÷"),
+        "mod" => ("remainder", "mod"),
+        other => return (excerpt(other, 24), None),
+    };
+    (name.into(), Some(sign))
+}
+
+/// A name from a batch, on one safe line.
+pub(super) fn name(text: &str) -> String {
+    excerpt(text, 200)
+}
+
+/// "a", "a and b", "a, b and c".
+pub(super) fn listed(items: &[String]) -> String {
+    match items {
+        [most @ .., last] if !most.is_empty() => format!("{} and {last}", most.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+/// What the report covers, and how it was scored.
+pub(super) fn scope(summary: &Summary) -> String {
+    let mut rules = Vec::new();
+    for rule in summary.scores.iter().map(|score| rule(score.rule)) {
+        if !rules.contains(&rule) {
+            rules.push(rule);
+        }
+    }
+    let batches = amount(summary.batches.len() as u64, "batch");
+    let mut scope = format!("{} in {batches}", amount(summary.records, "record"));
+    if !rules.is_empty() {
+        scope += &format!(", read by the {} rule{}", listed(&rules), if rules.len() > 1 { "s" } else { "" });
+    }
+    if let Some(tolerance) = &summary.tolerance {
+        scope += &format!(", right within {}", excerpt(&tolerance.to_string(), 40));
+    }
+    scope
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rounding_never_hides_the_one_exception() {
+        assert_eq!([0.0, 0.0001, 0.36, 0.9999, 1.0].map(percent), ["0%", "0.1%", "36.0%", "99.9%", "100%"]);
+        assert_eq!([0.04996, 0.05, 1e-200].map(p_value), ["0.049", "0.050", "<1e-99"]);
+    }
+
+    #[test]
+    fn figures_keep_three_digits() {
+        assert_eq!(
+            [0.000_012_34, 0.5, 9.999, 123_456.7, 3e30].map(brief),
+            ["0.0000123", "0.5", "10", "123,457", "3.0e30"]
+        );
+        assert_eq!([999, 1000, 1_000_000].map(count), ["999", "1,000", "1,000,000"]);
+    }
+}

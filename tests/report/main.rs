@@ -1,0 +1,12 @@
+//! `llmcalc report`, through the real binary.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod batches;
+mod browser;
+mod fixture;
+mod outputs;
+mod scoring;
+mod statistics;
+mod studies;

@@ -1,0 +1,87 @@
+//! The terminal, Markdown and figures.
+
+use serde_json::json;
+use unicode_width::UnicodeWidthStr;
+
+use crate::fixture::{Folder, assert_says, sum, tables};
+use crate::support::Exits;
+
+fn study(model: &str) -> Folder {
+    let folder = Folder::new();
+    let cases =
+        tables(&[3], 100, |_, _, _, y, result| if y < 50 { result.to_string() } else { "-1000".into() });
+    folder.batch("a", model, &cases, json!({"study": "tables"}));
+    folder.batch("b", "acme/large", &cases, json!({"study": "tables"}));
+    folder
+}
+
+#[test]
+fn a_first_report_is_short_and_opens_with_its_findings() {
+    let case = |n| {
+        sum(n, n < 9)
+            .aided(&format!("{n}000 + 7"), 1000 * n + 7, 1000 * n + 7)
+            .with("llm_only_latency_seconds", 0.25)
+    };
+    let text = Folder::of(&(0..25).map(case).collect::<Vec<_>>()).text(&[]);
+    assert!(text.lines().count() <= 45, "{text}");
+    assert_says(
+        &text,
+        "- acme/small got 36.0% of 25 questions right alone, and 100% with the calculator. The calculator helped",
+    );
+    assert_says(&text, "LLM only 36.0% of 25 20.2–55.5% 9 16 0 0 0");
+}
+
+#[test]
+fn a_pipe_gets_eighty_columns_and_colour_only_on_demand() {
+    let folder = study(&"模型-with-a-very-long-name/".repeat(5));
+    let text = folder.text(&[]);
+    assert!(text.lines().all(|line| line.width() <= 80) && !text.contains('\u{1b}'), "{text}");
+    let forced =
+        |no_color| folder.report(&[]).env("CLICOLOR_FORCE", "1").env("NO_COLOR", no_color).exits(0).stdout;
+    assert!(forced("").contains("\u{1b}[38;5;226m\u{1b}[48;5;226m▀"));
+    assert_eq!(forced("1"), text);
+}
+
+#[test]
+fn a_models_name_stays_text_in_every_output() {
+    let folder = study("<b>a|b</b> & \u{1b}[2J\u{ffff}");
+    let forced =
+        folder.report(&["--svg", "f.svg", "--html", "r.html"]).env("CLICOLOR_FORCE", "1").exits(0).stdout;
+    assert!(forced.contains(r"<b>a|b</b> & \u{1b}[2J") && !forced.contains("\u{1b}[2J"));
+    assert_says(&folder.text(&["--markdown"]), r"| &lt;b\>a\|b&lt;/b\> \& ");
+    assert!(!folder.read("r.html").contains("<b>"));
+    let svg = folder.read("f.svg");
+    assert!(
+        resvg::usvg::roxmltree::Document::parse(&svg)
+            .unwrap()
+            .descendants()
+            .any(|node| node.text().is_some_and(|text| text.starts_with("<b>a|b")))
+    );
+}
+
+#[test]
+fn the_png_shows_right_and_wrong_cells_in_their_colours() {
+    let folder = study("acme/small");
+    let output = folder.report(&["--png", "out/chart.png"]).output().unwrap();
+    if String::from_utf8_lossy(&output.stderr).contains("no fonts") {
+        return crate::support::skip("this system has no fonts");
+    }
+    crate::support::Ran::from(&output, 0).says("Wrote out/chart.png");
+    let picture = resvg::tiny_skia::Pixmap::load_png(folder.path().join("out/chart.png")).unwrap();
+    let share = |colour: colorous::Color| {
+        let pixels = picture
+            .pixels()
+            .iter()
+            .filter(|pixel| (pixel.red(), pixel.green(), pixel.blue()) == colour.as_tuple());
+        pixels.count() as f64 / picture.pixels().len() as f64
+    };
+    let [wrong, right] = [0.0, 1.0].map(|end| share(colorous::VIRIDIS.eval_continuous(end)));
+    assert!(picture.width() >= 2000 && right > 0.1 && (right / wrong - 1.0).abs() < 0.1, "{right} {wrong}");
+}
+
+#[test]
+fn the_same_batches_give_the_same_bytes() {
+    let folder = study("acme/small");
+    let all = || [folder.text(&["--json", "--html", "r.html"]), folder.read("r.html")];
+    assert!(all() == all());
+}
