@@ -15,13 +15,9 @@ type Batches = BTreeMap<String, Summary>;
 
 /// llmcalc's part of the card. `repository` is the dataset's name on the Hub, if it has one.
 pub(super) fn describe(batches: &Batches, repository: Option<&str>) -> String {
-    let location = repository.unwrap_or("./");
-    let download = repository.map_or_else(String::new, |name| {
-        format!(" `hf download {name} --repo-type dataset --local-dir .` fetches a copy.")
-    });
     [
         overview(batches),
-        include_str!("loading.md").replace("{location}", location).replace("{download}", &download),
+        loading(repository),
         include_str!("method.md").into(),
         batch_list(batches),
         settings(batches),
@@ -30,6 +26,19 @@ pub(super) fn describe(batches: &Batches, repository: Option<&str>) -> String {
         include_str!("limits.md").into(),
     ]
     .join("\n")
+}
+
+fn loading(repository: Option<&str>) -> String {
+    let (imports, location, download) = match repository {
+        Some(name) => {
+            let download = format!(" `hf download {name} --repo-type dataset --local-dir .` fetches a copy.");
+            ("", format!("\"{name}\""), download)
+        }
+        // `datasets` takes a name from the path, and so fails on "./".
+        None => ("import os\n\n", "os.getcwd()".into(), String::new()),
+    };
+    let text = include_str!("loading.md").replace("{imports}", imports);
+    text.replace("{location}", &location).replace("{download}", &download)
 }
 
 fn overview(batches: &Batches) -> String {

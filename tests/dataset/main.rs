@@ -1,0 +1,11 @@
+//! Exporting, loading and publishing.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod card;
+mod export;
+mod fixtures;
+mod hub;
+mod loaders;
+mod publish;
