@@ -88,6 +88,21 @@ pub(super) static RECORD: [Column; 28] = columns! {
     cost_difference: Measure, "The cost alone − the cost with the calculator";
 };
 
+// Places in `RECORD`.
+pub(super) const EXPERIMENT_ID: usize = 0;
+pub(super) const BATCH_ID: usize = 1;
+pub(super) const TIMESTAMP: usize = 2;
+pub(super) const OPERATION_ID: usize = 3;
+const QUESTION: usize = 4;
+pub(super) const CORRECT_RESULT: usize = 5;
+pub(super) const MODEL: usize = 6;
+/// Each mode's answer and result.
+pub(super) const ANSWERS: [(usize, usize); 2] = [(7, 8), (15, 16)];
+pub(super) const CALCULATOR_RESULT: usize = 24;
+pub(super) const DIFFERENCE: usize = 25;
+/// The fields that are never null.
+pub(super) const REQUIRED: [usize; 6] = [EXPERIMENT_ID, BATCH_ID, TIMESTAMP, OPERATION_ID, QUESTION, MODEL];
+
 /// The columns of `details/`.
 pub(super) static DETAIL: [Column; 19] = columns! {
     batch_id: Label, "As in `data/`";

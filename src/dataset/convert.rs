@@ -1,5 +1,6 @@
 //! One batch to its two Parquet files, in one pass over its records.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
@@ -8,11 +9,12 @@ use parquet::arrow::arrow_writer::ArrowColumnChunk;
 use parquet::errors::ParquetError;
 use twox_hash::XxHash64;
 
-use super::columns::{DETAIL, Kind, RECORD};
-use super::scan::{
-    BATCH_ID, Cell, EXPERIMENT_ID, MODEL, OPERATION_ID, Row, Scanner, TIMESTAMP, milliseconds, nearest,
+use super::columns::{
+    ANSWERS, BATCH_ID, CALCULATOR_RESULT, CORRECT_RESULT, DETAIL, DIFFERENCE, EXPERIMENT_ID, Kind, MODEL,
+    OPERATION_ID, RECORD, TIMESTAMP,
 };
-use super::side::{self, Calls, Known, Operations, Reported};
+use super::scan::{Cell, Row, Scanner, milliseconds, nearest};
+use super::side::{self, Calls, Known, Label, Operations, Reported};
 use super::snapshot::Snapshot;
 use super::summary::{LAYOUT, Summary};
 use super::table::{Group, Groups, Table};
@@ -20,8 +22,8 @@ use super::{DATA, DETAILS, parquet_name};
 use crate::batch::Manifest;
 use crate::error::{Error, Result};
 use crate::events::{Event, Listener};
+use crate::extract::{LAST_VERSION, Rule, extract};
 use crate::files::write_whole;
-use crate::number::Number;
 use crate::text::{counted, excerpt};
 
 /// Smaller batches are done before anyone would look for a sign of progress.
@@ -138,25 +140,21 @@ impl<'a> Conversion<'a> {
 
     /// The cells of [`DETAIL`], in its order.
     fn push_details(&self, details: &mut Group, row: &Row<'_>, known: Option<&Known<'_>>, calls: &Calls) {
-        let [correct, alone, aided, computed, difference] = [5, 8, 16, 24, 25].map(|column| &row[column]);
+        let computed = &row[CALCULATOR_RESULT];
         let calculated = calls.calculated.as_ref().filter(|(exact, _)| nearest(exact) == computed.double());
         // A record has every digit of a number, unless the number has no end or is out of range.
-        let fuller = calculated
-            .filter(|(exact, _)| exact.to_i64().is_none())
-            .map(|(exact, _)| exact)
-            .map(Number::to_string);
-        fn text(label: &Option<std::sync::Arc<String>>) -> Option<&str> {
-            label.as_deref().map(String::as_str)
-        }
+        let fuller =
+            calculated.filter(|(exact, _)| exact.to_i64().is_none()).map(|(exact, _)| exact.to_string());
         let reasoning = |mode: &Reported| mode.reasoning_tokens.map(i64::from);
 
         details.text(row[BATCH_ID].text());
         details.text(row[EXPERIMENT_ID].text());
-        details.text(known.map(|known| &*known.result).or(correct.text()));
-        details.text(alone.text());
-        details.text(aided.text());
+        details.text(known.map(|known| &*known.result).or(row[CORRECT_RESULT].text()));
+        for (answer, result) in ANSWERS {
+            details.text(self.last_number(&row[answer], &row[result]).as_deref());
+        }
         details.text(fuller.as_deref().or(computed.text()));
-        details.text(difference.text());
+        details.text(row[DIFFERENCE].text());
         details.flag(known.map(|known| known.approximate));
         details.flag(calculated.map(|(_, approximate)| *approximate));
         details.text(known.and_then(|known| known.tags).map(|tags| tags.get()));
@@ -170,6 +168,19 @@ impl<'a> Conversion<'a> {
         details.text(self.settings_id.as_deref());
         details.text(self.manifest.and_then(|manifest| manifest.retry_of.as_deref()));
     }
+
+    /// The digits of a reply's last number. The record has null for one beyond a double's range.
+    fn last_number<'r>(&self, answer: &Cell<'_>, result: &'r Cell<'_>) -> Option<Cow<'r, str>> {
+        result.text().map(Cow::Borrowed).or_else(|| {
+            self.manifest.filter(|manifest| manifest.last_number_version == LAST_VERSION)?;
+            let number = extract(Rule::Last, answer.text()?, None)?;
+            nearest(&number).is_none().then(|| number.to_string().into())
+        })
+    }
+}
+
+fn text(label: &Label) -> Option<&str> {
+    label.as_deref().map(String::as_str)
 }
 
 fn push_record(data: &mut Group, row: &Row<'_>, time: Option<i64>) {

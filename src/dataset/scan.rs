@@ -10,18 +10,9 @@ use std::collections::HashMap;
 use chrono::{DateTime, NaiveDate, NaiveDateTime};
 use serde_json::value::RawValue;
 
-use super::columns::{Kind, RECORD};
+use super::columns::{Kind, RECORD, REQUIRED};
 use crate::batch::Record;
 use crate::number::Number;
-
-/// The columns of [`RECORD`] that are never null.
-const REQUIRED: [usize; 6] = [EXPERIMENT_ID, BATCH_ID, TIMESTAMP, OPERATION_ID, QUESTION, MODEL];
-pub(super) const EXPERIMENT_ID: usize = 0;
-pub(super) const BATCH_ID: usize = 1;
-pub(super) const TIMESTAMP: usize = 2;
-pub(super) const OPERATION_ID: usize = 3;
-const QUESTION: usize = 4;
-pub(super) const MODEL: usize = 6;
 
 /// The value of one field.
 #[derive(Debug, Clone, Default, PartialEq)]

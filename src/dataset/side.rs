@@ -88,7 +88,7 @@ impl OperationReader<'_> {
 }
 
 /// A provider or a finish reason, shared by the calls that have it.
-type Label = Option<Arc<String>>;
+pub(super) type Label = Option<Arc<String>>;
 
 /// What the calls for one question reported.
 #[derive(Clone, Default)]

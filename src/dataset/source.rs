@@ -169,3 +169,51 @@ fn neighbour(file: &Path, folder: &str, name: &str) -> Option<PathBuf> {
     let data = std::path::absolute(file).ok()?.parent()?.canonicalize().ok()?;
     Some(data.with_file_name(folder).join(name)).filter(|path| data.ends_with(DATA) && path.is_file())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::dataset::{Options, export};
+    use crate::events::Listener;
+    use crate::number::Number;
+
+    #[test]
+    fn an_export_reads_back_with_every_digit_and_each_batch_comes_once() {
+        let results = ["7", "-0.1", "123456789012345678901234567891", "0.12345678901234567890123"];
+        let record = |n: usize| Record {
+            experiment_id: batch::experiment_id(n as u64),
+            timestamp: "2026-06-26T12:00:00Z".into(),
+            question: "7 × 8".into(),
+            correct_result: Number::parse(results[n % 4]),
+            llm_with_calculator_result: results.get(n % 5).and_then(|text| Number::parse(text)),
+            llm_only_cost: Some(0.3),
+            llm_with_calculator_total_tokens: Some(n as u64),
+            ..Record::default()
+        };
+        let write = |path: &Path, count: usize| {
+            let lines = (0..count).map(|n| serde_json::to_string(&record(n)).unwrap() + "\n");
+            crate::files::write_bytes(path, lines.collect::<String>().as_bytes()).unwrap();
+        };
+        let folder = tempfile::tempdir().unwrap();
+        let [batches, out] = ["batches", "out"].map(|name| folder.path().join(name));
+        write(&batches.join("a.jsonl"), 2500);
+        let silent: Listener = std::sync::Arc::new(|_| {});
+        export(
+            &Options { batches: batches.clone(), include_unfinished: false, license: None },
+            &out,
+            &silent,
+        )
+        .unwrap();
+
+        let paths = [out.clone(), out.join(DATA), out.join("data/a.parquet"), batches.clone()];
+        for named in paths.chunks(1).chain([&paths[..]]) {
+            let [source] = &sources(named).unwrap()[..] else { panic!("{named:?}") };
+            assert_eq!(source.is_parquet(), named[0] != batches);
+            assert!(source.records().unwrap().map(Result::unwrap).eq((0..2500).map(record)));
+        }
+        write(&out.join("batches/a.jsonl"), 2501);
+        write(&out.join("batches/b.jsonl"), 1);
+        let counts = sources(&[out]).unwrap().into_iter().map(|source| source.count().unwrap());
+        assert!(counts.eq([2501, 1]));
+    }
+}

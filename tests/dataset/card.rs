@@ -17,7 +17,12 @@ fn the_card_has_the_models_and_each_set_of_prompts_once() {
 
     let card = place.read(CARD);
     assert!(card.starts_with("---\nlicense: cc-by-4.0\n"));
-    for once in ["| `acme/small` | 2 | 7 |", "Only the \"expression\":\n{question}", "Use the tool: {question}", "| `rate_limited` | the infrastructure |"] {
+    for once in [
+        "| `acme/small` | 2 | 7 |",
+        "Only the \"expression\":\n{question}",
+        "Use the tool: {question}",
+        "| `rate_limited` | the infrastructure |",
+    ] {
         assert_eq!(card.matches(once).count(), 1, "{once}");
     }
     for batch in [FIRST, THIRD] {
@@ -38,14 +43,21 @@ fn what_the_user_wrote_anywhere_in_the_card_survives() {
         ("## Method\n", "Inside.\n\n"),
         ("## Errors\n", "```\ncode\n\nof mine\n```\n\n"),
     ];
-    let edited = mine.iter().fold(place.read(CARD), |card, (at, text)| card.replacen(at, &format!("{text}{at}"), 1));
+    let edited =
+        mine.iter().fold(place.read(CARD), |card, (at, text)| card.replacen(at, &format!("{text}{at}"), 1));
     place.write(CARD, edited.replace("A row is one sample.", "Edited.") + "\nBelow.\n");
 
     for id in [SECOND, THIRD] {
         Draft::new(id, "acme/large", 1).write(&place);
         place.export(&[], 0);
         let card = place.read(CARD);
-        for text in mine.iter().map(|(_, text)| text.trim()).chain(["Edited.", "Below.", "license: mit", "This dataset has", "config_name: details\n  features"]) {
+        for text in mine.iter().map(|(_, text)| text.trim()).chain([
+            "Edited.",
+            "Below.",
+            "license: mit",
+            "This dataset has",
+            "config_name: details\n  features",
+        ]) {
             assert_eq!(card.matches(text).count(), 1, "{text}");
         }
     }

@@ -17,16 +17,21 @@ fn an_export_has_the_tables_the_raw_batch_and_nothing_local() {
 
     let (files, raw) = (place.files("dataset"), place.files("batches"));
     assert_eq!(files.len(), 7, "{:?}", files.keys());
-    for name in ["manifest.json", "operations.jsonl", "calls.jsonl"].map(|name| format!(".meta/{FIRST}/{name}")) {
+    for name in
+        ["manifest.json", "operations.jsonl", "calls.jsonl"].map(|name| format!(".meta/{FIRST}/{name}"))
+    {
         assert_eq!(files[&format!("batches/{name}")].0, raw[&name].0);
     }
     assert_eq!(place.read(&format!("dataset/batches/{FIRST}.jsonl")), jsonl(&draft.records));
     let row = &place.rows("data", FIRST)[2];
     assert!(row.as_object().unwrap().keys().eq(draft.records[2].as_object().unwrap().keys()));
-    assert_has(row, json!({
-        "question": "What is 3 × 2?", "timestamp": 1_782_475_200_000_i64, "correct_result": 6.0, "llm_only_cost": null,
-        "llm_only_total_tokens": 14, "latency_difference_seconds": -0.35,
-    }));
+    assert_has(
+        row,
+        json!({
+            "question": "What is 3 × 2?", "timestamp": 1_782_475_200_000_i64, "correct_result": 6.0, "llm_only_cost": null,
+            "llm_only_total_tokens": 14, "latency_difference_seconds": -0.35,
+        }),
+    );
 }
 
 #[test]
@@ -49,10 +54,20 @@ fn details_have_the_exact_values_and_what_the_calls_reported() {
     draft.journal = vec![
         json!({"type": "from_a_later_version"}),
         call(1, "expression", reply("A", "stop", json!(5)), json!([{"result": "2/3", "approximate": false}])),
-        call(2, "native", reply("A", "tool_calls", Value::Null), json!([{"result": "7", "approximate": true}])),
+        call(
+            2,
+            "native",
+            reply("A", "tool_calls", Value::Null),
+            json!([{"result": "7", "approximate": true}]),
+        ),
         call(1, "llm_only", reply("C", "length", json!(11)), json!([])),
         call(1, "final_answer", reply("B", "length", json!(2)), json!([])),
-        call(2, "native", reply("A", "tool_calls", Value::Null), json!([{"result": huge, "approximate": false}])),
+        call(
+            2,
+            "native",
+            reply("A", "tool_calls", Value::Null),
+            json!([{"result": huge, "approximate": false}]),
+        ),
         call(2, "native", reply("A", "stop", Value::Null), json!([])),
         call(3, "llm_only", Value::Null, json!([])),
     ];
@@ -60,19 +75,28 @@ fn details_have_the_exact_values_and_what_the_calls_reported() {
     place.export(&[], 0);
 
     let rows = place.rows("details", FIRST);
-    assert_has(&rows[2], json!({
-        "experiment_id": "arith_000001", "correct_result_exact": "1/3", "correct_result_approximate": true,
-        "llm_only_result_exact": "123456789012345678901234567891", "llm_with_calculator_calculator_result_exact": "2/3",
-        "tags": "{\"é\":[1]}", "llm_only_provider": "C", "llm_only_finish_reason": "length", "llm_only_reasoning_tokens": 11,
-        "llm_with_calculator_provider": "A, B", "llm_with_calculator_expression_finish_reason": "stop",
-        "llm_with_calculator_finish_reason": "length", "llm_with_calculator_reasoning_tokens": 7, "retry_of": SECOND,
-    }));
-    assert_has(&rows[1], json!({
-        "llm_only_result_exact": huge, "llm_with_calculator_calculator_result_exact": huge,
-        "llm_with_calculator_calculator_result_approximate": false,
-        "llm_with_calculator_provider": "A", "llm_with_calculator_reasoning_tokens": null,
-    }));
-    assert_has(&rows[0], json!({"correct_result_exact": "6", "llm_only_provider": null, "tags": "{\"x\":3}"}));
+    assert_has(
+        &rows[2],
+        json!({
+            "experiment_id": "arith_000001", "correct_result_exact": "1/3", "correct_result_approximate": true,
+            "llm_only_result_exact": "123456789012345678901234567891", "llm_with_calculator_calculator_result_exact": "2/3",
+            "tags": "{\"é\":[1]}", "llm_only_provider": "C", "llm_only_finish_reason": "length", "llm_only_reasoning_tokens": 11,
+            "llm_with_calculator_provider": "A, B", "llm_with_calculator_expression_finish_reason": "stop",
+            "llm_with_calculator_finish_reason": "length", "llm_with_calculator_reasoning_tokens": 7, "retry_of": SECOND,
+        }),
+    );
+    assert_has(
+        &rows[1],
+        json!({
+            "llm_only_result_exact": huge, "llm_with_calculator_calculator_result_exact": huge,
+            "llm_with_calculator_calculator_result_approximate": false,
+            "llm_with_calculator_provider": "A", "llm_with_calculator_reasoning_tokens": null,
+        }),
+    );
+    assert_has(
+        &rows[0],
+        json!({"correct_result_exact": "6", "llm_only_provider": null, "tags": "{\"x\":3}"}),
+    );
 }
 
 #[test]
@@ -99,11 +123,20 @@ fn another_programs_batch_is_exported_with_all_its_oddities() {
     place.export(&[], 0).says("1 timestamp such as \"yesterday\"").says("by position");
 
     let (data, details) = (place.rows("data", "old run"), place.rows("details", "old run"));
-    assert_has(&data[0], json!({"timestamp": 1_782_475_200_123_i64, "correct_result": 1.2345678901234568e29}));
-    assert_has(&data[1], json!({"llm_only_result": null, "llm_only_total_tokens": 14, "question": "What is 2 × 2?"}));
+    assert_has(
+        &data[0],
+        json!({"timestamp": 1_782_475_200_123_i64, "correct_result": 1.2345678901234568e29}),
+    );
+    assert_has(
+        &data[1],
+        json!({"llm_only_result": null, "llm_only_total_tokens": 14, "question": "What is 2 × 2?"}),
+    );
     assert_has(&data[2], json!({"timestamp": null}));
     assert_has(&data[3], json!({"model": "acme/large", "llm_only_result": 8.5}));
-    assert_has(&details[0], json!({"correct_result_exact": "123456789012345678901234567890", "settings_id": null}));
+    assert_has(
+        &details[0],
+        json!({"correct_result_exact": "123456789012345678901234567890", "settings_id": null}),
+    );
     assert_has(&details[1], json!({"llm_only_result_exact": huge}));
     assert!(place.read("dataset/README.md").contains("| `acme/small` | 1 | 3 |"));
 }
@@ -243,7 +276,17 @@ fn folders_and_files_that_llmcalc_did_not_write_are_left_alone() {
     place.write(&format!("other/data/{FIRST}.parquet"), "mine");
     place.write("work/batches/mine.jsonl", "mine");
     let before = place.files("");
-    for out in ["project", "thesis", "other", "work", ".", "batches", "batches/new", "new/../batches/.meta", "thesis/chapter.tex"] {
+    for out in [
+        "project",
+        "thesis",
+        "other",
+        "work",
+        ".",
+        "batches",
+        "batches/new",
+        "new/../batches/.meta",
+        "thesis/chapter.tex",
+    ] {
         place.llmcalc(&["export", "--out", out]).exits(2).says("--out");
         assert!(place.files("") == before, "{out}");
     }

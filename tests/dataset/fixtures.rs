@@ -64,7 +64,13 @@ impl Draft {
                 "final_answer": turn("{question} It is {result}."), "native": turn("Use the tool: {question}"), "tool": {},
             },
         });
-        let mut draft = Self { id: id.into(), manifest, operations: Vec::new(), records: Vec::new(), journal: Vec::new() };
+        let mut draft = Self {
+            id: id.into(),
+            manifest,
+            operations: Vec::new(),
+            records: Vec::new(),
+            journal: Vec::new(),
+        };
         for n in 1..=count {
             let (operation, question, result) = (format!("op_{n:06}"), format!("What is {n} × 2?"), 2 * n);
             draft.operations.push(json!({"id": operation, "operation": question, "result": result.to_string(), "tags": {"x": n}}));
@@ -84,7 +90,12 @@ impl Draft {
             let reply = json!({"content": "…", "finish_reason": "stop", "usage": {}, "provider": "Acme"});
             draft.journal.extend([
                 call(n, "llm_only", reply.clone(), json!([])),
-                call(n, "expression", reply.clone(), json!([{"expression": "2", "result": result.to_string(), "approximate": false}])),
+                call(
+                    n,
+                    "expression",
+                    reply.clone(),
+                    json!([{"expression": "2", "result": result.to_string(), "approximate": false}]),
+                ),
                 call(n, "final_answer", reply, json!([])),
             ]);
         }
@@ -100,7 +111,8 @@ impl Draft {
         let (meta, operations) = (format!("batches/.meta/{}", self.id), jsonl(&self.operations));
         let mut manifest = self.manifest.clone();
         manifest["operation_count"] = self.operations.len().into();
-        manifest["operations_sha256"] = Sha256::digest(&operations).iter().map(|byte| format!("{byte:02x}")).collect::<String>().into();
+        manifest["operations_sha256"] =
+            Sha256::digest(&operations).iter().map(|byte| format!("{byte:02x}")).collect::<String>().into();
         place.write(&format!("{meta}/manifest.json"), manifest.to_string());
         place.write(&format!("{meta}/operations.jsonl"), operations);
         let calls = self.journal.len() * count / self.records.len();
@@ -164,7 +176,10 @@ impl Place {
                     folders.push(path);
                 } else {
                     let name = path.strip_prefix(&root).unwrap().to_str().unwrap().replace('\\', "/");
-                    files.insert(name, (fs::read(&path).unwrap(), path.metadata().unwrap().modified().unwrap()));
+                    files.insert(
+                        name,
+                        (fs::read(&path).unwrap(), path.metadata().unwrap().modified().unwrap()),
+                    );
                 }
             }
         }
@@ -188,12 +203,18 @@ fn parquet_rows(path: &Path) -> Vec<Value> {
     };
     let file = SerializedFileReader::new(fs::File::open(path).unwrap()).unwrap();
     let rows = file.get_row_iter(None).unwrap().map(Result::unwrap);
-    rows.map(|row| row.get_column_iter().map(|(name, field)| (name.clone(), value(field))).collect()).collect()
+    rows.map(|row| row.get_column_iter().map(|(name, field)| (name.clone(), value(field))).collect())
+        .collect()
 }
 
 /// The state of each batch in a command's JSON.
 pub(crate) fn states(ran: &Ran) -> Vec<String> {
-    ran.json()["batches"].as_array().unwrap().iter().map(|batch| batch["state"].as_str().unwrap().into()).collect()
+    ran.json()["batches"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|batch| batch["state"].as_str().unwrap().into())
+        .collect()
 }
 
 /// Asserts that `row` has the fields of `expected`.

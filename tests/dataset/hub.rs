@@ -127,21 +127,29 @@ impl State {
             (_, ["storage", ..]) if token.is_some() => refusal(400, "Only one auth mechanism allowed"),
             (_, ["storage", rest @ ..]) => self.store(request, rest),
             // Like the real one, this is on the Hub's own origin, and is called without the token.
-            ("POST", ["api", "complete_multipart", oid]) if token.is_none() => self.join_parts(oid, &request.json()),
+            ("POST", ["api", "complete_multipart", oid]) if token.is_none() => {
+                self.join_parts(oid, &request.json())
+            }
             ("POST", ["api", "validate-yaml"]) => match request.json()["content"].as_str().unwrap() {
                 card if card.contains("license: no-such") => {
                     Response::json(400, &json!({"errors": [{"message": "\"license\" must be a known one"}]}))
                 }
                 _ => Response::json(200, &json!({"warnings": []})),
             },
-            (method, _) if !signed_in && (token.is_some() || method == "POST") => refusal(401, "Invalid credentials"),
+            (method, _) if !signed_in && (token.is_some() || method == "POST") => {
+                refusal(401, "Invalid credentials")
+            }
             ("POST", ["api", "repos", "create"]) => {
                 let body = request.json();
                 assert_eq!(body["type"], "dataset");
-                let name = format!("{}/{}", body["organization"].as_str().unwrap(), body["name"].as_str().unwrap());
+                let name =
+                    format!("{}/{}", body["organization"].as_str().unwrap(), body["name"].as_str().unwrap());
                 let url = format!("{}/datasets/{name}", self.url);
                 if self.name.is_some() {
-                    return Response::json(409, &json!({"error": "You already created this dataset repo", "url": url}));
+                    return Response::json(
+                        409,
+                        &json!({"error": "You already created this dataset repo", "url": url}),
+                    );
                 }
                 self.create(&name, body["visibility"] == "private");
                 Response::json(200, &json!({"url": url}))
@@ -160,16 +168,21 @@ impl State {
 
     fn in_dataset(&mut self, request: &Request, name: &str, route: &[&str], query: &str) -> Response {
         let head = self.commits.len() - 1;
-        let at = |revision: &str| if revision == "main" { head } else { usize::from_str_radix(revision, 16).unwrap() };
+        let at = |revision: &str| {
+            if revision == "main" { head } else { usize::from_str_radix(revision, 16).unwrap() }
+        };
         match (request.method.as_str(), route) {
             ("GET", [] | ["revision", _]) => {
                 Response::json(200, &json!({"id": name, "sha": sha(head), "private": self.private}))
             }
             ("GET", ["tree", revision]) => self.list(name, at(revision), query),
-            ("GET" | "HEAD", ["resolve", revision, path @ ..]) => self.resolve(request, at(revision), &path.join("/")),
+            ("GET" | "HEAD", ["resolve", revision, path @ ..]) => {
+                self.resolve(request, at(revision), &path.join("/"))
+            }
             ("POST", ["preupload", "main"]) => {
                 let mode = |file: &Value| {
-                    let (path, size) = (file["path"].as_str().unwrap(), file["size"].as_u64().unwrap() as usize);
+                    let (path, size) =
+                        (file["path"].as_str().unwrap(), file["size"].as_u64().unwrap() as usize);
                     assert_eq!(BASE64.decode(file["sample"].as_str().unwrap()).unwrap().len(), size.min(512));
                     let mode = if is_large(path, size) { "lfs" } else { "regular" };
                     let oid = self.commits[head].get(path).map(File::hash);
@@ -184,7 +197,9 @@ impl State {
                 let objects: Vec<_> = objects.into_iter().map(|object| self.instruct(name, object)).collect();
                 Response::json(200, &json!({"objects": objects}))
             }
-            ("POST", ["info", "lfs", "objects", "verify"]) if self.has(&request.json()) => Response::json(200, &json!({})),
+            ("POST", ["info", "lfs", "objects", "verify"]) if self.has(&request.json()) => {
+                Response::json(200, &json!({}))
+            }
             ("POST", ["commit", "main"]) => self.commit(name, &request.body),
             _ => refusal(404, "No such route"),
         }
@@ -202,15 +217,22 @@ impl State {
             }
             entries.insert(path.as_str(), entry);
             for folder in path.match_indices('/').map(|(at, _)| &path[..at]) {
-                entries.insert(folder, json!({"type": "directory", "path": folder, "size": 0, "oid": sha(0)}));
+                entries
+                    .insert(folder, json!({"type": "directory", "path": folder, "size": 0, "oid": sha(0)}));
             }
         }
         let start = query.split_once("cursor=").map_or(0, |(_, cursor)| cursor.parse().unwrap());
-        let response = Response::json(200, &json!(entries.values().skip(start).take(PAGE).collect::<Vec<_>>()));
+        let response =
+            Response::json(200, &json!(entries.values().skip(start).take(PAGE).collect::<Vec<_>>()));
         if start + PAGE >= entries.len() {
             return response;
         }
-        let next = format!("{}/api/datasets/{name}/tree/{}?recursive=true&cursor={}", self.url, sha(commit), start + PAGE);
+        let next = format!(
+            "{}/api/datasets/{name}/tree/{}?recursive=true&cursor={}",
+            self.url,
+            sha(commit),
+            start + PAGE
+        );
         response.header("Link", format!("<{next}>; rel=\"next\""))
     }
 
@@ -221,7 +243,8 @@ impl State {
         let (hash, size) = (file.hash(), file.bytes.len());
         let response = if file.large {
             self.objects.insert(hash.clone(), file.bytes.clone());
-            let redirect = Response::bytes(302, "").header("Location", format!("{}/storage/{hash}", self.storage));
+            let redirect =
+                Response::bytes(302, "").header("Location", format!("{}/storage/{hash}", self.storage));
             redirect.header("X-Linked-Etag", format!("\"{hash}\"")).header("X-Linked-Size", size)
         } else {
             ranged(request, &file.bytes).header("ETag", format!("\"{hash}\""))
@@ -300,7 +323,10 @@ impl State {
                     tree.insert(text("path").into(), File { bytes, large: false });
                 }
                 "lfsFile" if self.has(value) => {
-                    tree.insert(text("path").into(), File { bytes: self.objects[text("oid")].clone(), large: true });
+                    tree.insert(
+                        text("path").into(),
+                        File { bytes: self.objects[text("oid")].clone(), large: true },
+                    );
                 }
                 "deletedFile" => _ = tree.remove(text("path")),
                 _ => return refusal(400, "The commit names an object that was not uploaded"),
@@ -317,7 +343,9 @@ impl File {
         if self.large {
             return hex(&Sha256::digest(&self.bytes));
         }
-        hex(&Sha1::new_with_prefix(format!("blob {}\0", self.bytes.len())).chain_update(&self.bytes).finalize())
+        hex(&Sha1::new_with_prefix(format!("blob {}\0", self.bytes.len()))
+            .chain_update(&self.bytes)
+            .finalize())
     }
 }
 
@@ -329,7 +357,8 @@ fn ranged(request: &Request, bytes: &[u8]) -> Response {
     let Some(range) = request.headers.get("range") else { return Response::bytes(200, bytes) };
     let (first, last) = range.trim_start_matches("bytes=").split_once('-').unwrap();
     let (first, last) = (first.parse().unwrap(), last.parse().unwrap_or(bytes.len() - 1));
-    Response::bytes(206, &bytes[first..=last]).header("Content-Range", format!("bytes {first}-{last}/{}", bytes.len()))
+    Response::bytes(206, &bytes[first..=last])
+        .header("Content-Range", format!("bytes {first}-{last}/{}", bytes.len()))
 }
 
 fn sha(commit: usize) -> String {

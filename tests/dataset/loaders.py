@@ -16,12 +16,16 @@ import pyarrow as pa
 
 
 def snippets(path):
-    return re.findall(r"^```python\n(.*?)^```$", Path(path).read_text("utf-8"), re.M | re.S)
+    return re.findall(
+        r"^```python\n(.*?)^```$",
+        Path(path).read_text("utf-8"),
+        re.MULTILINE | re.DOTALL,
+    )
 
 
 def run(snippet):
     names = {}
-    exec(snippet, names)
+    exec(snippet, names)  # noqa: S102
     return names
 
 
@@ -41,7 +45,11 @@ def key(row):
 
 def check_type(field, exported, is_pandas):
     if field.name == "timestamp":
-        assert not exported or (pa.types.is_timestamp(field.type) and field.type.unit in ("ms", "us") and field.type.tz)
+        assert not exported or (
+            pa.types.is_timestamp(field.type)
+            and field.type.unit in ("ms", "us")
+            and field.type.tz
+        )
     elif field.name.endswith("_tokens"):
         assert field.type == pa.int64() or (is_pandas and field.type == pa.float64())
     elif field.name.endswith(("_result", "difference", "_seconds", "_cost")):
@@ -85,7 +93,11 @@ def note(what):
 
 
 def main():
-    lines = [line for path in Path("batches").glob("*.jsonl") for line in path.read_bytes().splitlines()]
+    lines = [
+        line
+        for path in Path("batches").glob("*.jsonl")
+        for line in path.read_bytes().splitlines()
+    ]
     records = sorted((json.loads(line, parse_float=Decimal) for line in lines), key=key)
     documented = snippets(sys.argv[1])
     for snippet in documented:
@@ -99,7 +111,15 @@ def main():
         check_details(hub["details"], records)
     selected = selection["rows"]
     assert selected.llm_only_error.isna().all() and selected.settings_id.nunique() == 1
-    print(json.dumps({"snippets": len(documented), "rows": len(records), "selected": len(selected)}))
+    print(
+        json.dumps(
+            {
+                "snippets": len(documented),
+                "rows": len(records),
+                "selected": len(selected),
+            }
+        )
+    )
 
 
 main()

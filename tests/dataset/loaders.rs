@@ -89,3 +89,20 @@ fn a_folder_uploaded_with_the_command_in_the_docs_can_be_published_to() {
     assert_eq!(hub.files().len(), 8, "{:?}", hub.files().keys());
     assert_eq!(publish(&hub, &place, &[], 0).json()["files"], json!(["README.md"]));
 }
+
+#[test]
+fn parquet_that_the_loaders_wrote_is_read_as_a_batch() {
+    let (hub, place) = (Hub::start(), Place::new());
+    let Some(mut rewrite) = python("rewrite.py", &hub, &place) else { return };
+    let mut draft = Draft::new(FIRST, "acme/small", 3);
+    draft.records[1]["llm_only_total_tokens"] = Value::Null;
+    draft.write_foreign(&place);
+    place.export(&[], 0);
+    rewrite.arg(FIRST).exits(0);
+    let files = place.files("rewritten");
+    assert_eq!(files.len(), 6);
+    for name in files.keys() {
+        let checked = place.llmcalc(&["check", &format!("rewritten/{name}")]).exits(0);
+        assert!(checked.stdout.contains("3 records"), "{name}: {}", checked.stdout);
+    }
+}

@@ -50,7 +50,10 @@ fn publishing_puts_the_export_on_the_hub_in_one_commit_and_then_has_nothing_to_d
     let result = publish(&hub, &place, &["--private"], 0).json();
     assert_eq!((&result["created"], &result["rows"]), (&json!(true), &json!(252)));
     assert!(hub.state().private);
-    assert!(count(&hub, |request| request.method == "PUT" && request.path.ends_with("/11")) > 0, "sent in parts");
+    assert!(
+        count(&hub, |request| request.method == "PUT" && request.path.ends_with("/11")) > 0,
+        "sent in parts"
+    );
 
     place.export(&[], 0);
     let (exported, published) = (place.files("dataset"), hub.files());
@@ -61,7 +64,11 @@ fn publishing_puts_the_export_on_the_hub_in_one_commit_and_then_has_nothing_to_d
     let again = publish(&hub, &place, &[], 0);
     assert_eq!((states(&again), &again.json()["commit"]), (vec!["unchanged".into(); 2], &json!(null)));
     assert_eq!(count(&hub, is_commit), 1);
-    assert_eq!(count(&hub, |request| request.path.starts_with("/storage") && request.headers.contains_key("authorization")), 0);
+    assert_eq!(
+        count(&hub, |request| request.path.starts_with("/storage")
+            && request.headers.contains_key("authorization")),
+        0
+    );
 }
 
 #[test]
@@ -76,7 +83,9 @@ fn the_card_covers_another_machines_batches_and_keeps_what_was_written_on_the_hu
 
     assert_eq!(publish(&hub, &small(SECOND), &[], 0).json()["rows"], 7);
     let card = hub.text("README.md");
-    for text in ["7 rows from 2 models", "| `acme/large` | 1 | 4 |", "Long. Long.", "license: mit", "Cite us."] {
+    for text in
+        ["7 rows from 2 models", "| `acme/large` | 1 | 4 |", "Long. Long.", "license: mit", "Cite us."]
+    {
         assert!(card.contains(text), "{text}");
     }
     let after = hub.files();
@@ -123,7 +132,12 @@ fn any_other_difference_under_the_same_name_is_refused() {
     for (answer, rows) in [("It is 3.", 4), ("A longer answer", 4), ("It is 3.", 2)] {
         draft.records[0]["llm_only_answer"] = answer.into();
         draft.write_first(rows, &place);
-        assert_refused(&hub, &place, &["--include-unfinished"], &format!("batches/{FIRST}.jsonl in {NAME}: it differs"));
+        assert_refused(
+            &hub,
+            &place,
+            &["--include-unfinished"],
+            &format!("batches/{FIRST}.jsonl in {NAME}: it differs"),
+        );
     }
     assert_refused(&hub, &Place::with(&Draft::new(FIRST, "acme/small", 4)), &[], "manifest.json");
 }
@@ -187,7 +201,11 @@ fn a_commit_with_an_unclear_outcome_is_made_exactly_once() {
         || refusal(500, "Internal error").header("Retry-After", 0),
         || refusal(409, "Another commit is in progress").header("Retry-After", 0),
         || Response::bytes(200, "<html>").header("Retry-After", 0),
-        || Response::Raw(Box::new(|socket| socket.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n{"))),
+        || {
+            Response::Raw(Box::new(|socket| {
+                socket.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n{")
+            }))
+        },
     ];
     for (fault, lands) in [(0, true), (0, false), (1, false), (2, true), (3, true)] {
         let (hub, mut fault) = (Hub::start(), Some(faults[fault]));
@@ -210,7 +228,8 @@ fn every_request_is_tried_again_after_a_passing_fault() {
     let (hub, mut seen) = (Hub::start(), std::collections::HashSet::new());
     hub.intercept(move |_, request| {
         let status = if seen.len() % 2 == 0 { 429 } else { 503 };
-        seen.insert((request.method.clone(), request.path.clone())).then(|| refusal(status, "Busy").header("Retry-After", 0))
+        seen.insert((request.method.clone(), request.path.clone()))
+            .then(|| refusal(status, "Busy").header("Retry-After", 0))
     });
     publish(&hub, &Place::with(&Draft::new(FIRST, "acme/small", 100)), &[], 0);
     assert_eq!(publish(&hub, &small(SECOND), &[], 0).json()["rows"], 103);

@@ -72,7 +72,7 @@ impl Card {
         repository: Option<&str>,
         listener: &Listener,
     ) -> Option<String> {
-        warn_of_copies(batches, listener);
+        warn_of_names(batches, listener);
         let mut digest = Sha256::new();
         for (name, summary) in batches {
             digest.update(format!("{name}/{}/{}/", summary.layout, summary.fingerprint));
@@ -130,9 +130,14 @@ fn mark(paragraph: &str) -> String {
     hex(&Sha256::digest(paragraph.split_whitespace().collect::<String>())[..3])
 }
 
-fn warn_of_copies(batches: &BTreeMap<String, Summary>, listener: &Listener) {
+fn warn_of_names(batches: &BTreeMap<String, Summary>, listener: &Listener) {
     let mut first = BTreeMap::new();
     for (name, summary) in batches {
+        if name.starts_with('_') {
+            listener(Event::Warning(&format!(
+                "pandas skips {name} when it reads a folder, for its leading _; rename the batch"
+            )));
+        }
         if let Some(other) = first.insert(&summary.batch_id, name) {
             listener(Event::Warning(&format!(
                 "{other} and {name} have the same batch_id, so a join on it may mix them; if one is a copy, remove it"
