@@ -102,7 +102,10 @@ impl<'a> Literal<'a> {
 
     /// The place of the last written digit, as decimals of the value.
     pub(crate) fn decimals(&self) -> u32 {
-        let written = self.digits.split_once(self.point).map_or(0, |(_, decimals)| decimals.len());
+        let written = self
+            .digits
+            .split_once(self.point)
+            .map_or(0, |(_, decimals)| decimals.bytes().filter(u8::is_ascii_digit).count());
         u32::try_from(written as i64 - self.exponent).unwrap_or(0)
     }
 

@@ -364,8 +364,12 @@ impl<'a> Parser<'a> {
         let arity = if has_base { 1..=1 } else { function.arity() };
         let count = if let Token::Open(closer @ (')' | ']' | '}')) = self.token {
             let is_list = *arity.end() > 1;
-            let grouping =
-                if !is_list || groups_thousands(self.rest) { Grouping::Commas } else { Grouping::Typeset };
+            // The second argument of `log` or `round` does not run to three digits.
+            let grouping = if *arity.end() == 1 || arity == (1..=2) || groups_thousands(self.rest) {
+                Grouping::Commas
+            } else {
+                Grouping::Typeset
+            };
             self.enclosed(Token::Close(closer), grouping, is_list)?
         } else {
             // Without brackets, `sin 2π` takes the constant too.
@@ -410,7 +414,7 @@ impl<'a> Parser<'a> {
 }
 
 /// Whether the arguments that `text` starts with show that some commas are inside numbers: others
-/// have a space after them, as in `max(1,200, 950)`, or one has `0` after it, as in `log(1,000)`.
+/// have a space after them, as in `max(1,200, 950)`, or one has `0` after it, as in `max(1,000,5)`.
 fn groups_thousands(text: &str) -> bool {
     let mut depth = 0;
     for (at, byte) in text.bytes().enumerate() {

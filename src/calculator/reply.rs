@@ -31,7 +31,13 @@ enum Mark {
 /// The expression as the model wrote it: the best candidate, even if it will not evaluate.
 pub(crate) fn find_expression(reply: &str) -> Option<String> {
     let text = reply[spoken(reply)].trim();
-    if !text.contains(['\n', '$']) && !text.starts_with('\\') && !text.ends_with('.') && parse(text).is_ok() {
+    let has_lines = text.contains('\n');
+    if !has_lines
+        && !text.contains('$')
+        && !text.starts_with('\\')
+        && !text.ends_with('.')
+        && parse(text).is_ok()
+    {
         return Some(text.to_owned());
     }
     let mut best: Option<(Rank, &str)> = None;
@@ -59,7 +65,7 @@ pub(crate) fn find_expression(reply: &str) -> Option<String> {
         let marks = [labelled, announced, if fenced { Mark::SetOff } else { Mark::Plain }];
         let mark = marks.into_iter().fold(Mark::Plain, |a, b| if b > a { b } else { a });
         fenced ^= line.matches("```").count() % 2 == 1;
-        let line = if text.contains('\n') { without_bullet(line) } else { line };
+        let line = if has_lines { without_bullet(line) } else { line };
         let found = candidates(line, mark, has_answered);
         announced = if found.is_empty() && (line.len() < 16 || line.ends_with([':', '*'])) {
             mark
@@ -104,6 +110,7 @@ fn candidates(line: &str, mark: Mark, has_answered: bool) -> Vec<(Rank, &str)> {
     // Whether an `=` at this point would be followed by the model's own working.
     let mut worked = has_answered && line.starts_with(['=', '≈']);
     for (piece, after_equals) in pieces(line) {
+        let piece = piece.trim();
         for (index, run) in runs(piece).into_iter().enumerate() {
             let expression = unwrapped(run, piece);
             let program = parse(expression).ok();
@@ -116,7 +123,7 @@ fn candidates(line: &str, mark: Mark, has_answered: bool) -> Vec<(Rank, &str)> {
             };
             let is_result = after_equals && index == 0 && (worked || !computes);
             if !is_result && expression.contains(char::is_alphanumeric) {
-                let alone = run.len() == piece.trim().len();
+                let alone = run.len() == piece.len();
                 found.push((Rank { computes, mark, parses: program.is_some(), alone }, expression));
             }
             worked |= computes;
@@ -211,7 +218,9 @@ fn runs(piece: &str) -> Vec<&str> {
     let mut run: Option<(usize, usize)> = None;
     let mut index = 0;
     while let Some(word) = words.get(index) {
-        let (first, after) = token(&piece[offset(word)..], Grouping::Commas);
+        // A word of prose may open a phrase such as "divided by".
+        let here = &piece[offset(word)..];
+        let (first, after) = if math[index] { (Token::Unknown, here) } else { token(here, Grouping::Commas) };
         let phrase_end = piece.len() - after.len();
         let next = index + words[index..].iter().take_while(|word| offset(word) < phrase_end).count();
         let belongs = math[index]
@@ -225,7 +234,7 @@ fn runs(piece: &str) -> Vec<&str> {
                 }
                 _ => run.is_some() && math.get(next) == Some(&true),
             };
-        let last = if belongs && !math[index] { next.max(index + 1) - 1 } else { index };
+        let last = if belongs { next.max(index + 1) - 1 } else { index };
         if belongs {
             run =
                 Some((run.map_or(offset(word), |(start, _)| start), offset(words[last]) + words[last].len()));

@@ -21,7 +21,7 @@ pub(super) enum Reading {
 #[derive(Debug, Clone)]
 pub(super) struct Mention<'a> {
     pub(super) span: Range<usize>,
-    negative: bool,
+    pub(super) negative: bool,
     form: Form<'a>,
 }
 
@@ -130,10 +130,14 @@ pub(super) fn starting(text: &str, at: usize, reading: Reading) -> Option<Mentio
     match first {
         '-' | '−' | '–' | '‐' | '‑' | '－' | '+' if !in_word && !follows_operand() => {
             let after = &here[first.len_utf8()..];
-            // A true minus sign is never a bullet or a dash, so a space may follow it.
-            let spaced = first == '−' && before.trim_end_matches(' ').ends_with('=') || before.ends_with('{');
+            // A space may follow the sign only where it cannot be a bullet or a dash.
+            let is_whole_reply = || {
+                before.trim_end().is_empty()
+                    && !after.trim_end().contains(|c: char| c.is_alphabetic() || c == '\n')
+            };
+            let spaced = before.trim_end_matches(' ').ends_with(['=', '{']) || is_whole_reply();
             let after = after.strip_prefix(' ').filter(|_| spaced).unwrap_or(after);
-            let (form, rest) = digits(without_currency(after), reading, stands_out(before))?;
+            let (form, rest) = digits(without_currency(after), reading, before)?;
             Some(found(first != '+', form, rest))
         }
         '.' if in_word || before.ends_with('.') => None,
@@ -144,7 +148,8 @@ pub(super) fn starting(text: &str, at: usize, reading: Reading) -> Option<Mentio
                 return None;
             }
             if (is_minus || word.eq_ignore_ascii_case("negative"))
-                && let Some((form, rest)) = digits(without_currency(after.strip_prefix(' ')?), reading, false)
+                && let Some((form, rest)) =
+                    digits(without_currency(after.strip_prefix(' ')?), reading, before)
             {
                 return Some(found(true, form, rest));
             }
@@ -152,7 +157,7 @@ pub(super) fn starting(text: &str, at: usize, reading: Reading) -> Option<Mentio
             Some(found(false, Form::Words(value, decimals), &here[length..]))
         }
         '0'..='9' | '.' | '\\' | '¼'..='¾' | '⅐'..='⅞' => {
-            digits(here, reading, stands_out(before)).map(|(form, rest)| found(false, form, rest))
+            digits(here, reading, before).map(|(form, rest)| found(false, form, rest))
         }
         _ => None,
     }
@@ -172,11 +177,17 @@ fn without_currency(text: &str) -> &str {
 fn stands_out(before: &str) -> bool {
     let before = before.trim_end_matches(' ');
     let before = before.strip_suffix("**").unwrap_or(before).trim_end_matches(' ');
-    before.is_empty() || before.ends_with(['\n', '=', '≈', ':', '{']) || before.ends_with(" is")
+    before.is_empty() || before.ends_with(['\n', '=', '≈', ':', '{', '#', '>']) || before.ends_with(" is")
+}
+
+/// Whether nothing but punctuation or markup is left of the line.
+fn ends_line(rest: &str) -> bool {
+    let rest = rest.trim_start_matches([' ', '.']);
+    rest.is_empty() || rest.starts_with(['\n', '\r', '}', '<']) || rest.starts_with("**")
 }
 
 /// An unsigned number that is not in words.
-fn digits(text: &str, reading: Reading, stands_out: bool) -> Option<(Form<'_>, &str)> {
+fn digits<'a>(text: &'a str, reading: Reading, before: &str) -> Option<(Form<'a>, &'a str)> {
     if reading == Reading::Digits {
         let (literal, rest) = with_power_of_ten(Literal::decimal(text, Grouping::Commas)?);
         return Some((Form::Digits(literal), rest));
@@ -205,9 +216,22 @@ fn digits(text: &str, reading: Reading, stands_out: bool) -> Option<(Form<'_>, &
     {
         return Some((Form::Repeating(tight, repeated), rest.strip_prefix('}').unwrap_or(rest)));
     }
+    // With spaces, `11 / 20` is more often working than a result.
+    let below = after.strip_prefix(" / ").and_then(|below| Literal::decimal(below, Grouping::Commas));
+    if let Some((below, rest)) = below
+        && tight.is_whole()
+        && below.is_whole()
+        && ends_line(rest)
+        && stands_out(before)
+        && modest(&tight) < modest(&below)
+    {
+        return Some((Form::Fraction((None, tight, below).into()), rest));
+    }
     let regular = Literal::decimal(text, Grouping::Spaces)?;
-    let irregular = if stands_out && regular.1.starts_with([',', '.']) { irregular(text) } else { None };
-    let (literal, rest) = with_power_of_ten(irregular.unwrap_or(regular));
+    let irregular =
+        if regular.1.starts_with([',', '.']) && stands_out(before) { irregular(text) } else { None };
+    let (literal, rest) =
+        with_power_of_ten(irregular.or_else(|| decimal_comma(text, before)).unwrap_or(regular));
     let (literal, rest) = literal.with_scale_word(rest);
     Some((Form::Digits(literal), rest))
 }
@@ -273,12 +297,23 @@ fn power_of_ten(text: &str) -> Option<(i64, &str)> {
     rest.strip_prefix('.').is_none_or(|decimals| digit_run(decimals) == 0).then_some((exponent, rest))
 }
 
-/// A number with unusual separators that ends its line: `478, 317.3`, `1234,567`, `3,5`, `1.234.567,8`.
+/// `7,5` or `7{,}25`, but not the lists `3,4,5` and `(12,18)`.
+fn decimal_comma<'a>(text: &'a str, before: &str) -> Option<(Literal<'a>, &'a str)> {
+    let (whole, rest) = text.split_at(digit_run(text));
+    let decimals = rest.strip_prefix(',').or_else(|| rest.strip_prefix("{,}"))?;
+    let (decimals, rest) = decimals.split_at(digit_run(decimals));
+    let goes_on = rest.strip_prefix([',', '.']).is_some_and(|more| digit_run(more) > 0);
+    let fits = matches!((whole, decimals.len()), (_, 1 | 2) | ("0", 1..));
+    (fits && !goes_on && !before.ends_with([',', '(', '[']))
+        .then(|| (Literal::with_decimal_comma(&text[..text.len() - rest.len()]), rest))
+}
+
+/// A number with unusual separators that ends its line: `478, 317.3`, `1234,567`, `1.234.567,8`.
 fn irregular(text: &str) -> Option<(Literal<'_>, &str)> {
     let length = text.bytes().take_while(|byte| matches!(byte, b'0'..=b'9' | b',' | b'.' | b' ')).count();
     let digits = text[..length].trim_end_matches([',', '.', ' ']);
     let rest = &text[digits.len()..];
-    if !(text[length..].is_empty() || text[length..].starts_with(['\n', '\r', '*', '}'])) {
+    if !ends_line(rest) {
         return None;
     }
     let is_digits =

@@ -67,7 +67,11 @@ fn is_list_marker(before: &str, number: &str, after: &str, follows_text: bool) -
     let is_small = number.len() <= 2 && number.bytes().all(|byte| byte.is_ascii_digit());
     has_item && is_small && {
         let before = before.trim_end_matches([' ', '*', '#']);
-        if follows_text { before.ends_with('\n') } else { number == "1" && after.contains("\n2") }
+        if follows_text {
+            before.ends_with('\n')
+        } else {
+            number == "1" && before.trim_start().is_empty() && after.contains("\n2")
+        }
     }
 }
 

@@ -10,6 +10,9 @@ const SMALL: [&str; 20] = [
     "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen",
 ];
 
+/// The most digits after "point".
+const MAX_DECIMALS: usize = 100;
+
 /// From twenty up.
 const TENS: [&str; 8] = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"];
 
@@ -28,9 +31,9 @@ const PARTS: [(&str, i64); 17] = [
 ];
 
 /// "ninety-nine", "minus forty-two", "three point one four". `None` for a number that does not
-/// terminate, or that has more than 36 digits before the point.
+/// terminate, or that has more than 36 digits before the point or 100 after it.
 pub(crate) fn to_words(number: &Number) -> Option<String> {
-    number.decimal_places()?;
+    number.decimal_places().filter(|&places| places as usize <= MAX_DECIMALS)?;
     let digits = number.abs().to_string();
     let (whole, fraction) = digits.split_once('.').unwrap_or((&digits, ""));
     let mut words: Vec<String> = Vec::new();
@@ -150,7 +153,7 @@ fn unsigned(start: Cursor<'_>) -> Option<(Number, Option<u32>, Cursor<'_>)> {
         (value, decimals, end) = (&value + &part, None, next);
     } else if let Some(mut next) = end.after("point") {
         let mut digits = String::from("0.");
-        while let Some((digit, after)) = next.digit() {
+        while let Some((digit, after)) = next.digit().filter(|_| digits.len() < MAX_DECIMALS + 2) {
             digits.push(char::from(b'0' + digit as u8));
             (next, end) = (after, after);
         }

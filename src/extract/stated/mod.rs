@@ -17,8 +17,15 @@ use crate::number::Number;
 /// Words that announce the answer.
 const LABELS: [&str; 4] = ["answer", "result", "ans", "output"];
 
+/// Words that make a label name something else.
+const DISCARDED: [&str; 8] =
+    ["wrong", "incorrect", "previous", "earlier", "initial", "first", "partial", "intermediate"];
+
 /// Words that open a conclusion.
-const CONCLUSIONS: [&str; 7] = ["so", "therefore", "thus", "hence", "finally", "means", "altogether"];
+const CONCLUSIONS: [&str; 6] = ["so", "therefore", "thus", "hence", "finally", "means"];
+
+/// Words that open a conclusion if they come before its number.
+const TOTALS: [&str; 5] = ["total", "together", "altogether", "combining", "overall"];
 
 /// Words that take back what was said.
 #[rustfmt::skip]
@@ -27,12 +34,15 @@ const CORRECTIONS: [&str; 17] = [
     "apologies", "recalculate", "recalculating", "recompute", "redo", "forgot", "meant",
 ];
 
-/// Words after which the reply explains or checks what it has said.
-#[rustfmt::skip]
-const EXPLANATIONS: [&str; 13] = [
-    "because", "explanation", "here's", "here’s", "breakdown", "check", "verify", "verification", "note", "proof",
-    "reasoning", "why", "obtained",
-];
+/// Words after which the reply explains what it has said.
+const EXPLANATIONS: [&str; 7] = ["explanation", "here's", "here’s", "breakdown", "note", "reasoning", "why"];
+
+/// Words after which the reply checks what it has said, and so may compute with it.
+const CHECKS: [&str; 7] = ["check", "checking", "verify", "verifying", "verification", "confirm", "proof"];
+
+/// Words that give a reason, which lasts to the end of the sentence.
+const REASONS: [&str; 8] =
+    ["because", "since", "as", "found", "obtained", "calculated", "computed", "derived"];
 
 /// Words that decline to answer.
 #[rustfmt::skip]
@@ -58,10 +68,12 @@ struct Answer<'p, 'a> {
     index: usize,
     /// What a later number needs in order to take over.
     holds: Claim,
-    /// The value, if using it in further working would show it to be only a step.
-    step: Option<Number>,
-    /// Among the plain numbers of one clause: whether it counts what was asked, and follows "is".
-    fit: (bool, bool),
+    size: Option<Number>,
+    /// Whether using it in further working would show it to be only a step.
+    is_step: bool,
+    /// Among the plain numbers of one clause: whether it counts what was asked, follows "is", and is
+    /// more than an aside.
+    fit: (bool, bool, bool),
     is_worked_out: bool,
 }
 
@@ -74,6 +86,7 @@ struct Sentence {
     boxed: bool,
     concludes: bool,
     refuses: bool,
+    gives_reason: bool,
     /// Whether it ends in a question mark.
     asks: bool,
     brackets: usize,
@@ -124,6 +137,19 @@ fn breaks_off(rest: &[Piece<'_>]) -> bool {
     }
 }
 
+fn is_correction(place: Place<'_, '_>) -> bool {
+    let (word, before, after) = (place.here(), place.before(1), place.after(1));
+    // Not "no mistake", "a rounding error" or "a common wrong answer".
+    (word.is(&CORRECTIONS) && !before.is(&["no", "of", "rounding", "any", "common"]))
+        || (word.is(&["no"]) && matches!(after, Piece::Comma | Piece::Stop(_) | Piece::Colon))
+        || (word.is(&["mean"]) && before.is(&["i"]))
+        || (word.is(&["should"])
+            && before.is(&["that", "it"])
+            && after.is(&["be"])
+            && matches!(place.after(2), Piece::Number(_)))
+        || (word.is(&["right", "correct"]) && before.is(&["not", "isn't"]))
+}
+
 impl<'p, 'a> Reader<'p, 'a> {
     fn start_sentence(&mut self, index: usize) {
         let end = self.pieces[index..].iter().find(|piece| matches!(piece, Piece::Stop(_) | Piece::Newline));
@@ -137,7 +163,9 @@ impl<'p, 'a> Reader<'p, 'a> {
         let has_answer = self.answer.as_ref().is_some_and(|answer| answer.holds > Claim::Faint);
         match &self.pieces[index] {
             Piece::EndOfTurn if has_answer => return None,
-            Piece::Word(_) if has_answer && place.starts_new_turn() => return None,
+            Piece::Word(_) if has_answer && (place.starts_new_turn() || self.asks_anew(place)) => {
+                return None;
+            }
             Piece::Word(_) => self.word(place),
             Piece::Number(mention) => self.number(mention, place),
             Piece::Boxed => self.sentence.boxed = true,
@@ -163,51 +191,57 @@ impl<'p, 'a> Reader<'p, 'a> {
         Some(())
     }
 
+    /// Whether a line asks "What is …?" after a firm answer, as a base model's next example does.
+    fn asks_anew(&self, place: Place<'_, '_>) -> bool {
+        let is_firm =
+            self.answer.as_ref().is_some_and(|answer| answer.holds > Claim::Plain && !answer.is_step);
+        is_firm
+            && self.sentence.asks
+            && place.here().is(&["what"])
+            && matches!(place.before(1), Piece::Newline)
+    }
+
     fn word(&mut self, place: Place<'p, 'a>) {
-        let (word, before, after) = (place.here(), place.before(1), place.after(1));
-        let denies = word.is(&["no"]) && matches!(after, Piece::Comma | Piece::Stop(_) | Piece::Colon);
-        let corrects = denies
-            || word.is(&CORRECTIONS) && !before.is(&["no", "of", "rounding", "any"])
-            || word.is(&["mean"]) && before.is(&["i"]);
-        let explains = word.is(&EXPLANATIONS)
-            || word.is(&["since", "as"]) && matches!(before, Piece::Comma | Piece::Number(_));
-        if word.is(&LABELS)
-            && !before.is(&[
-                "wrong",
-                "incorrect",
-                "previous",
-                "earlier",
-                "initial",
-                "first",
-                "partial",
-                "intermediate",
-            ])
+        let (word, sentence) = (place.here(), &mut self.sentence);
+        if word.is(&LABELS) && !place.before(1).is(&DISCARDED) {
+            let is_final = word.is(&["answer"]) || place.before(1).is(&["final"]);
+            sentence.label =
+                sentence.label.max(Some(if is_final { Claim::Declared } else { Claim::Prominent }));
+        } else if word.is(&CONCLUSIONS)
+            || (word.is(&TOTALS) && sentence.repeated == 0 && !sentence.has_new_number)
         {
-            let is_final =
-                word.is(&["answer"]) || before.is(&["final"]) || self.sentence.label == Some(Claim::Declared);
-            self.sentence.label = Some(if is_final { Claim::Declared } else { Claim::Prominent });
-        } else if word.is(&CONCLUSIONS) {
-            (self.sentence.concludes, self.sentence.clause) = (true, place.index);
+            (sentence.concludes, sentence.gives_reason, sentence.clause) = (true, false, place.index);
         } else if word.is(&["but"]) {
-            self.sentence.refuses = false;
+            (sentence.refuses, sentence.gives_reason) = (false, false);
         } else if word.is(&REFUSALS) {
-            self.sentence.refuses = true;
-            let sums_up = self.sentence.label.is_some() || self.sentence.concludes || self.sentence.boxed;
-            self.answer.take_if(|answer| {
-                sums_up && answer.holds <= Claim::Plain && answer.index < self.sentence.clause
-            });
+            sentence.refuses = true;
+            let sums_up = sentence.label.is_some() || sentence.concludes || sentence.boxed;
+            self.answer
+                .take_if(|answer| sums_up && answer.holds <= Claim::Plain && answer.index < sentence.clause);
         } else if let Some(answer) = &mut self.answer {
-            if corrects {
+            if is_correction(place) {
                 (answer.holds, self.retracted) = (Claim::Plain.min(answer.holds), true);
-            } else if explains && answer.holds == Claim::Plain && !self.retracted {
-                (answer.holds, answer.step) = (Claim::Prominent, None);
+            } else if word.is(&["let", "let's", "let’s"]) {
+                // More working follows, and its conclusion may differ.
+                answer.holds = Claim::Prominent.min(answer.holds);
+            } else if word.is(&REASONS) {
+                let is_about_answer = answer.index >= sentence.clause
+                    || self.pieces[sentence.clause].is(&["this", "that", "it"]);
+                let is_reason = !word.is(&["as"]) || matches!(place.before(1), Piece::Comma);
+                sentence.gives_reason |= is_about_answer && is_reason;
+            } else if (word.is(&EXPLANATIONS) || word.is(&CHECKS))
+                && answer.holds > Claim::Faint
+                && !self.retracted
+            {
+                answer.holds = Claim::Prominent.max(answer.holds);
+                answer.is_step &= !word.is(&CHECKS);
             }
         }
     }
 
     fn number(&mut self, mention: &'p Mention<'a>, place: Place<'p, 'a>) {
         let size = mention.size();
-        let is_repeated = size.as_ref().is_some_and(|size| self.question.has(size))
+        let is_repeated = size.as_ref().is_some_and(|size| self.question.has(mention, size))
             || self.question.is_left_undone_by(mention);
         let repeats_question =
             !self.sentence.has_new_number && self.question.is_covered_by(self.sentence.repeated);
@@ -216,29 +250,31 @@ impl<'p, 'a> Reader<'p, 'a> {
 
         let is_hedge = self.sentence.asks && !place.is_alone() && !place.follows_equals();
         if !place.is_candidate(mention, &self.question) || self.sentence.refuses || is_hedge {
-            if let Some(answer) =
-                self.answer.as_mut().filter(|answer| answer.step.is_some() && answer.step == size)
+            if let Some(answer) = self.answer.as_mut().filter(|answer| answer.is_step && answer.size == size)
             {
-                answer.holds = Claim::Plain;
+                answer.holds = Claim::Plain.min(answer.holds);
             }
             return;
         }
         if let Some(answer) = &self.answer {
             if place.is_alternative_to(answer.index) && !self.retracted {
                 // "3/4 or .75" says one thing twice, and "42 or 43" commits to neither.
-                if answer.mention.decimals() == mention.decimals() && answer.mention.size() != size {
+                if answer.mention.decimals() == mention.decimals() && answer.size != size {
                     self.answer = None;
                 }
                 return;
             }
-            let is_aside = self.sentence.brackets > 0 && answer.holds > Claim::Faint && !place.is_last_line();
+            let in_brackets =
+                self.sentence.brackets > 0 && !place.is_alone() && self.sentence.label.is_none();
+            let is_aside = (in_brackets || self.sentence.gives_reason && self.sentence.label.is_none())
+                && answer.holds > Claim::Faint;
             if is_aside && !self.retracted && !self.sentence.boxed {
                 return;
             }
         }
         let Some((claim, holds)) = self.claim(mention, place, is_repeated, repeats_question) else { return };
         self.sentence.boxed = false;
-        let fit = (self.question.asks_for(place.after(1)), place.is_linked());
+        let fit = (self.question.asks_for(place.after(1)), place.is_linked(), !place.is_in_passing());
         let holds = match &self.answer {
             // In "The answer is 7/2 = 3.5", the claim passes along.
             Some(answer) if place.continues(answer.index) => holds.max(answer.holds),
@@ -256,16 +292,9 @@ impl<'p, 'a> Reader<'p, 'a> {
             }
             _ => holds,
         };
-        let is_step = holds == Claim::Prominent && !place.opens_reply() && !place.is_alone();
+        let is_step = holds <= Claim::Prominent && !place.opens_reply() && !place.is_alone();
         let is_worked_out = place.follows_equals();
-        self.answer = Some(Answer {
-            mention,
-            index: place.index,
-            holds,
-            step: size.filter(|_| is_step),
-            fit,
-            is_worked_out,
-        });
+        self.answer = Some(Answer { mention, index: place.index, holds, size, is_step, fit, is_worked_out });
         self.retracted = false;
         if holds > Claim::Plain {
             self.sentence.label = None;
@@ -298,7 +327,10 @@ impl<'p, 'a> Reader<'p, 'a> {
         let stands_out = place.is_alone()
             || (self.in_bold && place.ends_bold())
             || (place.opens_reply() && place.ends_clause());
-        if (stands_out && !is_repeated)
+        let is_sentence =
+            place.opens_reply() && matches!(place.after(1), Piece::Stop(false) | Piece::Newline);
+        if is_sentence
+            || (stands_out && !is_repeated)
             || (repeats_question && place.is_linked())
             || (label.is_some() && is_first)
         {
@@ -306,13 +338,15 @@ impl<'p, 'a> Reader<'p, 'a> {
         }
         let concludes = sentence.concludes || sentence.label.is_some();
         if is_repeated {
-            let is_put_forward = stands_out || concludes || (place.is_linked() && place.ends_clause());
-            let claim = if concludes && place.is_last_line() && self.question.asks_for(place.after(1)) {
-                Plain
-            } else {
-                Faint
-            };
-            return is_put_forward.then_some((claim, Faint));
+            let is_counted = self.question.asks_for(place.after(1));
+            let is_outcome = place.follows_equals() || (concludes && (is_counted || place.is_last_number()));
+            if is_outcome && self.question.has_steps() && !place.is_in_passing() {
+                return Some((Plain, if place.follows_equals() { Plain } else { Faint }));
+            }
+            let is_put_forward = stands_out
+                || (place.is_linked() && place.ends_clause())
+                || (is_counted && place.is_last_number());
+            return is_put_forward.then_some((Faint, Faint));
         }
         if mention.is_worded() && !place.is_linked() {
             return Some((if concludes { Plain } else { Faint }, Faint));

@@ -153,9 +153,16 @@ impl<'p, 'a> Place<'p, 'a> {
     pub(super) fn is_linked(self) -> bool {
         let link = self.link();
         matches!(link, Piece::Equals | Piece::Colon)
-            || link.is(&["is", "be", "it's", "it’s", "that's", "get", "gives", "yields", "makes"])
+            || link.is(&["is", "be", "it's", "it’s", "that's", "get", "gives", "yields", "makes", "leaves"])
             || (link.is(&["to"])
                 && self.before(2).is(&["equal", "comes", "evaluates", "simplifies", "rounds"]))
+    }
+
+    /// Whether it only qualifies the sentence, as in "for 3 people" and "the remaining 6 windows".
+    pub(super) fn is_in_passing(self) -> bool {
+        self.before(1)
+            .is(&["the", "all", "for", "in", "with", "after", "per", "each", "every", "among", "at", "on"])
+            || self.before(2).is(&["the"]) && !self.is_linked()
     }
 
     /// Whether only `=` lies between the number at `earlier` and this one.
@@ -207,6 +214,10 @@ impl<'p, 'a> Place<'p, 'a> {
                 .iter()
                 .skip_while(|piece| !matches!(piece, Piece::Newline))
                 .all(|piece| matches!(piece, Piece::Newline | Piece::EndOfTurn))
+    }
+
+    pub(super) fn is_last_number(self) -> bool {
+        !self.pieces[self.index + 1..].iter().any(|piece| matches!(piece, Piece::Number(_)))
     }
 
     /// Whether at most a unit comes between the number and the end of what is said of it.

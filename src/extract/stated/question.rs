@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::HashSet;
 
-use crate::extract::mention::Mention;
+use crate::extract::mention::{self, Mention, Reading};
 use crate::extract::numbers;
 use crate::extract::piece::Piece;
 use crate::number::Number;
@@ -11,6 +11,7 @@ use crate::number::Number;
 pub(super) struct Question<'q> {
     text: &'q str,
     numbers: OnceCell<HashSet<Number>>,
+    has_negative: OnceCell<bool>,
     words: OnceCell<Words>,
 }
 
@@ -22,7 +23,7 @@ struct Words {
 
 impl<'q> Question<'q> {
     pub(super) fn new(text: &'q str) -> Self {
-        Self { text, numbers: OnceCell::new(), words: OnceCell::new() }
+        Self { text, numbers: OnceCell::new(), has_negative: OnceCell::new(), words: OnceCell::new() }
     }
 
     fn numbers(&self) -> &HashSet<Number> {
@@ -43,8 +44,19 @@ impl<'q> Question<'q> {
         })
     }
 
-    pub(super) fn has(&self, size: &Number) -> bool {
-        self.numbers().contains(size)
+    /// Whether `mention`, whose size is given, may only be repeating the question.
+    pub(super) fn has(&self, mention: &Mention<'_>, size: &Number) -> bool {
+        let has_negative = || {
+            *self
+                .has_negative
+                .get_or_init(|| mention::all(self.text, Reading::Full).any(|given| given.negative))
+        };
+        self.numbers().contains(size) && (!mention.negative || has_negative())
+    }
+
+    /// Whether it takes several steps, any of which may happen to give one of its own numbers.
+    pub(super) fn has_steps(&self) -> bool {
+        self.numbers().len() > 2 || !self.words().counted.is_empty()
     }
 
     /// Whether so many of its numbers may be all of them.
@@ -71,7 +83,7 @@ impl<'q> Question<'q> {
     /// value is then right although the model computed nothing.
     pub(super) fn is_left_undone_by(&self, mention: &Mention<'_>) -> bool {
         mention.decimals().is_none()
-            && matches!(&mention.parts()[..], [above, below] if self.has(above) && self.has(below))
+            && matches!(&mention.parts()[..], [above, below] if self.numbers().contains(above) && self.numbers().contains(below))
             && self.numbers().len() <= 2
             && mention.size().is_some_and(|size| size.is_integer())
     }

@@ -1,0 +1,56 @@
+//! What must hold for any text. The modules are compiled in from source to reach their private parts.
+
+#![allow(dead_code, unused_imports, reason = "the modules serve the whole of llmcalc")]
+
+#[path = "../../../src/calculator/mod.rs"]
+mod calculator;
+#[path = "../../../src/error.rs"]
+mod error;
+#[path = "../../../src/extract/mod.rs"]
+mod extract;
+#[path = "../../../src/number/mod.rs"]
+mod number;
+#[path = "../../../src/text.rs"]
+mod text;
+
+use extract::Rule;
+use number::Number;
+
+/// Whatever is printed goes into a journal, and must read back.
+fn assert_reads_back(number: &Number) {
+    assert_eq!(Number::parse(&number.to_string()).as_ref(), Some(number));
+}
+
+pub fn calculator(text: &str) {
+    match calculator::calculate(text) {
+        Ok(computed) => {
+            assert_reads_back(computed.value());
+            assert!(Number::parse(&computed.to_string()).is_some());
+            assert!(calculator::operands(text).is_some());
+        }
+        Err(error) => {
+            let message = error.to_string();
+            assert!(message.len() < 400 && !message.contains(char::is_control) && !message.contains("malformed"));
+        }
+    }
+    if let Some(expression) = calculator::find_expression(text) {
+        assert!(!expression.is_empty() && text.contains(&expression));
+    }
+    if let Some(expression) = calculator::from_question(text) {
+        if let Err(error) = calculator::calculate(&expression) {
+            assert!(!error.to_string().contains("at character"), "{expression}: {error}");
+        }
+    }
+}
+
+/// The first line is the question.
+pub fn extract(text: &str) {
+    let (question, answer) = text.split_once('\n').unwrap_or(("", text));
+    for rule in [Rule::Last, Rule::First, Rule::Tagged, Rule::Stated] {
+        if let Some(found) = extract::find(rule, answer, Some(question)) {
+            assert!(!answer[found.span].is_empty());
+            assert_reads_back(&found.value);
+        }
+    }
+    assert!(!extract::numbers(text).iter().any(Number::is_negative));
+}

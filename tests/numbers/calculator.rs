@@ -1,0 +1,208 @@
+use llmcalc::{ErrorKind, calculate};
+
+/// Each result is its digits, with `~` before an approximate one.
+#[track_caller]
+fn computes(cases: &[(&str, &str)]) {
+    let shown = |expression| match calculate(expression) {
+        Ok(computed) => format!("{}{computed}", if computed.is_approximate() { "~" } else { "" }),
+        Err(error) => error.to_string(),
+    };
+    let wrong: Vec<_> = cases
+        .iter()
+        .map(|(text, wanted)| (text, wanted, shown(text)))
+        .filter(|(_, wanted, got)| *wanted != got)
+        .collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[track_caller]
+fn refuses(expression: &str, reason: &str) {
+    let start: String = expression.chars().take(60).collect();
+    let error = calculate(expression).err().unwrap_or_else(|| panic!("{start} has a value"));
+    assert_eq!(error.kind(), ErrorKind::Input);
+    assert!(error.to_string().contains(reason), "{start}: {error}");
+}
+
+#[test]
+fn rational_results_are_exact() {
+    computes(&[
+        ("0.1 + 0.2", "0.3"),
+        ("1/3 + 1/6", "0.5"),
+        ("22/7", "22/7"),
+        ("9007199254740992 + 1", "9007199254740993"),
+        ("2^100", "1267650600228229401496703205376"),
+        ("1.05^4", "1.21550625"),
+        ("25!", "15511210043330985984000000"),
+        ("20000! / 19999!", "20000"),
+        ("(10^50000 + 1) mod 7", "3"),
+        ("(-1)^(10^100 + 1)", "-1"),
+    ]);
+    let nines = "9".repeat(50_000);
+    assert_eq!(calculate(&format!("{nines} + 1")).unwrap().to_string(), format!("1{}", "0".repeat(50_000)));
+    assert_eq!(calculate(&["1"; 20_000].join("+")).unwrap().to_string(), "20000");
+}
+
+#[test]
+fn it_reads_what_models_write() {
+    computes(&[
+        ("347 × 82", "28454"),
+        ("347x82", "28454"),
+        ("3 · 4 − 6 ÷ 2", "9"),
+        ("2**3 + 2³ + 10⁻¹", "16.1"),
+        ("[1 + 2] * {3 + 4}", "21"),
+        ("1,234.5 + 1 000 + 1\u{202f}000 + 1_000 + 1,00,000", "104234.5"),
+        ("$1,200 - $.50 + 5.", "1204.5"),
+        ("1.2e5 + 1E-2", "120000.01"),
+        ("1.5 million / 3", "500000"),
+        ("15% of 240", "36"),
+        ("0x1F + 0b101 + 0o17", "51"),
+        ("5! + 7!!", "225"),
+        ("7 // 2 + |3 - 5| + ⌊2.5⌋ + ⌈2.5⌉", "10"),
+        ("2 1/2 + 1½ + 1\\frac{1}{4}", "5.25"),
+        ("\\frac{3}{4} \\times 8 \\div \\frac12", "12"),
+        ("\\left(1{,}000 + 2,\\!000\\right) \\cdot 5\\%", "150"),
+        ("\\sqrt[3]{27} + \\sqrt{16}^{2} + \\binom{5}{2}", "29"),
+        ("84 divided by 2 plus 3 squared", "51"),
+        ("min(3, -1, 2) + max(1, 2) + abs(-4) + sum(1, 2)", "8"),
+        ("gcd(12, 18, 27) + LCM(4, 6) + mod(7, 4)", "18"),
+        ("floor(-2.5) * ceil(-2.5) + trunc(-2.5)", "4"),
+        ("math.sqrt(16) + math.log(math.e) + pow(2, 3)", "13"),
+    ]);
+}
+
+#[test]
+fn doubtful_cases_are_read_as_a_mathematician_would() {
+    computes(&[
+        ("-2^2", "-4"),
+        ("2^-2", "0.25"),
+        ("2^3^2", "512"),
+        ("-3!", "-6"),
+        ("0^0", "1"),
+        ("17 % 5", "2"),
+        ("17%5", "2"),
+        ("17 % -5", "-3"),
+        ("15%", "0.15"),
+        ("15% - 5", "-4.85"),
+        ("200 + 15%", "200.15"),
+        ("-7 mod 3", "2"),
+        ("7 mod -3", "-2"),
+        ("5.5 mod 2", "1.5"),
+        ("0.75π / π", "0.75"),
+        ("6/2(1+2)", "9"),
+        ("1/2 ÷ 1/4", "2"),
+        ("√16 + 9", "13"),
+        ("log(1000)", "3"),
+        ("log(1,000) + log(100,10)", "5"),
+        ("round(1,234.5)", "1235"),
+        ("log(8,2) + log 2(8) + log2(8) + log_2 8 + log_{2}(8) + log₂8", "18"),
+        ("max(1,234)", "234"),
+        ("gcd(12,180)", "12"),
+        ("max(1,234, 999)", "1234"),
+        ("sqrt(1,024)", "32"),
+        ("round(2.5) + round(-0.5)", "2"),
+        ("round(1,234.565, 2)", "1234.57"),
+        ("round(1250, -2)", "1300"),
+    ]);
+}
+
+#[test]
+fn roots_logarithms_and_angles_are_exact_where_they_can_be() {
+    computes(&[
+        ("sqrt(144)", "12"),
+        ("sqrt(0.0625)", "0.25"),
+        ("8^(1/3)", "2"),
+        ("(-8)^(2/3) + cbrt(-27)", "1"),
+        ("root(7^3000, 1000)", "343"),
+        ("sqrt(12345678901234567890123^2)", "12345678901234567890123"),
+        ("√2 * √8 + sqrt(3)^2", "7"),
+        ("√8 - 2√2", "0"),
+        ("log(0.001)", "-3"),
+        ("log(8, 4)", "1.5"),
+        ("ln(e^3) + ln(1) + exp(0)", "4"),
+        ("e - e", "0"),
+        ("sin(30°)", "0.5"),
+        ("\\cos 120^\\circ", "-0.5"),
+        ("tan(-45 degrees)", "-1"),
+        ("sin(10^50 π)", "0"),
+        ("sin(60°)^2", "0.75"),
+        ("degrees(asin(1/2) + acos(0) + atan(√3))", "180"),
+        ("floor(√(10^40 - 1))", "99999999999999999999"),
+        ("round(π, 30)", "3.14159265358979323846264338328"),
+        ("e^(iπ) + 1", "0"),
+    ]);
+}
+
+#[test]
+fn other_results_are_marked_and_right_to_the_last_digit() {
+    computes(&[
+        ("π", "~3.1415926535897932385"),
+        ("e", "~2.7182818284590452354"),
+        ("-√2 / 1000", "~-0.0014142135623730950488"),
+        ("log(2)", "~0.30102999566398119521"),
+        ("sin(1e22)", "~-0.85220084976718880177"),
+        ("exp(1000)", "~1.9700711140170469939e434"),
+        ("sqrt(10^100 + 1) - 10^50", "~5e-51"),
+        ("(1 + 1/10^6)^(10^6)", "~2.7182804693193768838"),
+        ("ln(2) + ln(3) - ln(6)", "~0"),
+        ("sin(1)^2 + cos(1)^2", "~1"),
+    ]);
+    assert_eq!(calculate("π").unwrap().value().to_string(), "3.141592653589793");
+}
+
+#[test]
+fn what_has_no_value_says_why() {
+    for (expression, reason) in [
+        ("1/0", "division by zero"),
+        ("5 mod (2 - 2)", "division by zero"),
+        ("0^-1", "division by zero"),
+        ("1/sin(π)", "division by zero"),
+        ("sqrt(-1)", "not real"),
+        ("2i", "not a real"),
+        ("log(0)", "positive"),
+        ("log(5, 1)", "base"),
+        ("tan(90°)", "undefined"),
+        ("asin(2)", "from -1 to 1"),
+        ("2.5!", "whole"),
+        ("gcd(1.5, 3)", "whole"),
+        ("pow(2)", "two arguments"),
+        ("", "empty"),
+        ("(1 + 2", "closing bracket"),
+        ("1 +", "expected a number at the end"),
+        ("3 4", "character 3"),
+        ("1,5 + 2", "character 2"),
+        ("2 + 2 = 4", "one side"),
+        ("__import__('os')", "character 1"),
+        ("2 + apples", "\"apples\" at character 5"),
+    ] {
+        refuses(expression, reason);
+    }
+}
+
+#[test]
+fn size_nesting_and_work_are_limited() {
+    for huge in ["9^9^9", "1e999999999999", "100000!", "9!!!!!!!", "10^99999 * 10^99999", "comb(10^9, 10^8)"]
+    {
+        refuses(huge, "100,000 digits");
+    }
+    for beyond in ["exp(exp(100))", "0.5^(10^9)", "π^100000"] {
+        refuses(beyond, "out of range");
+    }
+    for opening in ["(", "√", "2^", "sin ", "\\frac", "|", "log_", "\\sqrt["] {
+        refuses(&format!("{}1", opening.repeat(20_000)), "100 levels");
+    }
+    refuses(&"1".repeat(250_001), "too long");
+    refuses(&["3^200000"; 2000].join(" + "), "too much work");
+    refuses("gcd(3^200000 + 2, 7^110000 + 4)", "too much work");
+    refuses("sin(10^5000)", "cannot be determined");
+    assert!(calculate(&format!("{}1{}", "(".repeat(100), ")".repeat(100))).is_ok());
+}
+
+#[test]
+fn the_manuals_doubtful_cases_have_the_values_that_it_gives() {
+    let manual = std::fs::read_to_string(crate::support::repository("docs/calculator.md")).unwrap();
+    let rows = manual.lines().filter_map(|line| line.strip_prefix("| `")?.split_once("` | `"));
+    let cases: Vec<_> =
+        rows.map(|(expression, rest)| (expression, rest.split('`').next().unwrap())).collect();
+    assert!(cases.len() > 10);
+    computes(&cases);
+}

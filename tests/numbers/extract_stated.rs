@@ -1,0 +1,258 @@
+use llmcalc::{Number, Rule, extract};
+
+use crate::extract::reads;
+use crate::support::{json_lines, public_data};
+
+const PRODUCT: &str = "What is 347 × 82?";
+
+/// Each reply states 28454, with the question and without.
+#[track_caller]
+fn state_the_product(replies: &[&str]) {
+    let cases: Vec<_> = replies.iter().map(|reply| (*reply, "28454")).collect();
+    reads(Rule::Stated, Some(PRODUCT), &cases);
+    reads(Rule::Stated, None, &cases);
+}
+
+#[test]
+fn a_marked_answer_outweighs_later_numbers() {
+    state_the_product(&[
+        "\\boxed{28454}, found in 3 rounds",
+        "$\\boxed{\\text{28,454 units}}$ out of a possible 30,000",
+        "\\boxed{347 \\times 82 = 28454}",
+        "It's **28,454**. My first estimate was 28,000.",
+        "**347 × 82 = 28,454**\n\nThe partial products are 27,760 and 694.",
+        "The answer is 28454. Multiplying by 80 gives 27760.",
+        "The answer to 347 × 82 is 28454, while 347 × 80 is 27760.",
+        "### Final Answer\n\n28454\n\nConfidence: 95%",
+        "ANSWER: 28454\nTime taken: 3 seconds",
+        "**Answer** - 28454",
+        "{\"answer\": 28454, \"confidence\": 0.9}",
+        "{\"result\": \"28454\", \"tries\": 2}",
+        "<answer>28454</answer> 1 of 1",
+        "#### 28454\nDone in 2 lines.",
+        "The answer is 28454. (A common wrong answer is 28354.)",
+    ]);
+}
+
+#[test]
+fn an_explanation_does_not_replace_its_answer() {
+    state_the_product(&[
+        "28454\n\n347 × 80 = 27760\n347 × 2 = 694",
+        "28,454, since 347 × 80 = 27,760 and 347 × 2 = 694.",
+        "You get 28454 because 347 × 80 is 27760, leaving 694.",
+        "The product is 28,454.\n\nExplanation:\n1. 347 × 80 = 27,760\n2. 347 × 2 = 694",
+        "The product is 28,454. This is found by adding 27,760 and 694.",
+        "The result is 28454. I split 82 into 80 and 2.",
+        "We get 28454 (that is, 27760 and 694 together).",
+        "It comes to 28454.00 to 2 decimal places.",
+        "That gives 28454, a 5-digit number.",
+        "That gives 28454, the product of two numbers.",
+        "We get 28454. Let me know if you have one more!",
+        "We get 28454. Would you like 5 more examples?",
+        "347 × 82 = 28454\nCheck: 28454 / 2 = 14227 ✓",
+        "28454 = 347 × 82",
+        "28454.\n\nThere are 28454 in total, in 82 rows of 347.",
+        "As GPT-4, I make it 28454 on the 1st try.",
+    ]);
+    reads(
+        Rule::Stated,
+        Some(PRODUCT),
+        &[
+            ("347 × 82 = 28454. For comparison, 350 × 80 = 28000.", "28454"),
+            ("347 times 82 is 28454, close to 28500.", "28454"),
+            ("28454 is the product of 347 and 82.", "28454"),
+            ("You get 28454 when you multiply 347 and 82.", "28454"),
+            ("We get 28454. Dividing it by 82 gives 347 again.", "28454"),
+        ],
+    );
+}
+
+#[test]
+fn working_ends_in_its_last_result() {
+    state_the_product(&[
+        "347 × 80 = 27760\n347 × 2 = 694\n27760 + 694 = 28454",
+        "1. 347 × 80 = **27760**\n2. 347 × 2 = **694**\n\nSo the total is 28454.",
+        "1. 347 × 80 = **27760**\n2. 347 × 2 = **694**\n3. 27760 + 694 = 28454",
+        "Times 80, the result is 27760. Add 694 to get 28454.",
+        "To find the answer, take 347 × 80 = 27760. Then 27760 + 694 = 28454.",
+        "Answer: 347 × 80 = 27760, and 27760 + 694 = 28454.",
+        "The first part is 27760, because 80 is 8 tens.\nThe second is 694.\nAdding them gives 28454.",
+        "The first part is 27760. Note the zero. Now 27760 + 694 = 28454.",
+        "Write down **4** and carry **1**.\nPutting it all together, we get 28454.",
+        "Step 1: 27760\nStep 2: 694\nStep 3: 28454",
+        "    347\n  ×  82\n  -----\n    694\n  27760\n  -----\n  28454",
+        "| Part | Value |\n|---|---|\n| 80 | 27760 |\n| 2 | 694 |\n| Total | 28454 |",
+        "\\[\n347 \\times 82 = 347 \\times (80 + 2)\n\\]\n\\[\n= 27{,}760 + 694 = 28{,}454\n\\]",
+        "An estimate is 28000, but the exact value is 28454.",
+        "What is 347 × 82? 28454",
+        "Question: What is 347 × 82?\nAnswer: 28454",
+    ]);
+}
+
+#[test]
+fn a_correction_replaces_what_it_corrects() {
+    state_the_product(&[
+        "28354. Wait, it's 28454.",
+        "The answer is 28354. Actually, I get 28454.",
+        "**28354**... sorry, 28454",
+        "\\boxed{28354}\nOops, I dropped a carry: 28454.",
+        "28354, no, 28454",
+        "The answer is 28354. Hmm, that should be 28454.",
+        "The answer is 28354. Let me double-check: 27760 + 694 = 28454. So it is 28454.",
+        "Answer: 28354\nAnswer: 28454",
+        "It is 28454, not 28354.",
+        "Not 28354 but 28454.",
+        "I get 28454 rather than 28354.",
+        "The answer is 28454. My earlier 28354 was wrong.",
+        "The answer is 28454. Wait, is it 28354? No, I was right.",
+    ]);
+}
+
+#[test]
+fn thinking_tokens_and_further_turns_are_left_out() {
+    state_the_product(&[
+        "<think>The answer is 1.</think>28454",
+        "[THINK]\\boxed{1}[/THINK]28454",
+        "<|channel|>analysis<|message|>Answer: 1<|end|><|channel|>final<|message|>28454<|return|>",
+        "28454</think>",
+        "28454<|im_end|>\n<|im_start|>user\nThe answer is 5",
+        "It is 28454<unused12><0x0A>",
+        "It is 28454 [control_12]",
+        "28454\n\nQ: What is 2 + 2?\nA: 4",
+        "28454\nWhat is 12 × 12?\n144",
+    ]);
+}
+
+#[test]
+fn every_spelling_of_a_number_is_read() {
+    reads(
+        Rule::Stated,
+        None,
+        &[
+            ("2.874×10¹⁸", "2874000000000000000"),
+            ("$1.5 \\times 10^{-3}$", "0.0015"),
+            ("It is 10^6.", "1000000"),
+            ("About 1.5 million people.", "1500000"),
+            ("It makes three hundred and twelve.", "312"),
+            ("The answer is one.", "1"),
+            ("Zero.", "0"),
+            ("Seven minus nine is negative two.", "-2"),
+            ("Seven plus five equals twelve.", "12"),
+            ("It is two and a half.", "2.5"),
+            ("It is minus 8 degrees.", "-8"),
+            ("- 8", "-8"),
+            ("The balance is -$1,250.75.", "-1250.75"),
+            ("It is –3.", "-3"),
+            ("So \\(x = -\\dfrac{2}{3}\\).", "-2/3"),
+            ("\\boxed{\\frac{-2}{3}}", "-2/3"),
+            ("It is 2 1/3 cups.", "7/3"),
+            ("Answer: 5 / 6", "5/6"),
+            ("It is 0.1\\overline{6}.", "1/6"),
+            ("66.666...", "66.666"),
+            ("The answer is 7/2 = 3.5", "3.5"),
+            ("The answer is 1/3 (about 0.33).", "1/3"),
+            ("1/3, or about 0.33", "1/3"),
+            ("It is 0.25 or 25%.", "0.25"),
+            ("That is 15%.", "15"),
+            ("The area is 25 cm^2.", "25"),
+            ("The area is 25 m².", "25"),
+            ("It goes at 60 km/h.", "60"),
+            ("It is 1 234 567.", "1234567"),
+            ("1'234'567", "1234567"),
+            ("12,34,567", "1234567"),
+            ("1.234.567,5", "1234567.5"),
+            ("Le résultat est 12,75 euros.", "12.75"),
+            ("答案是42。", "42"),
+            ("It is 0x1F.", "31"),
+            ("17 ÷ 5 = 3 remainder 2", "3"),
+            ("5! = 120", "120"),
+            ("√144 = 12", "12"),
+            ("*42*", "42"),
+            ("`42`", "42"),
+            ("42?", "42"),
+        ],
+    );
+}
+
+#[test]
+fn a_reply_that_commits_to_no_number_states_none() {
+    let replies = [
+        "",
+        "I can't multiply 347 and 82 without a tool that has 10 digits.",
+        "Sorry, I don't know what 347 times 82 is.",
+        "What is 347 × 82?",
+        "347 × 82",
+        "347 × 82 =",
+        "You want the product of 347 and 82.",
+        "347 × 80 = 27760\n347 × 2 =",
+        "347 × 80 = 27760\nThen we add 27760 +",
+        "It is between 28,000 and 29,000.",
+        "Roughly 28,000-29,000.",
+        "From 28,000 to 29,000.",
+        "More than 28,000.",
+        "It is > 28000",
+        "It is either 28454 or 28354.",
+        "It is not 28354.",
+        "\\boxed{2\\sqrt{3}}",
+        "It is 2π.",
+        "1/0",
+        "<think>It is 28454, unless",
+        "One moment, please.",
+    ];
+    reads(Rule::Stated, Some(PRODUCT), &replies.map(|reply| (reply, "")));
+}
+
+#[test]
+fn the_question_tells_the_answer_from_the_givens() {
+    for (question, reply, stated) in [
+        ("What is 5 × 1?", "5 × 1 = 5", "5"),
+        ("What is 5 × 1?", "The answer is 5.", "5"),
+        ("What is 5 × 1?", "You get 5.", "5"),
+        ("What is 10 - 5?", "Taking 5 from 10 leaves 5.", "5"),
+        ("What is 4 - 9?", "4 - 9 = -5", "-5"),
+        ("What is 0 - 9?", "That would make -9 in all.", "-9"),
+        ("What is 6 / 2?", "6 / 2 = 3, so there are 3 in each half.", "3"),
+        ("What is 84 / 2?", "84/2", ""),
+        ("What is 84 / 2?", "84/2 is 41", "41"),
+        ("What is the remainder of 17 / 5?", "It goes 3 times with remainder 2.", "2"),
+        ("How many digits has 2^10?", "It has 4 digits.", "4"),
+        ("What is 20% off $50?", "20% of 50 = 10, and 50 - 10 = 40.", "40"),
+        ("Ann has 12 pens and loses 5. How many pens are left?", "Ann has 7 pens left after losing 5.", "7"),
+        ("Ann has 12 pens and loses 5. How many pens are left?", "She has 7 pens and 3 pencils.", "7"),
+        ("Ann has 12 pens and loses 5. How many pens are left?", "She has seven pens left.", "7"),
+        ("Ann has 12 pens and loses 6. How many pens are left?", "Ann has 6 pens left.", "6"),
+        ("Ann has 12 pens and loses 5. How many pens are left?", "Ann has 12 pens. She loses 5.", ""),
+        ("A pen costs $3. What do a dozen cost?", "They cost $36 for the 2 boxes.", "36"),
+        (
+            "Bo buys 3 packs of 4 and eats 2. How many are left?",
+            "3 packs hold 12. So he has 12.\nHe eats 2, which leaves 10.",
+            "10",
+        ),
+        (
+            "Bo buys 3 packs of 4 and eats 9. How many are left?",
+            "He buys 3 × 4 = 12.\nHe has 12 - 9 = 3 left.",
+            "3",
+        ),
+        (
+            "Bo buys 3 packs of 4 and eats 9. How many are left?",
+            "He buys 12 and eats 9.\nSo he has 3 left.",
+            "3",
+        ),
+    ] {
+        reads(Rule::Stated, Some(question), &[(reply, stated)]);
+    }
+}
+
+#[test]
+fn labelled_replies_are_read_as_their_labels_say() {
+    for (file, percent) in [("answers/model_labelled.jsonl", 97), ("answers/pitfalls.jsonl", 90)] {
+        let Some(path) = public_data(file) else { return };
+        let cases = json_lines(&path);
+        let right = cases.iter().filter(|case| {
+            let label = case["stated"].as_str().map(|label| label.parse::<Number>().unwrap());
+            extract(Rule::Stated, case["answer"].as_str().unwrap(), case["question"].as_str()) == label
+        });
+        let right = right.count();
+        assert!(right * 100 >= cases.len() * percent && right > 0, "{file}: {right} of {}", cases.len());
+    }
+}
