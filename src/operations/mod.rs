@@ -11,7 +11,7 @@ mod verify;
 
 pub(crate) use findings::Findings;
 pub use operation::Operation;
-pub(crate) use operation::{Tags, positional_id};
+pub(crate) use operation::{Tags, positional_id, repeats};
 #[cfg(test)]
 pub(crate) use plain::file_schema;
 pub(crate) use plain::write;

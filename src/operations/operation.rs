@@ -1,6 +1,7 @@
 //! One question with its known result.
 
 use std::collections::BTreeMap;
+use std::hash::{BuildHasher, RandomState};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -66,6 +67,21 @@ pub(crate) fn positional_id(index: usize) -> String {
     format!("op_{:06}", index + 1)
 }
 
+/// For each operation whose `key` an earlier one has, the positions of the first and of itself.
+pub(crate) fn repeats(operations: &[Operation], key: fn(&Operation) -> &str) -> Vec<(usize, usize)> {
+    // Sorted hashes take a third of the memory of a map.
+    let hasher = RandomState::new();
+    let mut hashed: Vec<_> =
+        operations.iter().map(|operation| hasher.hash_one(key(operation))).zip(0..).collect();
+    let text = |at: usize| key(&operations[at]);
+    hashed.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| (text(a.1), a.1).cmp(&(text(b.1), b.1))));
+    let groups = hashed.chunk_by(|a, b| a.0 == b.0 && text(a.1) == text(b.1));
+    let mut repeats: Vec<_> =
+        groups.flat_map(|same| same[1..].iter().map(|again| (same[0].1, again.1))).collect();
+    repeats.sort_unstable_by_key(|(_, again)| *again);
+    repeats
+}
+
 /// An operation's tags, kept as one line of JSON: a million maps would take a gigabyte.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -83,7 +99,12 @@ impl Tags {
             object.push(if object.is_empty() { '{' } else { ',' });
             object.extend([&Value::from(name).to_string(), ":", json.as_ref()]);
         }
-        Self((!object.is_empty()).then(|| RawValue::from_string(object + "}").ok()).flatten())
+        Self::from_object(&(object + "}"))
+    }
+
+    /// Tags that are already a JSON object with no spaces between its tokens.
+    pub(super) fn from_object(json: &str) -> Self {
+        Self(serde_json::from_str(json).ok().filter(|_| json != "{}"))
     }
 
     /// These tags, with the text tags `changes` in place of any of the same names.

@@ -2,6 +2,8 @@
 
 use serde_json::{Value, json};
 
+use crate::support::openrouter::OpenRouter;
+use crate::support::{Exits, batch_files};
 use crate::{Folder, checked, refused, warnings};
 
 /// A valid record, with `changes`.
@@ -106,4 +108,95 @@ fn a_torn_last_line_is_a_warning() {
         .says("batch_1.jsonl:1: the last line is cut short");
     let document = checked(lines(&[record(1, json!({}))]) + "{\"experiment_id\": \"ar", "");
     assert_eq!(warnings(&document, "ops:2: the last line is cut short").len(), 1);
+}
+
+/// A folder with a batch of ours, whose results are whole, fractional, huge and beyond a double.
+struct Run {
+    folder: Folder,
+    records: String,
+    meta: String,
+}
+
+impl Run {
+    fn new(flags: &str) -> Self {
+        let operations = format!(
+            "question,answer\nWhat is 347 * 82?,28454\nWhat is 1 / 3?,1/3\nWhat is 123456789012 * 987654321?,121932631124487120852\nWhat is 1 + 1?,1{}1\n",
+            "0".repeat(400)
+        );
+        let folder = Folder::with("ops.csv", operations);
+        let arguments = format!("run ops.csv --model acme/small --concurrency 1 {flags}");
+        OpenRouter::start().llmcalc(folder.path()).args(arguments.split_whitespace()).exits(0);
+        let id = batch_files(&folder.path().join("batches"))[0].file_stem().unwrap().display().to_string();
+        Self { folder, records: format!("batches/{id}.jsonl"), meta: format!("batches/.meta/{id}") }
+    }
+
+    /// Asserts what `check` says while `file` is changed by `edit`.
+    #[track_caller]
+    fn with(&self, file: &str, edit: impl Fn(&str) -> String, code: i32, message: &str) {
+        let before = self.folder.read(file);
+        self.folder.write(file, edit(&before));
+        self.folder.run("check batches", code).says(message);
+        self.folder.write(file, before);
+    }
+}
+
+#[test]
+fn our_batches_and_their_exports_pass_without_a_word() {
+    for flags in ["", "--modes llm-only", "--modes calculator --calculator native"] {
+        let Run { folder, .. } = Run::new(flags);
+        folder.run("export --out dataset", 0);
+        let document = folder.run("check batches dataset --json", 0).json();
+        assert_eq!(crate::column(&document["batches"], "records"), ["4"; 3]);
+        assert_eq!(document["warnings"], json!([]));
+    }
+}
+
+#[test]
+fn a_record_must_agree_with_the_side_files() {
+    let run = Run::new("");
+    for (old, new, message) in [
+        ("347 * 82?", "347 * 83?", r#"jsonl:1: "question" is not that of line 1"#),
+        (
+            r#""correct_result":28454"#,
+            r#""correct_result":28455"#,
+            r#"jsonl:1: "correct_result" is not that"#,
+        ),
+        ("op_000002", "op_000009", r#"jsonl:2: "operation_id" is not that"#),
+        ("arith_000003", "arith_000009", r#"jsonl:3: "experiment_id" arith_000009 is outside"#),
+        ("arith_000003", "arith_000001", r#"jsonl:3: "experiment_id" arith_000001 is used on line 1 too"#),
+        ("acme/small", "acme/large", r#"jsonl:1: "model" is "acme/large", but the manifest has"#),
+        (
+            r#""llm_only_answer":""#,
+            r#""llm_only_answer":"Well, "#,
+            r#"jsonl:1: "llm_only_answer" is not the reply"#,
+        ),
+        (
+            r#""correct_result":28454"#,
+            r#""correct_result":"28454""#,
+            r#"jsonl:1: "correct_result" is a string"#,
+        ),
+    ] {
+        run.with(&run.records, |text| text.replacen(old, new, 1), 2, message);
+    }
+}
+
+#[test]
+fn damage_to_a_side_file_is_a_problem() {
+    let run = Run::new("");
+    let [operations, journal, manifest] =
+        ["operations.jsonl", "calls.jsonl", "manifest.json"].map(|name| format!("{}/{name}", run.meta));
+    run.with(&operations, |text| text.replace("op_000004", "op_4"), 2, "operations.jsonl: it has changed");
+    run.with(&journal, |text| format!("{{\n{text}"), 2, "calls.jsonl:1: ");
+    run.with(&manifest, |text| text[..20].into(), 2, "manifest.json: ");
+    std::fs::remove_file(run.folder.path().join(manifest)).unwrap();
+    run.folder.run("check batches", 2).says("manifest.json: it is missing");
+}
+
+#[test]
+fn an_unfinished_batch_is_only_a_warning() {
+    let run = Run::new("");
+    run.with(&run.records, |text| text[..text.len() - 9].into(), 0, "unfinished, with 3 of 4 records");
+    run.with(&format!("{}/calls.jsonl", run.meta), |_| String::new(), 0, "lacks the calls behind 8 answers");
+    std::fs::remove_file(run.folder.path().join(&run.records)).unwrap();
+    run.folder.run("check batches", 0).says("unfinished, with 0 of 4 records");
 }

@@ -196,6 +196,8 @@ fn tags_come_from_their_field_and_from_other_short_fields() {
         "[{{\"operation\": \"1+1\", \"result\": 2, \"level\": 3, \"x\": 0, \"why\": \"{long}\", \"tags\": {{\"x\": 1, \"in\": [\n1]}}}}]"
     );
     assert_eq!(tags(content), [json!({"x": 1, "in": [1], "level": 3})]);
+    let spaced = json!({"a b": "say \"c d\" \\", "e": " "});
+    assert_eq!(tags(format!("{:#}", json!([{"operation": "1+1", "result": 2, "tags": spaced}]))), [spaced]);
     let table =
         ",question,answer,tags,tags.y,note\n0,1+1,2,\"{'x': 1, 'hard': False}\",1,007\n1,1+2,3,easy,,\n";
     assert_eq!(tags(table), [json!({"x": 1, "hard": false, "y": 1, "note": "007"}), json!({"tags": "easy"})]);

@@ -42,7 +42,7 @@ fn expression() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(seeded(20))]
+    #![proptest_config(seeded(10))]
 
     #[test]
     fn a_twin_differs_only_in_spaces_and_has_the_same_value(expressions in prop::collection::vec(expression(), 100), seed: u64) {
@@ -63,6 +63,8 @@ proptest! {
 fn no_space_enters_a_word_or_a_number() {
     for (question, whole) in [
         ("What is ninety-nine plus twenty-one?", &["What is ninety-nine ", " plus ", " twenty-one"][..]),
+        ("What is 3/4 of 100?", &["3/4 of 100"]),
+        ("What is 1/3 + 1/4?", &["1/3", "1/4"]),
         ("What is -5 - -3?", &["is -5", " -3"]),
         ("What is 3 1/2 + 1.5e-3 + 15% of 1,000?", &["3 1/2", "1.5e-3", "15% of 1,000"]),
         (

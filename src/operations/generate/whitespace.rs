@@ -101,7 +101,14 @@ fn tokens(mut rest: &str) -> Vec<Token<'_>> {
 /// For each token, the fewest spaces that may come before it; `None` where they must stay as they are.
 fn least_spaces(tokens: &[Token]) -> Vec<Option<u64>> {
     let is_prose = tokens.iter().filter(|token| token.kind == Kind::Word && token.text.len() > 3).count() > 4;
-    let operators: Vec<_> = (0..tokens.len()).map(|at| is_operator(tokens, at, is_prose)).collect();
+    let is_spaced = |at: usize| {
+        tokens[at].text != "="
+            && is_operator(tokens, at, true)
+            && tokens[at].spaces > 0
+            && tokens[at + 1].spaces > 0
+    };
+    let tight_is_number = is_prose || (0..tokens.len()).any(is_spaced);
+    let operators: Vec<_> = (0..tokens.len()).map(|at| is_operator(tokens, at, tight_is_number)).collect();
     let gap = |at: usize| {
         let (before, token) = (&tokens[at.checked_sub(1)?], &tokens[at]);
         let is_bracket = |token: &Token| matches!(token.kind, Kind::Open | Kind::Close);
@@ -130,8 +137,9 @@ fn least_spaces(tokens: &[Token]) -> Vec<Option<u64>> {
 }
 
 /// Whether the token at `at` stands between two operands, and so is not a number's sign, a word's
-/// hyphen or a fraction's bar.
-fn is_operator(tokens: &[Token], at: usize, is_prose: bool) -> bool {
+/// hyphen or a fraction's bar. With `tight_is_number`, `3/4` is a fraction and `5-10` a range, as
+/// they are in prose and beside operators that have spaces.
+fn is_operator(tokens: &[Token], at: usize, tight_is_number: bool) -> bool {
     let (Some(before), token, Some(after)) =
         (at.checked_sub(1).map(|at| &tokens[at]), &tokens[at], tokens.get(at + 1))
     else {
@@ -150,12 +158,15 @@ fn is_operator(tokens: &[Token], at: usize, is_prose: bool) -> bool {
         before.text.starts_with(|c: char| c.is_ascii_digit()) && before.text.ends_with(['e', 'E']);
     let touches_word =
         (tight_before && before.kind == Kind::Word) || (tight_after && after.kind == Kind::Word);
+    let before_word = tokens.get(at + 2).is_some_and(|next| next.kind == Kind::Word);
     let in_mixed_number = at > 1 && before.spaces > 0 && tokens[at - 2].kind == Kind::Operand;
     match token.text {
         _ if token.kind != Kind::Sign || (in_exponent && tight_before) => false,
         "+" | "-" | "−" | "–" if before.kind == Kind::Word && !tight_before && tight_after => false,
         "/" if in_mixed_number => false,
-        "-" | "–" | "/" => !touches_word && !(is_prose && tight_before && tight_after),
+        "-" | "–" | "/" => {
+            !(touches_word || (tight_before && tight_after && (tight_is_number || before_word)))
+        }
         _ => true,
     }
 }

@@ -77,11 +77,22 @@ impl<'a> Cell<'a> {
                 text => Value::from(text).to_string().into(),
             }),
             Self::Text(text) => Some(Value::from(&**text).to_string().into()),
-            // JSON has line breaks only between tokens.
-            Self::Nested(json) => Some(json.lines().map(str::trim_ascii).collect()),
+            Self::Nested(json) => Some(minified(json).into()),
             Self::Exact(_) | Self::Double(_) | Self::Bool(_) => Some(self.spelled()),
         }
     }
+}
+
+/// Valid `json` without the spaces between its tokens.
+fn minified(json: &str) -> String {
+    let (mut in_string, mut escaped) = (false, false);
+    let mut json = json.to_owned();
+    json.retain(|c| {
+        in_string ^= c == '"' && !escaped;
+        escaped = c == '\\' && !escaped;
+        in_string || !c.is_ascii_whitespace()
+    });
+    json
 }
 
 #[derive(serde::Deserialize)]

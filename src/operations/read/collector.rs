@@ -1,6 +1,5 @@
 //! From rows of cells to operations, keeping every problem on the way.
 
-use std::collections::HashMap;
 use std::io;
 
 use super::cell::Cell;
@@ -8,7 +7,7 @@ use super::layout::Layout;
 use super::marks::Marks;
 use super::{Read, ReadOptions, fields, limits};
 use crate::error::{Error, Result};
-use crate::operations::{Findings, Operation, positional_id};
+use crate::operations::{Findings, Operation, positional_id, repeats};
 use crate::text::excerpt;
 
 /// Reading stops after this many problems: the file is of some other kind.
@@ -189,17 +188,10 @@ impl<'a> Collector<'a> {
     }
 
     fn find_repeated_ids(&mut self) {
-        let mut seen = HashMap::with_capacity(self.operations.len());
-        for (operation, &place) in self.operations.iter().zip(&self.places) {
-            if let Some(first) =
-                seen.insert(&*operation.id, place).filter(|_| self.problems.len() < MOST_PROBLEMS)
-            {
-                let (id, first) = (excerpt(&operation.id, 40), first.in_words());
-                self.problems.push((
-                    place,
-                    format!("{first} has the id \"{id}\" too; give each its own, or remove the ids"),
-                ));
-            }
+        for (first, again) in repeats(&self.operations, Operation::id).into_iter().take(MOST_PROBLEMS) {
+            let (id, first) = (excerpt(&self.operations[again].id, 40), self.places[first].in_words());
+            let cause = format!("{first} has the id \"{id}\" too; give each its own, or remove the ids");
+            self.problems.push((self.places[again], cause));
         }
     }
 

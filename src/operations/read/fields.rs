@@ -87,6 +87,12 @@ impl<'a> Row<'a> {
     /// The members of the `tags` field, and then the short fields that have no other role.
     pub(super) fn tags(&self) -> Tags {
         let field = self.filled(self.layout.tags).map(|(_, cell)| cell);
+        if let Some(object @ Cell::Nested(json)) = field
+            && json.starts_with('{')
+            && self.layout.others.is_empty()
+        {
+            return Tags::from_object(&object.json().unwrap_or_default());
+        }
         let spelled = field.map(Cell::spelled).unwrap_or_default();
         // pandas writes an object to CSV in Python's notation.
         let is_python = spelled.starts_with("{'") && !spelled.contains('"');

@@ -48,8 +48,9 @@ pub(super) enum Reading {
 
 /// Reads `text`. The error says what it is instead, and the cure.
 pub(super) fn read(text: &str) -> Result<Reading, &'static str> {
-    if let Ok(small) = text.trim().parse::<i64>() {
-        return Ok(Reading::Certain(Written { value: small.into(), places: 0 }));
+    let is_bare = text.trim().bytes().all(|byte| byte.is_ascii_digit() || matches!(byte, b'-' | b'/'));
+    if let Some(value) = is_bare.then(|| Number::parse(text.trim())).flatten() {
+        return Ok(Reading::Certain(Written { value, places: 0 }));
     }
     let cleaned = clean(text);
     let (negative, unsigned) = split_sign(without_unit(&cleaned));

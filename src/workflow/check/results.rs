@@ -1,8 +1,6 @@
 //! What looks wrong in operations that were read without a problem.
 
-use std::collections::HashMap;
-
-use crate::operations::{Findings, Operation};
+use crate::operations::{Findings, Operation, repeats};
 use crate::text::excerpt;
 
 /// Results that their question contradicts, and questions that come twice.
@@ -40,13 +38,10 @@ fn mismatches(operations: &[Operation]) -> Vec<String> {
 
 fn duplicates(operations: &[Operation]) -> Vec<String> {
     let mut found = Findings::default();
-    let mut seen = HashMap::with_capacity(operations.len());
-    for operation in operations {
-        let first = *seen.entry(&*operation.question).or_insert(operation);
-        if !std::ptr::eq(first, operation) {
-            let other = if first.result == operation.result { "" } else { ", with another result" };
-            found.add(|| format!("{} is a duplicate of {}{other}", named(operation), excerpt(&first.id, 40)));
-        }
+    for (first, again) in repeats(operations, Operation::question) {
+        let (first, again) = (&operations[first], &operations[again]);
+        let other = if first.result == again.result { "" } else { ", with another result" };
+        found.add(|| format!("{} is a duplicate of {}{other}", named(again), excerpt(&first.id, 40)));
     }
     found.into_messages("duplicates")
 }
