@@ -73,7 +73,7 @@ impl Spool {
 
     /// The evidence of each group.
     pub(super) fn collect(self, groups: &[Group], names: &Names) -> Result<Vec<Evidence>> {
-        let chosen = self.choose(groups, BUDGET);
+        let chosen = self.choose(groups);
         let mut file = self.file.into_inner().map_err(|cause| failed(cause.into_error()))?;
         let mut collect = |group: &Group| -> io::Result<Evidence> {
             let mut rows: Vec<_> = group.rows.iter().filter(|row| chosen[row.number as usize]).collect();
@@ -96,8 +96,8 @@ impl Spool {
         groups.iter().map(|group| collect(group).map_err(failed)).collect()
     }
 
-    /// Which rows fit in `budget` bytes, taking turns among the cells and the verdicts in each.
-    fn choose(&self, groups: &[Group], budget: u64) -> Vec<bool> {
+    /// Which rows fit in the budget, taking turns among the cells and the verdicts in each.
+    fn choose(&self, groups: &[Group]) -> Vec<bool> {
         let mut turns = Vec::new();
         for group in groups {
             let mut taken = HashMap::<_, u32>::new();
@@ -109,15 +109,20 @@ impl Spool {
                 *turn += 1;
             }
         }
-        turns.sort_unstable();
-        let (mut chosen, mut spent) = (vec![false; self.offsets.len()], 0);
-        for (_, number) in turns {
-            let number = number as usize;
-            spent += self.offsets[number + 1] - self.offsets[number] + ROW_BYTES;
-            chosen[number] = spent <= budget;
-        }
-        chosen
+        within(turns, &self.offsets, BUDGET)
     }
+}
+
+/// For each row's number, whether the budget lasts until its turn.
+fn within(mut turns: Vec<(u32, u32)>, offsets: &[u64], budget: u64) -> Vec<bool> {
+    turns.sort_unstable();
+    let (mut chosen, mut spent) = (vec![false; offsets.len() - 1], 0);
+    for (_, number) in turns {
+        let number = number as usize;
+        spent += offsets[number + 1] - offsets[number] + ROW_BYTES;
+        chosen[number] = spent <= budget;
+    }
+    chosen
 }
 
 fn write_facts(json: &mut Vec<u8>, row: &Row, rules: usize, names: &Names) -> io::Result<()> {
@@ -151,4 +156,25 @@ fn clipped(text: &str) -> Cow<'_, str> {
 
 fn failed(cause: io::Error) -> Error {
     Error::writing(&std::env::temp_dir(), cause)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_text_keeps_both_its_ends() {
+        let long = format!("a{}z", "é".repeat(LONGEST));
+        let kept = clipped(&long);
+        assert!(
+            kept.starts_with("aé") && kept.ends_with("éz") && kept.contains("[… 4002 characters left out …]")
+        );
+    }
+
+    #[test]
+    fn a_small_cell_keeps_its_answers_when_a_large_one_cannot() {
+        let offsets: Vec<_> = (0..=6).map(|number| 40 * number).collect();
+        let turns = vec![(0, 0), (1, 1), (2, 2), (3, 3), (0, 4), (1, 5)];
+        assert_eq!(within(turns, &offsets, 4 * (40 + ROW_BYTES)), [true, true, false, false, true, true]);
+    }
 }

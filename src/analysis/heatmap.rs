@@ -123,7 +123,9 @@ pub(super) fn heatmaps(answers: &Answers) -> Vec<Heatmap> {
                 }
             };
         for (column, points) in points(group, |row| table(row).and(row.question.operands)) {
-            for rule in group.rules.iter().copied().enumerate() {
+            // Tables of far-apart ranges make no one panel.
+            let fits = span(range(points.iter().map(|point| point.1))) <= MAX_SPAN;
+            for rule in group.rules.iter().copied().enumerate().filter(|_| fits) {
                 add(MapKind::Table, column, &points, rule);
             }
         }

@@ -141,7 +141,7 @@ impl Score {
         let mistakes = |mistake| count(rows, |row| row.mistake == Some(mistake));
         let mut latencies = measured(rows, |row| row.latency);
         let [prompt, completion, total] = [0, 1, 2].map(|kind| mean_tokens(rows, kind));
-        let cost = rows.iter().filter_map(|row| row.cost.get()).reduce(|a, b| a + b);
+        let cost = rows.iter().filter_map(|row| row.cost.get()).reduce(|a, b| a + b).map(without_noise);
         let paid_right = count(rows, |row| row.verdict() == Verdict::Right && row.cost.get().is_some());
         Self {
             label: setup.label.clone(),
@@ -162,7 +162,7 @@ impl Score {
                 .map(|(median, p95)| Latency { median, p95 }),
             mean_tokens: MeanTokens { prompt, completion, total },
             cost,
-            cost_per_right_answer: cost.and_then(|cost| share(cost, paid_right)),
+            cost_per_right_answer: cost.and_then(|cost| share(cost, paid_right)).map(without_noise),
             median_absolute_error: percentile(&mut measured(rows, |row| row.absolute_error), 0.5),
             median_relative_error: percentile(&mut measured(rows, |row| row.relative_error), 0.5),
             reliable_digits: (!by_digits.is_empty()).then(|| reliable.map_or(0, |(digits, _)| *digits)),
@@ -210,6 +210,11 @@ impl Provenance {
             },
         }
     }
+}
+
+/// Dollars to twelve significant digits, which drops what summing doubles adds.
+fn without_noise(dollars: f64) -> f64 {
+    format!("{dollars:.11e}").parse().unwrap_or(dollars)
 }
 
 fn count(rows: &[Row], holds: impl Fn(&Row) -> bool) -> u64 {

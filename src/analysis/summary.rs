@@ -101,7 +101,7 @@ fn batch_notes(answers: &Answers) -> Vec<String> {
     for BatchInfo { id, records, operations, retry_of, depth, .. } in &answers.batches {
         if let Some(operations) = operations.filter(|operations| records < operations) {
             notes.push(format!(
-                "{id} is unfinished: {records} of {operations} records. `llmcalc resume` finishes it."
+                "{id} is unfinished: {records} of {operations} records. Finish it with llmcalc resume."
             ));
         }
         if let Some(original) = retry_of.as_ref().filter(|_| *depth == 0) {
@@ -182,7 +182,7 @@ fn answer_notes(answers: &Answers) -> Vec<String> {
     {
         notes.push(format!(
             "Latencies were taken with concurrency up to {most}, so they are not a lone call's. \
-             `--concurrency 1` measures that."
+             Run with --concurrency 1 to measure that."
         ));
     }
     notes

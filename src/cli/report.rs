@@ -105,6 +105,9 @@ fn present(paths: &[PathBuf], options: Options, outputs: &Outputs) -> Result<()>
         let width = output::width().map_or(WIDTHS[0], usize::from).min(WIDTHS[1]);
         let colour = AutoStream::choice(&std::io::stdout()) != ColorChoice::Never;
         output::print(report::terminal(&summary, Screen { width, colour }))?;
+        if output::width().is_some() && outputs.html.is_none() {
+            output::note("\nAdd --html report.html for charts, and the raw answers behind each figure.");
+        }
     }
     let wrote = |path: &Path| output::note(format_args!("Wrote {}", path.display()));
     if let Some(path) = &outputs.html {

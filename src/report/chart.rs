@@ -29,7 +29,9 @@ pub(super) struct Chart<'a> {
 
 /// The tiles of one setup in one mode.
 pub(super) struct Band<'a> {
-    pub(super) title: String,
+    pub(super) label: String,
+    /// Unless the whole chart is of the LLM-only mode.
+    pub(super) mode: Option<&'static str>,
     /// Over all its tiles, by each rule; the chart's own comes first.
     pub(super) accuracies: Vec<(Rule, f64)>,
     pub(super) tiles: Vec<Tile<'a>>,
@@ -68,26 +70,50 @@ impl Axis {
 impl View {
     pub(super) fn title(self) -> &'static str {
         match self {
-            Self::Tables => "Arithmetic tables",
-            Self::Full => "Arithmetic tables, question by question",
+            Self::Tables => "Accuracy on the arithmetic tables",
+            Self::Full => "The tables, question by question",
             Self::Digits => "Accuracy by the lengths of the operands",
         }
     }
+}
+
+impl Chart<'_> {
+    pub(super) fn tiles(&self) -> impl Iterator<Item = &Tile<'_>> {
+        self.bands.iter().flat_map(|band| &band.tiles)
+    }
 
     /// How to read a tile.
-    pub(super) fn caption(self) -> &'static str {
-        match self {
-            Self::Tables => {
-                "Each cell is one right operand y (its row plus its column), shaded by the share of left operands x that were right."
-            }
-            Self::Full => {
-                "Each cell is one question, with the left operand x across and the right operand y down."
-            }
-            Self::Digits => {
-                "Each cell is the percentage right, with the digits of x across and the digits of y down."
-            }
+    pub(super) fn caption(&self) -> String {
+        let sizes = || self.tiles().flat_map(|tile| &tile.panel.cells).map(|cell| cell.tally.questions);
+        let (least, most) = (sizes().min().unwrap_or(0), sizes().max().unwrap_or(0));
+        let from = if least < most { format!("{} to ", wording::count(least)) } else { String::new() };
+        match self.view {
+            View::Tables => format!(
+                "Each cell is one y (its row plus its column), shaded by the share right among {from}{} of x.",
+                wording::amount(most, "value")
+            ),
+            View::Full => "Each cell is one question, with x across and y down.".into(),
+            View::Digits => format!(
+                "Each cell is the percentage right of {from}{}, with the digits of x across and of y down.",
+                wording::amount(most, "question")
+            ),
         }
     }
+}
+
+impl Band<'_> {
+    pub(super) fn title(&self) -> String {
+        self.mode.map_or(self.label.clone(), |mode| format!("{}, {mode}", self.label))
+    }
+}
+
+/// Such as `45% stated` and `47% first`, or `45% right` where there is one rule.
+pub(super) fn scores(accuracies: &[(Rule, f64)], decimals: usize) -> Vec<String> {
+    let name = |rule| if accuracies.len() > 1 { wording::rule(rule) } else { "right".into() };
+    accuracies
+        .iter()
+        .map(|(rule, share)| format!("{}% {}", wording::points(*share, decimals), name(*rule)))
+        .collect()
 }
 
 impl Tile<'_> {
@@ -144,8 +170,8 @@ fn chart<'a>(summary: &'a Summary, view: View, heatmap: usize, map: &'a Heatmap)
         let score = &summary.scores[index];
         tiles.sort_by_key(|tile| (&tile.panel.notation, operator_order(&tile.panel.operator)));
         let label = wording::name(&score.label);
-        let title = if one_mode { label } else { format!("{label}, {}", wording::mode(score.mode)) };
-        Band { title, accuracies: accuracies(summary, map, index, |_| true), tiles }
+        let mode = (!one_mode).then(|| wording::mode(score.mode));
+        Band { label, mode, accuracies: accuracies(summary, map, index, |_| true), tiles }
     });
     Chart { view, rule: map.rule, heatmap, bands: bands.collect() }
 }

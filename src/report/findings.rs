@@ -12,15 +12,16 @@ pub(super) fn findings(summary: &Summary) -> Vec<String> {
     let tests = |kind| summary.comparisons.iter().filter(move |test| test.kind == kind);
     let mut found: Vec<_> = summary.whitespace.iter().map(whitespace).collect();
     let in_whitespace_study = |label: &str| summary.whitespace.iter().any(|row| row.label == label);
+    let aided = summary.scores.iter().any(|score| score.mode == Mode::LlmWithCalculator);
     if setups.len() <= FEW {
         for scores in setups.iter().filter(|scores| !in_whitespace_study(&scores[0].label)) {
             let own = |kind| tests(kind).filter(|test| test.a.label == scores[0].label);
-            let mut sentences = vec![accuracy(scores)];
+            let mut sentences = vec![accuracy(scores, aided)];
             sentences.extend(own(Kind::Mode).map(calculator));
             sentences.extend(extremes(summary, &scores[0]));
             sentences.extend(own(Kind::Tag).take(FEW).map(|test| form(test, scores.len() > 1)));
             found.push(sentences.join(" "));
-            found.extend(scores.iter().filter_map(provenance));
+            found.extend(scores.iter().filter_map(|score| provenance(score, setups.len() > 1)));
         }
     } else {
         found.extend(Mode::BOTH.into_iter().filter_map(|mode| ranking(summary, mode)));
@@ -28,7 +29,7 @@ pub(super) fn findings(summary: &Summary) -> Vec<String> {
         found.extend(overall(tests(Kind::Tag), "forms of the same problems"));
     }
     if setups.len() == 2 {
-        found.extend(tests(Kind::Model).map(duel));
+        found.extend(tests(Kind::Model).map(|test| duel(test, aided)));
     } else {
         found.extend(overall(tests(Kind::Model), "models"));
     }
@@ -47,7 +48,7 @@ fn is_significant(test: &Comparison) -> bool {
     test.p_holm < SIGNIFICANCE
 }
 
-fn accuracy(scores: &[Score]) -> String {
+fn accuracy(scores: &[Score], name_mode: bool) -> String {
     let mut parts = Vec::new();
     let mut questions = None;
     for score in scores {
@@ -57,7 +58,7 @@ fn accuracy(scores: &[Score]) -> String {
             Some(_) => format!(" of {}", count(score.questions)),
             None => format!(" of {} right", amount(score.questions, "question")),
         };
-        parts.push(format!("{}{of} {}", percent(accuracy.value), manner(score.mode)));
+        parts.push(format!("{}{of}{}", percent(accuracy.value), manner_if(name_mode, score.mode)));
     }
     let label = name(&scores[0].label);
     if parts.is_empty() {
@@ -68,39 +69,50 @@ fn accuracy(scores: &[Score]) -> String {
 }
 
 fn calculator(test: &Comparison) -> String {
-    let (lost, gained, p) = (count(test.counts.only_a), count(test.counts.only_b), p_clause(test.p_holm));
-    match (test.counts.only_a, test.counts.only_b) {
-        (0, 0) => "The same questions were right in both modes.".into(),
-        _ if !is_significant(test) => {
-            format!("The calculator won {gained} and lost {lost}, which could be chance ({p}).")
-        }
-        (a, b) => format!(
-            "The calculator {}: it won {gained} and lost {lost} ({p}).",
-            if b > a { "helped" } else { "hurt" }
-        ),
-    }
+    let (without, with) = (test.counts.only_a, test.counts.only_b);
+    let effect = match (is_significant(test), with > without) {
+        _ if with + without == 0 => return "The same questions were right in both modes.".into(),
+        (false, _) => "The calculator made no significant difference",
+        (true, true) => "The calculator helped",
+        (true, false) => "The calculator hurt",
+    };
+    format!(
+        "{effect}: {} right only with it, {} only without ({}).",
+        count(with),
+        count(without),
+        p_clause(test.p_holm)
+    )
 }
 
 fn form(test: &Comparison, name_mode: bool) -> String {
     let [a, b] = [&test.a, &test.b].map(|side| {
         format!("{} on \"{}\"", percent(side.accuracy), name(side.value.as_deref().unwrap_or_default()))
     });
-    let mode = if name_mode { format!(" {}", manner(test.a.mode)) } else { String::new() };
+    let mode = manner_if(name_mode, test.a.mode);
     let verdict = if is_significant(test) { "a significant difference" } else { "no significant difference" };
     format!("On the same problems{mode} it got {a} and {b}: {verdict} ({}).", p_clause(test.p_holm))
 }
 
-fn duel(test: &Comparison) -> String {
+fn duel(test: &Comparison, name_mode: bool) -> String {
     let (ahead, behind) =
         if test.a.accuracy >= test.b.accuracy { (&test.a, &test.b) } else { (&test.b, &test.a) };
-    let (first, second, p) = (name(&ahead.label), name(&behind.label), p_clause(test.p_holm));
-    let (shared, manner) = (amount(test.counts.pairs, "shared question"), manner(ahead.mode));
-    let figures = format!("{} against {}", percent(ahead.accuracy), percent(behind.accuracy));
-    if is_significant(test) {
-        format!("On {shared} {manner}, {first} beat {second}: {figures} ({p}).")
-    } else {
-        format!("On {shared} {manner}, {first} and {second} do not differ significantly: {figures} ({p}).")
-    }
+    let (first, second) = (name(&ahead.label), name(&behind.label));
+    let outcome = match is_significant(test) {
+        true => format!("{first} beat {second}"),
+        false => format!("{first} and {second} did not differ significantly"),
+    };
+    format!(
+        "{outcome}{}: {} against {} on {} ({}).",
+        manner_if(name_mode, ahead.mode),
+        percent(ahead.accuracy),
+        percent(behind.accuracy),
+        amount(test.counts.pairs, "shared question"),
+        p_clause(test.p_holm),
+    )
+}
+
+fn manner_if(needed: bool, mode: Mode) -> String {
+    if needed { format!(" {}", manner(mode)) } else { String::new() }
 }
 
 /// The best and the worst panel of a model's tables.
@@ -118,13 +130,14 @@ fn extremes(summary: &Summary, score: &Score) -> Option<String> {
         .then(|| format!("It was best at {} and worst at {}.", describe(best), describe(worst)))
 }
 
-fn provenance(score: &Score) -> Option<String> {
+fn provenance(score: &Score, name_model: bool) -> Option<String> {
     let provenance = score.provenance.as_ref()?;
     let (own, given) = (provenance.calculator_accuracy?.value, score.accuracy?.value);
     let mut sentence = format!(
-        "Of its {} in calculator mode, {} can be traced to a calculation on the question's numbers.",
-        amount(score.scored(), "answer"),
+        "{} of {} in calculator mode{} can be traced to a calculation on the question's numbers.",
         count(provenance.computed),
+        amount(score.scored(), "answer"),
+        if name_model { format!(" by {}", name(&score.label)) } else { String::new() },
     );
     if percent(own) != percent(given) {
         sentence += &format!(" Taking the calculator's own result would have scored {}.", percent(own));
@@ -137,7 +150,8 @@ fn whitespace(row: &Whitespace) -> String {
     let (Some(original), Some(distorted), Some(p)) = (row.original_accuracy, row.distorted_accuracy, row.p)
     else {
         return format!(
-            "{label} followed the answer format in {} of {}, and never for both twins, so the effect of spaces cannot be measured.",
+            "{label} followed the format in {} of {}, and in no pair both times, so the effect of spaces \
+             cannot be measured.",
             count(row.formatted),
             amount(row.replies, "answer"),
         );

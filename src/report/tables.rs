@@ -55,8 +55,16 @@ impl Entry {
 
     fn heat(tally: Option<Tally>, field: &'static str, value: String) -> Self {
         let heat = tally.map(|tally| tally.share());
-        Self { heat, filter: heat.map(|_| (field, value)), ..Self::of(heat, percent) }
+        Self {
+            heat,
+            filter: heat.map(|_| (field, value)),
+            ..Self::of(tally, |tally| out_of(tally.share(), tally.questions))
+        }
     }
+}
+
+fn out_of(share: f64, questions: u64) -> String {
+    format!("{} of {}", percent(share), count(questions))
 }
 
 /// Every table that has something to say, the studies' first.
@@ -108,9 +116,7 @@ fn accuracy(summary: &Summary) -> Table {
     let columns =
         ["accuracy", "95% interval", "right", "wrong", "unreadable", "model errors", "infra. errors"];
     of_scores(summary, ("Accuracy", caption, Form::Figures), &columns, |score| {
-        let share = Entry::of(score.accuracy, |accuracy| {
-            format!("{} of {}", percent(accuracy.value), count(score.questions))
-        });
+        let share = Entry::of(score.accuracy, |accuracy| out_of(accuracy.value, score.questions));
         Some(vec![
             Entry { filter: Some(("all", String::new())), ..share },
             Entry::of(score.accuracy, wording::interval),
@@ -315,10 +321,10 @@ fn comparisons(summary: &Summary, kind: Kind) -> Table {
         Row { group, name, score: 0, entries: texts.map(Entry::new).into() }
     };
     let (title, stub) = match kind {
-        Kind::Mode => ("Paired test: LLM only (A) against calculator (B)".into(), ["model", ""]),
-        Kind::Model => ("Paired test: model against model".into(), ["models", "mode"]),
+        Kind::Mode => ("McNemar test: LLM only (A) against calculator (B)".into(), ["model", ""]),
+        Kind::Model => ("McNemar test: model against model".into(), ["models", "mode"]),
         Kind::Tag => (
-            format!("Paired test: {}", name(summary.compare.as_deref().unwrap_or_default())),
+            format!("McNemar test: {}", name(summary.compare.as_deref().unwrap_or_default())),
             ["model", "A / B"],
         ),
     };

@@ -100,6 +100,15 @@ pub(super) fn rule(rule: Rule) -> String {
     clap::ValueEnum::to_possible_value(&rule).map(|value| value.get_name().into()).unwrap_or_default()
 }
 
+pub(super) fn rule_meaning(rule: Rule) -> &'static str {
+    match rule {
+        Rule::Stated => "the number that a reply gives as its answer",
+        Rule::First => "the first number in a reply",
+        Rule::Last => "the last number in a reply",
+        Rule::Tagged => "the number between <start> and </start>",
+    }
+}
+
 /// An operator's name, and its sign if it has one.
 pub(super) fn operator(tag: &str) -> (String, Option<&'static str>) {
     let (name, sign) = match tag {

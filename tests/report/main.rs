@@ -7,6 +7,7 @@ mod batches;
 mod browser;
 mod fixture;
 mod outputs;
+mod runs;
 mod scoring;
 mod statistics;
 mod studies;

@@ -23,7 +23,7 @@ fn a_first_report_is_short_and_opens_with_its_findings() {
             .with("llm_only_latency_seconds", 0.25)
     };
     let text = Folder::of(&(0..25).map(case).collect::<Vec<_>>()).text(&[]);
-    assert!(text.lines().count() <= 45, "{text}");
+    assert!(text.lines().count() <= 46, "{text}");
     assert_says(
         &text,
         "- acme/small got 36.0% of 25 questions right alone, and 100% with the calculator. The calculator helped",

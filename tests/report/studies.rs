@@ -105,6 +105,17 @@ fn the_tables_study_has_a_cell_for_each_y_under_both_rules() {
 }
 
 #[test]
+fn tables_of_far_apart_ranges_do_not_make_one_endless_map() {
+    let folder = Folder::new();
+    for (id, first) in [("a", 0), ("b", 2_000_000_000)] {
+        let cases: Vec<_> =
+            (first..first + 30).map(|y| ask(&format!("1 + {y}"), y + 1).alone(y + 1)).collect();
+        folder.foreign(id, &[("m", &cases)]);
+    }
+    assert_has(&folder.json(&["--html", "r.html"]), json!({"scores": [{"right": 60}], "heatmaps": []}));
+}
+
+#[test]
 fn another_programs_questions_get_the_map_that_their_shape_allows() {
     let product = |x: u64, y: u64| {
         ask(&format!("What is {x} × {y}?"), x * y).alone(if x * y < 10_000 { x * y } else { 1 })

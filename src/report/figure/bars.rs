@@ -5,7 +5,7 @@ use crate::analysis::Summary;
 use crate::batch::Mode;
 use crate::report::wording::{self, amount, p_clause, percent};
 
-const WIDTH: f64 = 880.0;
+const WIDTH: f64 = 960.0;
 /// Where the bars start and end.
 const LEFT: f64 = MARGIN + 88.0;
 const RIGHT: f64 = WIDTH - MARGIN - 190.0;

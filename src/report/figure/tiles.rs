@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::canvas::{BLACK, Canvas, EMPTY, Font, INK, MARGIN, MUTED, RULED, WHITE, escaped};
 use crate::analysis::operator_order;
-use crate::report::chart::{Axis, Band, Chart, Tile, View, colour, is_light};
+use crate::report::chart::{Axis, Band, Chart, Tile, View, colour, is_light, scores};
 use crate::report::wording::{self, percent, points};
 
 const WIDTH: f64 = 1040.0;
@@ -22,17 +22,16 @@ const LINE: f64 = 17.0;
 /// The SVG of `chart`. In a `live` one, tiles take the focus and say what they show.
 pub(in crate::report) fn heatmap(chart: &Chart<'_>, live: bool) -> String {
     let mut figure = Drawing { canvas: Canvas::default(), chart, live };
-    let caption =
-        format!("{} Answers are read by the {} rule.", chart.view.caption(), wording::rule(chart.rule));
+
     let columns = matrix_columns(chart);
     let width = if columns.is_some() { WIDTH } else { Flow::of(chart).width() };
-    let top = figure.canvas.heading(chart.view.title(), &caption, width) + 14.0;
+    let top = figure.canvas.heading(chart.view.title(), &chart.caption(), width) + 14.0;
     let bottom = match columns {
         Some(columns) => figure.matrix(&columns, top),
         None => figure.flow(&Flow::of(chart), top),
     };
-    figure.legend(bottom + 18.0);
-    figure.canvas.finish(chart.view.title(), width, bottom + 26.0 + MARGIN)
+    let bottom = figure.legend(bottom + 14.0, width);
+    figure.canvas.finish(chart.view.title(), width, bottom + MARGIN)
 }
 
 /// An operator and a notation.
@@ -43,14 +42,16 @@ fn column<'a>(tile: &Tile<'a>) -> Column<'a> {
 }
 
 /// The columns of a grid of models against operator and notation, if the chart suits one.
-fn matrix_columns<'a>(chart: &Chart<'a>) -> Option<Vec<Column<'a>>> {
-    let tiles = || chart.bands.iter().flat_map(|band| &band.tiles);
+fn matrix_columns<'a>(chart: &'a Chart<'a>) -> Option<Vec<Column<'a>>> {
+    let tiles = || chart.tiles();
     let mut columns: Vec<_> = tiles().map(column).collect();
     columns.sort_by_key(|(operator, notation)| (operator_order(operator), *notation));
     columns.dedup();
     let rows = tiles().next()?.rows;
-    (chart.view == View::Tables && (5..=10).contains(&columns.len()) && tiles().all(|tile| tile.rows == rows))
-        .then_some(columns)
+    (chart.view == View::Tables
+        && (5..=10).contains(&columns.len())
+        && tiles().all(|tile| tile.rows == rows && rows.step == 10))
+    .then_some(columns)
 }
 
 /// Bands as blocks of tiles that each have their own axes, side by side where they are narrow.
@@ -69,7 +70,7 @@ impl Flow {
     fn of(chart: &Chart<'_>) -> Self {
         let most = chart.bands.iter().map(|band| band.tiles.len()).max().unwrap_or(1);
         let tiles_across = most.min(if chart.view == View::Digits && most != 5 { 4 } else { 5 });
-        let side = (ROOM / tiles_across as f64 - GUTTER - Self::GAP).min(380.0);
+        let side = (ROOM / tiles_across as f64 - GUTTER - Self::GAP).min(340.0);
         Self { side, tiles_across, bands_across: if most == 1 { chart.bands.len().min(2) } else { 1 } }
     }
 
@@ -90,7 +91,7 @@ struct Drawing<'a> {
 
 impl Drawing<'_> {
     fn matrix(&mut self, columns: &[Column<'_>], top: f64) -> f64 {
-        let (near, far, left) = (6.0, 16.0, MARGIN + GUTTER);
+        let (near, far, left) = (8.0, 18.0, MARGIN + GUTTER);
         let operators: Vec<_> = columns.chunk_by(|a, b| a.0 == b.0).collect();
         let gaps = far * (operators.len() - 1) as f64 + near * (columns.len() - operators.len()) as f64;
         let side = (ROOM - GUTTER - gaps) / columns.len() as f64;
@@ -145,7 +146,7 @@ impl Drawing<'_> {
                 );
             }
             self.canvas.text(MARGIN, y + height + 12.0, TICK, "units");
-            y += height + 22.0 + LINE * band.accuracies.len() as f64;
+            y += height + 26.0 + LINE * band.accuracies.len() as f64;
         }
         y
     }
@@ -174,12 +175,9 @@ impl Drawing<'_> {
 
     /// Returns where the band's tiles start.
     fn band_title(&mut self, band: &Band<'_>, x: f64, y: f64, room: f64) -> f64 {
-        let scores = band.accuracies.iter().map(|(rule, share)| match band.accuracies.len() {
-            1 => format!("{} right", percent(*share)),
-            _ => format!("{} {}", percent(*share), wording::rule(*rule)),
-        });
-        let (scores, font) = (scores.collect::<Vec<_>>().join(", "), Font::new(13.0, MUTED));
-        let title = escaped(&MODEL.fitted(&band.title, room - font.width(&scores) - 12.0));
+        let scores = (band.tiles.len() > 1).then(|| scores(&band.accuracies, 1)).unwrap_or_default();
+        let scores = band.mode.map(String::from).into_iter().chain(scores).collect::<Vec<_>>().join(", ");
+        let title = escaped(&MODEL.fitted(&band.label, room - Font::new(13.0, MUTED).width(&scores) - 12.0));
         // One text with two spans, so that the scores follow the name in whatever font it is set.
         self.canvas.add(format_args!(
             r#"<text x="{x}" y="{}" font-size="15" {INK}><tspan font-weight="bold">{title}</tspan><tspan dx="12" font-size="13" {MUTED}>{scores}</tspan></text>"#,
@@ -195,10 +193,7 @@ impl Drawing<'_> {
             (cell * tile.columns.count as f64, cell * tile.rows.count as f64, top + 38.0);
         let (font, room) = (Font::new(13.0, INK), side + GUTTER);
         self.canvas.text(x, top + 13.0, font, &font.fitted(&subject(tile), room));
-        let scores = tile
-            .accuracies
-            .iter()
-            .map(|(rule, share)| format!("{}% {}", points(*share, 0), wording::rule(*rule)));
+        let scores = scores(&tile.accuracies, 0).into_iter();
         self.canvas.text(
             x,
             top + 30.0,
@@ -208,13 +203,14 @@ impl Drawing<'_> {
         self.tile(band, tile, x, y, cell);
         self.row_labels(tile, x, y, cell);
         self.column_labels(tile, x, y + height, cell);
-        self.canvas.text(x + width / 2.0, y + height + 28.0, AXIS, self.axis_titles()[0]);
+        self.canvas.text(x + width / 2.0, y + height + 28.0, AXIS, self.axis_titles(tile)[0]);
         y + height + 40.0
     }
 
-    fn axis_titles(&self) -> [&'static str; 2] {
+    fn axis_titles(&self, tile: &Tile<'_>) -> [&'static str; 2] {
         match self.chart.view {
-            View::Tables => ["units of y", "tens of y"],
+            View::Tables if tile.rows.step == 10 => ["units of y", "tens of y"],
+            View::Tables => ["added to y", "y"],
             View::Full => ["x", "y"],
             View::Digits => ["digits of x", "digits of y"],
         }
@@ -233,7 +229,7 @@ impl Drawing<'_> {
             x - GUTTER + 10.0,
             y + cell * tile.rows.count as f64 / 2.0,
             AXIS,
-            self.axis_titles()[1],
+            self.axis_titles(tile)[1],
         );
     }
 
@@ -252,7 +248,7 @@ impl Drawing<'_> {
             let data = json!({"view": view, "heatmap": self.chart.heatmap, "panel": tile.index, "columns": tile.columns, "rows": tile.rows});
             let label = format!(
                 "{}, {}. Arrow keys move among the cells, and Enter shows the answers.",
-                band.title,
+                band.title(),
                 subject(tile)
             );
             let (data, label) = (escaped(&data.to_string()), escaped(&label));
@@ -291,7 +287,8 @@ impl Drawing<'_> {
         }
     }
 
-    fn legend(&mut self, y: f64) {
+    /// Returns where it ends.
+    fn legend(&mut self, y: f64, width: f64) -> f64 {
         let font = Font::new(13.0, MUTED);
         let mut x = MARGIN;
         let swatch = |canvas: &mut Canvas, x: &mut f64, paint: &dyn std::fmt::Display, text: &str| {
@@ -300,9 +297,7 @@ impl Drawing<'_> {
             *x += 40.0 + font.width(text);
         };
         let fill = |share: f64| format!(r##"fill="#{:x}" shape-rendering="crispEdges""##, colour(share));
-        let has = |cell| {
-            self.chart.bands.iter().flat_map(|band| &band.tiles).any(|tile| tile.cells.contains(&cell))
-        };
+        let has = |cell| self.chart.tiles().any(|tile| tile.cells.contains(&cell));
         if self.chart.view == View::Full {
             swatch(&mut self.canvas, &mut x, &fill(1.0), "right");
             swatch(&mut self.canvas, &mut x, &fill(0.0), "not right");
@@ -331,8 +326,21 @@ impl Drawing<'_> {
             x += step * f64::from(steps) + 40.0;
         }
         if has(None) {
-            swatch(&mut self.canvas, &mut x, &EMPTY, "no answer to score");
+            swatch(&mut self.canvas, &mut x, &EMPTY, "no answer");
         }
+        let rules = &self.chart.bands[0].accuracies;
+        let explained = rules.iter().map(|(rule, _)| {
+            let shading = if *rule == self.chart.rule && rules.len() > 1 { " (the colours)" } else { "" };
+            format!("{} rule{shading}: {}", wording::rule(*rule), wording::rule_meaning(*rule))
+        });
+        let (explained, font) = (explained.collect::<Vec<_>>(), Font::new(12.0, MUTED));
+        let beside = explained.iter().all(|line| x + font.width(line) <= width - MARGIN);
+        let (font, x, top) =
+            if beside { (font.right(), width - MARGIN, y) } else { (font, MARGIN, y + 40.0) };
+        for (at, line) in explained.iter().enumerate() {
+            self.canvas.text(x, top + 11.5 + LINE * at as f64, font, line);
+        }
+        (y + 26.0).max(top + LINE * explained.len() as f64 - 8.0)
     }
 }
 

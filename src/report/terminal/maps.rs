@@ -4,8 +4,8 @@ use anstyle::{Ansi256Color, Color, Style};
 use unicode_width::UnicodeWidthStr;
 
 use super::{BOLD, FAINT, Screen, padding};
-use crate::report::chart::{Chart, Tile, View, is_light};
-use crate::report::wording::{self, percent, points};
+use crate::report::chart::{Chart, Tile, View, is_light, scores};
+use crate::report::wording::{self, points};
 
 /// The nearest that the 256 colours of every terminal come to viridis, in tenths.
 const RAMP: [u8; 11] = [53, 54, 60, 24, 31, 30, 36, 71, 113, 148, 226];
@@ -16,19 +16,16 @@ const GAP: usize = 1;
 /// The lines of `chart`.
 pub(in crate::report) fn chart(chart: &Chart<'_>, screen: Screen) -> Vec<String> {
     let mut lines = screen.wrapped("", chart.view.title(), BOLD);
-    lines.extend(screen.wrapped("", chart.view.caption(), FAINT));
+    lines.extend(screen.wrapped("", &chart.caption(), FAINT));
     if chart.view == View::Tables {
         lines.extend(legend(screen));
     }
     for band in &chart.bands {
-        let scores: Vec<_> = band
-            .accuracies
-            .iter()
-            .map(|(rule, share)| format!("{} {}", percent(*share), wording::rule(*rule)))
-            .collect();
+        let scores = scores(&band.accuracies, 1);
         lines.push(String::new());
-        lines.extend(screen.wrapped("", &format!("{}: {}", band.title, scores.join(", ")), Style::new()));
+        lines.extend(screen.wrapped("", &format!("{}: {}", band.title(), scores.join(", ")), Style::new()));
         for tiles in band.tiles.chunk_by(|a, b| a.panel.notation == b.panel.notation) {
+            lines.push(String::new());
             let blocks: Vec<_> = tiles.iter().map(|tile| block(chart.view, tile, screen)).collect();
             let width = blocks.iter().flatten().map(|line| line.width).max().unwrap_or(0) + GAP;
             for side_by_side in blocks.chunks(((screen.width + GAP) / width).max(1)) {
@@ -82,17 +79,18 @@ fn block(view: View, tile: &Tile<'_>, screen: Screen) -> Vec<Line> {
             width: gutter + cell_width * columns.len(),
         });
     }
-    let scores = tile
-        .accuracies
-        .iter()
-        .map(|(rule, share)| format!("{}% {}", points(*share, 0), wording::rule(*rule)));
-    lines.extend(scores.map(|score| note(&score, Style::new())));
+
+    lines.extend(scores(&tile.accuracies, 0).iter().map(|score| note(score, Style::new())));
     lines
 }
 
 fn legend(screen: Screen) -> Vec<String> {
     if !screen.colour {
-        return screen.wrapped("", "0 to 9: tenths right   #: all right   .: not asked", FAINT);
+        return screen.wrapped(
+            "",
+            "A digit is the tenths that were right, # is all, and a dot is no answer.",
+            FAINT,
+        );
     }
     let swatches = (0..=10).map(|tenth| screen.styled(on_heat(f64::from(tenth) / 10.0), " "));
     vec![format!("0% {} 100%", swatches.collect::<String>())]

@@ -45,7 +45,10 @@ impl Screen {
 
 pub(crate) fn terminal(summary: &Summary, screen: Screen) -> String {
     let bullets = |texts: &[String], style| {
-        texts.iter().flat_map(|text| screen.wrapped("- ", &printable(text), style)).collect::<Vec<_>>()
+        texts
+            .iter()
+            .flat_map(|text| screen.wrapped("- ", &unbroken(&printable(text)), style))
+            .collect::<Vec<_>>()
     };
     let mut blocks =
         vec![screen.wrapped("", &wording::scope(summary), BOLD), bullets(&findings(summary), Style::new())];
@@ -60,7 +63,12 @@ pub(crate) fn terminal(summary: &Summary, screen: Screen) -> String {
     blocks.iter().map(|block| block.join("\n")).collect::<Vec<_>>().join("\n\n")
 }
 
-/// Breaks `text` at spaces, and within a word that is longer than a line.
+/// Keeps each p on the line of its value.
+fn unbroken(text: &str) -> String {
+    text.replace("(p = ", "(p\u{a0}=\u{a0}").replace("(p < ", "(p\u{a0}<\u{a0}")
+}
+
+/// Breaks `text` at spaces other than no-break ones, and within a word that is longer than a line.
 fn wrap(text: &str, width: usize) -> Vec<String> {
     let (mut lines, mut line) = (Vec::new(), String::new());
     for word in text.split_ascii_whitespace() {

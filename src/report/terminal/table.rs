@@ -23,13 +23,13 @@ pub(super) fn table(table: &Table, named: bool, screen: Screen) -> Vec<String> {
     let mut stubs = stubs(rows, named);
     let headed = named && (table.form == Form::Counts || needs(&stubs, 2) > screen.width);
     if headed {
-        stubs = rows.iter().map(|row| format!("{INDENT}{INDENT}{}", row.name)).collect();
+        stubs = rows.iter().map(|row| format!("{INDENT}{}", row.name)).collect();
     }
     let stub_width = widest(&stubs);
     let with_headings = |lines: &mut Vec<String>, write: &dyn Fn(&Row, String) -> Vec<String>| {
         for (at, (row, stub)) in rows.iter().zip(&stubs).enumerate() {
             if headed && starts_group(rows, at) {
-                lines.extend(screen.wrapped(INDENT, &row.group, Style::new()));
+                lines.extend(screen.wrapped("", &row.group, Style::new()));
             }
             lines.extend(write(row, format!("{stub}{}", padding(stub, stub_width))));
         }
@@ -120,4 +120,34 @@ fn counts(table: &Table, row: &Row) -> String {
     let items: Vec<_> =
         present.map(|(entry, what)| format!("{} {what}", entry.text).replace(' ', "\u{a0}")).collect();
     items.join(", ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::tables::Entry;
+
+    #[test]
+    fn a_narrow_terminal_loses_no_figure_and_overflows_no_line() {
+        let figures = ["36.0% of 25", "20.2–55.5%", "1,234", "567"];
+        let row = |group: &str| Row {
+            group: group.into(),
+            name: "calculator".into(),
+            score: 0,
+            entries: figures.map(|text| Entry { text: text.into(), ..Entry::default() }).into(),
+        };
+        let shown = Table {
+            title: "Accuracy".into(),
+            caption: "",
+            form: Form::Figures,
+            stub: ["model", "mode"],
+            columns: ["accuracy", "95% interval", "unreadable", "model errors"].map(String::from).into(),
+            rows: vec![row("a-model-with-a-name-of-some-length:Q8_0"), row("short")],
+        };
+        for width in 26..120 {
+            let text = table(&shown, true, Screen { width, colour: false }).join("\n");
+            assert!(text.lines().all(|line| line.width() <= width), "{text}");
+            assert!(figures.iter().all(|figure| text.matches(figure).count() == 2), "{text}");
+        }
+    }
 }
