@@ -13,7 +13,7 @@ use super::jsonl::Prefix;
 use super::snapshot::{Outcome, RawFile, Relation, Snapshot, State};
 use super::source::{parquet_files, stem};
 use super::summary::{Footer, Summary};
-use super::{BATCHES, CARD, DATA, DETAILS, Options, parquet_name};
+use super::{BATCHES, CARD, DATA, DETAILS, Options, parquet_name, records_name};
 use crate::batch::{self, Batch, LOCAL};
 use crate::error::{Error, Result};
 use crate::events::{Event, Listener};
@@ -122,7 +122,7 @@ impl Export<'_> {
         let current = self.is_current(&snapshot)?;
         let files = snapshot.files();
         let relations = files.iter().map(|file| self.relation(file, current)).collect::<Result<Vec<_>>>()?;
-        let (id, copy) = (&snapshot.batch.id, self.out.join(&files[files.len() - 1].name));
+        let (id, copy) = (&snapshot.batch.id, self.out.join(records_name(&snapshot.batch.id)));
         let fuller = relations.contains(&Relation::Behind)
             || snapshot.missing().any(|name| self.out.join(name).exists());
         let changed: Vec<_> =
@@ -157,7 +157,7 @@ impl Export<'_> {
     /// Whether both Parquet files are up to date. It is an error if either may not be replaced.
     fn is_current(&self, snapshot: &Snapshot) -> Result<bool> {
         let id = &snapshot.batch.id;
-        let has_raw = self.out.join(BATCHES).join(format!("{id}.jsonl")).exists();
+        let has_raw = self.out.join(records_name(id)).exists();
         let mut current = true;
         for path in [DATA, DETAILS].map(|table| self.out.join(parquet_name(table, id))) {
             let Some(footer) = Footer::read(&path)? else {

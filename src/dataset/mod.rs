@@ -23,7 +23,7 @@ pub(crate) use read::is_batch_parquet;
 pub(crate) use snapshot::{Outcome, State};
 pub(crate) use source::{Source, sources};
 
-use crate::batch::{self, Batch};
+use crate::batch::{self, Batch, META};
 use crate::error::{Error, Result};
 
 /// The folder of an export that holds the records as Parquet.
@@ -59,4 +59,14 @@ impl Options {
 /// The path in a dataset of a batch's file in `table`.
 fn parquet_name(table: &str, id: &str) -> String {
     format!("{table}/{id}.parquet")
+}
+
+/// The path in a dataset of a batch's raw records.
+fn records_name(id: &str) -> String {
+    format!("{BATCHES}/{id}.jsonl")
+}
+
+/// The path in a dataset of a batch's side file.
+fn side_name(id: &str, name: &str) -> String {
+    format!("{BATCHES}/{META}/{id}/{name}")
 }

@@ -16,9 +16,10 @@ use super::card::{self, Card};
 use super::convert::convert;
 use super::jsonl::Prefix;
 use super::snapshot::{Outcome, RawFile, Relation, Snapshot, State};
-use super::summary::{Footer, Summary};
-use super::{BATCHES, CARD, DATA, DETAILS, Options, parquet_name};
-use crate::error::{Error, Result};
+use super::summary::{Footer, LAYOUT, Summary};
+use super::{BATCHES, CARD, DATA, DETAILS, Options, parquet_name, records_name, side_name};
+use crate::batch::{Batch, JOURNAL, MANIFEST, OPERATIONS};
+use crate::error::{Error, ErrorKind, Result};
 use crate::events::{Event, Listener};
 use crate::files::write_bytes;
 use crate::hub::upload::{Committed, Content, Remote, Repository, RepositoryName};
@@ -69,7 +70,7 @@ struct Planner<'a> {
     name: String,
     repository: &'a Repository,
     listener: &'a Listener,
-    /// Holds the Parquet files and the card. Raw batches are sent from where they are.
+    /// Holds the Parquet files, the card and any downloads. Raw batches are sent from where they are.
     folder: &'a Path,
     converted: HashMap<String, Summary>,
     /// By the hash of the file on the Hub.
@@ -147,6 +148,7 @@ pub(crate) async fn publish(options: &Options, to: &Destination, listener: &List
     };
     plan.batches.extend(left_out);
     plan.batches.sort_by(|a, b| a.batch_id.cmp(&b.batch_id));
+    plan.batches.dedup_by(|a, b| a.batch_id == b.batch_id);
     Ok(Published {
         repository: planner.name,
         url: repository.page().into(),
@@ -180,23 +182,31 @@ impl Planner<'_> {
         };
         let card = Card::read(&card, &self.place(CARD), "publish under another name")?;
         let mut plan = Plan::default();
-        let tables: Vec<_> = tree.values().filter_map(|file| Some((batch_of(&file.path)?, file))).collect();
+        let tables: Vec<_> =
+            tree.values().filter_map(|file| Some((batch_in(DATA, ".parquet", &file.path)?, file))).collect();
         self.fetch_footers(tables.iter().map(|(_, file)| *file)).await?;
         for (id, file) in tables {
             match self.footers[&file.hash].summary() {
                 Some(summary) => _ = plan.summaries.insert(id.into(), summary.clone()),
                 None if card.is_ours() => card::warn_of_stranger(&self.place(&file.path), self.listener),
                 None => {
-                    return Err(self.refusal(
-                        &file.path,
-                        "llmcalc did not write it, and its rows would be mixed with the batches",
-                    ));
+                    return Err(Error::input(format!(
+                        "{}: llmcalc did not write it, and its rows would be mixed with the batches; publish under another name",
+                        self.place(&file.path)
+                    )));
                 }
             }
         }
         for snapshot in snapshots {
             let state = self.add(snapshot, tree, &mut plan).await?;
             plan.batches.push(snapshot.outcome(state));
+        }
+        let raw = tree.keys().filter_map(|path| batch_in(BATCHES, ".jsonl", path));
+        for id in raw.filter(|id| snapshots.iter().all(|snapshot| snapshot.batch.id != *id)) {
+            let is_current = plan.summaries.get(id).map(|summary| summary.layout == LAYOUT);
+            if !is_current.unwrap_or_else(|| tree.contains_key(&parquet_name(DATA, id))) {
+                self.derive(id, tree, &mut plan).await?;
+            }
         }
         if !plan.summaries.is_empty() {
             plan.card =
@@ -242,7 +252,7 @@ impl Planner<'_> {
         plan.files.extend(raw);
         if remote.len() < tables.len() || !self.footers[&remote[0].hash].is_made_from(&snapshot.fingerprint) {
             self.fetch_footers(remote.iter().copied()).await?;
-            let has_raw = tree.contains_key(&format!("{BATCHES}/{id}.jsonl"));
+            let has_raw = tree.contains_key(&records_name(id));
             for file in &remote {
                 self.footers[&file.hash]
                     .may_replace(snapshot, has_raw)
@@ -261,6 +271,35 @@ impl Planner<'_> {
             true => State::Updated,
             false => State::Added,
         })
+    }
+
+    /// Plans the Parquet of a raw batch that is only on the Hub, and has none or an outdated one.
+    async fn derive(&mut self, id: &str, tree: &Tree, plan: &mut Plan) -> Result<()> {
+        let records = records_name(id);
+        let names = [MANIFEST, OPERATIONS, JOURNAL].map(|name| side_name(id, name));
+        for file in names.iter().chain([&records]).filter_map(|name| tree.get(name)) {
+            self.repository.save(file, &self.folder.join(&file.path)).await?;
+        }
+        let added = async {
+            let snapshot = Snapshot::take(Batch::open(&self.folder.join(&records))?)?;
+            if snapshot
+                .left_out(self.options.include_unfinished || plan.summaries.contains_key(id), self.listener)
+                .is_none()
+            {
+                let state = self.add(&snapshot, tree, plan).await?;
+                plan.batches.push(snapshot.outcome(state));
+            }
+            Ok::<_, Error>(())
+        };
+        match added.await {
+            // What others put on the Hub does not hold up the batches here.
+            Err(error) if error.kind() == ErrorKind::Input => {
+                let why = error.to_string().replace(&format!("{}/", self.folder.display()), "");
+                (self.listener)(Event::Warning(&format!("{} gets no Parquet: {why}", self.place(&records))));
+                Ok(())
+            }
+            outcome => outcome,
+        }
     }
 
     async fn relation(&self, file: &RawFile<'_>, tree: &Tree) -> Result<Relation> {
@@ -315,9 +354,10 @@ impl Planner<'_> {
     }
 }
 
-/// The batch whose file in `data/` this is.
-fn batch_of(path: &str) -> Option<&str> {
-    path.strip_prefix(DATA)?.strip_prefix('/')?.strip_suffix(".parquet").filter(|id| !id.contains('/'))
+/// The batch that `path` is named after, if it is a visible file in `folder` with this ending.
+fn batch_in<'a>(folder: &str, ending: &str, path: &'a str) -> Option<&'a str> {
+    let id = path.strip_prefix(folder)?.strip_prefix('/')?.strip_suffix(ending)?;
+    (!id.is_empty() && !id.starts_with('.') && !id.contains(['/', '\\'])).then_some(id)
 }
 
 fn content(prefix: &Prefix) -> Content {

@@ -5,9 +5,9 @@ use std::hash::Hasher;
 use serde::Serialize;
 use twox_hash::XxHash64;
 
-use super::BATCHES;
 use super::jsonl::Prefix;
-use crate::batch::{Batch, JOURNAL, MANIFEST, META, OPERATIONS};
+use super::{records_name, side_name};
+use crate::batch::{Batch, JOURNAL, MANIFEST, OPERATIONS};
 use crate::error::Result;
 use crate::events::{Event, Listener};
 
@@ -106,7 +106,7 @@ impl Snapshot {
             (side_name(id, OPERATIONS), self.operations.as_ref(), false),
             (side_name(id, JOURNAL), self.journal.as_ref(), true),
             (side_name(id, MANIFEST), self.manifest.as_ref(), false),
-            (format!("{BATCHES}/{id}.jsonl"), Some(&self.records), true),
+            (records_name(id), Some(&self.records), true),
         ];
         all.into_iter()
             .filter_map(|(name, content, grows)| Some(RawFile { name, content: content?, grows }))
@@ -140,10 +140,6 @@ impl Snapshot {
     pub(super) fn outcome(&self, state: State) -> Outcome {
         Outcome { batch_id: self.batch.id.clone(), state, rows: self.rows }
     }
-}
-
-fn side_name(id: &str, name: &str) -> String {
-    format!("{BATCHES}/{META}/{id}/{name}")
 }
 
 impl RawFile<'_> {

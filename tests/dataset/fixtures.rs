@@ -168,22 +168,12 @@ impl Place {
 
     /// Every file under `folder`, with its bytes and the time when it was written.
     pub(crate) fn files(&self, folder: &str) -> BTreeMap<String, (Vec<u8>, SystemTime)> {
-        let (root, mut files) = (self.path(folder), BTreeMap::new());
-        let mut folders = vec![root.clone()];
-        while let Some(folder) = folders.pop() {
-            for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
-                if path.is_dir() {
-                    folders.push(path);
-                } else {
-                    let name = path.strip_prefix(&root).unwrap().to_str().unwrap().replace('\\', "/");
-                    files.insert(
-                        name,
-                        (fs::read(&path).unwrap(), path.metadata().unwrap().modified().unwrap()),
-                    );
-                }
-            }
-        }
-        files
+        let root = self.path(folder);
+        let entry = |path: PathBuf| {
+            let name = path.strip_prefix(&root).unwrap().to_str().unwrap().replace('\\', "/");
+            (name, (fs::read(&path).unwrap(), path.metadata().unwrap().modified().unwrap()))
+        };
+        support::all_files(&root).into_iter().map(entry).collect()
     }
 
     /// The rows of a batch's file in the export's `data` or `details`.

@@ -7,5 +7,6 @@ mod card;
 mod export;
 mod fixtures;
 mod hub;
+mod journey;
 mod loaders;
 mod publish;

@@ -99,6 +99,24 @@ fn the_card_covers_another_machines_batches_and_keeps_what_was_written_on_the_hu
 }
 
 #[test]
+fn a_raw_batch_that_is_only_on_the_hub_gets_its_parquet_and_its_place_in_the_card() {
+    let (hub, other) = (Hub::start(), Place::with(&Draft::new(FIRST, "acme/large", 100)));
+    other.write("batches/notes.jsonl", "{}\n");
+    hub.state().create(NAME, false);
+    for (name, (bytes, _)) in other.files("") {
+        hub.state().put(&name, &bytes);
+    }
+    let place = small(SECOND);
+    assert_eq!(
+        publish(&hub, &place, &[], 0).says("gets no Parquet: batches/notes.jsonl:1").json()["rows"],
+        103
+    );
+    assert!(hub.files().contains_key(&format!("details/{FIRST}.parquet")));
+    assert!(hub.text("README.md").contains("| `acme/large` | 1 | 100 |"));
+    assert_eq!(publish(&hub, &place, &[], 0).json()["files"], json!([]));
+}
+
+#[test]
 fn a_batch_is_extended_and_never_cut_back() {
     for rows in [4, 200] {
         let (hub, place, draft) = (Hub::start(), Place::new(), Draft::new(FIRST, "acme/small", rows));

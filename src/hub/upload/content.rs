@@ -1,9 +1,9 @@
 //! Files here and on the Hub, and whether they hold the same bytes.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use reqwest::header::RANGE;
 use reqwest::{Method, StatusCode};
@@ -116,6 +116,18 @@ impl Repository {
             return Err(self.failure(&format!("read {}", remote.path), "it is too large to be llmcalc's"));
         }
         self.download(remote, range, |bytes: &mut Vec<u8>, piece| bytes.extend(piece)).await
+    }
+
+    /// Copies a file to `path`, a part at a time.
+    pub(crate) async fn save(&self, remote: &Remote, path: &Path) -> Result<()> {
+        let unwritable = |cause| Error::writing(path, cause);
+        path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(unwritable)?;
+        let mut file = File::create(path).map_err(unwritable)?;
+        for start in (0..remote.length).step_by(MAX_REPLY) {
+            let part = self.read(remote, start..remote.length.min(start + MAX_REPLY as u64)).await?;
+            file.write_all(&part).map_err(unwritable)?;
+        }
+        Ok(())
     }
 
     /// Feeds `range` of a file to a sink, which starts afresh with each attempt.
