@@ -18,10 +18,6 @@ impl Findings {
         }
     }
 
-    pub(crate) fn count(&self) -> usize {
-        self.count
-    }
-
     /// The messages, and a last one that counts those left out as more `things`.
     pub(crate) fn into_messages(mut self, things: &str) -> Vec<String> {
         if self.count > LISTED {

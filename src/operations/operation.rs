@@ -88,10 +88,6 @@ pub(crate) fn repeats(operations: &[Operation], key: fn(&Operation) -> &str) -> 
 pub(crate) struct Tags(Option<Box<RawValue>>);
 
 impl Tags {
-    pub(crate) fn new(tags: &Map<String, Value>) -> Self {
-        Self(serde_json::value::to_raw_value(tags).ok().filter(|_| !tags.is_empty()))
-    }
-
     /// Tags whose values are already JSON on one line, which keeps every digit of a long number.
     pub(super) fn from_json<'a>(tags: impl IntoIterator<Item = (&'a str, impl AsRef<str>)>) -> Self {
         let mut object = String::new();
