@@ -135,9 +135,13 @@ pub(super) fn starting(text: &str, at: usize, reading: Reading) -> Option<Mentio
                 before.trim_end().is_empty()
                     && !after.trim_end().contains(|c: char| c.is_alphabetic() || c == '\n')
             };
-            let spaced = before.trim_end_matches(' ').ends_with(['=', '{']) || is_whole_reply();
+            let spaced = before.trim_end_matches(' ').ends_with(['=', '{'])
+                || before.ends_with(" is ")
+                || is_whole_reply();
             let after = after.strip_prefix(' ').filter(|_| spaced).unwrap_or(after);
-            let (form, rest) = digits(without_currency(after), reading, before)?;
+            let bold = after.strip_prefix("**");
+            let (form, rest) = digits(without_currency(bold.unwrap_or(after)), reading, before)?;
+            let rest = rest.strip_prefix("**").filter(|_| bold.is_some()).unwrap_or(rest);
             Some(found(first != '+', form, rest))
         }
         '.' if in_word || before.ends_with('.') => None,

@@ -46,7 +46,7 @@ pub(super) fn pieces(text: &str) -> Vec<Piece<'_>> {
             at = mention.span.end;
             if is_list_marker(before, &text[mention.span.clone()], after, !pieces.is_empty()) {
                 at += 1;
-            } else if !is_part_of_name(before) {
+            } else if !is_part_of_name(before, after) {
                 pieces.push(Piece::Number(mention));
             }
         } else {
@@ -76,12 +76,14 @@ fn is_list_marker(before: &str, number: &str, after: &str, follows_text: bool) -
 }
 
 /// The digits of "GPT-4", "H2O" and "x_1".
-fn is_part_of_name(before: &str) -> bool {
+fn is_part_of_name(before: &str, after: &str) -> bool {
     let is_letter = |c: char| c.is_ascii_alphabetic();
     let hyphenated = before.strip_suffix(['-', '_']).is_some_and(|name| name.ends_with(is_letter));
     let name = before.trim_end_matches(is_letter);
     // Not those of `7x9`, `3R2` or `\approx5`.
-    hyphenated || (name.len() < before.len() && !name.ends_with(|c: char| c.is_ascii_digit() || c == '\\'))
+    let is_glued = name.len() < before.len() && !name.ends_with(|c: char| c.is_ascii_digit() || c == '\\');
+    // Nor those that end a reply after the remains of a special token, as in `assistantfinal42`.
+    hyphenated || (is_glued && !(before.len() - name.len() > 5 && after.trim_start().is_empty()))
 }
 
 /// What `text` starts with, and its length. Markup gives no piece.

@@ -35,7 +35,8 @@ const CORRECTIONS: [&str; 17] = [
 ];
 
 /// Words after which the reply explains what it has said.
-const EXPLANATIONS: [&str; 7] = ["explanation", "here's", "here’s", "breakdown", "note", "reasoning", "why"];
+const EXPLANATIONS: [&str; 8] =
+    ["explanation", "steps", "here's", "here’s", "breakdown", "note", "reasoning", "why"];
 
 /// Words after which the reply checks what it has said, and so may compute with it.
 const CHECKS: [&str; 7] = ["check", "checking", "verify", "verifying", "verification", "confirm", "proof"];
@@ -71,6 +72,7 @@ struct Answer<'p, 'a> {
     size: Option<Number>,
     /// Whether using it in further working would show it to be only a step.
     is_step: bool,
+    completes_question: bool,
     /// Among the plain numbers of one clause: whether it counts what was asked, follows "is", and is
     /// more than an aside.
     fit: (bool, bool, bool),
@@ -210,7 +212,8 @@ impl<'p, 'a> Reader<'p, 'a> {
         } else if word.is(&CONCLUSIONS)
             || (word.is(&TOTALS) && sentence.repeated == 0 && !sentence.has_new_number)
         {
-            (sentence.concludes, sentence.gives_reason, sentence.clause) = (true, false, place.index);
+            (sentence.concludes, sentence.clause) = (true, place.index);
+            (sentence.refuses, sentence.gives_reason) = (false, false);
         } else if word.is(&["but"]) {
             (sentence.refuses, sentence.gives_reason) = (false, false);
         } else if word.is(&REFUSALS) {
@@ -251,6 +254,7 @@ impl<'p, 'a> Reader<'p, 'a> {
         let is_hedge = self.sentence.asks && !place.is_alone() && !place.follows_equals();
         if !place.is_candidate(mention, &self.question) || self.sentence.refuses || is_hedge {
             if let Some(answer) = self.answer.as_mut().filter(|answer| answer.is_step && answer.size == size)
+                && !(answer.completes_question && self.question.is_plain_arithmetic())
             {
                 answer.holds = Claim::Plain.min(answer.holds);
             }
@@ -294,7 +298,16 @@ impl<'p, 'a> Reader<'p, 'a> {
         };
         let is_step = holds <= Claim::Prominent && !place.opens_reply() && !place.is_alone();
         let is_worked_out = place.follows_equals();
-        self.answer = Some(Answer { mention, index: place.index, holds, size, is_step, fit, is_worked_out });
+        self.answer = Some(Answer {
+            mention,
+            index: place.index,
+            holds,
+            size,
+            is_step,
+            completes_question: repeats_question,
+            fit,
+            is_worked_out,
+        });
         self.retracted = false;
         if holds > Claim::Plain {
             self.sentence.label = None;

@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::HashSet;
 
+use crate::calculator::from_question;
 use crate::extract::mention::{self, Mention, Reading};
 use crate::extract::numbers;
 use crate::extract::piece::Piece;
@@ -12,6 +13,7 @@ pub(super) struct Question<'q> {
     text: &'q str,
     numbers: OnceCell<HashSet<Number>>,
     has_negative: OnceCell<bool>,
+    is_plain: OnceCell<bool>,
     words: OnceCell<Words>,
 }
 
@@ -23,7 +25,13 @@ struct Words {
 
 impl<'q> Question<'q> {
     pub(super) fn new(text: &'q str) -> Self {
-        Self { text, numbers: OnceCell::new(), has_negative: OnceCell::new(), words: OnceCell::new() }
+        Self {
+            text,
+            numbers: OnceCell::new(),
+            has_negative: OnceCell::new(),
+            is_plain: OnceCell::new(),
+            words: OnceCell::new(),
+        }
     }
 
     fn numbers(&self) -> &HashSet<Number> {
@@ -57,6 +65,11 @@ impl<'q> Question<'q> {
     /// Whether it takes several steps, any of which may happen to give one of its own numbers.
     pub(super) fn has_steps(&self) -> bool {
         self.numbers().len() > 2 || !self.words().counted.is_empty()
+    }
+
+    /// Whether repeating it with a result leaves nothing more to do.
+    pub(super) fn is_plain_arithmetic(&self) -> bool {
+        *self.is_plain.get_or_init(|| from_question(self.text).is_some())
     }
 
     /// Whether so many of its numbers may be all of them.
