@@ -292,3 +292,21 @@ fn folders_and_files_that_llmcalc_did_not_write_are_left_alone() {
     }
     place.llmcalc(&["export", "--out", "dataset", "--batches", "thesis"]).exits(2).says("no batches");
 }
+
+#[test]
+fn what_a_killed_export_left_is_cleared_away_or_completed() {
+    let place = Place::with(&Draft::new(FIRST, "acme/small", 2));
+    place.export(&[], 0);
+    let whole = place.files("dataset");
+    fs::remove_file(place.path("dataset/README.md")).unwrap();
+    fs::remove_dir_all(place.path("dataset/data")).unwrap();
+    place.write("dataset/.llmcalc-draft-a1b2c3/data/half.parquet", "PAR1");
+    assert_eq!(states(&place.export(&[], 0)), ["added"]);
+    assert!(
+        place
+            .files("dataset")
+            .iter()
+            .map(|(name, file)| (name, &file.0))
+            .eq(whole.iter().map(|(name, file)| (name, &file.0)))
+    );
+}

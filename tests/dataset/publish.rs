@@ -12,6 +12,8 @@ use crate::support::{Exits, Ran};
 
 pub(crate) const NAME: &str = "acme/arithmetic";
 
+type Fault = fn() -> Response;
+
 fn command(hub: &Hub, place: &Place) -> Command {
     let mut command = place.llmcalc(&["publish", NAME, "--json"]);
     hub.serve(&mut command, &place.path("home"));
@@ -215,7 +217,7 @@ fn after_the_head_moved_the_card_covers_both_commits() {
 
 #[test]
 fn a_commit_with_an_unclear_outcome_is_made_exactly_once() {
-    let faults: [fn() -> Response; 4] = [
+    let faults: [Fault; 4] = [
         || refusal(500, "Internal error").header("Retry-After", 0),
         || refusal(409, "Another commit is in progress").header("Retry-After", 0),
         || Response::bytes(200, "<html>").header("Retry-After", 0),
@@ -269,7 +271,7 @@ fn a_rate_limit_is_waited_out_unless_it_is_long() {
 
 #[test]
 fn a_refusal_names_its_cure_and_commits_nothing() {
-    let faults: [(&str, fn() -> Response, &str); 6] = [
+    let faults: [(&str, Fault, &str); 6] = [
         ("/repos/create", || refusal(403, &format!("{TOKEN} is read-only")), "may write to acme"),
         ("/revision/", || Response::bytes(200, "<html>"), "check HF_ENDPOINT"),
         ("/tree/", || refusal(502, "Bad gateway").header("Retry-After", 0), "again later"),
