@@ -1,10 +1,76 @@
 //! `llmcalc ask`.
 
+use std::path::PathBuf;
+
+use super::flags::Models;
+use super::output;
+use super::running::supervised;
 use crate::error::{Error, Result};
+use crate::operations::{self, ReadOptions};
+use crate::text::excerpt;
+use crate::workflow::ask::{self, Answer, Source};
 
+/// Answer one question with one number, and say where it came from
 #[derive(clap::Args)]
-pub(super) struct Args {}
+#[command(after_help = "Example:
+  llmcalc ask \"What is 347 × 82?\"
 
-pub(super) fn run(_: Args) -> Result<()> {
-    Err(Error::failed("`llmcalc ask` is not built yet"))
+It tries, in order: the --operations file, the calculator on the question, the calculator on a model's \
+expression, and last the model's own estimate.")]
+pub(super) struct Args {
+    /// The question
+    #[arg(allow_hyphen_values = true)]
+    question: String,
+    /// An operations file whose results come first
+    #[arg(long, value_name = "FILE")]
+    operations: Option<PathBuf>,
+    /// Answer "not verifiable" in place of a model's estimate
+    #[arg(long)]
+    strict: bool,
+    /// Print the answer as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    models: Models,
+    #[command(flatten, next_help_heading = "Reading the file")]
+    reading: ReadOptions,
+}
+
+pub(super) fn run(args: Args) -> Result<()> {
+    let [target] = &args.models.targets()?[..] else {
+        return Err(Error::input("ask takes one --model at most"));
+    };
+    if args.question.trim().is_empty() {
+        return Err(Error::input("the question is empty; write one such as \"What is 347 × 82?\""));
+    }
+    let known = args.operations.as_ref().map(|path| operations::read(path, &args.reading)).transpose()?;
+    let answer =
+        match ask::without_model(&args.question, &known.map(|read| read.operations).unwrap_or_default())? {
+            Some(answer) => answer,
+            None => {
+                supervised(async |runner| ask::with_model(runner, &args.question, target, args.strict).await)?
+                    .0
+            }
+        };
+    if args.json { output::json(&answer) } else { print(&answer) }
+}
+
+fn print(answer: &Answer) -> Result<()> {
+    let model = excerpt(answer.model.as_deref().unwrap_or_default(), 100);
+    let source = match answer.source {
+        Source::OperationsFile => "the operations file".into(),
+        Source::Calculator => "the calculator, on the question itself".into(),
+        Source::ModelExpression => format!("the calculator, on an expression that {model} chose"),
+        Source::ModelEstimate => format!("an estimate by {model}, neither computed nor verified"),
+        Source::NotVerifiable => return output::print("not verifiable"),
+    };
+    let value = answer.value.as_ref().map(|value| value.shown()).unwrap_or_default();
+    output::print(format_args!(
+        "{value}\nsource: {source}{}",
+        if answer.approximate { " (approximate)" } else { "" }
+    ))?;
+    answer
+        .expression
+        .iter()
+        .try_for_each(|expression| output::print(format_args!("expression: {}", excerpt(expression, 2000))))
 }

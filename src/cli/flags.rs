@@ -34,7 +34,7 @@ impl Batches {
 pub(super) struct Models {
     /// An OpenRouter name, hf:OWNER/REPO[:QUANT], a .gguf file, a ./folder, or a model on
     /// --base-url [default: SmolLM2-360M-Instruct, in the process]
-    #[arg(long = "model", short, value_name = "MODEL")]
+    #[arg(long = "model", value_name = "MODEL")]
     names: Vec<String>,
     /// A running llama-server or other OpenAI-compatible server, such as http://localhost:8080/v1
     #[arg(long, value_name = "URL")]

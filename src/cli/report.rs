@@ -46,7 +46,7 @@ pub(super) struct Args {
 pub(super) struct Outputs {
     /// Print the report as JSON
     #[arg(long, conflicts_with = "markdown")]
-    json: bool,
+    pub(super) json: bool,
     /// Print the report as Markdown
     #[arg(long)]
     markdown: bool,

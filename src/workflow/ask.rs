@@ -1,1 +1,97 @@
 //! One number for one question, with where it came from.
+
+use serde::Serialize;
+
+use super::check;
+use crate::analysis::{Grounding, grounding};
+use crate::calculator::{calculate, from_question};
+use crate::error::{Error, Result};
+use crate::experiment::{Runner, Single};
+use crate::extract::{Rule, extract};
+use crate::model::Target;
+use crate::number::Number;
+use crate::operations::Operation;
+
+/// Where a number came from, from the most to the least trustworthy.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Source {
+    OperationsFile,
+    Calculator,
+    ModelExpression,
+    ModelEstimate,
+    /// There is no number: only an estimate was left, and that was not wanted.
+    NotVerifiable,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Answer {
+    pub(crate) value: Option<Number>,
+    /// Whether the value is rounded from the true one.
+    pub(crate) approximate: bool,
+    pub(crate) source: Source,
+    pub(crate) expression: Option<String>,
+    /// If one was asked.
+    pub(crate) model: Option<String>,
+}
+
+/// The answer that takes no model, if there is one: from `known`, else from the calculator.
+pub(crate) fn without_model(question: &str, known: &[Operation]) -> Result<Option<Answer>> {
+    let answer = |value: &Number, approximate, source, expression| {
+        Ok(Some(Answer { value: Some(value.clone()), approximate, source, expression, model: None }))
+    };
+    if let Some(operation) = verified(question, known) {
+        return answer(&operation.result, operation.approximate, Source::OperationsFile, None);
+    }
+    let Some(expression) = from_question(question) else { return Ok(None) };
+    // A model could only make up a number for a division by zero.
+    let computed = calculate(&expression)?;
+    answer(computed.value(), computed.is_approximate(), Source::Calculator, Some(expression))
+}
+
+/// The file's entry for `question`, unless another entry or the calculator contradicts it.
+fn verified<'a>(question: &str, known: &'a [Operation]) -> Option<&'a Operation> {
+    let mut entries = known
+        .iter()
+        .filter(|operation| operation.question.split_whitespace().eq(question.split_whitespace()));
+    let first = entries.next()?;
+    let undisputed = entries.all(|other| other.result == first.result)
+        && check::warnings(std::slice::from_ref(first)).is_empty();
+    undisputed.then_some(first)
+}
+
+/// The calculator's result for the model's expression if that is grounded in the question, else
+/// the model's own estimate, unless `strict`.
+pub(crate) async fn with_model(
+    runner: &mut Runner,
+    question: &str,
+    target: &Target,
+    strict: bool,
+) -> Result<Answer> {
+    let model = Single::new(runner, target).await?;
+    let answer = |value, approximate, source, expression| Answer {
+        value,
+        approximate,
+        source,
+        expression,
+        model: Some(model.model().into()),
+    };
+    if let Some(used) = model.expression(question).await?
+        && used.result.is_some()
+        && used
+            .expression
+            .as_deref()
+            .is_some_and(|expression| grounding(question, expression) == Grounding::Grounded)
+    {
+        return Ok(answer(used.result, used.approximate, Source::ModelExpression, used.expression));
+    }
+    if strict {
+        return Ok(answer(None, false, Source::NotVerifiable, None));
+    }
+    let stated =
+        model.answer(question).await?.and_then(|reply| extract(Rule::Stated, &reply, Some(question)));
+    let value = stated.ok_or_else(|| {
+        Error::failed(format!("{} gave no number; reword the question, or try another model", model.model()))
+    })?;
+    Ok(answer(Some(value), false, Source::ModelEstimate, None))
+}
