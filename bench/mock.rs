@@ -55,7 +55,11 @@ async fn serve(mut stream: TcpStream, delay: Duration, counts: Rc<Counts>) -> io
                 tokio::time::sleep(delay).await;
             }
             counts.at_once.update(|calls| calls - 1);
-            let content = if find(&request, b"expression only").is_some() { "347 * 82" } else { "The answer is 28,454." };
+            let content = if find(&request, b"expression only").is_some() {
+                "347 * 82"
+            } else {
+                "The answer is 28,454."
+            };
             reply(content, arrived.elapsed())
         } else {
             let (calls, peak) = (counts.calls.get(), counts.peak.get());

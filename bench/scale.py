@@ -9,7 +9,7 @@ from pathlib import Path
 
 from measure import LLMCALC, MODEL, Command, Cost, Mock, measure, mock, print_table, write_operations
 
-RUN: Command = [LLMCALC, "run", "operations.jsonl", "-m", MODEL, "--concurrency", 64]
+RUN: Command = [LLMCALC, "run", "operations.jsonl", "--model", MODEL, "--concurrency", 64]
 POLARS = "import polars, sys; polars.scan_ndjson(sys.argv[1]).sink_parquet('polars.parquet')"
 
 

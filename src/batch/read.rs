@@ -77,6 +77,16 @@ impl Batch {
     }
 }
 
+/// Reads a JSONL batch, ours or another program's, a record at a time. A torn last line is passed over.
+///
+/// # Errors
+///
+/// If the file or its manifest cannot be read. A line that is no record gives an error that names
+/// it, and reading can go on after that.
+pub fn read_batch(path: impl AsRef<Path>) -> Result<Box<dyn Iterator<Item = Result<Record>> + Send>> {
+    Ok(Box::new(Batch::open(path.as_ref())?.records()?))
+}
+
 /// Every batch in `folder`, oldest first, including those that have no record yet.
 pub(crate) fn list(folder: &Path) -> Result<Vec<Batch>> {
     if !folder.is_dir() {

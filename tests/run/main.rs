@@ -1,17 +1,21 @@
-//! `run`, `resume`, `status` and `models`: the real binary against scripted servers.
+//! The commands that call models, and the library: the real thing against scripted servers.
 
 #[path = "../support/mod.rs"]
 mod support;
 
+mod ask;
+mod compatibility;
 mod durability;
 mod failures;
 mod folder;
+mod library;
 mod money;
 mod native;
 mod prompts;
 mod records;
 mod secrets;
 mod server;
+mod studies;
 
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};

@@ -1,0 +1,71 @@
+//! Batches of every released format stay readable and resumable. The fixtures are never edited or
+//! made again: a new format version gets a folder of its own beside them.
+
+use serde_json::json;
+
+use crate::support::{Exits, all_files, assert_valid_batch, repository};
+use crate::{Lab, read};
+
+/// A lab whose batches are a copy of a fixture. Its `local/` is `.local/`, which git would ignore.
+fn lab_with(fixture: &str) -> Lab {
+    let (lab, source) = (Lab::solving(1), repository("tests/fixtures").join(fixture));
+    for file in all_files(&source) {
+        let name = file.strip_prefix(&source).unwrap();
+        let name =
+            name.strip_prefix("local").map_or(name.into(), |name| std::path::Path::new(".local").join(name));
+        let copy = lab.path("batches").join(name);
+        std::fs::create_dir_all(copy.parent().unwrap()).unwrap();
+        std::fs::copy(file, copy).unwrap();
+    }
+    lab
+}
+
+#[test]
+fn a_finished_batch_of_format_1_opens_whole_in_every_command() {
+    let lab = lab_with("format-1/finished");
+    assert_valid_batch(&lab.files()[0]);
+    let status = &lab.status()[0];
+    let counts =
+        ["records", "model_errors", "infrastructure_errors", "failed_attempts"].map(|name| &status[name]);
+    assert_eq!(
+        (counts, &status["state"]),
+        ([&json!(5), &json!(1), &json!(1), &json!(3)], &json!("finished"))
+    );
+    let records: Vec<_> = llmcalc::read_batch(&lab.files()[0]).unwrap().map(Result::unwrap).collect();
+    let large = records.iter().find(|record| record.operation_id == "op_000003").unwrap();
+    assert_eq!(large.llm_with_calculator_calculator_result, "121932631137021071359549253925".parse().ok());
+
+    lab.command("check batches").exits(0);
+    lab.command("export --out dataset").exits(0);
+    for path in ["batches", "dataset"] {
+        let report = lab.command(&format!("report --markdown {path}")).exits(0).stdout;
+        assert!(report.contains("4/4") && report.contains("4/5"), "{report}");
+    }
+    lab.command("run --retry-errors batch_2026_12_25_133957 --model openai/gpt-4o-mini").exits(0);
+    assert_eq!(
+        (&lab.records()[5]["experiment_id"], &lab.records()[5]["question"]),
+        (&json!("arith_000006"), &json!("What is 2 / 7?"))
+    );
+}
+
+#[test]
+fn unfinished_batches_of_format_1_resume_where_they_stopped() {
+    let lab = lab_with("format-1/unfinished");
+    let before: Vec<_> = lab.files().iter().map(|file| read(file)).collect();
+    lab.command("resume").exits(0);
+    // Each lacked the last call of its third question, and two more questions.
+    assert_eq!(lab.mock.chat_count(), 2 * (1 + 2 * 3));
+    for (file, before) in lab.files().iter().zip(before) {
+        assert!(read(file).starts_with(&before) && read(file).lines().count() == 5);
+        assert_valid_batch(file);
+    }
+    assert!(lab.records().iter().all(|record| record["llm_with_calculator_error"].is_null()));
+    let seeds = lab
+        .mock
+        .chats()
+        .into_iter()
+        .filter(|chat| chat.model == "acme/small")
+        .map(|chat| chat.request.json()["seed"].clone());
+    assert_eq!(seeds.collect::<Vec<_>>(), [7; 7]);
+    lab.command("check batches").exits(0);
+}
