@@ -45,11 +45,7 @@ def key(row):
 
 def check_type(field, exported, is_pandas):
     if field.name == "timestamp":
-        assert not exported or (
-            pa.types.is_timestamp(field.type)
-            and field.type.unit in ("ms", "us")
-            and field.type.tz
-        )
+        assert not exported or (pa.types.is_timestamp(field.type) and field.type.unit in ("ms", "us") and field.type.tz)
     elif field.name.endswith("_tokens"):
         assert field.type == pa.int64() or (is_pandas and field.type == pa.float64())
     elif field.name.endswith(("_result", "difference", "_seconds", "_cost")):
@@ -93,11 +89,7 @@ def note(what):
 
 
 def main():
-    lines = [
-        line
-        for path in Path("batches").glob("*.jsonl")
-        for line in path.read_bytes().splitlines()
-    ]
+    lines = [line for path in Path("batches").glob("*.jsonl") for line in path.read_bytes().splitlines()]
     records = sorted((json.loads(line, parse_float=Decimal) for line in lines), key=key)
     documented = snippets(sys.argv[1])
     for snippet in documented:

@@ -24,15 +24,11 @@ def refusal(action):
 
 def commit(files, parent):
     operations = [CommitOperationAdd(path, content) for path, content in files.items()]
-    return api.create_commit(
-        operations=operations, commit_message="Add", parent_commit=parent, **dataset
-    ).oid
+    return api.create_commit(operations=operations, commit_message="Add", parent_commit=parent, **dataset).oid
 
 
 def exercise():
-    assert isinstance(
-        refusal(lambda: api.repo_info(**dataset)), RepositoryNotFoundError
-    )
+    assert isinstance(refusal(lambda: api.repo_info(**dataset)), RepositoryNotFoundError)
     api.create_repo(private=True, **dataset)
     api.create_repo(exist_ok=True, **dataset)
     first = api.repo_info(**dataset)
@@ -46,27 +42,14 @@ def exercise():
     }
     second = commit(files, first.sha)
     assert commit(files, second) == second != first.sha
-    assert (
-        refusal(lambda: commit({"late.txt": b"x"}, first.sha)).response.status_code
-        == 412
-    )
+    assert refusal(lambda: commit({"late.txt": b"x"}, first.sha)).response.status_code == 412
 
-    listed = {
-        entry.path: entry
-        for entry in api.list_repo_tree(recursive=True, revision=second, **dataset)
-    }
+    listed = {entry.path: entry for entry in api.list_repo_tree(recursive=True, revision=second, **dataset)}
     assert set(listed) == {".gitattributes", "other", *files}
-    assert (
-        listed["other/small.txt"].blob_id == hashlib.sha1(b"blob 6\0inline").hexdigest()
-    )
-    assert (
-        listed["other/parts.bin"].lfs.sha256
-        == hashlib.sha256(files["other/parts.bin"]).hexdigest()
-    )
+    assert listed["other/small.txt"].blob_id == hashlib.sha1(b"blob 6\0inline").hexdigest()
+    assert listed["other/parts.bin"].lfs.sha256 == hashlib.sha256(files["other/parts.bin"]).hexdigest()
     for path, content in files.items():
-        assert (
-            Path(api.hf_hub_download(filename=path, **dataset)).read_bytes() == content
-        )
+        assert Path(api.hf_hub_download(filename=path, **dataset)).read_bytes() == content
 
 
 def download():
