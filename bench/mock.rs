@@ -22,6 +22,9 @@ struct Counts {
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let delay = Duration::from_millis(std::env::args().nth(1).ok_or("usage: bench-mock DELAY_MS")?.parse()?);
     rlimit::increase_nofile_limit(u64::MAX)?;
+    // Once there is a second thread, each doubling of the table of open files would be a pause.
+    let null = std::fs::File::open("/dev/null")?;
+    drop((0..4096).map_while(|_| null.try_clone().ok()).collect::<Vec<_>>());
     std::thread::spawn(|| {
         let _ = io::stdin().read(&mut [0]);
         std::process::exit(0);

@@ -29,7 +29,7 @@ pub(super) fn supervised<T>(work: impl AsyncFnOnce(&mut Runner) -> Result<T>) ->
                 output::note("interrupted; `llmcalc resume` goes on");
                 std::process::exit(130);
             }
-            Err(Error::new(ErrorKind::Interrupted, "interrupted before the first call"))
+            Err(Error::new(ErrorKind::Interrupted, "interrupted"))
         };
         tokio::select! {
             biased;

@@ -252,12 +252,18 @@ async fn take_seat(job: &Job, connector: &mut Connector, control: &Control) -> R
 pub(super) fn allow_connections(calls: usize) -> Result<()> {
     let needed = calls as u64 + 128;
     // A connection that is being opened while another comes free stays open too.
-    match rlimit::increase_nofile_limit(needed * 2) {
-        Ok(limit) if limit < needed => Err(Error::input(format!(
+    if let Some(limit) = rlimit::increase_nofile_limit(needed * 2).ok().filter(|limit| *limit < needed) {
+        return Err(Error::input(format!(
             "{calls} calls at once need {needed} open files, and the system allows {limit}; lower --concurrency, or raise `ulimit -Hn`"
-        ))),
-        _ => Ok(()),
+        )));
     }
+    // Linux pauses a process that has threads for many milliseconds each time its table of open
+    // files doubles. Growing the table now keeps those pauses out of the first calls' latencies.
+    #[cfg(target_os = "linux")]
+    if let Ok(file) = std::fs::File::open("/dev/null") {
+        drop((0..calls + 16).map_while(|_| file.try_clone().ok()).collect::<Vec<_>>());
+    }
+    Ok(())
 }
 
 /// The end of a run as a whole: an error, with the way on, if any batch stopped early.

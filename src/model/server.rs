@@ -10,7 +10,7 @@ use super::wire::text;
 use super::{Backend, Identity, Loaded, openrouter};
 use crate::error::{Error, Result};
 use crate::events::{Event, Listener};
-use crate::http::{self, Key};
+use crate::http::{self, Key, Transport};
 use crate::text::excerpt;
 
 const LONGEST_LOAD: Duration = Duration::from_secs(30 * 60);
@@ -88,9 +88,17 @@ async fn once_loaded(api: &Api, path: &str, listener: &Listener) -> Result<(u16,
     let began = Instant::now();
     let mut told = false;
     loop {
-        let (status, body) = api.get(path).await.map_err(|cause| {
-            Error::stopped(format!("{}: {cause}; start the server, or correct --base-url", api.base))
-        })?;
+        let (status, body) = match api.get(path).await {
+            Ok(answer) => answer,
+            // A minimal server may hang up on a path that it does not know.
+            Err(Transport::Broken(_)) => (404, Value::Null),
+            Err(cause) => {
+                return Err(Error::stopped(format!(
+                    "{}: {cause}; start the server, or correct --base-url",
+                    api.base
+                )));
+            }
+        };
         if status != 503 {
             return Ok((status, body));
         }

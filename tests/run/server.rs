@@ -115,3 +115,14 @@ fn a_resume_finds_a_server_that_has_moved() {
     lab.command(&format!("resume --base-url {}/v1", new.url())).exits(0);
     assert_eq!(lab.records().len(), 2);
 }
+
+#[test]
+fn a_server_that_only_chats_takes_the_users_word_with_a_warning() {
+    let lab = Lab::solving(1);
+    let hang_up = || crate::support::faults::Fault::NoResponse.response();
+    let server =
+        Server::start(move |request| if request.method == "POST" { reply("any") } else { hang_up() });
+    on(&lab, &server, "").exits(2).says("name one with --model");
+    on(&lab, &server, "--model mine").exits(0).says("recorded unchecked");
+    assert_eq!(lab.records()[0]["model"], "mine");
+}
