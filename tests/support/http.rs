@@ -24,6 +24,8 @@ impl Request {
     }
 }
 
+type Script = Box<dyn FnOnce(&mut TcpStream) -> io::Result<()>>;
+
 pub enum Response {
     Whole {
         status: u16,
@@ -31,7 +33,7 @@ pub enum Response {
         body: Vec<u8>,
     },
     /// Writes whatever it likes to the socket, which is then closed.
-    Raw(Box<dyn FnOnce(&mut TcpStream) -> io::Result<()>>),
+    Raw(Script),
 }
 
 impl Response {

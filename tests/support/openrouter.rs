@@ -273,7 +273,7 @@ fn perform(play: Play, chat: &Chat, state: &Mutex<State>) -> Response {
     change.into_iter().for_each(|change| change(&mut reply));
     // Indented, so that raw parts of it hold line breaks.
     let body = format!("{reply:#}");
-    if chat.number % 8 == 0 {
+    if chat.number.is_multiple_of(8) {
         return padded(vec![body.into_bytes()], true);
     }
     Response::bytes(200, format!("\n \n{body}"))
