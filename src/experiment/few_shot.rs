@@ -12,8 +12,11 @@ use crate::operations::{Notation, Operator, Shape, Tags};
 const OTHER: &str = "other";
 const SHOWN: usize = 3;
 
-/// Three examples and a spare for each operator, as `x`, `y` and the answer.
-const SOLVED: [(Operator, &str, [(i64, i64, &str); 4]); 5] = [
+/// `x`, `y` and the answer.
+type Solved = (i64, i64, &'static str);
+
+/// Three examples and a spare for each operator.
+const SOLVED: [(Operator, &str, [Solved; 4]); 5] = [
     (Operator::Add, "addition", [(23, 45, "68"), (7, 86, "93"), (59, 74, "133"), (31, 12, "43")]),
     (Operator::Sub, "subtraction", [(68, 23, "45"), (14, 51, "-37"), (90, 7, "83"), (42, 19, "23")]),
     (Operator::Mul, "multiplication", [(12, 7, "84"), (23, 45, "1035"), (6, 58, "348"), (31, 14, "434")]),

@@ -92,6 +92,7 @@ impl Http {
         let (secure, local) = (url.scheme() == "https", is_loopback(url));
         let pool = self.pools[usize::from(secure) * 2 + usize::from(local)].get_or_init(|| {
             // This fails only if a provider is installed already, which is as good.
+            #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds in seconds")]
             let _ = rustls::crypto::ring::default_provider().install_default();
             let mut builder = Client::builder()
                 .user_agent(concat!("llmcalc/", env!("CARGO_PKG_VERSION")))
