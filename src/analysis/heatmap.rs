@@ -200,8 +200,9 @@ fn fills_a_digits_map(points: &Points<'_>) -> bool {
 fn cells(kind: MapKind, points: &Points<'_>, rule: usize) -> (Tally, Vec<Cell>) {
     let (mut whole, mut cells) = (Tally::default(), BTreeMap::<_, Tally>::new());
     for (x, y, scored) in points {
-        whole.add(scored.right(rule));
-        cells.entry((*y, (kind == MapKind::Digits).then_some(*x))).or_default().add(scored.right(rule));
+        let right = scored.right(rule);
+        whole.add(right);
+        cells.entry((*y, (kind == MapKind::Digits).then_some(*x))).or_default().add(right);
     }
     (whole, cells.into_iter().map(|((y, x), tally)| Cell { x, y, tally }).collect())
 }

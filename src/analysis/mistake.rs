@@ -1,8 +1,13 @@
 //! What kind of mistake a wrong number is, and how large.
 
+use std::f64::consts::LOG10_2;
+
+use num_bigint::BigInt;
+use num_rational::BigRational;
+use num_traits::{Signed, ToPrimitive};
 use serde::Serialize;
 
-use super::rightness::{Written, power_of_ten};
+use super::rightness::{Written, gap, power_of_ten};
 use crate::number::Number;
 
 /// How many leading digits must be right for that to be the kind of mistake.
@@ -46,16 +51,12 @@ impl Mistake {
     }
 }
 
-/// The absolute and the relative error, each if a double can hold it.
+/// The absolute error, and the relative one unless the result is zero. Both stop at the largest double.
 pub(super) fn size(answer: &Number, result: &Number) -> (Option<f64>, Option<f64>) {
-    let gap = (answer - result).abs();
-    let (absolute, scale) = (gap.to_f64(), result.to_f64().abs());
-    let relative = if absolute.is_normal() && scale.is_normal() {
-        Some(absolute / scale)
-    } else {
-        gap.checked_div(&result.abs()).map(|ratio| ratio.to_f64())
-    };
-    (Some(absolute.min(f64::MAX)), relative.map(|relative| relative.min(f64::MAX)))
+    let (gap, scale) = (gap(answer, result), result.ratio());
+    let relative = BigRational::new_raw(gap.numer() * scale.denom(), gap.denom() * scale.numer().abs());
+    let near = |ratio: BigRational| ratio.to_f64().map(|near| near.min(f64::MAX));
+    (near(gap), Some(relative).filter(|_| !result.is_zero()).and_then(near))
 }
 
 fn is_shifted(answer: Written<'_>, result: &Number) -> bool {
@@ -71,22 +72,19 @@ fn is_shifted(answer: Written<'_>, result: &Number) -> bool {
 
 /// Of the magnitude, at any size.
 fn log10(number: &Number) -> f64 {
-    let near = number.to_f64().abs();
-    if near.is_normal() {
-        return near.log10();
-    }
+    let of = |integer: &BigInt| {
+        let dropped = integer.bits().saturating_sub(64);
+        (integer.magnitude() >> dropped).to_f64().unwrap_or(1.0).log10() + dropped as f64 * LOG10_2
+    };
     let ratio = number.ratio();
-    let rough =
-        ((ratio.numer().bits() as f64 - ratio.denom().bits() as f64) * std::f64::consts::LOG10_2).round();
-    rough + (number * &power_of_ten(-rough as i64)).to_f64().abs().log10()
+    of(ratio.numer()) - of(ratio.denom())
 }
 
 /// The digits of `number` rounded at `places`, without its sign, point and leading zeros.
 fn digits(number: &Number, places: u32) -> String {
-    match (number.to_i64(), places) {
-        (Some(small), 0) => small.unsigned_abs().to_string(),
-        _ => (number * &power_of_ten(places.into())).ratio().round().numer().magnitude().to_string(),
-    }
+    let ratio = number.ratio();
+    let doubled = ratio.numer().abs() * BigInt::from(10).pow(places) * 2u8;
+    ((doubled + ratio.denom()) / (ratio.denom() * 2u8)).to_string()
 }
 
 #[cfg(test)]

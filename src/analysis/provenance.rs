@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::rightness::{Reference, power_of_ten};
 use super::verdict::{Fault, Reading, Verdict};
-use crate::calculator;
+use crate::calculator::{self, literal::superscript};
 use crate::extract;
 use crate::model::ErrorCode;
 use crate::number::Number;
@@ -57,7 +57,7 @@ fn spelled(question: &str) -> Vec<Number> {
     extract::numbers(question)
 }
 
-/// The numbers of each word on its own: 2 for `7²`, 0.75 for `3/4`, and 1.5 for `1.5 million`.
+/// The numbers of each word on its own: 0.75 for `3/4`, and 1.5 for `1.5 million`.
 fn calculated(question: &str) -> Vec<Number> {
     let words =
         question.split_whitespace().map(|word| word.trim_matches(['?', '.', ',', ':', ';', '=', '(', ')']));
@@ -65,12 +65,18 @@ fn calculated(question: &str) -> Vec<Number> {
     literals.map(|operand| operand.value).chain(words.filter_map(Number::parse)).collect()
 }
 
-/// The numbers behind percentages, and words such as "half".
+/// The numbers behind percentages, raised digits, and words such as "half".
 fn implied(question: &str) -> Vec<Number> {
-    let text = question.to_lowercase();
+    let text = question.to_lowercase().replace('√', " sqrt ");
     let has = |wanted: &[&str]| text.split(|c: char| !c.is_alphabetic()).any(|word| wanted.contains(&word));
     let words = IMPLIED.iter().filter(|(words, _)| has(words)).flat_map(|(_, numbers)| *numbers);
     let mut numbers: Vec<_> = words.filter_map(|number| Number::parse(number)).collect();
+    let mut rest = text.as_str();
+    while let Some(next) = rest.chars().next() {
+        let raised = superscript(rest);
+        numbers.extend(raised.map(|(power, _)| Number::from(power)));
+        rest = raised.map_or(&rest[next.len_utf8()..], |(_, after)| after);
+    }
     let percent = text.replace("per cent", "%").replace("percent", "%");
     let parts: Vec<_> = percent.split('%').collect();
     // Before a number, the sign is a remainder's.

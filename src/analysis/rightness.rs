@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 
 use num_bigint::BigInt;
 use num_rational::BigRational;
+use num_traits::Signed;
 
 use crate::calculator;
 use crate::number::Number;
@@ -76,7 +77,7 @@ impl<'a> Reference<'a> {
 
     pub(super) fn accepts(&self, answer: Written<'_>) -> bool {
         match self.tolerance {
-            Some(tolerance) => (answer.value - self.result).abs() <= *tolerance,
+            Some(tolerance) => is_within(answer.value, self.result, &tolerance.ratio()),
             None => answer.stands_for(self.result) || self.accepts_as_rounded(answer),
         }
     }
@@ -99,7 +100,7 @@ impl<'a> Reference<'a> {
     /// Whether the result is itself rounded, and `answer` is a finer form of the same value.
     fn accepts_as_rounded(&self, answer: Written<'_>) -> bool {
         // Most wrong answers leave here, which spares reading their questions.
-        if (answer.value - self.result).abs() >= 1.into() && !is_noise(answer.value, self.result) {
+        if gap_in_units(answer.value, self.result, 0, 1).is_ge() && !is_noise(answer.value, self.result) {
             return false;
         }
         let Some(shown) = self.result.decimal_places() else { return false };
@@ -136,11 +137,22 @@ pub(super) fn power_of_ten(exponent: i64) -> Number {
     }
 }
 
-/// Compares `|a - b| × 10^places × factor` with 1, without reducing any fraction.
-fn gap_in_units(a: &Number, b: &Number, places: u32, factor: u32) -> std::cmp::Ordering {
+/// `|a - b|`, not in lowest terms: reducing takes quadratic time, and a reply may hold a long number.
+pub(super) fn gap(a: &Number, b: &Number) -> BigRational {
     let (a, b) = (a.ratio(), b.ratio());
-    let gap = (a.numer() * b.denom() - b.numer() * a.denom()) * BigInt::from(10).pow(places) * factor;
-    gap.magnitude().cmp((a.denom() * b.denom()).magnitude())
+    BigRational::new_raw((a.numer() * b.denom() - b.numer() * a.denom()).abs(), a.denom() * b.denom())
+}
+
+/// Compares `|a - b| × 10^places × factor` with 1.
+fn gap_in_units(a: &Number, b: &Number, places: u32, factor: u32) -> std::cmp::Ordering {
+    let (above, below) = gap(a, b).into_raw();
+    (above * BigInt::from(10).pow(places) * factor).cmp(&below)
+}
+
+/// Whether `|a - b| ≤ |limit|`.
+fn is_within(a: &Number, b: &Number, limit: &BigRational) -> bool {
+    let (above, below) = gap(a, b).into_raw();
+    above * limit.denom() <= below * limit.numer().abs()
 }
 
 /// A tie may go either way, since both conventions are taught.
@@ -155,10 +167,8 @@ fn cuts_to(exact: &Number, cut: &Number, places: u32) -> bool {
 }
 
 fn is_noise(a: &Number, b: &Number) -> bool {
-    let (a, b) = (a.ratio(), b.ratio());
-    let scaled = b.numer() * a.denom();
-    let gap = (a.numer() * b.denom() - &scaled) * 10i64.pow(NOISE_DIGITS);
-    gap.magnitude() <= scaled.magnitude()
+    let (above, below) = b.ratio().into_owned().into_raw();
+    is_within(a, b, &BigRational::new_raw(above, below * 10i64.pow(NOISE_DIGITS)))
 }
 
 #[cfg(test)]
@@ -200,6 +210,23 @@ mod tests {
         check("?", "1/3000", false, &["0.0003"], &["0.00", "0.000", "0"]);
         check("?", "0.3", false, &["0.30000000000000004"], &["0.29", "0.3000001"]);
         check("?", "0.30000000000000004", false, &["0.3"], &["0.4"]);
+    }
+
+    #[test]
+    fn the_rule_agrees_with_long_division_on_every_small_fraction() {
+        for (above, below) in (1..40i64).flat_map(|above| (2..40).map(move |below| (above, below))) {
+            let (cut, left) = (100 * above / below, 100 * above % below);
+            let exact: Number = format!("{above}/{below}").parse().unwrap();
+            for hundredths in cut - 1..=cut + 2 {
+                let right = hundredths == cut || (hundredths == cut + 1 && 2 * left >= below);
+                let value = format!("{hundredths}/100").parse().unwrap();
+                assert_eq!(
+                    Written { value: &value, decimals: Some(2) }.stands_for(&exact),
+                    right,
+                    "{value} for {exact}"
+                );
+            }
+        }
     }
 
     #[test]

@@ -141,7 +141,12 @@ impl Score {
         let mistakes = |mistake| count(rows, |row| row.mistake == Some(mistake));
         let mut latencies = measured(rows, |row| row.latency);
         let [prompt, completion, total] = [0, 1, 2].map(|kind| mean_tokens(rows, kind));
-        let cost = rows.iter().filter_map(|row| row.cost.get()).reduce(|a, b| a + b).map(without_noise);
+        let cost = rows
+            .iter()
+            .filter_map(|row| row.cost.get())
+            .reduce(|a, b| a + b)
+            .filter(|sum| sum.is_finite())
+            .map(without_noise);
         let paid_right = count(rows, |row| row.verdict() == Verdict::Right && row.cost.get().is_some());
         Self {
             label: setup.label.clone(),

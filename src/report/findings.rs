@@ -35,8 +35,12 @@ pub(super) fn findings(summary: &Summary) -> Vec<String> {
     }
     let lost: u64 = summary.scores.iter().map(|score| score.infrastructure_errors).sum();
     if lost > 0 {
-        found
-            .push(format!("The infrastructure failed {}, which no accuracy counts.", amount(lost, "answer")));
+        let ours = summary.setups.iter().any(|setup| setup.settings.is_some());
+        let cure = if ours { " To ask again, use llmcalc run --retry-errors." } else { "" };
+        found.push(format!(
+            "The infrastructure failed {}, which no accuracy counts.{cure}",
+            amount(lost, "answer")
+        ));
     }
     if found.is_empty() {
         found.push("There are no answers to score yet.".into());

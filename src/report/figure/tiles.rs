@@ -175,7 +175,7 @@ impl Drawing<'_> {
 
     /// Returns where the band's tiles start.
     fn band_title(&mut self, band: &Band<'_>, x: f64, y: f64, room: f64) -> f64 {
-        let scores = (band.tiles.len() > 1).then(|| scores(&band.accuracies, 1)).unwrap_or_default();
+        let scores = if band.tiles.len() > 1 { scores(&band.accuracies, 1) } else { Vec::new() };
         let scores = band.mode.map(String::from).into_iter().chain(scores).collect::<Vec<_>>().join(", ");
         let title = escaped(&MODEL.fitted(&band.label, room - Font::new(13.0, MUTED).width(&scores) - 12.0));
         // One text with two spans, so that the scores follow the name in whatever font it is set.
