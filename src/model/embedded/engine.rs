@@ -7,11 +7,12 @@ use llama_cpp_2::model::LlamaModel;
 use llama_cpp_2::model::params::LlamaModelParams;
 use tokio::sync::oneshot;
 
-use super::context::{Context, Sizes};
 use super::dialogue::Dialogue;
-use super::native;
+use super::native::{self, Context, generates_text};
 use super::sample::Sampler;
 use super::schedule::{Job, Scheduler};
+use super::sizes::Sizes;
+use super::threads::Threads;
 use crate::error::{Error, Result};
 use crate::http::scrub;
 use crate::model::{Action, ErrorCode, Failure, Reply, Request, Usage};
@@ -32,7 +33,7 @@ pub(super) struct Settings {
     pub(super) file: PathBuf,
     pub(super) concurrency: Option<usize>,
     pub(super) max_tokens: u32,
-    pub(super) threads: u16,
+    pub(super) threads: Threads,
 }
 
 /// What the engine tells once it can take calls.
@@ -59,7 +60,7 @@ struct Engine<'a> {
     sizes: Sizes,
 }
 
-pub(super) fn run(settings: &Settings, ready: oneshot::Sender<Result<Ready>>, orders: &Receiver<Order>) {
+pub(super) fn run(settings: Settings, ready: oneshot::Sender<Result<Ready>>, orders: &Receiver<Order>) {
     let parameters = LlamaModelParams::default().with_n_gpu_layers(u32::MAX);
     let model = LlamaModel::load_from_file(native::backend(), &settings.file, &parameters)
         .map_err(|_| unusable(&settings.file, &native::take_error()));
@@ -92,7 +93,7 @@ pub(super) fn stopped(reason: &str) -> Failure {
 }
 
 impl<'a> Engine<'a> {
-    fn new(model: &'a LlamaModel, settings: &Settings) -> Result<Self> {
+    fn new(model: &'a LlamaModel, settings: Settings) -> Result<Self> {
         if !generates_text(model) {
             return Err(Error::input(format!(
                 "{}: this model does not continue text; choose a chat model",
@@ -169,7 +170,7 @@ impl<'a> Engine<'a> {
 
     fn step(&mut self) {
         let ended = self.scheduler.step(|context, row, job| {
-            let token = job.task.sampler.next(&context.llama, row as i32);
+            let token = job.task.sampler.next(context.logits(row));
             job.tokens.extend(token);
             job.task.broke = token.is_none();
             token.is_some_and(|token| !self.dialogue.ends_reply(token)) && job.tokens.len() < job.task.limit
@@ -206,13 +207,4 @@ impl<'a> Engine<'a> {
             ..Reply::default()
         })
     }
-}
-
-/// Whether the model is a plain decoder, and not one for embeddings, translation or diffusion.
-fn generates_text(model: &LlamaModel) -> bool {
-    let architecture = model.meta_val_str("general.architecture").unwrap_or_default();
-    let setting = |name: &str| model.meta_val_str(&format!("{architecture}.{name}")).ok();
-    !architecture.starts_with("t5")
-        && setting("attention.causal").is_none_or(|causal| causal != "false")
-        && setting("pooling_type").is_none_or(|pooling| pooling == "0")
 }

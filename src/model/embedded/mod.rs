@@ -1,7 +1,6 @@
 //! llama.cpp inside the process.
 
 mod choice;
-mod context;
 mod convert;
 mod dialogue;
 mod engine;
@@ -9,23 +8,24 @@ mod native;
 mod reasoning;
 mod sample;
 mod schedule;
+mod sizes;
 mod source;
 mod store;
 mod template;
+mod threads;
 mod worker;
 
-use std::num::NonZeroU16;
 use std::sync::{Arc, mpsc};
 
 use tokio::sync::oneshot;
 
-use self::context::MAX_CONCURRENCY;
 use self::engine::{Order, Settings};
+use self::sizes::MAX_CONCURRENCY;
+use self::threads::Threads;
 use self::worker::Worker;
 use super::{Backend, Call, Identity, Loaded, Model, Request};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::events::{Event, Listener};
-use crate::text::excerpt;
 
 /// Loads `hf:OWNER/REPO[:QUANT]`, a GGUF file or a folder, after any download and conversion.
 /// No reply may be longer than `max_tokens`, which sizes the cache.
@@ -35,7 +35,7 @@ pub(crate) async fn load(
     max_tokens: u32,
     listener: &Listener,
 ) -> Result<Loaded> {
-    let threads = threads()?;
+    let threads = Threads::from_env()?;
     if let Some(warning) = slow_build_warning(&native::vector_instructions()) {
         listener(Event::Warning(&warning));
     }
@@ -46,7 +46,7 @@ pub(crate) async fn load(
     let (orders, inbox) = mpsc::channel();
     let (report, ready) = oneshot::channel();
     let settings = Settings { file: file.clone(), concurrency, max_tokens, threads };
-    let worker = Worker::start(move || engine::run(&settings, report, &inbox))?;
+    let worker = Worker::start(move || engine::run(settings, report, &inbox))?;
     let ready = worker.receive(ready).await.map_err(|reason| engine::unusable(&file, &reason))??;
     let model = Arc::new(Embedded { name: named.name.clone(), orders: Some(orders), worker });
 
@@ -105,21 +105,6 @@ impl Drop for Embedded {
     fn drop(&mut self) {
         self.orders = None;
         self.worker.wait();
-    }
-}
-
-/// `LLMCALC_THREADS`, or a thread for each physical core that the process may use. Threads wait for
-/// each other many times a step, so two on one core are slower than one.
-fn threads() -> Result<u16> {
-    match std::env::var("LLMCALC_THREADS").ok().filter(|text| !text.trim().is_empty()) {
-        Some(text) => {
-            let count = text.trim().parse().ok().map(NonZeroU16::get);
-            count.filter(|count| *count <= 512).ok_or_else(|| {
-                let text = excerpt(&text, 40);
-                Error::input(format!("LLMCALC_THREADS is \"{text}\"; write a whole number from 1 to 512"))
-            })
-        }
-        None => Ok(num_cpus::get_physical().min(num_cpus::get()).clamp(1, 512) as u16),
     }
 }
 

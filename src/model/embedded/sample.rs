@@ -1,9 +1,10 @@
 //! Choosing a reply's next token.
 
-use llama_cpp_2::context::LlamaContext;
 use llama_cpp_2::model::LlamaModel;
 use llama_cpp_2::sampling::LlamaSampler;
 use llama_cpp_2::token::LlamaToken as Token;
+use llama_cpp_2::token::data::LlamaTokenData;
+use llama_cpp_2::token::data_array::LlamaTokenDataArray;
 use sha2::{Digest, Sha256};
 
 use crate::model::Sampling;
@@ -35,13 +36,14 @@ impl Sampler {
         ]))
     }
 
-    /// The token after `row` of the last batch. `None` if the model computed no usable number.
-    pub(super) fn next(&mut self, context: &LlamaContext<'_>, row: i32) -> Option<Token> {
-        let likeliest = likeliest(context.get_logits_ith(row))?;
-        Some(match self {
-            Self::Greedy => likeliest,
-            Self::Random(sampler) => sampler.sample(context, row),
-        })
+    /// `None` if the model computed no usable numbers.
+    pub(super) fn next(&mut self, logits: &[f32]) -> Option<Token> {
+        let likeliest = likeliest(logits)?;
+        let Self::Random(sampler) = self else { return Some(likeliest) };
+        let candidates = (0..).zip(logits).map(|(id, logit)| LlamaTokenData::new(Token(id), *logit, 0.0));
+        let mut candidates = LlamaTokenDataArray::from_iter(candidates, false);
+        sampler.apply(&mut candidates);
+        candidates.selected_token()
     }
 }
 

@@ -8,6 +8,7 @@ use tokio::sync::{oneshot, watch};
 
 use crate::error::{Error, Result};
 
+pub(super) const NAME: &str = "llama.cpp";
 /// Some tokenizers match regular expressions by recursion, a few frames for each character.
 const STACK_BYTES: usize = 256 << 20;
 
@@ -26,7 +27,7 @@ impl Worker {
         // Held while the thread starts, so that it cannot halt before it is listed.
         let mut workers = WORKERS.lock().unwrap_or_else(PoisonError::into_inner);
         let thread =
-            thread::Builder::new().name("llama.cpp".into()).stack_size(STACK_BYTES).spawn(work).map_err(
+            thread::Builder::new().name(NAME.into()).stack_size(STACK_BYTES).spawn(work).map_err(
                 |cause| Error::failed(format!("cannot start a thread: {cause}; free some memory")),
             )?;
         workers.retain(|(_, sender)| !sender.is_closed());

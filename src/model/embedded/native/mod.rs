@@ -2,6 +2,8 @@
 
 #![allow(unsafe_code, reason = "llama.cpp is a C library; each use says why it is sound")]
 
+mod context;
+
 use std::cell::RefCell;
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::path::Path;
@@ -10,6 +12,7 @@ use std::sync::OnceLock;
 use llama_cpp_2::llama_backend::LlamaBackend;
 use llama_cpp_sys_2 as sys;
 
+pub(super) use self::context::{Context, generates_text};
 use super::worker;
 use crate::text::excerpt;
 
