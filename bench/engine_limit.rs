@@ -137,11 +137,12 @@ fn main() -> Result<()> {
     // The first batch also pays for reading the weights.
     meter.decode((0..SEQUENCES[1]).map(|position| (0, position)))?;
     let (mut peak, mut batched) = (0_f64, 0_f64);
+    // A disturbed measurement would lower the limit and flatter the engine, so the best of several counts.
+    for sequences in SEQUENCES.repeat(2) {
+        batched = batched.max(meter.batched_rate(sequences, depth)?);
+    }
     for size in [64, 128] {
         peak = peak.max(meter.peak_rate(size)?);
-    }
-    for sequences in SEQUENCES {
-        batched = batched.max(meter.batched_rate(sequences, depth)?);
     }
     println!("{}", serde_json::json!({"tokens": tokens, "batched_rate": batched, "peak_rate": peak}));
     Ok(())

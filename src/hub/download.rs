@@ -11,6 +11,7 @@ use serde::Deserialize;
 use sha1::Sha1;
 use sha2::{Digest, Sha256};
 
+use super::upload::RepositoryName;
 use super::{Hub, home, setting};
 use crate::error::{Error, Result};
 use crate::events::{Event, Listener};
@@ -54,8 +55,7 @@ impl Repository {
     /// `None` unless `id` has the form `OWNER/NAME`.
     pub(crate) fn new(id: &str) -> Option<Self> {
         let (owner, name) = id.split_once('/')?;
-        let allowed = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
-        [owner, name].iter().all(|part| part.chars().all(allowed) && is_inside(part)).then(|| {
+        id.parse::<RepositoryName>().is_ok().then(|| {
             let cache = setting("HF_HUB_CACHE").or_else(|| setting("HUGGINGFACE_HUB_CACHE"));
             let cache = cache.map_or_else(|| home().join("hub"), PathBuf::from);
             let folder = format!("models--{owner}--{name}");

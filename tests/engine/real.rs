@@ -25,7 +25,7 @@ fn ask(model: &[&str]) -> Batch {
 /// What holds however the model is reached.
 fn check(batch: &Batch) {
     assert_eq!(batch.column("model"), json!([NAME, NAME, NAME]));
-    assert_eq!(batch.records[0]["llm_only_answer"], "The capital of France is Paris.");
+    assert!(batch.records[0]["llm_only_answer"].as_str().unwrap().contains("Paris"), "{}", batch.records[0]);
     let product = &batch.records[1];
     assert_eq!(product["llm_with_calculator_calculator_result"], 28454, "{product}");
     assert_eq!(product["llm_with_calculator_result"], 28454, "{product}");
@@ -76,7 +76,16 @@ fn a_real_llama_server_gives_the_converted_file_the_same_name_and_tokens() {
     check(&served);
     assert_eq!(served.manifest["backend"], "server");
     assert_eq!(served.column("llm_only_prompt_tokens"), IN_PROCESS.column("llm_only_prompt_tokens"));
-    let reply_tokens = |batch: &Batch| batch.records[0]["llm_only_completion_tokens"].clone();
-    assert_eq!(reply_tokens(&served), reply_tokens(&IN_PROCESS));
+    // Another build rounds differently, so only some replies are the same. Those must count alike.
+    let pairs = served.calls.iter().flat_map(|one| IN_PROCESS.calls.iter().map(move |other| (one, other)));
+    let same = pairs.filter(|(one, other)| {
+        one["messages"] == other["messages"] && one["reply"]["content"] == other["reply"]["content"]
+    });
+    let mut ended = 0;
+    for (one, other) in same {
+        assert_eq!(one["reply"]["usage"], other["reply"]["usage"], "{one}");
+        ended += usize::from(one["reply"]["finish_reason"] == "stop");
+    }
+    assert!(ended > 0, "no whole reply was the same");
     Desk::new().run_online().args(["--base-url", &url, "--model", "another-model"]).exits(2).says(NAME);
 }

@@ -74,7 +74,7 @@ async fn on_disk(spec: &str, listener: &Listener) -> Result<PathBuf> {
     match decide(path, &files, wanted)? {
         Way::Gguf(file) => Ok(folder.join(file)),
         Way::Convert(quantization) => {
-            let conversion = Conversion::new(folder, path)?;
+            let conversion = Conversion::new(folder, path).await?;
             let real = fs::canonicalize(folder).map_err(|cause| Error::reading(folder, cause))?;
             let file =
                 store::converted(&name_of(&real), quantization.name, &store::state(&conversion.inputs())?);
@@ -192,7 +192,7 @@ impl OnHub<'_> {
             Way::Convert(quantization) => {
                 // The small files tell whether the large ones are worth downloading.
                 get(convert::DESCRIPTIONS.map(String::from).into()).await?;
-                let conversion = Conversion::new(&snapshot, &self.name())?;
+                let conversion = Conversion::new(&snapshot, &self.name()).await?;
                 get(conversion.weight_files().to_vec()).await?;
                 let file = self.converted(commit, quantization);
                 conversion.write(quantization, &file, self.listener).await?;

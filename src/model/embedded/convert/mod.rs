@@ -135,7 +135,14 @@ pub(super) struct Conversion {
 }
 
 impl Conversion {
-    pub(super) fn new(folder: &Path, place: &str) -> Result<Self> {
+    /// Reads off the runtime's thread, because a tokenizer is megabytes of JSON.
+    pub(super) async fn new(folder: &Path, place: &str) -> Result<Self> {
+        let (path, name) = (folder.to_owned(), place.to_owned());
+        let read = tokio::task::spawn_blocking(move || Self::read(&path, &name));
+        read.await.map_err(|cause| Error::reading(folder, cause))?
+    }
+
+    fn read(folder: &Path, place: &str) -> Result<Self> {
         #[derive(Deserialize)]
         struct Index {
             weight_map: HashMap<String, String>,
