@@ -38,6 +38,7 @@ fn a_marked_answer_outweighs_later_numbers() {
 fn an_explanation_does_not_replace_its_answer() {
     state_the_product(&[
         "28454\n\n347 × 80 = 27760\n347 × 2 = 694",
+        "28454\n\nExplanation: 347 times 82 means adding 347 to itself 81 times.",
         "28,454, since 347 × 80 = 27,760 and 347 × 2 = 694.",
         "You get 28454 because 347 × 80 is 27760, leaving 694.",
         "The product is 28,454.\n\nExplanation:\n1. 347 × 80 = 27,760\n2. 347 × 2 = 694",
@@ -221,6 +222,7 @@ fn the_question_tells_the_answer_from_the_givens() {
         ("What is 84 / 2?", "84/2", ""),
         ("What is 84 / 2?", "84/2 is 41", "41"),
         ("What is the remainder of 17 / 5?", "It goes 3 times with remainder 2.", "2"),
+        ("What is 17 mod 5?", "17 divided by 5 is 3 with a remainder of 2.", "2"),
         ("How many digits has 2^10?", "It has 4 digits.", "4"),
         ("What is 20% off $50?", "20% of 50 = 10, and 50 - 10 = 40.", "40"),
         ("Ann has 12 pens and loses 5. How many pens are left?", "Ann has 7 pens left after losing 5.", "7"),

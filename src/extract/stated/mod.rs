@@ -22,7 +22,7 @@ const DISCARDED: [&str; 8] =
     ["wrong", "incorrect", "previous", "earlier", "initial", "first", "partial", "intermediate"];
 
 /// Words that open a conclusion.
-const CONCLUSIONS: [&str; 6] = ["so", "therefore", "thus", "hence", "finally", "means"];
+const CONCLUSIONS: [&str; 5] = ["so", "therefore", "thus", "hence", "finally"];
 
 /// Words that open a conclusion if they come before its number.
 const TOTALS: [&str; 5] = ["total", "together", "altogether", "combining", "overall"];
@@ -139,6 +139,15 @@ fn breaks_off(rest: &[Piece<'_>]) -> bool {
     }
 }
 
+fn is_conclusion(place: Place<'_, '_>, question: &Question<'_>) -> bool {
+    let word = place.here();
+    let next = place.after(if place.after(1).is(&["of"]) { 2 } else { 1 });
+    word.is(&CONCLUSIONS)
+        // Not a definition, such as "7 times 8 means adding 7 eight times".
+        || (word.is(&["means"]) && place.before(1).is(&["this", "that", "which", "it"]))
+        || (word.is(&["remainder"]) && question.wants_remainder() && matches!(next, Piece::Number(_)))
+}
+
 fn is_correction(place: Place<'_, '_>) -> bool {
     let (word, before, after) = (place.here(), place.before(1), place.after(1));
     // Not "no mistake", "a rounding error" or "a common wrong answer".
@@ -209,7 +218,7 @@ impl<'p, 'a> Reader<'p, 'a> {
             let is_final = word.is(&["answer"]) || place.before(1).is(&["final"]);
             sentence.label =
                 sentence.label.max(Some(if is_final { Claim::Declared } else { Claim::Prominent }));
-        } else if word.is(&CONCLUSIONS)
+        } else if is_conclusion(place, &self.question)
             || (word.is(&TOTALS) && sentence.repeated == 0 && !sentence.has_new_number)
         {
             (sentence.concludes, sentence.clause) = (true, place.index);
