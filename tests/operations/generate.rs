@@ -43,8 +43,8 @@ fn a_seed_gives_the_same_file_for_good() {
     assert_eq!(
         hashes,
         [
-            "eb2fb3306b71",
-            "eb800b7c3100",
+            "f4fee0341ce5",
+            "5071601e5cdb",
             "91f0adad5276",
             "7ac8dbc28d6b",
             "c36414df5f4c",
@@ -95,7 +95,7 @@ fn every_result_is_what_the_calculator_makes_of_its_question() {
 fn a_whole_table_has_every_pair_of_its_range() {
     for (operator, least) in [("sub", 0), ("mod", 1)] {
         let table = generated(&format!("table --operator {operator}"));
-        let pairs = (least..least + 100).flat_map(|y| (least..least + 100).map(move |x| (x, y)));
+        let pairs = (least..least + 100).flat_map(|x| (least..least + 100).map(move |y| (x, y)));
         assert_eq!(table.len(), 10_000);
         for (operation, (x, y)) in table.iter().zip(pairs) {
             assert_eq!((&operation["tags"]["x"], &operation["tags"]["y"]), (&json!(x), &json!(y)));
@@ -109,8 +109,8 @@ fn a_whole_table_has_every_pair_of_its_range() {
 fn words_have_the_tags_and_results_of_digits() {
     let tags = json!({"operator": "add", "x": 99, "y": 1, "x_digits": 2, "y_digits": 1, "notation": "words", "pair": "99 add 1"});
     let expected =
-        json!({"id": "op_000099", "operation": "What is ninety-nine plus one?", "result": 100, "tags": tags});
-    assert_eq!(generated("table --operator add --notation words --range 1-99")[98], expected);
+        json!({"id": "op_009703", "operation": "What is ninety-nine plus one?", "result": 100, "tags": tags});
+    assert_eq!(generated("table --operator add --notation words --range 1-99")[9702], expected);
 
     let folder = Folder::new();
     folder.run("generate table --notation words --range -3..3 --out words.jsonl", 0);
@@ -124,7 +124,8 @@ fn a_sample_has_the_same_operands_in_both_notations_and_in_any_company() {
     let words = generated("table --operator div --notation words --sample 3");
     assert_eq!(tag(&both[600..900], "pair"), tag(&words, "pair"));
     assert_eq!(questions(&both[900..]), questions(&words));
-    assert_eq!(tag(&words, "y"), (1..=100).flat_map(|y| vec![y.to_string(); 3]).collect::<Vec<_>>());
+    let ys = tag(&words, "y");
+    assert!((1..=100).all(|y| ys.iter().filter(|other| **other == y.to_string()).count() == 3));
     assert!(tag(&words, "x").iter().collect::<HashSet<_>>().len() > 80);
     let larger = tag(&generated("table --operator div --sample 4"), "pair");
     assert!(tag(&words, "pair").iter().all(|pair| larger.contains(pair)));

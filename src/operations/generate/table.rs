@@ -39,22 +39,22 @@ impl Table {
         }
     }
 
-    /// The values of x for one y, in order.
+    /// The values of x for one y.
     fn column(&self, operator: &Operator, y: i64) -> Vec<i64> {
         let (least, count) = self.operands(operator);
-        let mut offsets: Vec<u64> = match self.sample {
+        let offsets: Vec<u64> = match self.sample {
             Some(sample) => Random::new(self.seed, &format!("table {} {y}", operator.name()))
                 .shuffled(count)
                 .take(sample)
                 .collect(),
             None => (0..count).collect(),
         };
-        offsets.sort_unstable();
         offsets.into_iter().map(|offset| least + offset as i64).collect()
     }
 }
 
-/// The tables, by operator, then notation, then y, then x. Division by zero is left out.
+/// The tables, by operator, then notation, then x, then y, so that neighbours share the longest
+/// prefix, which an engine computes once. Division by zero is left out.
 pub(crate) fn table(table: &Table) -> Result<Vec<Operation>> {
     let (operators, notations) = (distinct(&table.operators), distinct(&table.notations));
     let (_, count) = table.operands(&Operator::Add);
@@ -64,15 +64,17 @@ pub(crate) fn table(table: &Table) -> Result<Vec<Operation>> {
     let mut operations = Vec::with_capacity(total as usize);
     for operator in operators {
         let (least, count) = table.operands(operator);
+        let columns = (least..least + count as i64).map(|y| (table.column(operator, y), y));
+        let mut cells: Vec<_> =
+            columns.flat_map(|(column, y)| column.into_iter().map(move |x| (x, y))).collect();
+        cells.sort_unstable();
         for &&notation in &notations {
-            for y in least..least + count as i64 {
-                for x in table.column(operator, y) {
-                    let (left, right) = (Number::from(x), Number::from(y));
-                    let Some(result) = binary::apply(&left, operator, &right) else { continue };
-                    let pair = format!("{x} {} {y}", operator.name());
-                    let tags = binary::tags(&left, operator, &right, notation, &[("pair", &pair)]);
-                    push(&mut operations, binary::question(x, operator, y, notation), result, tags);
-                }
+            for &(x, y) in &cells {
+                let (left, right) = (Number::from(x), Number::from(y));
+                let Some(result) = binary::apply(&left, operator, &right) else { continue };
+                let pair = format!("{x} {} {y}", operator.name());
+                let tags = binary::tags(&left, operator, &right, notation, &[("pair", &pair)]);
+                push(&mut operations, binary::question(x, operator, y, notation), result, tags);
             }
         }
     }
