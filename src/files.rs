@@ -12,6 +12,16 @@ pub(crate) fn write_whole<T>(
     fill: impl FnOnce(&mut BufWriter<&fs::File>) -> Result<T>,
 ) -> Result<T> {
     let fail = |cause: io::Error| Error::writing(path, cause);
+    let fill_and_flush = |file: &fs::File| {
+        let mut writer = BufWriter::with_capacity(1 << 16, file);
+        let value = fill(&mut writer)?;
+        writer.flush().map_err(fail)?;
+        Ok(value)
+    };
+    // A device or a pipe, such as /dev/stdout, must be written to and not replaced.
+    if fs::metadata(path).is_ok_and(|target| !target.is_file()) {
+        return fill_and_flush(&fs::File::options().write(true).open(path).map_err(fail)?);
+    }
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     fs::create_dir_all(folder).map_err(fail)?;
     // `make_in` gives the file the user's usual permissions, where `tempfile_in` would make it private.
@@ -20,10 +30,7 @@ pub(crate) fn write_whole<T>(
         .suffix(".part")
         .make_in(folder, |name| fs::File::create_new(name))
         .map_err(fail)?;
-    let mut writer = BufWriter::with_capacity(1 << 16, draft.as_file());
-    let value = fill(&mut writer)?;
-    writer.flush().map_err(fail)?;
-    drop(writer);
+    let value = fill_and_flush(draft.as_file())?;
     draft.as_file().sync_data().map_err(fail)?;
     draft.persist(path).map_err(|failure| fail(failure.error))?;
     Ok(value)
@@ -46,4 +53,23 @@ pub(crate) fn serialize_path<S: serde::Serializer>(
     serializer: S,
 ) -> std::result::Result<S::Ok, S::Error> {
     serializer.collect_str(&path.display())
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pipe_is_written_to_and_not_replaced() {
+        let folder = tempfile::tempdir().unwrap();
+        let pipe = folder.path().join("pipe");
+        assert!(std::process::Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+        let reader = std::thread::spawn({
+            let pipe = pipe.clone();
+            move || fs::read(pipe).unwrap()
+        });
+        write_bytes(&pipe, b"text").unwrap();
+        assert!(!pipe.is_file());
+        assert_eq!(reader.join().unwrap(), b"text");
+    }
 }
