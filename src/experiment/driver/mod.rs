@@ -24,6 +24,9 @@ use crate::model::{Backend, Failure, Loaded, Model, Reply, Request};
 use crate::operations::Operation;
 
 const REPORT_INTERVAL: Duration = Duration::from_millis(100);
+/// Calls start so many at a time, so that the first are sent while later ones still connect. In one
+/// rush, each would wait for all the others, and that wait would pass for latency.
+const BURST: usize = 8;
 /// How many calls may wait for a retry, for each place in flight, before no new question begins.
 const WAITING_PER_PLACE: usize = 4;
 
@@ -161,7 +164,7 @@ impl<'a> Driver<'a> {
                         Err(_) => self.stop("the model's code panicked".into(), false),
                     }
                 }
-                () = async { tokio::time::sleep_until(wake.unwrap_or_else(Instant::now)).await }, if wake.is_some() => {}
+                () = until(wake) => {}
                 _ = changes.changed() => {}
             }
             if self.reported.elapsed() >= REPORT_INTERVAL {
@@ -181,7 +184,7 @@ impl<'a> Driver<'a> {
             self.places_kept -= usize::from(keeps_place);
             self.ready.push_front(open);
         }
-        let mut gate = None;
+        let (mut gate, full_burst) = (None, self.flying.len() + BURST);
         while self.stop.is_none()
             && self.flying.len() < self.window.size()
             && self.flying.len() + self.places_kept < self.window.most()
@@ -194,6 +197,7 @@ impl<'a> Driver<'a> {
             let free =
                 self.manifest.backend == Backend::OpenRouter && self.manifest.model.name.ends_with(":free");
             gate = self.paused_until.filter(|until| *until > now).or_else(|| self.control.opens(free, now));
+            gate = gate.or((self.flying.len() == full_burst).then_some(now));
             if gate.is_some() {
                 break;
             }
@@ -325,5 +329,14 @@ impl<'a> Driver<'a> {
             },
             (None, Err(error)) => Outcome::stopped(self.past.progress, path, &error),
         }
+    }
+}
+
+/// Waits for `wake`. A timer would round a moment that has come up to the next millisecond.
+async fn until(wake: Option<Instant>) {
+    match wake {
+        Some(wake) if wake <= Instant::now() => tokio::task::yield_now().await,
+        Some(wake) => tokio::time::sleep_until(wake).await,
+        None => std::future::pending().await,
     }
 }
