@@ -26,7 +26,17 @@ class Trial:
 
 def command(client: str, url: str, concurrency: int) -> Command:
     if client == "llmcalc":
-        return [LLMCALC, "run", "operations.jsonl", "--model", MODEL, "--modes", "llm-only", "--concurrency", concurrency]
+        return [
+            LLMCALC,
+            "run",
+            "operations.jsonl",
+            "--model",
+            MODEL,
+            "--modes",
+            "llm-only",
+            "--concurrency",
+            concurrency,
+        ]
     if client == "aiohttp script":
         return [sys.executable, BENCH / "peers/aiohttp_script.py", url, concurrency]
     if client == "inspect-ai":

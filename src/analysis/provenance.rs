@@ -40,7 +40,7 @@ pub(crate) fn grounding(question: &str, expression: &str) -> Grounding {
     if !operands.computes && !operands.literals.is_empty() {
         return Grounding::AlreadyAnAnswer;
     }
-    let mut missing: HashSet<_> = operands.literals.into_iter().map(|operand| operand.value).collect();
+    let mut missing: HashSet<_> = operands.literals.into_iter().collect();
     // The plainest source first: most expressions need no other.
     for source in [spelled, calculated, implied] {
         for number in source(question) {
@@ -62,7 +62,7 @@ fn calculated(question: &str) -> Vec<Number> {
     let words =
         question.split_whitespace().map(|word| word.trim_matches(['?', '.', ',', ':', ';', '=', '(', ')']));
     let literals = words.clone().filter_map(calculator::operands).flat_map(|found| found.literals);
-    literals.map(|operand| operand.value).chain(words.filter_map(Number::parse)).collect()
+    literals.chain(words.filter_map(Number::parse)).collect()
 }
 
 /// The numbers behind percentages, raised digits, and words such as "half".

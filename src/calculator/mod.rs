@@ -92,18 +92,10 @@ impl Display for Computed {
 /// The numbers that an expression starts from.
 #[derive(Debug, PartialEq)]
 pub(crate) struct Operands {
-    /// In the order written.
-    pub(crate) literals: Vec<Operand>,
+    /// In the order written, without their signs. `15%` is 15.
+    pub(crate) literals: Vec<Number>,
     /// False for a number that is bare, signed, bracketed or a percentage.
     pub(crate) computes: bool,
-}
-
-/// One number of an expression.
-#[derive(Debug, PartialEq)]
-pub(crate) struct Operand {
-    /// Without its sign. `15%` is 15.
-    pub(crate) value: Number,
-    pub(crate) percent: bool,
 }
 
 /// `None` if the text is not an expression, or its numbers pass the limits.
@@ -111,10 +103,9 @@ pub(crate) fn operands(expression: &str) -> Option<Operands> {
     let program = parse(expression).ok()?;
     let work = Work::new();
     let mut literals = Vec::new();
-    for (index, step) in program.steps.iter().enumerate() {
+    for step in &program.steps {
         if let Step::Number(literal) = step {
-            let percent = matches!(program.steps.get(index + 1), Some(Step::Percent));
-            literals.push(Operand { value: evaluate::number(literal, &work).ok()?, percent });
+            literals.push(evaluate::number(literal, &work).ok()?);
         }
     }
     Some(Operands { literals, computes: program.computes() })
@@ -127,10 +118,8 @@ mod tests {
     #[test]
     fn operands_are_the_numbers_as_written() {
         let found = operands("-15% of 1,240.5 + sqrt(0x10) * 1.5 million").unwrap();
-        let literals: Vec<_> =
-            found.literals.iter().map(|operand| (operand.value.to_string(), operand.percent)).collect();
-        let expected = [("15", true), ("1240.5", false), ("16", false), ("1500000", false)];
-        assert_eq!(literals, expected.map(|(value, percent)| (value.to_owned(), percent)));
+        let literals: Vec<_> = found.literals.iter().map(Number::to_string).collect();
+        assert_eq!(literals, ["15", "1240.5", "16", "1500000"]);
         assert!(found.computes);
         assert_eq!(operands("2 +"), None);
     }

@@ -79,6 +79,7 @@ pub(crate) struct Worded {
 /// "one hundred and five", "two and a half", "one point five million", "a dozen".
 pub(crate) fn read(text: &str) -> Option<Worded> {
     let start = Cursor { text, at: 0 };
+    start.word()?;
     let signed = start.after("minus").or_else(|| start.after("negative"));
     let (value, decimals, end) = unsigned(signed.unwrap_or(start))?;
     Some(Worded { value: if signed.is_some() { -&value } else { value }, decimals, length: end.at })

@@ -11,12 +11,8 @@ ROOT = Path(__file__).resolve().parents[2]
 
 def texts(folder, sources):
     """Every string in the sources and their tests, which brings keywords as well as examples."""
-    code = "".join(
-        path.read_text() for source in sources for path in sorted(ROOT.glob(source))
-    )
-    for index, text in enumerate(
-        sorted(set(re.findall(r'"((?:[^"\\\n]|\\.)+)"', code)))
-    ):
+    code = "".join(path.read_text() for source in sources for path in sorted(ROOT.glob(source)))
+    for index, text in enumerate(sorted(set(re.findall(r'"((?:[^"\\\n]|\\.)+)"', code)))):
         unescaped = re.sub(r"\\(.)", lambda m: "\n" if m[1] == "n" else m[1], text)
         (folder / str(index)).write_text(unescaped)
 
@@ -45,13 +41,9 @@ def operations(folder):
     for encoding in ["utf-8-sig", "utf-16", "cp1252"]:
         (folder / encoding).write_bytes(table.encode(encoding))
 
-    columns = pa.table(
-        {"question": ["1 + 1", "1 / 2"], "answer": [2, 0.5], "x": [1, None]}
-    )
+    columns = pa.table({"question": ["1 + 1", "1 / 2"], "answer": [2, 0.5], "x": [1, None]})
     for compression in ["none", "snappy", "zstd"]:
-        pq.write_table(
-            columns, folder / f"parquet-{compression}", compression=compression
-        )
+        pq.write_table(columns, folder / f"parquet-{compression}", compression=compression)
 
     book = openpyxl.Workbook()
     for row in [("question", "answer"), ("1 + 1", 2), ("1 / 2", 0.5), ("2 * 3", "6")]:

@@ -26,10 +26,7 @@ EXACT_OPERATORS = [
 EXACT_FUNCTIONS = {"abs": abs, "floor": math.floor, "ceil": math.ceil}
 REAL_FUNCTIONS = {
     "log": mpmath.log10,
-    **{
-        name: getattr(mpmath, name)
-        for name in ["sqrt", "exp", "ln", "sin", "cos", "tan", "asin", "acos", "atan"]
-    },
+    **{name: getattr(mpmath, name) for name in ["sqrt", "exp", "ln", "sin", "cos", "tan", "asin", "acos", "atan"]},
 }
 
 
@@ -105,15 +102,11 @@ def tree(rng, depth, exact):
         return f"-{bracketed(a, SIGNED)}", SIGNED, apply(operator.neg, exact, a[2])
     if kind == "power":
         # A decimal ending in 5 has an even denominator, so a negative base has no real power.
-        exponent = str(rng.randint(-3, 4)) + (
-            "" if exact else rng.choice(["", ".5", ".375"])
-        )
+        exponent = str(rng.randint(-3, 4)) + ("" if exact else rng.choice(["", ".5", ".375"]))
         value = int(exponent) if exact else mpmath.mpf(exponent)
         text = f"{bracketed(a, ATOM)}{rng.choice(['^', '**'])}{exponent}"
         return text, POWER, apply(operator.pow, exact, a[2], value)
-    name, function = rng.choice(
-        sorted((EXACT_FUNCTIONS if exact else REAL_FUNCTIONS).items())
-    )
+    name, function = rng.choice(sorted((EXACT_FUNCTIONS if exact else REAL_FUNCTIONS).items()))
     return f"{name}({a[0]})", ATOM, apply(function, exact, a[2])
 
 

@@ -16,9 +16,7 @@ for path in Path("batches").glob("*.jsonl"):
         for mode in ("llm_only", "llm_with_calculator"):
             if not record.get(f"{mode}_error"):
                 key = record["model"], mode
-                right[key][record["question"]] = (
-                    int(record[f"{mode}_answer"]) == record["correct_result"]
-                )
+                right[key][record["question"]] = int(record[f"{mode}_answer"]) == record["correct_result"]
                 latencies[key].append(record[f"{mode}_latency_seconds"])
 
 report = json.loads(Path("report.json").read_text())
@@ -32,9 +30,7 @@ for score in report["scores"]:
         atol=1e-12,
     )
     latency = score["latency_seconds"]
-    assert_allclose(
-        [latency["median"], latency["p95"]], np.percentile(latencies[key], [50, 95])
-    )
+    assert_allclose([latency["median"], latency["p95"]], np.percentile(latencies[key], [50, 95]))
 
 for kind in ("mode", "model"):
     family = [test for test in report["comparisons"] if test["kind"] == kind]
@@ -56,6 +52,4 @@ for kind in ("mode", "model"):
         rtol=1e-9,
     )
 
-print(
-    f"{len(report['scores'])} scores and {len(report['comparisons'])} comparisons agree"
-)
+print(f"{len(report['scores'])} scores and {len(report['comparisons'])} comparisons agree")
