@@ -320,7 +320,7 @@ impl Hub {
         Err(match status.as_u16() {
             200..=299 => return Ok(()),
             408 | 429 | 500.. => {
-                Fault::Passing(format!("the Hub answered {status}"), http::retry_after(headers))
+                Fault::Passing(format!("the Hub answered {status}"), super::asked_wait(status, headers))
             }
             _ if is_gated => Fault::Lasting(Error::input(format!(
                 "{id} is gated; accept its terms on its Hugging Face page, and {token}"

@@ -5,8 +5,10 @@ pub(crate) mod download;
 pub(crate) mod upload;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
-use reqwest::Url;
+use reqwest::header::HeaderMap;
+use reqwest::{StatusCode, Url};
 
 use crate::error::Result;
 use crate::http::{self, Http, Key};
@@ -47,4 +49,21 @@ fn home() -> PathBuf {
 /// An environment variable that is set and not empty.
 fn setting(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+}
+
+/// How long the Hub asks a client to wait.
+fn asked_wait(status: StatusCode, headers: &HeaderMap) -> Option<Duration> {
+    let reset = (status == StatusCode::TOO_MANY_REQUESTS).then(|| limit_reset(headers));
+    reset.flatten().or_else(|| http::retry_after(headers))
+}
+
+/// A second more than the `t` of a used-up limit, as in `RateLimit: "api";r=0;t=55`.
+fn limit_reset(headers: &HeaderMap) -> Option<Duration> {
+    let limits = headers.get("ratelimit")?.to_str().ok()?.split(',');
+    let resets = limits.filter_map(|limit| {
+        let value =
+            |name| limit.split(';').find_map(|part| part.trim().strip_prefix(name)?.parse::<u32>().ok());
+        value("t=").filter(|_| value("r=").unwrap_or(0) == 0)
+    });
+    resets.max().map(|seconds| Duration::from_secs(u64::from(seconds) + 1))
 }

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use reqwest::header::HeaderMap;
 use reqwest::{Method, StatusCode, Url};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -11,6 +10,7 @@ use super::Repository;
 use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::http::{self, Fetched, Request, Transport};
+use crate::hub;
 use crate::text::excerpt;
 
 /// How long a request may go without any sign of life.
@@ -64,7 +64,7 @@ impl Repository {
     /// Waits before the next attempt, or gives up.
     pub(super) async fn wait(&self, task: &str, failed: &Attempt, failures: u32) -> Result<()> {
         let (cause, asked) = match failed {
-            Ok(reply) => (self.complaint(reply), asked_wait(reply)),
+            Ok(reply) => (self.complaint(reply), hub::asked_wait(reply.status, &reply.headers)),
             Err(cause) => (cause.to_string(), None),
         };
         let limited = failed.as_ref().is_ok_and(|reply| reply.status == StatusCode::TOO_MANY_REQUESTS);
@@ -130,20 +130,4 @@ impl Repository {
             )
         })
     }
-}
-
-fn asked_wait(reply: &Fetched) -> Option<Duration> {
-    let reset = (reply.status == StatusCode::TOO_MANY_REQUESTS).then(|| limit_reset(&reply.headers));
-    reset.flatten().or_else(|| http::retry_after(&reply.headers))
-}
-
-/// A second more than the `t` of a used-up limit, as in `RateLimit: "api";r=0;t=55`.
-fn limit_reset(headers: &HeaderMap) -> Option<Duration> {
-    let limits = headers.get("ratelimit")?.to_str().ok()?.split(',');
-    let resets = limits.filter_map(|limit| {
-        let value =
-            |name| limit.split(';').find_map(|part| part.trim().strip_prefix(name)?.parse::<u32>().ok());
-        value("t=").filter(|_| value("r=").unwrap_or(0) == 0)
-    });
-    resets.max().map(|seconds| Duration::from_secs(u64::from(seconds) + 1))
 }
