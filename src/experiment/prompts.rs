@@ -30,7 +30,16 @@ pub(crate) fn named(name: &str) -> Result<Prompts> {
     let prompts = match name {
         "plain" => plain(),
         "few-shot" => Prompts { examples: few_shot::sets(), ..plain() },
-        "tagged" => with(TAGGED),
+        // Without seeing the format used once, small models hardly ever follow it.
+        "tagged" => Prompts {
+            llm_only: vec![
+                turn("system", TAGGED),
+                user("What is 140 + 17?"),
+                turn("assistant", "<start>157</start>"),
+                user("{question}"),
+            ],
+            ..with(TAGGED)
+        },
         "show-work" => with(SHOW_WORK),
         path if Path::new(path).exists() => return from_file(path.as_ref()),
         other => {
