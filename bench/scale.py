@@ -38,9 +38,13 @@ def costs(size: int, server: Mock) -> dict[str, Cost]:
         found["export"] = step(LLMCALC, "export", "--out", "whole")
         (folder / "bare").mkdir()
         os.link(records, folder / "bare" / records.name)
-        found["export, records alone"] = step(LLMCALC, "export", "--batches", "bare", "--out", "records")
+        found["export, without side files"] = step(LLMCALC, "export", "--batches", "bare", "--out", "records")
+        # Exporting a folder's own batches into it makes no raw copy, which leaves the conversion alone.
+        (folder / "own").mkdir()
+        (folder / "bare").rename(folder / "own/batches")
+        (folder / "records/README.md").rename(folder / "own/README.md")
+        found["export, JSONL to Parquet alone"] = step(LLMCALC, "export", "--batches", "own/batches", "--out", "own")
         found["polars, JSONL to Parquet"] = step(sys.executable, "-c", POLARS, records)
-        found["run of one question beside it"] = step(*RUN, "--limit", 1)
         return found
 
 
