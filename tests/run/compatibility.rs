@@ -38,8 +38,9 @@ fn a_finished_batch_of_format_1_opens_whole_in_every_command() {
     lab.command("check batches").exits(0);
     lab.command("export --out dataset").exits(0);
     for path in ["batches", "dataset"] {
-        let report = lab.command(&format!("report --markdown {path}")).exits(0).stdout;
-        assert!(report.contains("4/4") && report.contains("4/5"), "{report}");
+        let scores = &lab.command(&format!("report --json {path}")).exits(0).json()["scores"];
+        assert_eq!([&scores[0]["accuracy"]["value"], &scores[1]["accuracy"]["value"]], [1.0, 0.8]);
+        assert_eq!([&scores[0]["questions"], &scores[1]["questions"]], [4, 5]);
     }
     lab.command("run --retry-errors batch_2026_12_25_133957 --model openai/gpt-4o-mini").exits(0);
     assert_eq!(
