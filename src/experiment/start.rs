@@ -197,6 +197,8 @@ impl Candidate {
                 runner.control.tell(Event::Warning(&warning));
                 Ok(None)
             }
+            // It may have ended since the folder was surveyed.
+            (Repeat::Refuse, Some(twin)) if twin.is_finished()? => Ok(None),
             (Repeat::Refuse, Some(twin)) => Err(Error::input(format!(
                 "{0} is an unfinished batch of these same questions, model and settings. \
                  Finish it with `llmcalc resume {0}`, or add --new to start another",

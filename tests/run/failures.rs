@@ -169,7 +169,7 @@ fn a_mode_that_is_always_rejected_stops_the_whole_batch() {
 #[test]
 fn an_outage_stops_the_batch_and_records_nothing() {
     let (lab, broken) = breaking(Down(503), 300, "acme");
-    lab.run("--retries 2").exits(3).says("resume when the service is back");
+    lab.run("--retries 2 --concurrency 1").exits(3).says("resume when the service is back");
     broken.store(false, Ordering::SeqCst);
     lab.command("resume").exits(0);
     lab.assert_all_right(300);
