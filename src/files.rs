@@ -47,6 +47,11 @@ pub(crate) fn write_json(path: &Path, value: &impl serde::Serialize) -> Result<(
     write_bytes(path, (json + "\n").as_bytes())
 }
 
+/// Makes the folder that `path` is to be in.
+pub(crate) fn create_parent(path: &Path) -> io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)
+}
+
 /// Puts a path in JSON output, even one that is not UTF-8.
 pub(crate) fn serialize_path<S: serde::Serializer>(
     path: &Path,

@@ -7,7 +7,7 @@ use super::progress::Display;
 use super::{block_on, output};
 use crate::dataset::{self, Destination};
 use crate::error::Result;
-use crate::hub::upload::RepositoryName;
+use crate::hub::RepositoryName;
 use crate::text::{counted, printable};
 
 /// Add new batches to a dataset on Hugging Face, in one commit

@@ -17,7 +17,7 @@ use super::{BATCHES, CARD, DATA, DETAILS, Options, parquet_name, records_name};
 use crate::batch::{self, Batch, LOCAL};
 use crate::error::{Error, Result};
 use crate::events::{Event, Listener};
-use crate::files::{write_bytes, write_whole};
+use crate::files::{create_parent, write_bytes, write_whole};
 
 /// How the hidden folders start in which files wait until their whole batch is ready.
 const DRAFT: &str = ".llmcalc-draft-";
@@ -201,8 +201,7 @@ impl Export<'_> {
         })?;
         for name in raw.iter().map(|file| file.name.clone()).chain(tables.into_iter().filter(|_| !current)) {
             let path = self.out.join(&name);
-            let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
-            folder
+            create_parent(&path)
                 .and_then(|()| fs::rename(draft.path().join(&name), &path))
                 .map_err(|cause| Error::writing(&path, cause))?;
             self.files.push(name);

@@ -22,7 +22,8 @@ use crate::batch::{Batch, JOURNAL, MANIFEST, OPERATIONS};
 use crate::error::{Error, ErrorKind, Result};
 use crate::events::{Event, Listener};
 use crate::files::write_bytes;
-use crate::hub::upload::{Committed, Content, Remote, Repository, RepositoryName};
+use crate::hub::RepositoryName;
+use crate::hub::upload::{Committed, Content, Remote, Repository};
 use crate::text::counted;
 
 /// Enough of a Parquet file's end to hold its footer, as a rule.
@@ -111,14 +112,14 @@ pub(crate) async fn publish(options: &Options, to: &Destination, listener: &List
             Some(head) if to.private && !head.private => {
                 return Err(Error::input(format!(
                     "{}: the dataset is public, so nothing was sent; make it private in its settings, or leave out --private",
-                    repository.page()
+                    repository.page
                 )));
             }
             Some(head) => repository.files(&head.sha).await?,
             None if created.is_some() => {
                 return Err(Error::failed(format!(
                     "{}: the dataset exists, but the token cannot see it; use one that may read and write it",
-                    repository.page()
+                    repository.page
                 )));
             }
             None => Tree::new(),
@@ -151,7 +152,7 @@ pub(crate) async fn publish(options: &Options, to: &Destination, listener: &List
     plan.batches.dedup_by(|a, b| a.batch_id == b.batch_id);
     Ok(Published {
         repository: planner.name,
-        url: repository.page().into(),
+        url: repository.page.to_string(),
         dry_run: to.dry_run,
         created: created.unwrap_or(false),
         commit,

@@ -21,7 +21,7 @@ use crate::error::{Error, Result};
 use crate::text::excerpt;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
-const MAX_REDIRECTS: usize = 5;
+pub(crate) const MAX_REDIRECTS: usize = 5;
 
 /// A request that can be sent again, after a redirect or a failure.
 #[derive(Clone)]
@@ -163,9 +163,25 @@ impl Http {
         limit: usize,
         deadline: Duration,
     ) -> std::result::Result<Fetched, Transport> {
-        let whole = async { read_whole(self.send(request, key).await?, limit).await };
-        tokio::time::timeout(deadline, whole).await.unwrap_or(Err(Transport::Deadline(deadline)))
+        within(deadline, async { read_whole(self.send(request, key).await?, limit).await }).await
     }
+}
+
+/// Puts a deadline on `work`.
+pub(crate) async fn within<T>(
+    deadline: Duration,
+    work: impl Future<Output = std::result::Result<T, Transport>>,
+) -> std::result::Result<T, Transport> {
+    tokio::time::timeout(deadline, work).await.unwrap_or(Err(Transport::Deadline(deadline)))
+}
+
+/// More of a file that is known to go on.
+pub(crate) async fn next_piece(
+    response: &mut Response,
+    deadline: Duration,
+) -> std::result::Result<Bytes, Transport> {
+    let piece = within(deadline, async { Ok(response.chunk().await?) }).await?;
+    piece.ok_or_else(|| Transport::Broken("the file ended early".into()))
 }
 
 /// Reads a response of at most `limit` bytes. The caller sets the deadline.

@@ -2,16 +2,21 @@
 
 #[cfg(feature = "embedded")]
 pub(crate) mod download;
+mod name;
+mod retry;
 pub(crate) mod upload;
 
 use std::path::PathBuf;
-use std::time::Duration;
 
-use reqwest::header::HeaderMap;
-use reqwest::{StatusCode, Url};
+use reqwest::Url;
+use sha1::{Digest, Sha1};
 
+pub(crate) use self::name::RepositoryName;
 use crate::error::Result;
 use crate::http::{self, Http, Key};
+
+/// The most that is read of a reply that is no model file.
+const MAX_REPLY: usize = 64 << 20;
 
 /// The Hub's address, the user's token for it, and connections to it.
 pub(crate) struct Hub {
@@ -36,6 +41,19 @@ impl Hub {
             .transpose()?;
         Ok(Self { http: Http::default(), endpoint, token })
     }
+
+    fn url<'a>(&self, segments: impl IntoIterator<Item = &'a str>) -> Url {
+        let mut url = self.endpoint.clone();
+        if let Ok(mut path) = url.path_segments_mut() {
+            path.pop_if_empty().extend(segments);
+        }
+        url
+    }
+}
+
+/// Makes git's hash of a file of `length` bytes, by which the Hub names a small file's content.
+fn git_hasher(length: u64) -> Sha1 {
+    Sha1::new_with_prefix(format!("blob {length}\0"))
 }
 
 /// `HF_HOME`, or its default.
@@ -49,21 +67,4 @@ fn home() -> PathBuf {
 /// An environment variable that is set and not empty.
 fn setting(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.trim().is_empty())
-}
-
-/// How long the Hub asks a client to wait.
-fn asked_wait(status: StatusCode, headers: &HeaderMap) -> Option<Duration> {
-    let reset = (status == StatusCode::TOO_MANY_REQUESTS).then(|| limit_reset(headers));
-    reset.flatten().or_else(|| http::retry_after(headers))
-}
-
-/// A second more than the `t` of a used-up limit, as in `RateLimit: "api";r=0;t=55`.
-fn limit_reset(headers: &HeaderMap) -> Option<Duration> {
-    let limits = headers.get("ratelimit")?.to_str().ok()?.split(',');
-    let resets = limits.filter_map(|limit| {
-        let value =
-            |name| limit.split(';').find_map(|part| part.trim().strip_prefix(name)?.parse::<u32>().ok());
-        value("t=").filter(|_| value("r=").unwrap_or(0) == 0)
-    });
-    resets.max().map(|seconds| Duration::from_secs(u64::from(seconds) + 1))
 }

@@ -46,7 +46,7 @@ impl Identity {
             .rsplit_once('.')
             .filter(|(_, end)| end.eq_ignore_ascii_case("gguf"))
             .map_or(file, |(stem, _)| stem);
-        let stem = without_shard(stem);
+        let stem = part_of(stem).map_or(stem, |(start, _)| start);
         let starts = stem.match_indices(['-', '.', '_']).map(|(at, _)| at).filter(|at| *at > 0);
         let found = starts.filter_map(|at| Some((at, quantization_at(&stem[at + 1..])?))).next_back();
         match found {
@@ -68,12 +68,12 @@ impl Identity {
     }
 }
 
-/// `stem` without an ending such as `-00001-of-00003`.
-fn without_shard(stem: &str) -> &str {
-    let digits = |part: &str| part.len() == 5 && part.bytes().all(|byte| byte.is_ascii_digit());
+/// What stands before `-00001-of-00003` in the name of a model's part, and the number of parts.
+pub(super) fn part_of(stem: &str) -> Option<(&str, u32)> {
+    let number = |text: &str| text.parse::<u32>().ok().filter(|_| text.len() == 5);
     match stem.rsplitn(4, '-').collect::<Vec<_>>()[..] {
-        [count, "of", index, rest] if digits(count) && digits(index) => rest,
-        _ => stem,
+        [count, "of", index, start] => number(index).and(number(count)).map(|count| (start, count)),
+        _ => None,
     }
 }
 

@@ -9,11 +9,13 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::lfs::Object;
-use super::request::{MAX_REPLY, PATIENCE, post};
+use super::request::{PATIENCE, post};
 use super::{BRANCH, Content, Repository};
 use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::http::Request;
+use crate::hub::MAX_REPLY;
+use crate::hub::retry::Setback;
 
 const FILES_AT_ONCE: usize = 256;
 /// The most that the Hub takes inside one commit, as opposed to through its storage.
@@ -106,7 +108,8 @@ impl Repository {
             }
             _ => Committed::Unclear,
         };
-        self.wait(task, &attempt, failures + 1).await.map(|()| outcome)
+        let setback = attempt.as_ref().map_or_else(Setback::unanswered, |reply| self.setback(reply));
+        self.retries(task).wait(setback, failures + 1).await.map(|()| outcome)
     }
 
     /// The Hub decides which files go through its storage.

@@ -8,13 +8,14 @@ use std::path::{Path, PathBuf};
 use reqwest::header::RANGE;
 use reqwest::{Method, StatusCode};
 use serde::Deserialize;
-use sha1::Sha1;
 use sha2::{Digest, Sha256};
 
 use super::Repository;
-use super::request::{Attempt, MAX_REPLY, PATIENCE};
+use super::request::PATIENCE;
 use crate::error::{Error, Result};
-use crate::http::{self, Fetched, Request, Transport};
+use crate::files::create_parent;
+use crate::http::{self, Request, within};
+use crate::hub::{MAX_REPLY, git_hasher};
 use crate::text::hex;
 
 /// The first `length` bytes of a file here. The file may be growing.
@@ -93,7 +94,7 @@ impl Content {
         let hash = match remote.large {
             _ if remote.length > self.length => return Ok(false),
             true => self.hash(remote.length, Sha256::new())?,
-            false => self.hash(remote.length, Sha1::new_with_prefix(format!("blob {}\0", remote.length)))?,
+            false => self.hash(remote.length, git_hasher(remote.length))?,
         };
         Ok(hash == remote.hash)
     }
@@ -121,7 +122,7 @@ impl Repository {
     /// Copies a file to `path`, a part at a time.
     pub(crate) async fn save(&self, remote: &Remote, path: &Path) -> Result<()> {
         let unwritable = |cause| Error::writing(path, cause);
-        path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(unwritable)?;
+        create_parent(path).map_err(unwritable)?;
         let mut file = File::create(path).map_err(unwritable)?;
         for start in (0..remote.length).step_by(MAX_REPLY) {
             let part = self.read(remote, start..remote.length.min(start + MAX_REPLY as u64)).await?;
@@ -137,45 +138,36 @@ impl Repository {
         range: Range<u64>,
         feed: impl Fn(&mut S, &[u8]),
     ) -> Result<S> {
-        let (task, mut sink) = (format!("read {}", remote.path), S::default());
         if range.is_empty() {
-            return Ok(sink);
+            return Ok(S::default());
         }
+        let task = format!("read {}", remote.path);
         let mut segments = vec!["datasets", &self.name.owner, &self.name.name, "resolve", &remote.commit];
         segments.extend(remote.path.split('/'));
         let mut request =
-            Request::new(Method::GET, self.url(&segments)).header("accept-encoding", "identity");
+            Request::new(Method::GET, self.hub.url(segments)).header("accept-encoding", "identity");
         if range != (0..remote.length) {
             let bytes = format!("bytes={}-{}", range.start, range.end - 1).parse().ok();
             request.headers.extend(bytes.map(|bytes| (RANGE, bytes)));
         }
         let attempt = async || {
-            sink = S::default();
-            Ok(self.stream(request.clone(), &range, |piece| feed(&mut sink, piece)).await)
+            let send = self.hub.http.send(request.clone(), self.hub.token.as_ref());
+            let mut response = within(PATIENCE, send).await?;
+            if !response.status().is_success() {
+                let refusal = within(PATIENCE, http::read_whole(response, MAX_REPLY)).await?;
+                return Err(self.refusal(&task, &self.settled(refusal)?).into());
+            }
+            // A server that ignores the range sends the file from its start.
+            let mut at = if response.status() == StatusCode::PARTIAL_CONTENT { range.start } else { 0 };
+            let mut sink = S::default();
+            while at < range.end {
+                let piece = http::next_piece(&mut response, PATIENCE).await?;
+                let inside = |offset: u64| offset.saturating_sub(at).min(piece.len() as u64) as usize;
+                feed(&mut sink, &piece[inside(range.start)..inside(range.end)]);
+                at += piece.len() as u64;
+            }
+            Ok(sink)
         };
-        self.expect_success(&task, &self.persist(&task, attempt).await?)?;
-        Ok(sink)
+        self.persist(&task, attempt).await
     }
-
-    async fn stream(&self, request: Request, range: &Range<u64>, mut take: impl FnMut(&[u8])) -> Attempt {
-        let mut response = in_time(self.hub.http.send(request, self.hub.token.as_ref())).await??;
-        let status = response.status();
-        if !status.is_success() {
-            return in_time(http::read_whole(response, MAX_REPLY)).await?;
-        }
-        // A server that ignores the range sends the file from its start.
-        let mut at = if status == StatusCode::PARTIAL_CONTENT { range.start } else { 0 };
-        while at < range.end {
-            let piece =
-                in_time(response.chunk()).await??.ok_or(Transport::Broken("the file ended early".into()))?;
-            let within = |offset: u64| offset.saturating_sub(at).min(piece.len() as u64) as usize;
-            take(&piece[within(range.start)..within(range.end)]);
-            at += piece.len() as u64;
-        }
-        Ok(Fetched { status, headers: Default::default(), body: Vec::new() })
-    }
-}
-
-pub(super) async fn in_time<T>(work: impl Future<Output = T>) -> std::result::Result<T, Transport> {
-    tokio::time::timeout(PATIENCE, work).await.map_err(|_| Transport::Deadline(PATIENCE))
 }

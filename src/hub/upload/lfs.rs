@@ -17,11 +17,12 @@ use reqwest::{Method, Url};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::request::{Attempt, MAX_REPLY, PATIENCE, post};
+use super::request::{PATIENCE, post};
 use super::{BRANCH, Content, Repository};
 use crate::error::Result;
 use crate::events::Event;
 use crate::http::{self, Fetched, Request, Transport};
+use crate::hub::MAX_REPLY;
 
 const MEDIA_TYPE: &str = "application/vnd.git-lfs+json";
 /// Signed addresses expire, so they are asked for shortly before they are used.
@@ -70,7 +71,7 @@ impl Repository {
         let total = objects.iter().map(|object| object.content.length).sum();
         let progress = |done| (self.listener)(Event::Bytes { task: "Uploading", done, total });
         let git = format!("{}.git", self.name.name);
-        let url = self.url(&["datasets", &self.name.owner, &git, "info", "lfs", "objects", "batch"]);
+        let url = self.hub.url(["datasets", &self.name.owner, &git, "info", "lfs", "objects", "batch"]);
         let mut done = 0;
         for group in objects.chunks(OBJECTS_AT_ONCE) {
             let task = "prepare the upload";
@@ -127,8 +128,7 @@ impl Repository {
                 );
             }
             let request = lfs_post(address(&upload.href)?, &json!({"oid": object.sha256, "parts": parts}));
-            let join = async || Ok(self.hub.http.fetch(request.clone(), None, MAX_REPLY, PATIENCE).await);
-            self.stored(task, self.persist(task, join).await?)?;
+            self.stored(task, self.fetch(task, request, None).await?)?;
         } else {
             self.put(task, address(&upload.href)?, object.content, 0..length, progress).await?;
         }
@@ -152,7 +152,7 @@ impl Repository {
             let body = reqwest::Body::wrap(Slice { file: content.open(range.clone())?, sent: sent.clone() });
             let response = self.hub.http.send_streamed(Request::new(Method::PUT, url.clone()), body);
             let exchange = async { http::read_whole(response.await?, MAX_REPLY).await };
-            Ok(while_moving(exchange, &sent, |sent| progress(range.start + sent)).await)
+            self.settled(while_moving(exchange, &sent, |sent| progress(range.start + sent)).await?)
         };
         self.stored(task, self.persist(task, attempt).await?)
     }
@@ -175,10 +175,10 @@ fn lfs_post(url: Url, body: &Value) -> Request {
 
 /// Waits for an upload of any size, as long as bytes keep going out.
 async fn while_moving(
-    exchange: impl Future<Output = Attempt>,
+    exchange: impl Future<Output = std::result::Result<Fetched, Transport>>,
     sent: &AtomicU64,
     progress: impl Fn(u64),
-) -> Attempt {
+) -> std::result::Result<Fetched, Transport> {
     let (mut exchange, mut seen, mut moved) = (pin!(exchange), 0, Instant::now());
     while moved.elapsed() < PATIENCE {
         progress(seen);

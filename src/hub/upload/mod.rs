@@ -6,8 +6,6 @@ mod lfs;
 mod request;
 
 use std::collections::BTreeMap;
-use std::fmt::{self, Display};
-use std::str::FromStr;
 
 use reqwest::header::LINK;
 use reqwest::{Method, StatusCode, Url};
@@ -17,46 +15,12 @@ use serde_json::json;
 pub(crate) use commit::Committed;
 pub(crate) use content::{Content, Remote};
 
-use super::Hub;
+use super::{Hub, RepositoryName};
 use crate::error::{Error, Result};
 use crate::events::Listener;
 use crate::http::{Fetched, Request};
 
 const BRANCH: &str = "main";
-
-/// `OWNER/NAME`, by the Hub's rules for both.
-#[derive(Debug, Clone)]
-pub(crate) struct RepositoryName {
-    owner: String,
-    name: String,
-}
-
-impl FromStr for RepositoryName {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
-        let is_valid = |part: &str| {
-            (1..=96).contains(&part.len())
-                && part.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.'))
-                && part.trim_matches(['-', '.']) == part
-                && !(part.contains("--") || part.contains("..") || part.ends_with(".git"))
-        };
-        match text.split_once('/') {
-            Some((owner, name)) if is_valid(owner) && is_valid(name) => {
-                Ok(Self { owner: owner.into(), name: name.into() })
-            }
-            _ => Err(
-                "write OWNER/NAME, such as acme/arithmetic: letters and digits, with single - . or _ between them",
-            ),
-        }
-    }
-}
-
-impl Display for RepositoryName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.owner, self.name)
-    }
-}
 
 /// The newest commit of a repository.
 #[derive(Deserialize)]
@@ -70,12 +34,15 @@ pub(crate) struct Head {
 pub(crate) struct Repository {
     hub: Hub,
     name: RepositoryName,
+    /// The dataset's address in a browser.
+    pub(crate) page: Url,
     listener: Listener,
 }
 
 impl Repository {
     pub(crate) fn new(name: RepositoryName, listener: Listener) -> Result<Self> {
-        Ok(Self { hub: Hub::from_env()?, name, listener })
+        let hub = Hub::from_env()?;
+        Ok(Self { page: hub.url(["datasets", &name.owner, &name.name]), hub, name, listener })
     }
 
     pub(crate) fn require_token(&self) -> Result<()> {
@@ -86,21 +53,8 @@ impl Repository {
         })
     }
 
-    /// The dataset's page.
-    pub(crate) fn page(&self) -> Url {
-        self.url(&["datasets", &self.name.owner, &self.name.name])
-    }
-
-    fn url(&self, segments: &[&str]) -> Url {
-        let mut url = self.hub.endpoint.clone();
-        if let Ok(mut path) = url.path_segments_mut() {
-            path.pop_if_empty().extend(segments);
-        }
-        url
-    }
-
     fn api(&self, route: &str, revision: &str) -> Url {
-        self.url(&["api", "datasets", &self.name.owner, &self.name.name, route, revision])
+        self.hub.url(["api", "datasets", &self.name.owner, &self.name.name, route, revision])
     }
 
     /// `None` if there is no such repository, or none that the token may see.
@@ -120,7 +74,7 @@ impl Repository {
         if private {
             body["visibility"] = "private".into();
         }
-        let reply = self.ask(task, request::post(self.url(&["api", "repos", "create"]), &body)).await?;
+        let reply = self.ask(task, request::post(self.hub.url(["api", "repos", "create"]), &body)).await?;
         match reply.status.as_u16() {
             409 => Ok(false),
             401..=403 if self.head().await?.is_some() => Ok(false),
@@ -158,7 +112,7 @@ impl Repository {
     pub(crate) async fn check_card(&self, card: &str) -> Result<()> {
         let body = json!({"content": card, "repoType": "dataset"});
         let reply =
-            self.ask("check the card", request::post(self.url(&["api", "validate-yaml"]), &body)).await?;
+            self.ask("check the card", request::post(self.hub.url(["api", "validate-yaml"]), &body)).await?;
         if reply.status != StatusCode::BAD_REQUEST {
             return Ok(());
         }

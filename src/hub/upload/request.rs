@@ -1,4 +1,4 @@
-//! Requests to the Hub and its storage: trying again, waiting out rate limits, and wording refusals.
+//! Requests to the Hub and its storage: which failures may pass, and how refusals are worded.
 
 use std::time::Duration;
 
@@ -7,20 +7,15 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::Repository;
-use crate::error::{Error, Result};
-use crate::events::Event;
-use crate::http::{self, Fetched, Request, Transport};
-use crate::hub;
+use crate::error::{Error, ErrorKind, Result};
+use crate::http::{self, Fetched, Key, Request};
+use crate::hub::MAX_REPLY;
+use crate::hub::retry::{Attempt, Fault, Retries, Setback};
 use crate::text::excerpt;
 
 /// How long a request may go without any sign of life.
 pub(super) const PATIENCE: Duration = Duration::from_secs(120);
-pub(super) const MAX_REPLY: usize = 64 << 20;
 const ATTEMPTS: u32 = 6;
-/// The Hub's limits are per five minutes, apart from the one on commits, which is per hour.
-const LONGEST_WAIT: Duration = Duration::from_secs(360);
-
-pub(super) type Attempt = std::result::Result<Fetched, Transport>;
 
 pub(super) fn post(url: Url, body: &Value) -> Request {
     Request::new(Method::POST, url).body("application/json", body.to_string())
@@ -29,29 +24,38 @@ pub(super) fn post(url: Url, body: &Value) -> Request {
 impl Repository {
     /// Sends a request that is safe to repeat, with the token if it goes to the Hub.
     pub(super) async fn ask(&self, task: &str, request: Request) -> Result<Fetched> {
-        let token = self.hub.token.as_ref();
-        self.persist(task, async || {
-            Ok(self.hub.http.fetch(request.clone(), token, MAX_REPLY, PATIENCE).await)
-        })
-        .await
+        self.fetch(task, request, self.hub.token.as_ref()).await
+    }
+
+    pub(super) async fn fetch(&self, task: &str, request: Request, key: Option<&Key>) -> Result<Fetched> {
+        let fetch = || self.hub.http.fetch(request.clone(), key, MAX_REPLY, PATIENCE);
+        self.persist(task, async || self.settled(fetch().await?)).await
     }
 
     /// Repeats `attempt` while it fails in a way that may pass. `task` completes "cannot …".
-    pub(super) async fn persist(
+    pub(super) async fn persist<T, F: Future<Output = Attempt<T>>>(
         &self,
         task: &str,
-        mut attempt: impl AsyncFnMut() -> Result<Attempt>,
-    ) -> Result<Fetched> {
-        let mut failures = 0;
-        loop {
-            match attempt().await? {
-                Ok(reply) if !self.may_pass(&reply) => return Ok(reply),
-                failed => {
-                    failures += 1;
-                    self.wait(task, &failed, failures).await?;
-                }
-            }
+        attempt: impl Fn() -> F,
+    ) -> Result<T> {
+        self.retries(task).persist(|| 0, attempt).await
+    }
+
+    pub(super) fn retries<'a>(&'a self, task: &'a str) -> Retries<'a> {
+        Retries { subject: self.page.as_str(), task, attempts: ATTEMPTS, listener: &self.listener }
+    }
+
+    /// `reply`, unless it is a failure that may pass.
+    pub(super) fn settled(&self, reply: Fetched) -> Attempt<Fetched> {
+        if self.may_pass(&reply) { Err(Fault::Passing(self.setback(&reply))) } else { Ok(reply) }
+    }
+
+    pub(super) fn setback(&self, reply: &Fetched) -> Setback {
+        let mut setback = Setback::answered(self.complaint(reply), reply.status, &reply.headers);
+        if reply.status == StatusCode::TOO_MANY_REQUESTS {
+            setback.kind = ErrorKind::Stopped;
         }
+        setback
     }
 
     pub(super) fn may_pass(&self, reply: &Fetched) -> bool {
@@ -61,31 +65,8 @@ impl Repository {
         }
     }
 
-    /// Waits before the next attempt, or gives up.
-    pub(super) async fn wait(&self, task: &str, failed: &Attempt, failures: u32) -> Result<()> {
-        let (cause, asked) = match failed {
-            Ok(reply) => (self.complaint(reply), hub::asked_wait(reply.status, &reply.headers)),
-            Err(cause) => (cause.to_string(), None),
-        };
-        let limited = failed.as_ref().is_ok_and(|reply| reply.status == StatusCode::TOO_MANY_REQUESTS);
-        let attempts = if matches!(failed, Err(Transport::Connect(_))) { 3 } else { ATTEMPTS };
-        let wait = asked.unwrap_or_else(|| http::backoff(Duration::from_millis(500), failures));
-        if failures >= attempts || wait > LONGEST_WAIT {
-            let when = match asked.map(|wait| wait.as_secs().div_ceil(60)) {
-                Some(minutes @ 2..) => format!("in {minutes} minutes"),
-                _ => "later".into(),
-            };
-            let failure = self.failure(task, &format!("{cause}; run the same command again {when}"));
-            return Err(if limited { Error::stopped(failure.to_string()) } else { failure });
-        }
-        let seconds = wait.as_secs_f64().ceil();
-        (self.listener)(Event::Note(&format!("Cannot {task} yet ({cause}); trying again in {seconds} s")));
-        tokio::time::sleep(wait).await;
-        Ok(())
-    }
-
     pub(super) fn failure(&self, task: &str, cause: &str) -> Error {
-        Error::failed(format!("{}: cannot {task}: {cause}", self.page()))
+        Error::failed(format!("{}: cannot {task}: {cause}", self.page))
     }
 
     /// The status and what the server said, without anything private.
@@ -108,8 +89,11 @@ impl Repository {
     }
 
     pub(super) fn expect_success(&self, task: &str, reply: &Fetched) -> Result<()> {
+        if reply.status.is_success() { Ok(()) } else { Err(self.refusal(task, reply)) }
+    }
+
+    pub(super) fn refusal(&self, task: &str, reply: &Fetched) -> Error {
         let cure = match reply.status.as_u16() {
-            200..300 => return Ok(()),
             401 => "the token is wrong or has expired, so set HF_TOKEN or run `hf auth login`".into(),
             402 | 403 => format!(
                 "check that the token may write to {}, and that the account has room",
@@ -117,7 +101,7 @@ impl Repository {
             ),
             _ => "check the name, and HF_ENDPOINT if it is set".into(),
         };
-        Err(self.failure(task, &format!("{}; {cure}", self.complaint(reply))))
+        self.failure(task, &format!("{}; {cure}", self.complaint(reply)))
     }
 
     pub(super) fn json<T: DeserializeOwned>(&self, task: &str, reply: &Fetched) -> Result<T> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::model::Identity;
+use crate::model::identity::{Identity, part_of};
 use crate::text::excerpt;
 
 /// Close enough to the original weights that a study measures the model, and not its rounding.
@@ -82,13 +82,9 @@ impl<'a> Offer<'a> {
     }
 }
 
-/// What stands before `-00001-of-00003.gguf` in the name of a part, and the number of parts.
+/// [`part_of`] for a file's whole name.
 fn split(file: &str) -> Option<(&str, u32)> {
-    let number = |text: &str| text.parse::<u32>().ok().filter(|_| text.len() == 5);
-    match file.strip_suffix(".gguf")?.rsplitn(4, '-').collect::<Vec<_>>()[..] {
-        [count, "of", index, start] => number(index).and(number(count)).map(|count| (start, count)),
-        _ => None,
-    }
+    part_of(file.strip_suffix(".gguf")?)
 }
 
 /// All the files of the model that `file` belongs to, in order.

@@ -140,7 +140,7 @@ impl OnHub<'_> {
             )))
         } else {
             let hub = Hub::from_env()?;
-            hub.model_revision(&self.repository).await.map(|revision| (hub, revision))
+            hub.model_revision(&self.repository, self.listener).await.map(|revision| (hub, revision))
         };
         match (listed, cached) {
             (Ok((hub, revision)), _) => {
