@@ -8,13 +8,13 @@ use super::evidence::Spool;
 use super::mistake::{self, Mistake};
 use super::origin::{self, BatchInfo, Setup};
 use super::provenance::Aid;
-use super::questions::{Describer, Occurrences, Question, hash};
+use super::questions::{Describer, Occurrences, Question, fingerprint};
 use super::rightness::{Precision, Reference};
 use super::rows::{Group, MAX_RULES, Measure, Names, Row, Tokens};
 use super::summary::Options;
-use super::verdict::{Fault, Reading, Verdict};
+use super::verdict::{Reading, Verdict};
 use crate::batch::journal::Entry;
-use crate::batch::{Batch, Mode, Record};
+use crate::batch::{Batch, Fault, Mode, Record};
 use crate::dataset::Source;
 use crate::error::Result;
 use crate::extract::Rule;
@@ -113,7 +113,7 @@ impl Loader<'_> {
             }
             let exact = journal.as_ref().and_then(|results| results.get(&record.experiment_id));
             // Another program's file may hold several models, and several batches.
-            let setup = setups.entry(hash((&record.model, &record.batch_id)));
+            let setup = setups.entry(fingerprint((&record.model, &record.batch_id)));
             let setup = *setup.or_insert_with(|| self.join(&record, &settings, batch));
             let case = Case {
                 record: &record,

@@ -7,8 +7,8 @@ use num_rational::BigRational;
 use num_traits::{Signed, ToPrimitive};
 use serde::Serialize;
 
-use super::rightness::{Written, gap, power_of_ten};
-use crate::number::Number;
+use super::rightness::Written;
+use crate::number::{Number, log2};
 
 /// How many leading digits must be right for that to be the kind of mistake.
 const LEADING: usize = 2;
@@ -53,7 +53,7 @@ impl Mistake {
 
 /// The absolute error, and the relative one unless the result is zero. Both stop at the largest double.
 pub(super) fn size(answer: &Number, result: &Number) -> (Option<f64>, Option<f64>) {
-    let (gap, scale) = (gap(answer, result), result.ratio());
+    let (gap, scale) = (answer.gap(result), result.ratio());
     let relative = BigRational::new_raw(gap.numer() * scale.denom(), gap.denom() * scale.numer().abs());
     let near = |ratio: BigRational| ratio.to_f64().map(|near| near.min(f64::MAX));
     (near(gap), Some(relative).filter(|_| !result.is_zero()).and_then(near))
@@ -67,17 +67,13 @@ fn is_shifted(answer: Written<'_>, result: &Number) -> bool {
     // A rounding to one significant digit is the furthest that a right answer can stray.
     shift.round() != 0.0
         && (shift - shift.round()).abs() < 0.31
-        && answer.stands_for(&(result * &power_of_ten(shift.round() as i64)))
+        && answer.stands_for(&(result * &Number::power_of_ten(shift.round() as i64)))
 }
 
 /// Of the magnitude, at any size.
 fn log10(number: &Number) -> f64 {
-    let of = |integer: &BigInt| {
-        let dropped = integer.bits().saturating_sub(64);
-        (integer.magnitude() >> dropped).to_f64().unwrap_or(1.0).log10() + dropped as f64 * LOG10_2
-    };
     let ratio = number.ratio();
-    of(ratio.numer()) - of(ratio.denom())
+    (log2(ratio.numer()) - log2(ratio.denom())) * LOG10_2
 }
 
 /// The digits of `number` rounded at `places`, without its sign, point and leading zeros.

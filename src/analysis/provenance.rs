@@ -4,8 +4,9 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
-use super::rightness::{Reference, power_of_ten};
-use super::verdict::{Fault, Reading, Verdict};
+use super::rightness::Reference;
+use super::verdict::{Reading, Verdict};
+use crate::batch::Fault;
 use crate::calculator::{self, literal::superscript};
 use crate::extract;
 use crate::model::ErrorCode;
@@ -82,7 +83,7 @@ fn implied(question: &str) -> Vec<Number> {
     // Before a number, the sign is a remainder's.
     for around in parts.windows(2).filter(|around| !around[1].trim_start().starts_with(char::is_numeric)) {
         numbers.push(100.into());
-        numbers.extend(spelled(around[0]).last().map(|share| share * &power_of_ten(-2)));
+        numbers.extend(spelled(around[0]).last().map(|share| share * &Number::power_of_ten(-2)));
     }
     numbers
 }

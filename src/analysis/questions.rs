@@ -43,7 +43,7 @@ pub(super) struct Listed {
 impl Listed {
     /// Whether `record` really is about this operation.
     pub(super) fn matches(&self, record: &Record) -> bool {
-        self.text == hash(&record.question)
+        self.text == fingerprint(&record.question)
     }
 }
 
@@ -65,14 +65,15 @@ impl<'a> Describer<'a> {
         if let Some(original) = original {
             for keyed in keyed(original)? {
                 let (operation, key) = keyed?;
-                inherited.insert(hash((&operation.id, &operation.question)), key);
+                inherited.insert(fingerprint((&operation.id, &operation.question)), key);
             }
         }
         let listed = keyed(batch)?.map(|keyed| {
             let (Operation { id, question: text, result, approximate, tags, .. }, own) = keyed?;
-            let key = original.and_then(|_| inherited.get(&hash((&id, &text)))).map_or(own, |key| *key);
+            let key =
+                original.and_then(|_| inherited.get(&fingerprint((&id, &text)))).map_or(own, |key| *key);
             let question = self.describe(key, &text, &result, &tags);
-            Ok(Listed { question, result, approximate, text: hash(&text) })
+            Ok(Listed { question, result, approximate, text: fingerprint(&text) })
         });
         listed.collect()
     }
@@ -80,8 +81,9 @@ impl<'a> Describer<'a> {
     /// The question of a record that has no side files.
     pub(super) fn infer(&mut self, record: &Record, result: &Number, seen: &mut Occurrences) -> Question {
         let problem = problem(&record.question, result);
-        let occurrence = seen.of(hash((&record.batch_id, &record.model, problem)), &record.operation_id);
-        self.describe(hash((problem, occurrence)), &record.question, result, &Tags::default())
+        let occurrence =
+            seen.of(fingerprint((&record.batch_id, &record.model, problem)), &record.operation_id);
+        self.describe(fingerprint((problem, occurrence)), &record.question, result, &Tags::default())
     }
 
     fn describe(&mut self, key: u64, text: &str, result: &Number, tags: &Tags) -> Question {
@@ -99,13 +101,13 @@ impl<'a> Describer<'a> {
             (_, Some(other)) => name(Some(&other.to_string())),
         });
         let both = shape.x.as_ref().zip(shape.y.as_ref());
-        let pair = shape.pair.as_ref().map(hash).or_else(|| Some(hash((operator?, both?))));
+        let pair = shape.pair.as_ref().map(fingerprint).or_else(|| Some(fingerprint((operator?, both?))));
         let small = |number: &Number| i32::try_from(number.to_i64()?).ok();
         let length = |digits: Option<u32>| u16::try_from(digits?).ok();
         Question {
             key,
             pair: pair.and_then(NonZeroU64::new),
-            result: hash(result.to_f64().to_bits()) as u32,
+            result: fingerprint(result.to_f64().to_bits()) as u32,
             operator,
             notation,
             variant,
@@ -128,11 +130,11 @@ pub(super) struct Occurrences {
 
 impl Occurrences {
     fn of(&mut self, question: u64, id: &str) -> u32 {
-        let (first, count) = self.questions.entry(question).or_insert((hash(id) as u32, 1));
-        if *first == hash(id) as u32 {
+        let (first, count) = self.questions.entry(question).or_insert((fingerprint(id) as u32, 1));
+        if *first == fingerprint(id) as u32 {
             return 0;
         }
-        *self.later.entry(hash((question, id))).or_insert_with(|| {
+        *self.later.entry(fingerprint((question, id))).or_insert_with(|| {
             *count += 1;
             *count - 1
         })
@@ -147,17 +149,18 @@ fn keyed(batch: &Batch) -> Result<impl Iterator<Item = Result<(Operation, u64)>>
         let problem = problem(&operation.question, &operation.result);
         let count = seen.entry(problem).or_default();
         *count += 1;
-        Ok((operation, hash((problem, *count - 1))))
+        Ok((operation, fingerprint((problem, *count - 1))))
     }))
 }
 
 /// The result counts as its nearest double, which is all that some batches keep of it.
 fn problem(text: &str, result: &Number) -> u64 {
-    hash((text, result.to_f64().to_bits()))
+    fingerprint((text, result.to_f64().to_bits()))
 }
 
-/// Among a million questions, two share a 64-bit hash with a chance of 1 in 37 million.
-pub(super) fn hash(value: impl Hash) -> u64 {
+/// Stands for `value` where a million of them would not fit in memory. Among a million, two share
+/// one with a chance of 1 in 37 million.
+pub(crate) fn fingerprint(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);
     hasher.finish()

@@ -2,7 +2,6 @@
 
 use std::cell::OnceCell;
 
-use num_bigint::BigInt;
 use num_rational::BigRational;
 use num_traits::Signed;
 
@@ -32,7 +31,7 @@ impl Written<'_> {
     pub(super) fn copies(self, result: &Number) -> bool {
         self.stands_for(result)
             || result.stored().is_some_and(|shown| shown == *self.value)
-            || self.decimals.is_some_and(|places| rounds_to(result, self.value, places))
+            || self.decimals.is_some_and(|places| result.rounds_to(self.value, places))
     }
 
     /// Whether this is `exact` rounded or cut at two decimals or more, and not to zero.
@@ -40,7 +39,7 @@ impl Written<'_> {
         self.decimals.is_some_and(|places| {
             places >= FEWEST_DECIMALS
                 && !self.value.is_zero()
-                && (rounds_to(exact, self.value, places) || cuts_to(exact, self.value, places))
+                && (exact.rounds_to(self.value, places) || cuts_to(exact, self.value, places))
         })
     }
 }
@@ -100,70 +99,42 @@ impl<'a> Reference<'a> {
     /// Whether the result is itself rounded, and `answer` is a finer form of the same value.
     fn accepts_as_rounded(&self, answer: Written<'_>) -> bool {
         // Most wrong answers leave here, which spares reading their questions.
-        if gap_in_units(answer.value, self.result, 0, 1).is_ge() && !is_noise(answer.value, self.result) {
+        if answer.value.gap_in_units(self.result, 0, 1).is_ge() && !is_noise(answer.value, self.result) {
             return false;
         }
         let Some(shown) = self.result.decimal_places() else { return false };
         let marked = self.precision == Precision::Marked;
         let Some(exact) = self.unrounded.get_or_init(|| self.unrounded(shown)) else {
-            return (marked && rounds_to(answer.value, self.result, shown))
+            return (marked && answer.value.rounds_to(self.result, shown))
                 || self.is_held_as(answer.value, self.result);
         };
         if answer.stands_for(exact) || exact == self.result {
             return answer.stands_for(exact);
         }
         // A result loses its trailing zeros, so 2.5 may be 2.5000: the true value tells.
-        let places = (shown..shown + NOISE_DIGITS).take_while(|at| rounds_to(exact, self.result, *at)).last();
-        (marked || shown > 0) && rounds_to(answer.value, self.result, places.unwrap_or(shown))
+        let places = (shown..shown + NOISE_DIGITS).take_while(|at| exact.rounds_to(self.result, *at)).last();
+        (marked || shown > 0) && answer.value.rounds_to(self.result, places.unwrap_or(shown))
     }
 
     fn unrounded(&self, shown: u32) -> Option<Number> {
-        let exact = calculator::calculate(&calculator::from_question(self.question)?).ok()?.value().clone();
+        let exact = calculator::solve(self.question)?.value().clone();
         let written = Written { value: self.result, decimals: Some(shown) };
-        let shortened = rounds_to(&exact, self.result, shown)
-            || written.shortens(&exact)
-            || is_noise(self.result, &exact);
+        let shortened =
+            exact.rounds_to(self.result, shown) || written.shortens(&exact) || is_noise(self.result, &exact);
         shortened.then_some(exact)
     }
 }
 
-/// Ten to the power `exponent`.
-pub(super) fn power_of_ten(exponent: i64) -> Number {
-    let power = BigInt::from(10).pow(exponent.unsigned_abs() as u32);
-    if exponent < 0 {
-        Number::from_ratio(BigRational::new_raw(1.into(), power))
-    } else {
-        Number::from_integer(power)
-    }
-}
-
-/// `|a - b|`, not in lowest terms: reducing takes quadratic time, and a reply may hold a long number.
-pub(super) fn gap(a: &Number, b: &Number) -> BigRational {
-    let (a, b) = (a.ratio(), b.ratio());
-    BigRational::new_raw((a.numer() * b.denom() - b.numer() * a.denom()).abs(), a.denom() * b.denom())
-}
-
-/// Compares `|a - b| × 10^places × factor` with 1.
-fn gap_in_units(a: &Number, b: &Number, places: u32, factor: u32) -> std::cmp::Ordering {
-    let (above, below) = gap(a, b).into_raw();
-    (above * BigInt::from(10).pow(places) * factor).cmp(&below)
-}
-
 /// Whether `|a - b| ≤ |limit|`.
 fn is_within(a: &Number, b: &Number, limit: &BigRational) -> bool {
-    let (above, below) = gap(a, b).into_raw();
+    let (above, below) = a.gap(b).into_raw();
     above * limit.denom() <= below * limit.numer().abs()
-}
-
-/// A tie may go either way, since both conventions are taught.
-fn rounds_to(exact: &Number, rounded: &Number, places: u32) -> bool {
-    gap_in_units(exact, rounded, places, 2).is_le()
 }
 
 fn cuts_to(exact: &Number, cut: &Number, places: u32) -> bool {
     exact.is_negative() == cut.is_negative()
         && cut.abs() <= exact.abs()
-        && gap_in_units(exact, cut, places, 1).is_lt()
+        && exact.gap_in_units(cut, places.into(), 1).is_lt()
 }
 
 fn is_noise(a: &Number, b: &Number) -> bool {

@@ -6,8 +6,8 @@ use std::num::NonZeroU32;
 use super::mistake::Mistake;
 use super::provenance::Aid;
 use super::questions::Question;
-use super::verdict::{Fault, Verdict};
-use crate::batch::Mode;
+use super::verdict::Verdict;
+use crate::batch::{Fault, Mode};
 use crate::extract::Rule;
 
 /// The most rules that one answer is read by: the report's own, and the two of the tables study.

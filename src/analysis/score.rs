@@ -10,8 +10,8 @@ use super::origin::Setup;
 use super::provenance::{Failure, Source};
 use super::rows::{Group, Measure, Names, Row};
 use super::statistics::{Estimate, percentile, share, wilson};
-use super::verdict::{Fault, Verdict};
-use crate::batch::Mode;
+use super::verdict::Verdict;
+use crate::batch::{Fault, Mode};
 use crate::extract::Rule;
 
 /// The accuracy that a model must stay above for an operand length to count as reliable.

@@ -11,7 +11,7 @@ use super::load::{Answers, load};
 use super::origin::{self, BatchInfo, Setup};
 use super::rows::Group;
 use super::score::Score;
-use super::verdict::Fault;
+use crate::batch::Fault;
 use crate::dataset;
 use crate::error::{Error, Result};
 use crate::extract::Rule;

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::rightness::{Reference, Written};
-use crate::batch::ModeFields;
+use crate::batch::{Fault, ModeFields};
 use crate::extract::{self, Rule};
 use crate::model::ErrorCode;
 use crate::number::Number;
@@ -19,54 +19,6 @@ pub(super) enum Verdict {
     ModelError,
     /// The only outcome that leaves the denominator.
     InfrastructureError,
-}
-
-/// Why a mode failed.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Fault {
-    Coded(ErrorCode),
-    /// In another program's wording.
-    Worded {
-        models_doing: bool,
-    },
-}
-
-/// Words that put another program's error down to the infrastructure, whatever else it says.
-const INFRASTRUCTURE_WORDS: [&str; 7] =
-    ["timeout", "timed out", "connect", "http", "rate limit", "status", "server"];
-/// Words that otherwise put it down to the model.
-const MODEL_WORDS: [&str; 12] = [
-    "empty",
-    "truncat",
-    "max tokens",
-    "token limit",
-    "refus",
-    "content filter",
-    "expression",
-    "calculator",
-    "evaluat",
-    "syntax",
-    "by zero",
-    "no number",
-];
-
-impl Fault {
-    pub(super) fn of(error: Option<&str>) -> Option<Self> {
-        let error = error.filter(|error| !error.trim().is_empty())?;
-        if let Some(code) = ErrorCode::of(error) {
-            return Some(Self::Coded(code));
-        }
-        let text = error.to_lowercase().replace(['_', '-'], " ");
-        let has = |words: &[&str]| words.iter().any(|word| text.contains(word));
-        Some(Self::Worded { models_doing: !has(&INFRASTRUCTURE_WORDS) && has(&MODEL_WORDS) })
-    }
-
-    pub(super) fn is_models_doing(self) -> bool {
-        match self {
-            Self::Coded(code) => code.is_models_doing(),
-            Self::Worded { models_doing } => models_doing,
-        }
-    }
 }
 
 /// An answer as one rule reads it.
@@ -134,20 +86,5 @@ mod tests {
         for rest in ["\n", ". ", ". Th", " is the", ", which i", ")", "<|im"] {
             assert!(ends_a_number(rest), "{rest:?}");
         }
-    }
-
-    #[test]
-    fn other_programs_errors_are_the_infrastructures_unless_they_say_otherwise() {
-        for (error, models_doing) in [
-            ("Connection refused", false),
-            ("HTTP 502: empty body", false),
-            ("KeyError: 'choices'", false),
-            ("calculator_error: invalid syntax", true),
-            ("Empty reply", true),
-            ("The model refused", true),
-        ] {
-            assert_eq!(Fault::of(Some(error)), Some(Fault::Worded { models_doing }), "{error}");
-        }
-        assert_eq!(Fault::of(Some("")), None);
     }
 }

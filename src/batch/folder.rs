@@ -1,6 +1,5 @@
 //! Adding batches to a folder, each with an id and a range of experiment ids of its own.
 
-use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -8,8 +7,8 @@ use std::path::{Path, PathBuf};
 use chrono::{TimeDelta, Utc};
 use sha2::{Digest, Sha256};
 
-use super::index::{self, Known};
-use super::{Batch, LOCAL, Local, MANIFEST, META, Manifest, OPERATIONS, Writer, local, read};
+use super::index::Index;
+use super::{Batch, LOCAL, Lines, Local, MANIFEST, META, Manifest, OPERATIONS, Writer, local, read};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::operations::Operation;
@@ -18,7 +17,7 @@ use crate::text::hex;
 /// A batches folder in which no other process starts a batch until this is dropped.
 pub(crate) struct Folder {
     path: PathBuf,
-    index: BTreeMap<String, Known>,
+    index: Index,
     highest: u64,
     _lock: File,
 }
@@ -29,20 +28,14 @@ impl Folder {
         let lock_path = path.join(LOCAL).join("folder.lock");
         let lock = local::open_lock(&lock_path)?;
         lock.lock().map_err(|cause| Error::writing(&lock_path, cause))?;
-        let index = index::survey(path)?;
-        let highest = index.values().map(|known| known.highest).max().unwrap_or(0);
-        Ok(Self { path: path.into(), index, highest, _lock: lock })
+        let index = Index::survey(path)?;
+        Ok(Self { path: path.into(), highest: index.highest(), index, _lock: lock })
     }
 
     /// The newest batch, finished or not, that the same command as `manifest`'s made.
-    pub(crate) fn twin(&self, manifest: &Manifest, finished: bool) -> Result<Option<Batch>> {
-        let fingerprint = Some(manifest.fingerprint());
-        let found = self
-            .index
-            .iter()
-            .rev()
-            .find(|(_, known)| known.fingerprint == fingerprint && known.finished == finished);
-        found.map(|(id, _)| Batch::named(&self.path, id)).transpose()
+    pub(crate) fn twin(&mut self, manifest: &Manifest, finished: bool) -> Result<Option<Batch>> {
+        let found = self.index.twin(&manifest.fingerprint(), finished)?;
+        found.map(|id| Batch::named(&self.path, id)).transpose()
     }
 
     /// Gives `manifest` its batch id, which is the present second or the next free one, and its
@@ -61,7 +54,7 @@ impl Folder {
         loop {
             manifest.batch_id = time.format("batch_%Y_%m_%d_%H%M%S").to_string();
             time += TimeDelta::seconds(1);
-            if !self.index.contains_key(&manifest.batch_id) {
+            if !self.index.has(&manifest.batch_id) {
                 match fs::create_dir(meta.join(&manifest.batch_id)) {
                     Ok(()) => return Ok(()),
                     Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => {}
@@ -114,22 +107,25 @@ fn each_line(operations: &[Operation], mut take: impl FnMut(&[u8]) -> io::Result
 }
 
 impl Batch {
-    /// Makes sure that `operations.jsonl` is still what the manifest says, and counts its lines.
-    pub(crate) fn verify_operations(&self) -> Result<usize> {
-        let Some(manifest) = &self.manifest else { return Ok(0) };
-        let mut count = 0;
-        let path = self.side_file(OPERATIONS);
-        let (mut lines, mut hash) = (super::Lines::open(&path)?, Sha256::new());
+    /// What [`hash_operations`] gives for `operations.jsonl` as it is now, and how many lines that has.
+    pub(crate) fn stored_operations(&self) -> Result<(String, u64)> {
+        let (mut lines, mut hash, mut count) = (Lines::open(&self.side_file(OPERATIONS))?, Sha256::new(), 0);
         // By line, so that git's change of line endings on Windows is no damage.
         while let Some(line) = lines.next_line()? {
             hash.update(line);
             hash.update(b"\n");
             count += 1;
         }
-        if hex(&hash.finalize()) != manifest.operations_sha256 || count != manifest.operation_count {
+        Ok((hex(&hash.finalize()), count))
+    }
+
+    /// Makes sure that `operations.jsonl` is still what the manifest says, and counts its lines.
+    pub(crate) fn verify_operations(&self) -> Result<usize> {
+        let (manifest, (hash, count)) = (self.own_manifest()?, self.stored_operations()?);
+        if hash != manifest.operations_sha256 || count != manifest.operation_count {
             return Err(Error::input(format!(
                 "{}: the file is missing or has changed since the batch began; restore it from a copy",
-                path.display()
+                self.side_file(OPERATIONS).display()
             )));
         }
         Ok(count as usize)

@@ -34,6 +34,15 @@ impl Lines {
         Ok(Self { path: path.into(), reader, buffer: Vec::new(), number: 0, whole_bytes: 0, torn: false })
     }
 
+    /// How many lines the file has.
+    pub(crate) fn count(path: &Path) -> Result<u64> {
+        let (mut lines, mut count) = (Self::open(path)?, 0);
+        while lines.next_line()?.is_some() {
+            count += 1;
+        }
+        Ok(count)
+    }
+
     /// The next line, without its line ending.
     pub(crate) fn next_line(&mut self) -> Result<Option<&[u8]>> {
         while let Some(reader) = &mut self.reader {
@@ -107,7 +116,7 @@ impl Lines {
 }
 
 /// Reads one line of JSON, with an error that gives the column.
-pub(super) fn parse<'a, T: Deserialize<'a>>(line: &'a [u8]) -> std::result::Result<T, String> {
+pub(crate) fn parse<'a, T: Deserialize<'a>>(line: &'a [u8]) -> std::result::Result<T, String> {
     let text = std::str::from_utf8(line).map_err(|_| "the line is not UTF-8")?;
     serde_json::from_str(text).map_err(|cause| cause.to_string().replace(" at line 1 column ", " at column "))
 }

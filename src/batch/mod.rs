@@ -1,5 +1,6 @@
 //! The record, the folder that holds batches, and each batch's manifest and journal.
 
+mod fault;
 mod folder;
 mod index;
 pub(crate) mod journal;
@@ -14,8 +15,9 @@ mod schema;
 mod status;
 mod writer;
 
+pub(crate) use fault::Fault;
 pub(crate) use folder::{Folder, hash_operations};
-pub(crate) use lines::Lines;
+pub(crate) use lines::{Lines, parse as parse_line};
 pub(crate) use local::Local;
 pub use manifest::Modes;
 pub(crate) use manifest::{Calculator, FORMAT_VERSION, MAX_CONCURRENCY, Manifest, Settings};

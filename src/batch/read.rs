@@ -1,6 +1,6 @@
 //! Finding batches, ours or another program's, and reading them a line at a time.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -42,6 +42,35 @@ impl Batch {
         Self::open(&records_path(folder, id))
     }
 
+    /// The batch of ours that a user means by `id`, which may also be its file's name.
+    pub(crate) fn find(folder: &Path, id: &str) -> Result<Self> {
+        let name = Path::new(id).file_name().and_then(|name| name.to_str()).unwrap_or(id);
+        let name = name.strip_suffix(".jsonl").unwrap_or(name);
+        if !folder.join(META).join(name).is_dir() && !records_path(folder, name).is_file() {
+            return Err(Error::input(format!(
+                "{} has no batch {name}; `llmcalc status` lists the batches",
+                folder.display()
+            )));
+        }
+        let batch = Self::named(folder, name)?;
+        batch.own_manifest()?;
+        Ok(batch)
+    }
+
+    /// The manifest, for work that another program's batch does not allow.
+    pub(crate) fn own_manifest(&self) -> Result<&Manifest> {
+        self.manifest.as_ref().ok_or_else(|| {
+            Error::input(format!(
+                "{} has no manifest, so its prompts and settings are unknown; start a batch with `llmcalc run`",
+                self.id
+            ))
+        })
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(Path::new(""))
+    }
+
     /// Where the side file `name` is.
     pub(crate) fn side_file(&self, name: &str) -> PathBuf {
         self.path.with_file_name(META).join(&self.id).join(name)
@@ -68,12 +97,7 @@ impl Batch {
     /// Whether every operation has its record. Another program's batch counts as finished.
     pub(crate) fn is_finished(&self) -> Result<bool> {
         let Some(manifest) = &self.manifest else { return Ok(true) };
-        let mut lines = Lines::open(&self.path)?;
-        let mut count = 0;
-        while lines.next_line()?.is_some() {
-            count += 1;
-        }
-        Ok(count >= manifest.operation_count)
+        Ok(Lines::count(&self.path)? >= manifest.operation_count)
     }
 }
 
@@ -95,23 +119,25 @@ pub(crate) fn list(folder: &Path) -> Result<Vec<Batch>> {
             folder.display()
         )));
     }
-    ids(folder)?.iter().map(|id| Batch::named(folder, id)).collect()
+    ids(folder)?.keys().map(|id| Batch::named(folder, id)).collect()
 }
 
 pub(super) fn records_path(folder: &Path, id: &str) -> PathBuf {
     folder.join(format!("{id}.jsonl"))
 }
 
-/// The ids of the batches in `folder`.
-pub(super) fn ids(folder: &Path) -> Result<BTreeSet<String>> {
+/// The ids of the batches in `folder`, each with whether it has a folder of side files.
+pub(super) fn ids(folder: &Path) -> Result<BTreeMap<String, bool>> {
     let files = visible_names(folder)?.into_iter();
-    let mut ids: BTreeSet<_> =
-        files.filter_map(|name| Some(name.strip_suffix(".jsonl")?.to_owned())).collect();
+    let mut ids: BTreeMap<_, _> =
+        files.filter_map(|name| Some((name.strip_suffix(".jsonl")?.to_owned(), false))).collect();
     let meta = folder.join(META);
     if meta.is_dir() {
         for id in visible_names(&meta)? {
-            if !ids.contains(&id) && meta.join(&id).join(MANIFEST).is_file() {
-                ids.insert(id);
+            if let Some(has_side) = ids.get_mut(&id) {
+                *has_side = true;
+            } else if meta.join(&id).join(MANIFEST).is_file() {
+                ids.insert(id, true);
             }
         }
     }

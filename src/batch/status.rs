@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::journal::Entry;
-use super::{Batch, Mode, Record};
+use super::{Batch, Record};
 use crate::error::Result;
 use crate::events::Progress;
-use crate::model::ErrorCode;
 
 impl Progress {
     /// Of a batch in which nothing has been counted yet.
@@ -26,8 +25,8 @@ impl Progress {
 
     pub(crate) fn count_record(&mut self, record: &Record) {
         self.records += 1;
-        for error in Mode::BOTH.into_iter().filter_map(|mode| record.mode(mode).error) {
-            if ErrorCode::of(error).is_some_and(ErrorCode::is_models_doing) {
+        for fault in record.faults() {
+            if fault.is_models_doing() {
                 self.model_errors += 1;
             } else {
                 self.infrastructure_errors += 1;

@@ -9,6 +9,7 @@ use num_rational::BigRational;
 use num_traits::{One, Signed, ToPrimitive, Zero};
 
 use super::work::{Fault, Outcome, Work};
+use crate::number;
 
 /// The bits of an integer of 100,000 digits.
 pub(super) const MAX_BITS: u64 = 332_192;
@@ -27,14 +28,8 @@ pub(super) fn same(a: &BigRational, b: &BigRational) -> bool {
     a.numer() == b.numer() && a.denom() == b.denom()
 }
 
-/// The logarithm of the size of a non-zero integer, which may be beyond a double's range.
-fn log2_of(n: &BigInt) -> f64 {
-    let dropped = n.bits().saturating_sub(64);
-    (n.magnitude() >> dropped).to_f64().unwrap_or(f64::NAN).log2() + dropped as f64
-}
-
 pub(super) fn log2(x: &BigRational) -> f64 {
-    log2_of(x.numer()) - log2_of(x.denom())
+    number::log2(x.numer()) - number::log2(x.denom())
 }
 
 pub(super) fn product(a: &BigInt, b: &BigInt, work: &Work) -> Outcome<BigInt> {
@@ -95,7 +90,7 @@ fn integer_power(base: &BigInt, exponent: &BigInt, work: &Work) -> Outcome<Optio
         return Ok(Some(if exponent.is_even() { base.abs() } else { base.clone() }));
     }
     let Some(exponent) = exponent.magnitude().to_u32() else { return Ok(None) };
-    let size = (log2_of(base) * f64::from(exponent)) as u64;
+    let size = (number::log2(base) * f64::from(exponent)) as u64;
     if size > MAX_BITS {
         return Ok(None);
     }
@@ -133,7 +128,7 @@ pub(super) fn root(x: &BigRational, degree: &BigInt, work: &Work) -> Outcome<Opt
 fn near_root(n: &BigInt, degree: u32, work: &Work) -> Outcome<BigInt> {
     let size = n.bits() / u64::from(degree);
     if size < 40 {
-        return Ok(BigInt::from((log2_of(n) / f64::from(degree)).exp2().round() as u64));
+        return Ok(BigInt::from((number::log2(n) / f64::from(degree)).exp2().round() as u64));
     }
     let half = size / 2;
     let mut above = (near_root(&(n >> (half * u64::from(degree))), degree, work)? + 2u8) << half;

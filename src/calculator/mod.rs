@@ -48,6 +48,11 @@ pub fn calculate(expression: &str) -> Result<Computed> {
     evaluate::evaluate(&program.steps).map_err(|fault| Error::input(fault.to_string()))
 }
 
+/// The value of a question that is plain arithmetic.
+pub(crate) fn solve(question: &str) -> Option<Computed> {
+    calculate(&from_question(question)?).ok()
+}
+
 /// What [`calculate`] returns.
 ///
 /// An exact result prints as a decimal or as `a/b`. An approximate one prints to 20 significant

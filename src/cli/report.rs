@@ -76,7 +76,6 @@ fn output_file(text: &str) -> std::result::Result<PathBuf, &'static str> {
     let is_batch = path
         .extension()
         .is_some_and(|end| ["jsonl", "parquet"].iter().any(|data| end.eq_ignore_ascii_case(data)));
-    // A file is put in place by renaming, which would replace a device.
     let is_special = (path.exists() && !path.is_file()) || path.parent() == Some(Path::new("/dev"));
     if is_batch || is_special || text.is_empty() {
         return Err("name the file to write, not a batch, a folder or a device");

@@ -3,7 +3,7 @@
 use super::flags::{Batches, Models, Pace};
 use super::output;
 use super::running::{print_outcomes, supervised};
-use crate::batch;
+use crate::batch::{self, Batch};
 use crate::error::Result;
 use crate::experiment;
 
@@ -31,7 +31,7 @@ pub(super) struct Args {
 pub(super) fn run(args: Args) -> Result<()> {
     let destination = args.models.destination()?;
     let named = match &args.batch_id {
-        Some(id) => vec![experiment::find(&args.batches.folder, id)?.0],
+        Some(id) => vec![Batch::find(&args.batches.folder, id)?],
         None => batch::list(&args.batches.folder)?,
     };
     let mut unfinished = Vec::new();

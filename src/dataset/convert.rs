@@ -13,7 +13,7 @@ use super::columns::{
     ANSWERS, BATCH_ID, CALCULATOR_RESULT, CORRECT_RESULT, DETAIL, DIFFERENCE, EXPERIMENT_ID, Kind, MODEL,
     OPERATION_ID, RECORD, TIMESTAMP,
 };
-use super::scan::{Cell, Row, Scanner, milliseconds, nearest};
+use super::scan::{Cell, Row, Scanner, milliseconds};
 use super::side::{self, Calls, Known, Label, Operations, Reported};
 use super::snapshot::Snapshot;
 use super::summary::{LAYOUT, Summary};
@@ -141,7 +141,7 @@ impl<'a> Conversion<'a> {
     /// The cells of [`DETAIL`], in its order.
     fn push_details(&self, details: &mut Group, row: &Row<'_>, known: Option<&Known<'_>>, calls: &Calls) {
         let computed = &row[CALCULATOR_RESULT];
-        let calculated = calls.calculated.as_ref().filter(|(exact, _)| nearest(exact) == computed.double());
+        let calculated = calls.calculated.as_ref().filter(|(exact, _)| exact.nearest() == computed.double());
         // A record has every digit of a number, unless the number has no end or is out of range.
         let fuller =
             calculated.filter(|(exact, _)| exact.to_i64().is_none()).map(|(exact, _)| exact.to_string());
@@ -174,7 +174,7 @@ impl<'a> Conversion<'a> {
         result.text().map(Cow::Borrowed).or_else(|| {
             self.manifest.filter(|manifest| manifest.last_number_version == LAST_VERSION)?;
             let number = extract(Rule::Last, answer.text()?, None)?;
-            nearest(&number).is_none().then(|| number.to_string().into())
+            number.nearest().is_none().then(|| number.to_string().into())
         })
     }
 }

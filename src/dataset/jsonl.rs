@@ -184,7 +184,6 @@ impl Prefix {
 
     /// The error for a line that cannot be read.
     pub(super) fn damaged(&self, offset: u64, cause: &str) -> Error {
-        let cause = cause.replace(" at line 1 column ", " at column ");
         self.error_at(offset, &format!("{cause}; restore the line or remove it"))
     }
 

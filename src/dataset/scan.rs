@@ -11,7 +11,7 @@ use chrono::{DateTime, NaiveDate, NaiveDateTime};
 use serde_json::value::RawValue;
 
 use super::columns::{Kind, RECORD, REQUIRED};
-use crate::batch::Record;
+use crate::batch::{Record, parse_line};
 use crate::number::Number;
 
 /// The value of one field.
@@ -87,8 +87,7 @@ impl Scanner {
 
     fn learn<'a>(&mut self, line: &'a [u8]) -> Result<Row<'a>, String> {
         Record::parse(line)?;
-        let fields: HashMap<String, &RawValue> =
-            serde_json::from_slice(line).map_err(|cause| cause.to_string())?;
+        let fields: HashMap<String, &RawValue> = parse_line(line)?;
         let mut values: Vec<_> = fields.iter().map(|(name, value)| (value.get(), name)).collect();
         values.sort_by_key(|(value, _)| value.as_ptr());
         let (mut row, mut layout, mut at) = (Row::default(), Vec::new(), 0);
@@ -167,12 +166,7 @@ fn result(json: &str) -> Option<Cell<'_>> {
         return Some(Cell::Result(digits.into(), digits.parse().ok()));
     }
     let number = Number::parse(json.trim_matches('"'))?;
-    Some(Cell::Result(number.to_string().into(), nearest(&number)))
-}
-
-/// The nearest double; `None` beyond a double's range.
-pub(super) fn nearest(number: &Number) -> Option<f64> {
-    Some(number.to_f64()).filter(|near| near.is_finite() && (*near != 0.0 || number.is_zero()))
+    Some(Cell::Result(number.to_string().into(), number.nearest()))
 }
 
 /// Milliseconds since 1970. A time without a zone is taken as UTC.
@@ -237,7 +231,7 @@ mod tests {
             let number = Number::parse(json.trim_matches('"')).unwrap();
             assert_eq!(
                 result(json),
-                Some(Cell::Result(number.to_string().into(), nearest(&number))),
+                Some(Cell::Result(number.to_string().into(), number.nearest())),
                 "{json}"
             );
         }

@@ -11,8 +11,8 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::jsonl::{Line, Prefix};
-use crate::batch::Manifest;
 use crate::batch::journal::{self, Step};
+use crate::batch::{Manifest, parse_line};
 use crate::error::Result;
 use crate::number::Number;
 
@@ -83,7 +83,7 @@ impl OperationReader<'_> {
             read.map_err(|cause| file.unreadable(cause))?;
         }
         let line = &bytes[(offsets[index] - start) as usize..(offsets[index + 1] - start) as usize];
-        parse(line).map(Some).map_err(|cause| file.damaged(offsets[index], &cause))
+        parse_line(line).map(Some).map_err(|cause| file.damaged(offsets[index], &cause))
     }
 }
 
@@ -180,8 +180,8 @@ fn calls_in(journal: &Prefix, part: Range<u64>, manifest: &Manifest) -> Result<V
         head.clear();
         head.extend_from_slice(&bytes[..messages.find(bytes).unwrap_or(0)]);
         head.push(b'}');
-        let short = parse::<CallLine>(&head).ok().filter(|line| line.reply.is_some());
-        let line = short.map_or_else(|| parse(bytes), Ok).map_err(damaged)?;
+        let short = parse_line::<CallLine>(&head).ok().filter(|line| line.reply.is_some());
+        let line = short.map_or_else(|| parse_line(bytes), Ok).map_err(damaged)?;
         let reply = line.reply.unwrap_or_default();
         calls.extend(manifest.operation_index(&line.experiment_id).map(|operation| Call {
             operation,
@@ -238,9 +238,4 @@ impl Reported {
             (known, new) => known.or(new),
         };
     }
-}
-
-fn parse<'a, T: Deserialize<'a>>(line: &'a [u8]) -> std::result::Result<T, String> {
-    let text = std::str::from_utf8(line).map_err(|_| "the line is not UTF-8")?;
-    serde_json::from_str(text).map_err(|cause| cause.to_string())
 }

@@ -79,14 +79,7 @@ impl Source {
     }
 
     fn count(&self) -> Result<u64> {
-        if self.is_parquet() {
-            return row_count(&self.path);
-        }
-        let (mut lines, mut count) = (Lines::open(&self.path)?, 0);
-        while lines.next_line()?.is_some() {
-            count += 1;
-        }
-        Ok(count)
+        if self.is_parquet() { row_count(&self.path) } else { Lines::count(&self.path) }
     }
 }
 

@@ -5,8 +5,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::job::Limits;
+use super::outcome::conclusion;
 use super::prompts;
-use super::run::{Limits, Runner, conclusion};
+use super::run::Runner;
 use super::start::{Candidate, Plan, Repeat, default_settings, run_candidates};
 use crate::batch::{self, Modes, Settings};
 use crate::error::{Error, Result};

@@ -1,12 +1,17 @@
 //! Prompts, the two modes, scheduling, retries and the budget.
 
+mod again;
 mod api;
 mod budget;
+mod control;
 mod conversation;
+mod destination;
 mod driver;
 mod estimate;
 mod few_shot;
+mod job;
 mod observation;
+mod outcome;
 mod pace;
 mod past;
 pub(crate) mod prompts;
@@ -16,9 +21,14 @@ mod run;
 mod single;
 mod start;
 
+pub(crate) use again::retry_plan;
 pub use api::Experiment;
+pub(crate) use control::Control;
+pub(crate) use destination::Destination;
 pub(crate) use estimate::{Estimate, estimate};
-pub(crate) use resume::{Destination, find, resume, retry_plan};
-pub(crate) use run::{Control, Limits, Outcome, Runner, conclusion};
+pub(crate) use job::Limits;
+pub(crate) use outcome::{Outcome, conclusion};
+pub(crate) use resume::resume;
+pub(crate) use run::Runner;
 pub(crate) use single::Single;
 pub(crate) use start::{Plan, Repeat, default_settings, start};

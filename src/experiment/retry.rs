@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::run::Limits;
+use super::job::Limits;
 use crate::batch::{Local, Manifest};
 use crate::http::backoff;
 use crate::model::{Action, Backend, ErrorCode, Failure, Model, Reply, Request};

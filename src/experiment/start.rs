@@ -1,14 +1,12 @@
 //! Starting new batches: everything is checked, and every manifest written, before the first call.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use super::budget::Budget;
-use super::past::Past;
-use super::resume::spent_on;
-use super::retry::{self, Policy};
-use super::run::{Job, Limits, Outcome, Runner, Seat, allow_connections};
-use crate::batch::{self, Batch, Calculator, Folder, Local, Manifest, Modes, Prompts, Settings, Writer};
+use super::job::{Job, Limits, Opened, Reached, Seat};
+use super::outcome::Outcome;
+use super::retry;
+use super::run::{Runner, allow_connections};
+use crate::batch::{self, Batch, Calculator, Folder, Local, Manifest, Modes, Prompts, Settings};
 use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::model::openrouter::Price;
@@ -189,7 +187,7 @@ impl Candidate {
     }
 
     /// The batch of the same command that this run takes up, if there is one.
-    fn earlier(&self, folder: &Folder, repeat: Repeat, runner: &Runner) -> Result<Option<Batch>> {
+    fn earlier(&self, folder: &mut Folder, repeat: Repeat, runner: &Runner) -> Result<Option<Batch>> {
         match (repeat, folder.twin(&self.manifest, false)?) {
             (Repeat::StartAnew, _) | (Repeat::Refuse | Repeat::Continue, None) => Ok(None),
             (Repeat::Refuse, Some(twin)) if twin.is_running() => {
@@ -216,24 +214,17 @@ pub(super) async fn run_candidates(
     candidates: Vec<Candidate>,
 ) -> Result<Vec<Outcome>> {
     allow_connections(candidates.iter().map(|candidate| candidate.manifest.concurrency).sum())?;
-    runner.control.set_rpm(plan.limits.rpm);
-    let (jobs, mut outcomes) = open_batches(runner, plan, candidates)?;
-    outcomes.extend(runner.execute(jobs).await);
-    outcomes.sort_by(|a, b| a.path.cmp(&b.path));
-    Ok(outcomes)
+    let limits = plan.limits;
+    let jobs = open_batches(runner, plan, candidates)?;
+    runner.execute(jobs, &limits).await
 }
 
-/// The batches to run, and those that are finished already. The plan's operations end here: a
-/// batch reads its own back as it goes.
-fn open_batches(
-    runner: &Runner,
-    plan: Plan,
-    mut candidates: Vec<Candidate>,
-) -> Result<(Vec<Job>, Vec<Outcome>)> {
+/// The plan's operations end here: a batch reads its own back as it goes.
+fn open_batches(runner: &Runner, plan: Plan, mut candidates: Vec<Candidate>) -> Result<Vec<Job>> {
     let mut folder = Folder::lock(&plan.folder)?;
     let earlier: Vec<_> = candidates
         .iter()
-        .map(|candidate| candidate.earlier(&folder, plan.repeat, runner))
+        .map(|candidate| candidate.earlier(&mut folder, plan.repeat, runner))
         .collect::<Result<_>>()?;
     let mut run = Vec::new();
     for (candidate, earlier) in candidates.iter_mut().zip(&earlier) {
@@ -242,52 +233,21 @@ fn open_batches(
         }
         run.push(earlier.as_ref().map_or(&candidate.manifest.batch_id, |batch| &batch.id).clone());
     }
-    let limits = plan.limits;
-    let (mut jobs, mut finished, mut spent) = (Vec::new(), Vec::new(), 0.0);
-    for (Candidate { manifest, target, seat, price }, earlier) in candidates.into_iter().zip(earlier) {
-        let concurrency = manifest.concurrency;
-        let mut local = Local {
-            target,
-            run: run.clone(),
-            ..earlier.as_ref().map(Batch::local).transpose()?.unwrap_or_default()
-        };
-        local.remember(&limits);
-        let (writer, manifest, past) = match earlier.and_then(|batch| Some((batch.manifest.clone()?, batch)))
-        {
-            Some((manifest, batch)) => {
-                let writer = Writer::open(batch)?;
-                writer.batch().set_local(&local)?;
-                let past = Past::read(writer.batch(), &manifest)?;
-                spent += spent_on(&past.progress, &manifest, price);
-                (writer, manifest, past)
+    let open = |(Candidate { manifest, target, seat, price }, earlier): (Candidate, Option<Batch>)| {
+        let (concurrency, run) = (manifest.concurrency, run.clone());
+        let opened = match earlier {
+            Some(batch) => {
+                let mut opened = Opened::take_up(batch)?;
+                (opened.local.target, opened.local.run) = (target, run);
+                opened
             }
             None => {
-                let writer = folder.create(manifest.clone(), &plan.operations, &local)?;
-                let past = Past::none(writer.batch());
-                (writer, manifest, past)
+                let mut local = Local { target, run, ..Local::default() };
+                local.remember(&plan.limits);
+                Opened::create(&folder, manifest, &plan.operations, local)?
             }
         };
-        if past.progress.is_finished() {
-            finished.push(Outcome::finished(past.progress, writer.batch().path.clone()));
-            continue;
-        }
-        let policy = Policy::new(&limits, &manifest, &local);
-        jobs.push((
-            local.max_cost,
-            Job { writer, manifest, past, model: seat, concurrency, policy, price, budget: None },
-        ));
-    }
-    let cap = jobs.iter().filter_map(|(cap, _)| *cap).reduce(f64::min);
-    let budget = cap.map(|cap| Arc::new(Budget::new(cap, spent)));
-    Ok((jobs.into_iter().map(|(_, job)| Job { budget: budget.clone(), ..job }).collect(), finished))
-}
-
-impl Local {
-    /// Keeps the limits that the manifest does not, for the next resume.
-    pub(super) fn remember(&mut self, limits: &Limits) {
-        self.max_cost = limits.max_cost.or(self.max_cost);
-        self.retries = limits.retries.or(self.retries);
-        self.retry_delay_seconds =
-            limits.retry_delay.map(|delay| delay.as_secs_f64()).or(self.retry_delay_seconds);
-    }
+        Ok(opened.with_model(Reached { seat, concurrency, price }, &plan.limits))
+    };
+    candidates.into_iter().zip(earlier).map(open).collect()
 }

@@ -71,6 +71,35 @@ impl Number {
         Self::from_ratio(BigRational::from_integer(integer))
     }
 
+    pub(crate) fn power_of_ten(exponent: i64) -> Self {
+        let power = BigInt::from(10).pow(exponent.unsigned_abs() as u32);
+        Self::from_ratio(if exponent < 0 { BigRational::new_raw(1.into(), power) } else { power.into() })
+    }
+
+    /// The nearest double; `None` beyond a double's range.
+    pub(crate) fn nearest(&self) -> Option<f64> {
+        Some(self.to_f64()).filter(|near| near.is_finite() && (*near != 0.0 || self.is_zero()))
+    }
+
+    /// `|self - other|`, not in lowest terms: reducing takes quadratic time, and a reply may hold a long number.
+    pub(crate) fn gap(&self, other: &Self) -> BigRational {
+        let (a, b) = (self.ratio(), other.ratio());
+        BigRational::new_raw((a.numer() * b.denom() - b.numer() * a.denom()).abs(), a.denom() * b.denom())
+    }
+
+    /// Compares `|self - other| × factor` with the unit of the decimal place `places`.
+    pub(crate) fn gap_in_units(&self, other: &Self, places: i64, factor: u32) -> Ordering {
+        let ((above, below), scale) = (self.gap(other).into_raw(), Self::power_of_ten(places));
+        let scale = scale.ratio();
+        (above * scale.numer() * factor).cmp(&(below * scale.denom()))
+    }
+
+    /// Whether `rounded` is within half a unit of the decimal place `places`, where -1 is the tens.
+    /// A tie may go either way, since both conventions are taught.
+    pub(crate) fn rounds_to(&self, rounded: &Self, places: impl Into<i64>) -> bool {
+        self.gap_in_units(rounded, places.into(), 2).is_le()
+    }
+
     pub(crate) fn ratio(&self) -> Cow<'_, BigRational> {
         match &self.0 {
             Repr::Small(n) => Cow::Owned(BigRational::from_integer((*n).into())),
@@ -103,6 +132,12 @@ impl Number {
     pub(crate) fn checked_div(&self, divisor: &Self) -> Option<Self> {
         (!divisor.is_zero()).then(|| Self::from_ratio(&*self.ratio() / &*divisor.ratio()))
     }
+}
+
+/// The binary logarithm of the size of an integer that is not zero, and may be beyond a double's range.
+pub(crate) fn log2(integer: &BigInt) -> f64 {
+    let dropped = integer.bits().saturating_sub(64);
+    (integer.magnitude() >> dropped).to_f64().unwrap_or(f64::NAN).log2() + dropped as f64
 }
 
 /// The sum of doubles taken as the decimals that they print as: 0.1 and 0.2 give 0.3.

@@ -50,8 +50,7 @@ impl Number {
 
     /// The value that a batch field holds for this number; `None` beyond a double's range.
     pub(crate) fn stored(&self) -> Option<Self> {
-        let nearest = self.to_f64();
-        (nearest.is_finite() && (nearest != 0.0 || self.is_zero())).then(|| self.terminating()).flatten()
+        self.nearest().and_then(|_| self.terminating())
     }
 
     /// The spelling for a model or a person: a plain decimal wherever one is exact or near.

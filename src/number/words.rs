@@ -1,7 +1,5 @@
 //! Numbers in English words, in both directions.
 
-use num_bigint::BigInt;
-
 use super::Number;
 
 #[rustfmt::skip]
@@ -97,10 +95,6 @@ fn position(list: &[&str], word: &str) -> Option<usize> {
     list.iter().position(|entry| entry.eq_ignore_ascii_case(word))
 }
 
-fn power_of_ten(power: u32) -> Number {
-    Number::from_integer(BigInt::from(10).pow(power))
-}
-
 /// A place between words. It is copied to look ahead.
 #[derive(Clone, Copy)]
 struct Cursor<'a> {
@@ -144,7 +138,7 @@ impl<'a> Cursor<'a> {
 fn unsigned(start: Cursor<'_>) -> Option<(Number, Option<u32>, Cursor<'_>)> {
     if let Some((part, end)) = fraction(start) {
         return Some(match end.after("a").unwrap_or(end).large_scale() {
-            Some((power, end)) => (&part * &power_of_ten(power), None, end),
+            Some((power, end)) => (&part * &Number::power_of_ten(power.into()), None, end),
             None => (part, None, end),
         });
     }
@@ -165,7 +159,7 @@ fn unsigned(start: Cursor<'_>) -> Option<(Number, Option<u32>, Cursor<'_>)> {
     }
     if let Some((power, next)) = end.large_scale() {
         return Some((
-            &value * &power_of_ten(power),
+            &value * &Number::power_of_ten(power.into()),
             decimals.map(|places| places.saturating_sub(power)),
             next,
         ));
@@ -207,7 +201,7 @@ fn whole(start: Cursor<'_>) -> Option<(Number, Cursor<'_>)> {
     let (mut group, mut end) = hundreds(start)?;
     let mut total = Number::ZERO;
     while let Some((power, next)) = end.large_scale() {
-        total = &total + &(&Number::from(group) * &power_of_ten(power));
+        total = &total + &(&Number::from(group) * &Number::power_of_ten(power.into()));
         let comma = next.text[next.at..].starts_with(',');
         let joined = Cursor { at: next.at + usize::from(comma), ..next };
         let following = hundreds(joined.after("and").unwrap_or(joined));

@@ -1,7 +1,5 @@
 //! Comparing a result with what the calculator makes of its question.
 
-use num_bigint::BigInt;
-
 use super::Operation;
 use crate::calculator;
 use crate::number::Number;
@@ -19,7 +17,7 @@ pub(crate) struct Recomputed {
 
 impl Recomputed {
     pub(crate) fn of(question: &str) -> Option<Self> {
-        let calculated = calculator::calculate(&calculator::from_question(question)?).ok()?;
+        let calculated = calculator::solve(question)?;
         Some(Self { value: calculated.value().clone(), approximate: calculated.is_approximate() })
     }
 
@@ -30,7 +28,7 @@ impl Recomputed {
             return true;
         }
         let places = result.decimal_places().map_or(0, |needed| needed.max(places));
-        (places > 0 && self.rounds_to(result, -i64::from(places)))
+        (places > 0 && self.value.rounds_to(result, places))
             || ((places > 0 || self.approximate) && self.is_near(result))
     }
 
@@ -38,14 +36,7 @@ impl Recomputed {
     pub(super) fn shortens_to(&self, result: &Number) -> bool {
         let digits = result.to_string();
         let zeros = if result.is_zero() { 0 } else { digits.len() - digits.trim_end_matches('0').len() };
-        result.is_integer() && (self.rounds_to(result, zeros as i64) || self.is_near(result))
-    }
-
-    /// Whether `result` is within half of `10^exponent`. A tie may go either way.
-    fn rounds_to(&self, result: &Number, exponent: i64) -> bool {
-        let power = Number::from_integer(BigInt::from(10).pow(exponent.unsigned_abs() as u32));
-        let twice = &(result - &self.value).abs() * &2.into();
-        if exponent < 0 { &twice * &power <= 1.into() } else { twice <= power }
+        result.is_integer() && (self.value.rounds_to(result, -(zeros as i64)) || self.is_near(result))
     }
 
     fn is_near(&self, result: &Number) -> bool {

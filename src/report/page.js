@@ -9,7 +9,6 @@ const VERDICTS = {
   model_error: "! model error",
   infrastructure_error: "– infrastructure error",
 };
-const SIGNS = { add: "+", sub: "−", mul: "×", div: "÷", mod: "mod" };
 
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
@@ -88,8 +87,7 @@ function cellOf(tile, column, row) {
   const panel = map.panels[tile.panel];
   const [across, down] = [tile.columns.first + column, tile.rows.first + tile.rows.step * row];
   const [x, y] = tile.view === "tables" ? [null, across + down] : [across, down];
-  const sign = SIGNS[panel.operator] ?? panel.operator;
-  const name = tile.view === "digits" ? `${x}-digit ${sign} ${y}-digit` : `${x ?? "x"} ${sign} ${y}`;
+  const name = tile.view === "digits" ? `${x}-digit ${tile.sign} ${y}-digit` : `${x ?? "x"} ${tile.sign} ${y}`;
   const cell = tile.view !== "full" && panel.cells.find((cell) => cell.x === x && cell.y === y);
   const mark = tile.view === "full" && { 1: "right", 0: "not right", "~": "repeats disagree" }[panel.grid[row][column]];
   const subject = panel.notation ? `${name}, in ${panel.notation}` : name;

@@ -2,6 +2,7 @@
 
 use super::wording::{self, NONE, brief, count, name, p_value, percent};
 use crate::analysis::{Comparison, Kind, MapKind, Score, Summary, Tally, operator_order};
+use crate::text::dollars;
 
 pub(super) struct Table {
     pub(super) title: String,
@@ -141,8 +142,8 @@ fn spending(summary: &Summary) -> Table {
             Entry::of(latency.map(|latency| latency.p95), wording::seconds),
             Entry::of(score.mean_tokens.prompt, brief),
             Entry::of(score.mean_tokens.completion, brief),
-            Entry::of(score.cost, wording::dollars),
-            Entry::of(score.cost_per_right_answer, wording::dollars),
+            Entry::of(score.cost, dollars),
+            Entry::of(score.cost_per_right_answer, dollars),
         ])
     });
     table.trimmed()

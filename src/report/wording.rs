@@ -61,10 +61,6 @@ pub(super) fn seconds(value: f64) -> String {
     if value.abs() < 1.0 { format!("{} ms", brief(1000.0 * value)) } else { format!("{} s", brief(value)) }
 }
 
-pub(super) fn dollars(value: f64) -> String {
-    if value >= 0.1 { format!("${value:.2}") } else { format!("${}", brief(value)) }
-}
-
 pub(super) fn p_value(p: f64) -> String {
     match p {
         ..1e-99 => "<1e-99".into(),

@@ -44,6 +44,83 @@ fn ids_go_on_after_the_highest_in_any_batch_with_or_without_the_cache() {
 }
 
 #[test]
+fn ids_follow_batches_that_grow_go_or_gain_side_files_whatever_the_cache_holds() {
+    let lab = Lab::solving(2);
+    let next = || {
+        let before = lab.side_folders();
+        lab.run("--new").exits(0);
+        lab.manifest(lab.side_folders().iter().position(|side| !before.contains(side)).unwrap())["first_experiment"].clone()
+    };
+    let foreign = |id: &str| {
+        std::fs::write(lab.path("batches/other.jsonl"), json!({"experiment_id": id}).to_string()).unwrap()
+    };
+    assert_eq!([next(), next()], [1, 3]);
+    foreign("arith_000100");
+    assert_eq!(next(), 101);
+    foreign("arith_0000200");
+    assert_eq!(next(), 201);
+
+    let mut reserving = lab.manifest(0);
+    reserving["first_experiment"] = 300.into();
+    std::fs::create_dir(lab.path("batches/.meta/other")).unwrap();
+    std::fs::write(lab.path("batches/.meta/other/manifest.json"), reserving.to_string()).unwrap();
+    assert_eq!(next(), 302);
+
+    let cache = lab.path("batches/.local/index.lines");
+    let known = read(&cache);
+    std::fs::write(&cache, &known[..known.len() - 9]).unwrap();
+    assert_eq!(next(), 304);
+    assert_eq!(crate::support::json_lines(&cache).len(), 6);
+
+    for (records, side) in lab.files().into_iter().zip(lab.side_folders()).skip(1) {
+        std::fs::remove_file(records).and_then(|()| std::fs::remove_dir_all(side)).unwrap();
+    }
+    assert_eq!([next(), next()], [3, 5]);
+}
+
+#[test]
+fn a_finished_batch_that_was_cut_is_unfinished_again() {
+    let lab = Lab::solving(2);
+    lab.run("").exits(0);
+    lab.run("--seed 1").exits(0);
+    let first = lab.files().remove(0);
+    std::fs::write(&first, read(&first).split_inclusive('\n').next().unwrap()).unwrap();
+    lab.run("").exits(2).says("llmcalc resume batch_");
+}
+
+#[test]
+fn status_and_report_agree_on_whose_doing_another_programs_errors_are() {
+    let lab = Lab::solving(3);
+    lab.run("--modes llm-only").exits(0);
+    let lines = lab.records().into_iter().zip(["Empty reply", "HTTP 502", ""]).map(|(mut record, error)| {
+        record["llm_only_error"] = error.into();
+        format!("{record}\n")
+    });
+    let lines: String = lines.collect();
+    std::fs::remove_dir_all(lab.path("batches"))
+        .and_then(|()| std::fs::create_dir(lab.path("batches")))
+        .unwrap();
+    std::fs::write(lab.path("batches/other.jsonl"), lines).unwrap();
+    for counts in [&lab.status()[0], &lab.command("report --json").exits(0).json()["scores"][0]] {
+        assert_eq!([&counts["model_errors"], &counts["infrastructure_errors"]], [1, 1]);
+    }
+}
+
+#[test]
+fn check_and_resume_agree_that_windows_line_endings_are_no_damage() {
+    let lab = stopped_once();
+    let operations = lab.side_folders()[0].join("operations.jsonl");
+    let text = read(&operations);
+    std::fs::write(&operations, text.replace("102", "103")).unwrap();
+    lab.command("check batches").exits(2).says("has changed");
+    lab.command("resume").exits(2).says("has changed");
+    std::fs::write(&operations, text.replace('\n', "\r\n")).unwrap();
+    lab.command("check batches").exits(0);
+    lab.command("resume").exits(0);
+    lab.assert_all_right(3);
+}
+
+#[test]
 fn the_same_command_over_an_unfinished_batch_names_resume() {
     let lab = stopped_once();
     lab.run("").exits(2).says("llmcalc resume batch_").says("--new");

@@ -54,3 +54,17 @@ fn the_whitespace_study_asks_each_question_and_its_twin_tagged() {
     assert!(records.iter().all(|record| record["llm_only_answer"].as_str().unwrap().starts_with("<start>")));
     assert_eq!(lab.mock.chats()[0].request.json()["max_tokens"], 50);
 }
+
+#[test]
+fn a_study_like_a_resume_leaves_a_batch_of_a_newer_calculator_alone() {
+    let lab = Lab::new(4, |chat| if chat.number == 2 { Play::Fail(Fault::NoCredit) } else { Play::Solve });
+    let study = "study whitespace --model acme/small --operations ops.json --concurrency 1";
+    lab.command(study).exits(3);
+    let mut manifest = lab.manifest(0);
+    manifest["calculator_version"] = 1000.into();
+    std::fs::write(lab.side_folders()[0].join("manifest.json"), manifest.to_string()).unwrap();
+    for command in [study, "resume"] {
+        lab.command(command).exits(2).says("upgrade llmcalc");
+    }
+    assert_eq!(lab.mock.chat_count(), 3);
+}

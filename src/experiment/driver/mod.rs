@@ -10,12 +10,14 @@ use tokio::task::JoinSet;
 use tokio::time::Instant;
 
 use super::budget::{Admission, Budget, Tariff};
+use super::control::{Control, Stop};
 use super::conversation::Script;
+use super::job::Job;
 use super::observation;
+use super::outcome::Outcome;
 use super::pace::Window;
 use super::past::Past;
 use super::retry::{self, Policy, Tries};
-use super::run::{Control, Job, Outcome, Stop};
 use crate::batch::journal::{self, Call, Entry, Step};
 use crate::batch::{self, Manifest, Writer};
 use crate::error::Result;
@@ -107,8 +109,8 @@ impl<'a> Driver<'a> {
             model: loaded.model,
             policy: job.policy,
             budget: job.budget,
-            tariff: Tariff::new(job.price),
-            window: Window::new(job.concurrency),
+            tariff: Tariff::new(job.model.price),
+            window: Window::new(job.model.concurrency),
             past: job.past,
             operations,
             ready: VecDeque::new(),

@@ -245,7 +245,8 @@ impl Drawing<'_> {
         let (columns, rows, view) = (tile.columns.count, tile.rows.count, self.chart.view);
         let mut live = String::new();
         if self.live {
-            let data = json!({"view": view, "heatmap": self.chart.heatmap, "panel": tile.index, "columns": tile.columns, "rows": tile.rows});
+            let (name, sign) = wording::operator(&tile.panel.operator);
+            let data = json!({"view": view, "sign": sign.unwrap_or(&name), "heatmap": self.chart.heatmap, "panel": tile.index, "columns": tile.columns, "rows": tile.rows});
             let label = format!(
                 "{}, {}. Arrow keys move among the cells, and Enter shows the answers.",
                 band.title(),

@@ -1,10 +1,10 @@
 //! Checking a batch, a record at a time.
 
 use std::collections::HashMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::side::Side;
 use super::{Checked, Content, record};
+use crate::analysis::fingerprint;
 use crate::batch::{Lines, Record};
 use crate::dataset::Source;
 use crate::error::Result;
@@ -65,13 +65,6 @@ impl Log<'_> {
         let (content, problems) = (Content::Batch { records }, self.problems.into_messages("problems"));
         Checked { name: self.name.into(), content, problems, warnings: self.warnings }
     }
-}
-
-/// Stands for `value` where a million of them would not fit in memory.
-pub(super) fn fingerprint(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
 }
 
 /// Checks the schema, the ids and the differences, and the side files if there are any.

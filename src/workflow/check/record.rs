@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use chrono::DateTime;
 
 use super::batch::Log;
-use crate::batch::{Mode, Record, experiment_id, experiment_number};
+use crate::batch::{Mode, Record, experiment_id, experiment_number, parse_line};
 use crate::number::Number;
 use crate::operations::{Cell, Members};
 use crate::text::excerpt;
@@ -19,11 +19,10 @@ static FIELDS: LazyLock<Vec<(String, String)>> = LazyLock::new(|| {
 
 /// Checks a line against the schema, and gives its record if it can be read.
 pub(super) fn check_line(line: &[u8], log: &mut Log) -> Option<Record> {
-    let members = match serde_json::from_slice::<Members>(line) {
+    let members = match parse_line::<Members>(line) {
         Ok(members) => members,
         Err(cause) => {
-            let cause = || cause.to_string().replace(" at line 1 column ", " at column ");
-            log.problem(|| format!("the line is not a JSON object ({}); restore it or remove it", cause()));
+            log.problem(|| format!("the line is not a JSON object ({cause}); restore it or remove it"));
             return None;
         }
     };

@@ -1,17 +1,12 @@
 //! Checking a batch of ours against its manifest, operations and journal.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader};
-use std::path::Path;
-
-use sha2::{Digest, Sha256};
-
-use super::batch::{Log, fingerprint};
+use super::batch::Log;
+use crate::analysis::fingerprint;
 use crate::batch::journal::{Entry, Step};
 use crate::batch::{Batch, JOURNAL, MANIFEST, Manifest, Mode, OPERATIONS, Record};
 use crate::error::Result;
 use crate::number::Number;
-use crate::text::{counted, excerpt, hex};
+use crate::text::{counted, excerpt};
 
 const RESTORE: &str = "restore the batch from a copy";
 
@@ -44,16 +39,6 @@ fn result_print(result: Option<&Number>, as_double: bool) -> u64 {
     if as_double { fingerprint(result.map(|result| result.to_f64().to_bits())) } else { fingerprint(result) }
 }
 
-fn sha256(path: &Path) -> io::Result<String> {
-    let (mut file, mut hasher) = (BufReader::with_capacity(1 << 17, File::open(path)?), Sha256::new());
-    while let bytes @ [_, ..] = file.fill_buf()? {
-        hasher.update(bytes);
-        let length = bytes.len();
-        file.consume(length);
-    }
-    Ok(hex(&hasher.finalize()))
-}
-
 impl<'a> Side<'a> {
     /// Reads the operations. `None` if they are too damaged to compare records with.
     pub(super) fn open(batch: &'a Batch, log: &mut Log) -> Result<Option<Self>> {
@@ -67,11 +52,15 @@ impl<'a> Side<'a> {
         }
         let path = batch.side_file(OPERATIONS);
         let mut fault = |cause: &str| log.located_problem(format!("{}: {cause}; {RESTORE}", path.display()));
-        match sha256(&path) {
-            Ok(hash) if hash == manifest.operations_sha256 => {}
+        if let Err(cause) = path.metadata() {
+            fault(&format!("cannot read it: {cause}"));
+            return Ok(None);
+        }
+        match batch.stored_operations() {
+            Ok((hash, _)) if hash == manifest.operations_sha256 => {}
             Ok(_) => fault("it has changed since the batch began, for its hash is not the manifest's"),
-            Err(cause) => {
-                fault(&format!("cannot read it: {cause}"));
+            Err(error) => {
+                log.located_problem(error);
                 return Ok(None);
             }
         }

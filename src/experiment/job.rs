@@ -1,0 +1,149 @@
+//! A batch on its way to running, whether it is new or taken up again: its lock, its past and its cap.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::budget::Budget;
+use super::past::Past;
+use super::retry::Policy;
+use crate::batch::{Batch, Folder, Local, Manifest, Writer};
+use crate::error::{Error, Result};
+use crate::events::Progress;
+use crate::model::openrouter::Price;
+use crate::model::{Loaded, Target};
+use crate::operations::Operation;
+use crate::{calculator, extract};
+
+/// The settings that shape a run and not its answers, so a resume may change them. What is left
+/// out is as the batch began, or else the default.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Limits {
+    pub(crate) concurrency: Option<usize>,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) rpm: Option<f64>,
+    pub(crate) max_cost: Option<f64>,
+    pub(crate) retries: Option<u32>,
+    pub(crate) retry_delay: Option<Duration>,
+}
+
+impl Local {
+    /// Keeps the limits that the manifest does not, for the next resume.
+    pub(super) fn remember(&mut self, limits: &Limits) {
+        self.max_cost = limits.max_cost.or(self.max_cost);
+        self.retries = limits.retries.or(self.retries);
+        self.retry_delay_seconds =
+            limits.retry_delay.map(|delay| delay.as_secs_f64()).or(self.retry_delay_seconds);
+    }
+}
+
+/// A model that has been reached, and found fit for its batch.
+pub(super) struct Reached {
+    pub(super) seat: Seat,
+    pub(super) concurrency: usize,
+    pub(super) price: Option<Price>,
+}
+
+/// Only one in-process model is in memory at a time: the others wait as targets.
+pub(super) enum Seat {
+    Loaded(Loaded),
+    Unloaded(Target),
+}
+
+/// A batch that is locked, with what its files say.
+pub(super) struct Opened {
+    pub(super) manifest: Manifest,
+    pub(super) local: Local,
+    writer: Writer,
+    past: Past,
+}
+
+impl Opened {
+    /// Writes the side files of a batch that `folder` has reserved.
+    pub(super) fn create(
+        folder: &Folder,
+        manifest: Manifest,
+        operations: &[Operation],
+        local: Local,
+    ) -> Result<Self> {
+        let writer = folder.create(manifest.clone(), operations, &local)?;
+        Ok(Self { manifest, local, past: Past::none(writer.batch()), writer })
+    }
+
+    /// Takes over a batch that exists, unless this version would finish it by other rules than it began with.
+    pub(super) fn take_up(batch: Batch) -> Result<Self> {
+        let manifest = batch.own_manifest()?.clone();
+        if manifest.calculator_version > calculator::VERSION
+            || manifest.last_number_version > extract::LAST_VERSION
+        {
+            return Err(Error::input(format!(
+                "{} was begun with a newer calculator or last-number rule; upgrade llmcalc",
+                batch.id
+            )));
+        }
+        let writer = Writer::open(batch)?;
+        let (past, local) = (Past::read(writer.batch(), &manifest)?, writer.batch().local()?);
+        Ok(Self { manifest, local, writer, past })
+    }
+
+    pub(super) fn with_model(self, model: Reached, limits: &Limits) -> Job {
+        let Self { manifest, mut local, writer, past } = self;
+        local.remember(limits);
+        let policy = Policy::new(limits, &manifest, &local);
+        Job { writer, manifest, local, past, model, policy, budget: None }
+    }
+}
+
+/// A batch that is locked and has its model.
+pub(super) struct Job {
+    pub(super) writer: Writer,
+    pub(super) manifest: Manifest,
+    pub(super) local: Local,
+    pub(super) past: Past,
+    pub(super) model: Reached,
+    pub(super) policy: Policy,
+    pub(super) budget: Option<Arc<Budget>>,
+}
+
+impl Job {
+    pub(super) fn is_finished(&self) -> bool {
+        self.past.progress.is_finished()
+    }
+}
+
+/// Stores the limits of the jobs that were taken up, and gives each job the cap of its run, less what
+/// all of that run's batches have spent.
+pub(super) fn fund(jobs: &mut [Job]) -> Result<()> {
+    let mut caps = BTreeMap::new();
+    for job in jobs.iter() {
+        if job.past.resumed {
+            job.writer.batch().set_local(&job.local)?;
+        }
+        if let Some(cap) = job.local.max_cost.filter(|_| !job.is_finished()) {
+            let (least, _) =
+                caps.entry(job.local.run.clone()).or_insert((cap, job.writer.batch().folder().to_owned()));
+            *least = cap.min(*least);
+        }
+    }
+    for (run, (cap, folder)) in caps {
+        let mut spent = 0.0;
+        for id in &run {
+            if let Some(job) = jobs.iter().find(|job| job.writer.batch().id == *id) {
+                spent += spent_on(&job.past.progress, &job.manifest, job.model.price);
+            } else if let Ok(batch) = Batch::find(&folder, id) {
+                spent += spent_on(&batch.status()?.0, batch.own_manifest()?, None);
+            }
+        }
+        let budget = Arc::new(Budget::new(cap, spent));
+        jobs.iter_mut().filter(|job| job.local.run == run).for_each(|job| job.budget = Some(budget.clone()));
+    }
+    Ok(())
+}
+
+/// What a batch has cost at most. A call without a bill counts as a full reply at the list price,
+/// or as a whole question if that is more.
+fn spent_on(progress: &Progress, manifest: &Manifest, price: Option<Price>) -> f64 {
+    let known = progress.cost.unwrap_or(0.0);
+    let full = price.map_or(0.0, |price| price.of(1000, manifest.settings.sampling.max_tokens.into()));
+    known + progress.unknown_costs as f64 * full.max(known / progress.records.max(1) as f64)
+}

@@ -1,0 +1,60 @@
+//! How a batch's run ended, and how a run of several did.
+
+use std::fmt::Display;
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::control::Control;
+use crate::error::{Error, ErrorKind, Result};
+use crate::events::Progress;
+
+/// How a batch's run ended.
+#[derive(Debug, Serialize)]
+pub(crate) struct Outcome {
+    #[serde(flatten)]
+    pub(crate) progress: Progress,
+    #[serde(serialize_with = "crate::files::serialize_path")]
+    pub(crate) path: PathBuf,
+    pub(crate) finished: bool,
+    /// Why it stopped early, with the cure.
+    pub(crate) stopped: Option<String>,
+    /// Whether it was deleted, having met a permanent fault before any reply.
+    pub(crate) removed: bool,
+}
+
+impl Outcome {
+    pub(crate) fn finished(progress: Progress, path: PathBuf) -> Self {
+        Self { progress, path, finished: true, stopped: None, removed: false }
+    }
+
+    pub(super) fn stopped(progress: Progress, path: PathBuf, reason: &dyn Display) -> Self {
+        Self {
+            finished: progress.is_finished(),
+            progress,
+            path,
+            stopped: Some(reason.to_string()),
+            removed: false,
+        }
+    }
+}
+
+/// The end of a run as a whole: an error, with the way on, if any batch stopped early.
+pub(crate) fn conclusion(outcomes: &[Outcome], control: &Control, resume: &str) -> Result<()> {
+    let mut lines: Vec<_> = (outcomes.iter())
+        .filter_map(|outcome| Some(format!("{}: {}", outcome.progress.model, outcome.stopped.as_ref()?)))
+        .collect();
+    if lines.is_empty() && !control.was_interrupted() {
+        return Ok(());
+    }
+    if control.was_interrupted() {
+        lines = vec!["interrupted".into()];
+    }
+    if outcomes.iter().any(|outcome| !outcome.finished && !outcome.removed) {
+        lines.push(format!("Every answer so far is saved. To finish: {resume}"));
+    }
+    Err(Error::new(
+        if control.was_interrupted() { ErrorKind::Interrupted } else { ErrorKind::Stopped },
+        lines.join("\n"),
+    ))
+}
