@@ -57,6 +57,7 @@ mod hub;
 mod model;
 mod number;
 mod operations;
+mod panics;
 mod report;
 mod text;
 mod workflow;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::flags::Models;
 use super::output;
-use super::running::supervised;
+use super::signals::supervised;
 use crate::error::{Error, Result};
 use crate::operations::{self, ReadOptions};
 use crate::text::excerpt;

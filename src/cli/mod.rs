@@ -10,13 +10,14 @@ mod flags;
 mod generate;
 mod init;
 mod models;
+mod outcomes;
 mod output;
 mod progress;
 mod publish;
 mod report;
 mod resume;
 mod run;
-mod running;
+mod signals;
 mod status;
 mod study;
 
@@ -65,6 +66,7 @@ pub fn run_command<T: Into<OsString> + Clone>(arguments: impl IntoIterator<Item 
             return ExitCode::from(if usage.use_stderr() { 2 } else { 0 });
         }
     };
+    crate::panics::silence_contained();
     let outcome = match command {
         Command::Run(args) => run::run(args),
         Command::Resume(args) => resume::run(args),

@@ -3,8 +3,9 @@
 use indicatif::DecimalBytes;
 
 use super::export::{Contents, print_changes};
+use super::output;
 use super::progress::Display;
-use super::{block_on, output};
+use super::signals::abandonable;
 use crate::dataset::{self, Destination};
 use crate::error::Result;
 use crate::hub::RepositoryName;
@@ -35,7 +36,10 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args) -> Result<()> {
     let to = Destination { repository: args.repository, private: args.private, dry_run: args.dry_run };
-    let published = block_on(dataset::publish(&args.contents.into(), &to, &Display::default().listener()))?;
+    let published = abandonable(
+        dataset::publish(&args.contents.into(), &to, &Display::default().listener()),
+        "interrupted; the same command again sends whatever the Hub still lacks",
+    )?;
     if args.json {
         return output::json(&published);
     }

@@ -1,8 +1,9 @@
 //! `llmcalc resume`.
 
 use super::flags::{Batches, Models, Pace};
+use super::outcomes::print_outcomes;
 use super::output;
-use super::running::{print_outcomes, supervised};
+use super::signals::supervised;
 use crate::batch::{self, Batch};
 use crate::error::Result;
 use crate::experiment;

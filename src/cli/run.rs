@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use serde_json::{Map, Value};
 
 use super::flags::{Batches, Models, Pace};
+use super::outcomes::{print_estimate, print_outcomes};
 use super::output;
-use super::running::{print_estimate, print_outcomes, supervised};
+use super::signals::supervised;
 use crate::batch::{Calculator, Modes, Settings};
 use crate::error::{Error, Result};
 use crate::experiment::{self, Plan, Repeat, prompts};

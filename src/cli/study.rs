@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use super::flags::{Batches, Models, Pace};
+use super::outcomes::{print_estimate, summary};
 use super::report::{self, Outputs};
-use super::running::{print_estimate, summary, supervised};
+use super::signals::supervised;
 use super::{output, run};
 use crate::error::Result;
 use crate::experiment::{self, Plan, Repeat};

@@ -24,6 +24,7 @@ use crate::events::{Event, Listener};
 use crate::files::write_bytes;
 use crate::hub::RepositoryName;
 use crate::hub::upload::{Committed, Content, Remote, Repository};
+use crate::panics::contained;
 use crate::text::counted;
 
 /// Enough of a Parquet file's end to hold its footer, as a rule.
@@ -261,6 +262,8 @@ impl Planner<'_> {
             }
             if !self.converted.contains_key(id) {
                 self.converted.insert(id.clone(), convert(snapshot, self.folder, self.listener)?);
+                // Converting blocks, so an interrupt is heard between batches.
+                tokio::task::yield_now().await;
             }
             plan.summaries.insert(id.clone(), self.converted[id].clone());
             for name in &tables {
@@ -323,15 +326,15 @@ impl Planner<'_> {
         loop {
             let tail = Bytes::from(self.repository.read(file, file.length - wanted..file.length).await?);
             let mut reader = ParquetMetaDataReader::new();
-            match reader.try_parse_sized(&tail, file.length).and_then(|()| reader.finish()) {
-                Ok(metadata) => return Footer::of(&metadata, &self.place(&file.path)),
-                Err(ParquetError::NeedMoreData(more))
+            match contained(|| reader.try_parse_sized(&tail, file.length).and_then(|()| reader.finish())) {
+                Some(Ok(metadata)) => return Footer::of(&metadata, &self.place(&file.path)),
+                Some(Err(ParquetError::NeedMoreData(more)))
                     if (wanted + 1..=file.length).contains(&(more as u64)) =>
                 {
                     wanted = more as u64;
                 }
                 // Files arrive on the Hub whole, so this is no damaged file of llmcalc's.
-                Err(_) => return Ok(Footer::Foreign),
+                _ => return Ok(Footer::Foreign),
             }
         }
     }

@@ -18,6 +18,7 @@ use super::columns::{Column, Kind, RECORD};
 use crate::batch::Record;
 use crate::error::{Error, Result};
 use crate::number::Number;
+use crate::panics::contained;
 use crate::text::excerpt;
 
 const ROWS_AT_ONCE: usize = 1024;
@@ -37,7 +38,7 @@ fn open(path: &Path) -> Result<ParquetRecordBatchReaderBuilder<File>> {
     let file = File::open(path).map_err(|cause| Error::reading(path, cause))?;
     // Without the writer's own Arrow types, every kind of string arrives as the plain one.
     let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
-    ParquetRecordBatchReaderBuilder::try_new_with_options(file, options).map_err(|cause| damaged(path, cause))
+    guarded(path, || ParquetRecordBatchReaderBuilder::try_new_with_options(file, options))
 }
 
 fn rows_of(path: &Path, wanted: impl Fn(&str) -> bool) -> Result<ParquetRecordBatchReader> {
@@ -45,7 +46,11 @@ fn rows_of(path: &Path, wanted: impl Fn(&str) -> bool) -> Result<ParquetRecordBa
     let fields = file.schema().fields().iter().enumerate();
     let roots = fields.filter(|(_, field)| wanted(field.name())).map(|(index, _)| index);
     let mask = ProjectionMask::roots(file.parquet_schema(), roots);
-    file.with_projection(mask).with_batch_size(ROWS_AT_ONCE).build().map_err(|cause| damaged(path, cause))
+    guarded(path, || file.with_projection(mask).with_batch_size(ROWS_AT_ONCE).build())
+}
+
+fn guarded<T, E: Display>(path: &Path, read: impl FnOnce() -> std::result::Result<T, E>) -> Result<T> {
+    contained(read).ok_or_else(|| damaged(path, "it is damaged"))?.map_err(|cause| damaged(path, cause))
 }
 
 fn damaged(path: &Path, cause: impl Display) -> Error {
@@ -87,15 +92,14 @@ impl Records {
         })
     }
 
-    fn convert(&mut self, rows: std::result::Result<RecordBatch, ArrowError>) -> Result<Vec<Result<Record>>> {
-        let rows = rows.map_err(|cause| damaged(&self.path, cause))?;
+    fn convert(&mut self, rows: RecordBatch) -> Result<Vec<Result<Record>>> {
         let arrays = RECORD.iter().map(|column| {
             plain(&rows, column)
                 .map_err(|cause| damaged(&self.path, format_args!("column \"{}\": {cause}", column.name)))
         });
         let arrays = arrays.collect::<Result<Vec<_>>>()?;
         let details = match &mut self.details {
-            Some((path, details)) => details.next().transpose().map_err(|cause| damaged(path, cause))?,
+            Some((path, details)) => guarded(path, || details.next().transpose())?,
             None => None,
         };
         let exact = details.as_ref().and_then(Exact::of);
@@ -123,8 +127,9 @@ impl Iterator for Records {
             if let Some(record) = self.ready.next() {
                 return Some(record);
             }
-            let rows = self.rows.as_mut()?.next()?;
-            match self.convert(rows) {
+            let reader = self.rows.as_mut()?;
+            let rows = guarded(&self.path, || reader.next().transpose()).transpose()?;
+            match rows.and_then(|rows| self.convert(rows)) {
                 Ok(records) => self.ready = records.into_iter(),
                 Err(error) => {
                     self.rows = None;

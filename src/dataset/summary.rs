@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::snapshot::Snapshot;
 use crate::batch::Manifest;
 use crate::error::{Error, Result};
+use crate::panics::contained;
 
 const KEY: &str = "llmcalc";
 
@@ -60,9 +61,9 @@ impl Footer {
             return Ok(None);
         }
         let file = File::open(path).map_err(|cause| Error::reading(path, cause))?;
-        match ParquetMetaDataReader::new().parse_and_finish(&file) {
-            Ok(metadata) => Self::of(&metadata, &path.display().to_string()).map(Some),
-            Err(_) => Ok(Some(Self::Unreadable)),
+        match contained(|| ParquetMetaDataReader::new().parse_and_finish(&file)) {
+            Some(Ok(metadata)) => Self::of(&metadata, &path.display().to_string()).map(Some),
+            _ => Ok(Some(Self::Unreadable)),
         }
     }
 

@@ -1,8 +1,9 @@
 //! From the name of a model to a model that is ready for calls.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -78,11 +79,13 @@ impl Target {
 pub(crate) struct Connector {
     listener: Listener,
     services: HashMap<Option<String>, OpenRouter>,
+    /// The in-process models so far.
+    loaded: HashSet<String>,
 }
 
 impl Connector {
     pub(crate) fn new(listener: Listener) -> Self {
-        Self { listener, services: HashMap::new() }
+        Self { listener, services: HashMap::new(), loaded: HashSet::new() }
     }
 
     /// Makes the model ready, which sends no chat call. `concurrency` and `max_tokens` size the
@@ -94,7 +97,12 @@ impl Connector {
         max_tokens: u32,
     ) -> Result<Loaded> {
         match target {
-            Target::Embedded { model } => embedded(model, concurrency, max_tokens, &self.listener).await,
+            Target::Embedded { model } => {
+                // A model that has waited for its turn said all that it has to say when it was checked.
+                let is_first = self.loaded.insert(model.clone());
+                let listener = if is_first { self.listener.clone() } else { Arc::new(|_: Event| {}) };
+                embedded(model, concurrency, max_tokens, &listener).await
+            }
             Target::Server { base_url, api_key_env, model } => {
                 server::load(base_url, api_key_env.as_deref(), model.as_deref(), &self.listener).await
             }

@@ -310,3 +310,36 @@ fn what_a_killed_export_left_is_cleared_away_or_completed() {
             .eq(whole.iter().map(|(name, file)| (name, &file.0)))
     );
 }
+
+/// Gives each column of a Parquet file a negative length, on which the reader panics.
+fn spoil_footer(path: &std::path::Path) {
+    use parquet::file::metadata::{ParquetMetaDataBuilder, ParquetMetaDataReader, ParquetMetaDataWriter};
+    let mut bytes = fs::read(path).unwrap();
+    let metadata = ParquetMetaDataReader::new().parse_and_finish(&bytes::Bytes::from(bytes.clone())).unwrap();
+    let spoiled = metadata.row_groups().iter().map(|group| {
+        let columns = group
+            .columns()
+            .iter()
+            .map(|column| column.clone().into_builder().set_total_compressed_size(-1).build().unwrap());
+        group.clone().into_builder().set_column_metadata(columns.collect()).build().unwrap()
+    });
+    let spoiled = ParquetMetaDataBuilder::new(metadata.file_metadata().clone())
+        .set_row_groups(spoiled.collect())
+        .build();
+    ParquetMetaDataWriter::new(&mut bytes, &spoiled).finish().unwrap();
+    fs::write(path, bytes).unwrap();
+}
+
+#[test]
+fn a_damaged_table_is_named_by_every_reader_and_none_panics() {
+    for table in ["data", "details"] {
+        let place = Place::with(&Draft::new(FIRST, "acme/small", 3));
+        place.export(&[], 0);
+        let name = format!("{table}/{FIRST}.parquet");
+        spoil_footer(&place.path(&format!("dataset/{name}")));
+        for command in ["report", "check"] {
+            let ran = place.llmcalc(&[command, "dataset/data"]).exits(2);
+            assert!(!ran.says(&name).says("export or download the file again").stderr.contains("panicked"));
+        }
+    }
+}

@@ -1,7 +1,7 @@
 //! `publish`, against the mock Hub.
 
 use std::io::Write;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use serde_json::json;
 
@@ -307,4 +307,25 @@ fn the_token_comes_from_the_usual_places() {
     place.write("home/token", format!("{TOKEN}\n"));
     command(&hub, &place).env("HF_TOKEN", "hf_expired").exits(1).says("hf auth login");
     command(&hub, &place).env("HF_TOKEN", "").exits(0);
+}
+
+#[cfg(unix)]
+#[test]
+fn an_interrupt_leaves_no_temporary_files_and_the_next_try_completes() {
+    let (hub, place) = (Hub::start(), small(FIRST));
+    let (committing, commit) = std::sync::mpsc::channel();
+    hub.intercept(move |_, request| {
+        let first = is_commit(request) && committing.send(()).is_ok();
+        first.then(|| refusal(429, "wait").header("Retry-After", 300))
+    });
+    std::fs::create_dir(place.path("tmp")).unwrap();
+    let mut interrupted = command(&hub, &place);
+    let child = interrupted.env("TMPDIR", place.path("tmp")).stderr(Stdio::piped()).spawn().unwrap();
+    commit.recv().unwrap();
+    drop(commit);
+    assert!(!place.files("tmp").is_empty());
+    crate::support::interrupt(&child);
+    Ran::from(&child.wait_with_output().unwrap(), 130).says("the same command again");
+    assert!(place.files("tmp").is_empty());
+    assert_eq!(publish(&hub, &place, &[], 0).json()["rows"], 3);
 }

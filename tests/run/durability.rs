@@ -145,7 +145,7 @@ fn gated(questions: usize) -> (Lab, Arc<AtomicBool>) {
 #[cfg(unix)]
 fn interrupt(child: &mut std::process::Child, says: &str) {
     use std::io::{BufRead, BufReader};
-    std::process::Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).exits(0);
+    crate::support::interrupt(child);
     let mut lines = BufReader::with_capacity(1, child.stderr.as_mut().unwrap()).lines();
     assert!(lines.any(|line| line.unwrap().contains(says)));
 }

@@ -64,6 +64,11 @@ impl Exits for Command {
     }
 }
 
+/// Presses Ctrl-C.
+pub fn interrupt(child: &std::process::Child) {
+    Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).exits(0);
+}
+
 /// A path in the repository.
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)

@@ -16,7 +16,6 @@ mod scanner;
 mod table;
 mod workbook;
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 pub(crate) use self::cell::{Cell, Members};
@@ -26,6 +25,7 @@ pub(crate) use self::input::Input;
 use self::result::DecimalMark;
 use super::Operation;
 use crate::error::Result;
+use crate::panics::contained;
 
 /// The text of `operations/starter.json`.
 pub(crate) const STARTER: &str = include_str!("../../../operations/starter.json");
@@ -107,8 +107,7 @@ impl Input {
                 return read_text(text, collector);
             }
         };
-        // The readers of these formats panic on some damaged files.
-        catch_unwind(AssertUnwindSafe(|| read_binary(self.bytes, collector)))
-            .unwrap_or_else(|_| Err("the file is damaged; save or download it again".into()))
+        contained(|| read_binary(self.bytes, collector))
+            .unwrap_or_else(|| Err("the file is damaged; save or download it again".into()))
     }
 }
