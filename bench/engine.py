@@ -1,8 +1,6 @@
-#!/usr/bin/env python3
-"""Measure in-process llama.cpp against one call at a time, llama-server and its own limit.
+"""In-process llama.cpp against one call at a time, llama-server and its own limit.
 
-It builds llmcalc, asks the same questions in every way, and prints Markdown. Run it on an idle
-machine. Times run from a batch's manifest to its last record, so loading the model is left out.
+Times run from a batch's manifest to its last record, so loading the model is left out.
 """
 
 import argparse
@@ -12,6 +10,7 @@ import os
 import re
 import shutil
 import socket
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -21,8 +20,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parent.parent
-RELEASE = ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "release"
+from measure import BENCH, LLMCALC, RELEASE, print_table
+
 # A few replies that run to the default limit would otherwise be most of a sample this small.
 MAX_TOKENS = 96
 
@@ -32,6 +31,8 @@ class Workload:
     name: str
     operations: list[Any]
     flags: list[str]
+    # How often it is run batched and one at a time. A long run evens out the noise by itself.
+    rounds: int
 
 
 @dataclass
@@ -69,13 +70,15 @@ def lines_of(file: Path) -> list[Any]:
 
 def workloads(size: int) -> list[Workload]:
     generate = ["generate", "table", "--operator", "add", "--notation", "digits", "--out", "-"]
-    table = json.loads(output_of([str(RELEASE / "llmcalc"), *generate]).stdout)
-    standard = json.loads((ROOT / "operations/standard.json").read_bytes())
-    count = min(len(standard), max(2, size // 6))
+    # A stretch from the middle of the table, in the order in which a study asks it.
+    table = json.loads(output_of([str(LLMCALC), *generate]).stdout)[3700:][:size]
+    standard = json.loads((BENCH.parent / "operations/standard.json").read_bytes())
+    count = min(len(standard), max(2, size // 4))
+    alone = ["--modes", "llm-only", "--prompt"]
     return [
-        # A stretch from the middle of the table, in the order in which a study asks it.
-        Workload("Few-shot table", table[3700:][:size], ["--prompt", "few-shot", "--modes", "llm-only"]),
-        Workload("Standard, both modes", [standard[i * len(standard) // count] for i in range(count)], []),
+        Workload("few-shot table", table, [*alone, "few-shot"], 5),
+        Workload("the same, with the sum repeated", table, [*alone, str(BENCH / "repeating-prompt.json")], 3),
+        Workload("standard, both modes", [standard[i * len(standard) // count] for i in range(count)], [], 1),
     ]
 
 
@@ -84,7 +87,7 @@ def run(workload: Workload, way: str, flags: list[str]) -> Run:
     with tempfile.TemporaryDirectory() as folder:
         operations, batches = Path(folder, "operations.json"), Path(folder, "batches")
         operations.write_text(json.dumps(workload.operations))
-        command = [str(RELEASE / "llmcalc"), "run", str(operations), "--batches", str(batches)]
+        command = [str(LLMCALC), "run", str(operations), "--batches", str(batches)]
         done = output_of([*command, "--max-tokens", str(MAX_TOKENS), *workload.flags, *flags])
         (batch,) = batches.glob("*.jsonl")
         side = batches / ".meta" / batch.stem
@@ -100,14 +103,13 @@ def run(workload: Workload, way: str, flags: list[str]) -> Run:
         )
 
 
-def limit(batched: Run, gguf: str, threads: int) -> dict[str, float]:
+def limit(batched: Run, gguf: str, threads: int) -> Any:
     calls = [
         {"messages": call["messages"], "reply": call["reply"]["content"], **call["reply"]["usage"]}
         for call in batched.calls
     ]
     command = [str(RELEASE / "examples/engine-limit"), gguf, str(threads)]
-    figures: dict[str, float] = json.loads(output_of(command, json.dumps(calls)).stdout)
-    return figures
+    return json.loads(output_of(command, json.dumps(calls)).stdout)
 
 
 @contextlib.contextmanager
@@ -129,80 +131,88 @@ def llama_server(program: str, gguf: str, threads: int, slots: int, log: Path) -
             server.terminate()
 
 
-def measure(workload: Workload, options: argparse.Namespace, log: Path) -> dict[str, str]:
-    """One column of the table, by the names of its rows."""
-    batched = run(workload, "batched", ["--model", options.model])
-    converted = re.search("The converted model is (.+)", batched.stderr)
-    gguf = converted[1] if converted else options.model
+def gguf_of(done: Run, model: str) -> str:
+    converted = re.search("The converted model is (.+)", done.stderr)
+    gguf = converted[1] if converted else model
     if not Path(gguf).is_file():
         sys.exit("--model must be a GGUF file, or a model that llmcalc converts")
-    raw = limit(batched, gguf, options.threads)
-    alone = run(workload, "one at a time", ["--model", options.model, "--concurrency", "1"])
-    questions = len(workload.operations)
-    asked = sum(call["reply"]["usage"]["total_tokens"] for call in batched.calls)
-    least, at_peak = (raw["tokens"] / raw["batched_rate"], raw["tokens"] / raw["peak_rate"])
-    column = {
-        "Questions": str(questions),
-        "Tokens, and those that must be computed": f"{asked:,}, {raw['tokens']:,}",
-        f"Batched, {batched.concurrency} at once: questions a second": f"{questions / batched.seconds:.2f}",
-        "Batched against one at a time": f"{alone.seconds / batched.seconds:.2f}×",
-        "The limit against one at a time": f"{alone.seconds / least:.2f}×",
-        "Batched as a share of the limit": f"{least / batched.seconds:.0%}",
-        "The same, at the peak rate": f"{at_peak / batched.seconds:.0%}",
-        "Raw and peak rate, tokens a second": f"{raw['batched_rate']:.0f}, {raw['peak_rate']:.0f}",
-        "Answers (their numbers) that differ from one at a time": batched.differing(alone),
+    return gguf
+
+
+def column(workload: Workload, options: argparse.Namespace, log: Path) -> dict[str, str]:
+    """One column of the table, by the names of its rows."""
+    # The three take turns, so that a machine whose speed drifts treats them alike.
+    batched: list[Run] = []
+    alone: list[Run] = []
+    limits = []
+    for _ in range(workload.rounds):
+        batched.append(run(workload, "batched", ["--model", options.model]))
+        gguf = gguf_of(batched[0], options.model)
+        limits.append(limit(batched[0], gguf, options.threads))
+        alone.append(run(workload, "one at a time", ["--model", options.model, "--concurrency", "1"]))
+        limits.append(limit(batched[0], gguf, options.threads))
+    while len(limits) < 5:
+        limits.append(limit(batched[0], gguf, options.threads))
+
+    seconds, lone = (statistics.median(one.seconds for one in runs) for runs in (batched, alone))
+    gains = [slow.seconds / fast.seconds for slow, fast in zip(alone, batched, strict=True)]
+    spread = f" ({min(gains):.2f} to {max(gains):.2f})" if len(gains) > 1 else ""
+    raw = max(map(statistics.median, zip(*(one["batched_rates"] for one in limits), strict=True)))
+    peak = statistics.median(one["peak_rate"] for one in limits)
+    questions, tokens = len(workload.operations), limits[0]["tokens"]
+    usages = [call["reply"]["usage"] for call in batched[0].calls]
+    rows = {
+        "Questions, and rounds": f"{questions}, {workload.rounds}",
+        "Tokens in a reply": f"{statistics.mean(usage['completion_tokens'] for usage in usages):.1f}",
+        "Tokens, and those that must be computed": f"{sum(usage['total_tokens'] for usage in usages):,}, {tokens:,}",
+        f"Questions a second, {batched[0].concurrency} at once": f"{questions / seconds:.2f}",
+        "Against one at a time": f"{lone / seconds:.2f}×{spread}",
+        "The limit against one at a time": f"{lone * raw / tokens:.2f}×",
+        "Share of the limit": f"{tokens / raw / seconds:.0%}",
+        "Raw and peak rate, tokens a second": f"{raw:.0f}, {peak:.0f}",
+        "Answers that differ from one at a time (in their number)": batched[0].differing(alone[0]),
     }
     if options.llama_server:
-        seconds = {}
+        served = {}
         for slots in options.slots:
             with llama_server(options.llama_server, gguf, options.threads, slots, log) as url:
-                seconds[slots] = run(workload, f"llama-server, --parallel {slots}", ["--base-url", url]).seconds
-        best = min(seconds, key=lambda slots: seconds[slots])
-        ratio = seconds[best] / batched.seconds
-        column["Batched against llama-server at its best"] = f"{ratio:.2f}× (`--parallel {best}`)"
-    return column
+                served[slots] = run(workload, f"llama-server, --parallel {slots}", ["--base-url", url]).seconds
+        best = min(served, key=lambda slots: served[slots])
+        rows["Against llama-server"] = f"{served[best] / seconds:.2f}× (`--parallel {best}`)"
+        # It is slow, so the other workloads take the setting that suited the first.
+        options.slots = [best]
+    return rows
 
 
 def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="hf:HuggingFaceTB/SmolLM2-360M-Instruct:Q8_0")
-    parser.add_argument("--size", type=int, default=100, help="table questions; a sixth as many standard ones")
+    parser.add_argument("--size", type=int, default=200, help="table questions; a quarter as many standard ones")
     parser.add_argument("--threads", type=int, default=os.cpu_count(), help="set it to the physical cores")
-    parser.add_argument("--slots", type=int, nargs="+", default=[1, 4], help="llama-server's settings to try")
+    parser.add_argument("--slots", type=int, nargs="+", default=[1, 4, 16], help="llama-server's settings to try")
     found = os.environ.get("LLMCALC_TEST_LLAMA_SERVER") or shutil.which("llama-server")
     parser.add_argument("--llama-server", default=found, help="the program; empty leaves it out")
-    parser.add_argument("--no-build", action="store_true", help="use the release build as it is")
     return parser.parse_args()
 
 
 def main() -> None:
     options = arguments()
+    tried = ", ".join(map(str, options.slots))
     os.environ["LLMCALC_THREADS"] = str(options.threads)
-    if not options.no_build:
-        subprocess.run([ROOT / "scripts/build-tools"], check=True)
-        build = "cargo build --release --features embedded --bin llmcalc --example engine-limit"
-        subprocess.run(build.split(), cwd=ROOT, check=True)
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "llama-server.log")
-        columns = {workload.name: measure(workload, options, log) for workload in workloads(options.size)}
+        columns = {workload.name: column(workload, options, log) for workload in workloads(options.size)}
         system = re.search(r"CPU : (.*)", log.read_text(errors="replace")) if log.exists() else None
 
-    print(f"| | {' | '.join(columns)} |\n|---{'|---:' * len(columns)}|")
-    for row in next(iter(columns.values())):
-        print(f"| {row} | {' | '.join(column[row] for column in columns.values())} |")
-    print(
-        f"\n`{options.model}`, {options.threads} threads, replies of at most {MAX_TOKENS} tokens. The limit is"
-        " the tokens that must be computed, with each shared prefix counted once, at the raw rate: that of"
-        " llama.cpp on full batches as deep into their prompts as the workload's. The peak rate is that of"
-        " one sequence in an empty cache, where attention costs next to nothing."
-    )
+    names = next(iter(columns.values()))
+    print_table(["", *columns], ([name, *(rows[name] for rows in columns.values())] for name in names))
+    print(f"\n`{options.model}`, {options.threads} threads, replies of at most {MAX_TOKENS} tokens.")
     if not options.llama_server:
         print("llama-server was not measured: name the program with `--llama-server`.")
     elif system:
         features = ", ".join(re.findall(r"(\w+) = 1\b", system[1]))
         slow = "" if re.search("AVX|NEON", features) else " It has no AVX, so part of its gap is its build."
-        slots = " and ".join(map(str, options.slots))
-        print(f"llama-server was tried with {slots} slots, and was built with {features}.{slow}")
+        print(f"llama-server was tried with {tried} slots, and was built with {features}.{slow}")
 
 
 if __name__ == "__main__":

@@ -21,9 +21,10 @@ use serde::Deserialize;
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const LARGEST_BATCH: usize = 256;
-const SEQUENCES: [usize; 2] = [16, 32];
-/// About how many tokens each rate is measured over.
-const SAMPLE_TOKENS: usize = 256;
+/// The batches that are tried, as sequences and tokens of each.
+const SHAPES: [(usize, usize); 4] = [(30, 1), (60, 1), (6, 10), (24, 10)];
+/// How many tokens each rate is measured over.
+const SAMPLE_TOKENS: usize = 240;
 
 #[derive(Deserialize)]
 struct Call {
@@ -92,8 +93,8 @@ impl Meter<'_> {
     }
 
     /// One sequence from an empty cache, where attention costs next to nothing.
-    fn peak_rate(&mut self, size: usize) -> Result<f64> {
-        let mut seconds = 0.0;
+    fn peak_rate(&mut self) -> Result<f64> {
+        let (size, mut seconds) = (60, 0.0);
         for _ in 0..SAMPLE_TOKENS / size {
             self.context.clear_kv_cache();
             seconds += self.decode((0..size).map(|position| (0, position)))?;
@@ -101,17 +102,26 @@ impl Meter<'_> {
         Ok(SAMPLE_TOKENS as f64 / seconds)
     }
 
-    /// Full batches of `sequences` that share a prefix, at `depth` on average.
-    fn batched_rate(&mut self, sequences: usize, depth: usize) -> Result<f64> {
-        let steps = SAMPLE_TOKENS / sequences;
-        let prefix = depth.saturating_sub(steps / 2).max(1);
+    /// For each of the shapes, full batches of sequences that share a prefix, at `depth` on average.
+    fn batched_rates(&mut self, depth: usize) -> Result<Vec<f64>> {
         self.context.clear_kv_cache();
-        for start in (0..prefix).step_by(LARGEST_BATCH) {
-            self.decode((start..prefix.min(start + LARGEST_BATCH)).map(|position| (0, position)))?;
+        for start in (0..depth).step_by(LARGEST_BATCH) {
+            self.decode((start..depth.min(start + LARGEST_BATCH)).map(|position| (0, position)))?;
         }
-        (1..sequences).for_each(|sequence| self.context.copy_cache(0, sequence as i32, prefix as i32));
-        let step = |step| self.decode((0..sequences).map(|sequence| (sequence, prefix + step)));
-        Ok(SAMPLE_TOKENS as f64 / (0..steps).map(step).sum::<Result<f64>>()?)
+        let rate = |(sequences, each): (usize, usize)| {
+            let (length, mut seconds) = (SAMPLE_TOKENS / sequences, 0.0);
+            let prefix = depth.saturating_sub(length / 2).max(1);
+            (1..=sequences).for_each(|sequence| self.context.copy_cache(0, sequence as i32, prefix as i32));
+            for start in (prefix..prefix + length).step_by(each) {
+                let tokens = |sequence| (start..start + each).map(move |position| (sequence, position));
+                seconds += self.decode((1..=sequences).flat_map(tokens))?;
+            }
+            for sequence in 1..=sequences {
+                self.context.clear_kv_cache_seq(Some(sequence as u32), None, None)?;
+            }
+            Ok(SAMPLE_TOKENS as f64 / seconds)
+        };
+        SHAPES.into_iter().map(rate).collect()
     }
 }
 
@@ -128,22 +138,14 @@ fn main() -> Result<()> {
 
     let parameters = LlamaContextParams::default()
         .with_n_ctx(NonZeroU32::new((depth + 2 * LARGEST_BATCH) as u32))
-        .with_n_seq_max(SEQUENCES[1] as u32)
+        .with_n_seq_max(64)
         .with_n_threads(threads.parse()?)
         .with_n_threads_batch(threads.parse()?)
         .with_kv_unified(true);
     let context = model.new_context(&backend, parameters)?;
     let mut meter = Meter { context, predicting: predictions as f64 / tokens as f64 };
-    // The first batch also pays for reading the weights.
-    meter.decode((0..SEQUENCES[1]).map(|position| (0, position)))?;
-    let (mut peak, mut batched) = (0_f64, 0_f64);
-    // A disturbed measurement would lower the limit and flatter the engine, so the best of several counts.
-    for sequences in SEQUENCES.repeat(2) {
-        batched = batched.max(meter.batched_rate(sequences, depth)?);
-    }
-    for size in [64, 128] {
-        peak = peak.max(meter.peak_rate(size)?);
-    }
-    println!("{}", serde_json::json!({"tokens": tokens, "batched_rate": batched, "peak_rate": peak}));
+    // The prefix comes first and is not timed, so it also pays for reading the weights.
+    let (batched, peak) = (meter.batched_rates(depth)?, meter.peak_rate()?);
+    println!("{}", serde_json::json!({"tokens": tokens, "batched_rates": batched, "peak_rate": peak}));
     Ok(())
 }

@@ -1,4 +1,4 @@
-"""What the endpoint and scale benchmarks share: the mock, and measuring one process."""
+"""What the benchmarks share: the mock, and measuring one process."""
 
 import json
 import os

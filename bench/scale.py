@@ -2,15 +2,22 @@
 
 import argparse
 import os
+import shutil
 import statistics
 import sys
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
 from measure import LLMCALC, MODEL, Command, Cost, Mock, measure, mock, print_table, write_operations
 
 RUN: Command = [LLMCALC, "run", "operations.jsonl", "--model", MODEL, "--concurrency", 64]
-POLARS = "import polars, sys; polars.scan_ndjson(sys.argv[1]).sink_parquet('polars.parquet')"
+POLARS = """
+import pathlib, sys, time, polars
+began = time.perf_counter()
+polars.scan_ndjson(sys.argv[1]).sink_parquet("polars.parquet")
+pathlib.Path("polars.seconds").write_text(str(time.perf_counter() - began))
+"""
 
 
 def interrupt(folder: Path, records: Path) -> None:
@@ -19,58 +26,77 @@ def interrupt(folder: Path, records: Path) -> None:
         os.truncate(file, file.stat().st_size * 99 // 100)
 
 
-def costs(size: int, server: Mock) -> dict[str, Cost]:
+def costs(folder: Path, server: Mock, is_first: bool) -> dict[str, Cost]:
+    """Each command once. `run` takes long enough to even out the noise, so only the first round has it."""
+
+    def step(*command: str | int | Path) -> Cost:
+        os.sync()
+        return measure(command, folder, server.environment())
+
+    found = {"run": step(*RUN)} if is_first else {}
+    records = next(folder.glob("batches/*.jsonl"))
+    interrupt(folder, records)
+    found["resume (the last 1%)"] = step(LLMCALC, "resume")
+    found["status"] = step(LLMCALC, "status")
+    found["check"] = step(LLMCALC, "check", "batches")
+    found["report"] = step(LLMCALC, "report")
+    found["export"] = step(LLMCALC, "export", "--out", "whole")
+    # Exporting a folder's own batches into it makes no raw copy, which leaves the conversion alone.
+    (folder / "own/batches").mkdir(parents=True)
+    os.link(records, folder / "own/batches" / records.name)
+    (folder / "whole/README.md").rename(folder / "own/README.md")
+    found["export, JSONL to Parquet alone"] = step(LLMCALC, "export", "--batches", "own/batches", "--out", "own")
+    polars = step(sys.executable, "-c", POLARS, records)
+    seconds = float((folder / "polars.seconds").read_text())
+    found["polars, JSONL to Parquet, import left out"] = Cost(seconds, polars.cpu, polars.megabytes)
+    for export in ["whole", "own"]:
+        shutil.rmtree(folder / export)
+    return found
+
+
+def sizes(server: Mock, size: int, rounds: int) -> None:
+    small: defaultdict[str, list[Cost]] = defaultdict(list)
+    large: defaultdict[str, list[Cost]] = defaultdict(list)
+    with tempfile.TemporaryDirectory() as one, tempfile.TemporaryDirectory() as other:
+        write_operations(Path(one, "operations.jsonl"), size)
+        write_operations(Path(other, "operations.jsonl"), size * 10)
+        for turn in range(rounds):
+            for folder, found in [(one, small), (other, large)]:
+                for name, cost in costs(Path(folder), server, turn == 0).items():
+                    found[name].append(cost)
+
+    def row(name: str) -> list[str]:
+        a, b = (statistics.median(cost.wall for cost in found[name]) for found in (small, large))
+        peak = max(cost.megabytes for cost in large[name])
+        return [name, f"{a:.2f} s", f"{b:.2f} s", f"{b / a:.1f}×", f"{peak:.0f} MB"]
+
+    print_table(["command", f"{size:,} records", f"{size * 10:,} records", "ratio", "peak memory"], map(row, small))
+
+
+def starts(server: Mock) -> None:
+    """How long a one-question run takes, by turns in a new folder and in one with a thousand batches."""
+
+    def wall(folder: Path, batches: str) -> float:
+        return measure([*RUN, "--batches", batches], folder, server.environment()).wall * 1e3
+
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-
-        def step(*command: str | int | Path) -> Cost:
-            os.sync()
-            return measure(command, folder, server.environment())
-
-        write_operations(folder / "operations.jsonl", size)
-        found = {"run": step(*RUN)}
-        records = next(folder.glob("batches/*.jsonl"))
-        interrupt(folder, records)
-        found["resume (the last 1%)"] = step(LLMCALC, "resume")
-        found["status"] = step(LLMCALC, "status")
-        found["check"] = step(LLMCALC, "check", "batches")
-        found["report"] = step(LLMCALC, "report")
-        found["export"] = step(LLMCALC, "export", "--out", "whole")
-        (folder / "bare").mkdir()
-        os.link(records, folder / "bare" / records.name)
-        found["export, without side files"] = step(LLMCALC, "export", "--batches", "bare", "--out", "records")
-        # Exporting a folder's own batches into it makes no raw copy, which leaves the conversion alone.
-        (folder / "own").mkdir()
-        (folder / "bare").rename(folder / "own/batches")
-        (folder / "records/README.md").rename(folder / "own/README.md")
-        found["export, JSONL to Parquet alone"] = step(LLMCALC, "export", "--batches", "own/batches", "--out", "own")
-        found["polars, JSONL to Parquet"] = step(sys.executable, "-c", POLARS, records)
-        return found
-
-
-def starts(server: Mock) -> str:
-    """How long a one-question run takes as a folder fills with a thousand batches."""
-    with tempfile.TemporaryDirectory() as name:
-        write_operations(Path(name) / "operations.jsonl", 1)
-        walls = [measure(RUN, Path(name), server.environment()).wall * 1e3 for _ in range(1010)]
-    medians = [f"{statistics.median(walls[at : at + 10]):.1f} ms beside {at:,}" for at in [0, 100, 1000]]
-    return f"A run of one question takes {', '.join(medians)} batches."
+        write_operations(folder / "operations.jsonl", 1)
+        for _ in range(1000):
+            wall(folder, "full")
+        pairs = [(wall(folder, f"new{turn // 10}"), wall(folder, "full")) for turn in range(50)]
+    new, full = map(statistics.median, zip(*pairs, strict=True))
+    print(f"\nA run of one question takes {new:.1f} ms beside a few batches, and {full:.1f} ms beside 1,000.")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--records", type=int, default=100_000, help="the smaller size")
-    size: int = parser.parse_args().records
+    parser.add_argument("--rounds", type=int, default=5, help="each time is the median of so many")
+    options = parser.parse_args()
     with mock(0) as server:
-        small, large = costs(size, server), costs(size * 10, server)
-        print_table(
-            ["command", f"{size:,} records", f"{size * 10:,} records", "ratio", "peak memory"],
-            (
-                [name, f"{a.wall:.2f} s", f"{b.wall:.2f} s", f"{b.wall / a.wall:.1f}×", f"{b.megabytes:.0f} MB"]
-                for (name, a), b in zip(small.items(), large.values(), strict=True)
-            ),
-        )
-        print(f"\n{starts(server)}")
+        sizes(server, options.records, options.rounds)
+        starts(server)
 
 
 if __name__ == "__main__":
