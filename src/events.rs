@@ -37,6 +37,9 @@ pub(crate) struct Progress {
     pub(crate) failed_attempts_cost: Option<f64>,
     /// Replies and failed attempts that came without a cost.
     pub(crate) unknown_costs: u64,
+    /// Calls that have ended. They show life before the first record, which takes several.
+    #[serde(skip)]
+    pub(crate) calls: u64,
 }
 
 /// Where events go.

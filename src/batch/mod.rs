@@ -23,7 +23,7 @@ pub use manifest::Modes;
 pub(crate) use manifest::{Calculator, FORMAT_VERSION, MAX_CONCURRENCY, Manifest, Settings};
 pub(crate) use prompts::{Example, ExampleSet, Prompts, Turn};
 pub use read::read_batch;
-pub(crate) use read::{Batch, list};
+pub(crate) use read::{Batch, list, no_folder};
 pub use record::Record;
 pub(crate) use record::{Mode, ModeFields, experiment_id, experiment_number};
 pub(crate) use writer::Writer;

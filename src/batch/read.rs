@@ -114,12 +114,16 @@ pub fn read_batch(path: impl AsRef<Path>) -> Result<Box<dyn Iterator<Item = Resu
 /// Every batch in `folder`, oldest first, including those that have no record yet.
 pub(crate) fn list(folder: &Path) -> Result<Vec<Batch>> {
     if !folder.is_dir() {
-        return Err(Error::input(format!(
-            "{}: there is no such folder; name the one that holds your batches, or start one with `llmcalc run`",
-            folder.display()
-        )));
+        return Err(no_folder(folder));
     }
     ids(folder)?.keys().map(|id| Batch::named(folder, id)).collect()
+}
+
+pub(crate) fn no_folder(folder: &Path) -> Error {
+    Error::input(format!(
+        "{}: there is no such folder; name the one that holds your batches, or start one with `llmcalc run`",
+        folder.display()
+    ))
 }
 
 pub(super) fn records_path(folder: &Path, id: &str) -> PathBuf {

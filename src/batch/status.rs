@@ -36,10 +36,11 @@ impl Progress {
 
     pub(crate) fn count_entry(&mut self, entry: &Entry) {
         let cost = match entry {
-            Entry::Call(call) => match &call.reply {
-                Some(reply) => reply.usage.cost,
-                None => return,
-            },
+            Entry::Call(call) => {
+                self.calls += 1;
+                let Some(reply) = &call.reply else { return };
+                reply.usage.cost
+            }
             Entry::Attempt(attempt) => {
                 self.failed_attempts += 1;
                 add(&mut self.failed_attempts_cost, attempt.cost);

@@ -50,7 +50,7 @@ impl Display {
             rate if rate > 0.0 => {
                 format!("{rate:.1} a second, {:#} left, {errors}", HumanDuration(bar.eta()))
             }
-            _ => errors,
+            _ => format!("{} made so far, {errors}", counted(progress.calls, "call")),
         };
         if progress.failed_attempts > 0 {
             state = format!("{state}, {}", counted(progress.failed_attempts, "failed attempt"));

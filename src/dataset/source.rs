@@ -114,6 +114,9 @@ fn expand(path: &Path) -> Result<Vec<Source>> {
             fs::metadata(path).map_err(|cause| Error::reading(path, cause))?;
             return Ok(vec![Source::parquet(path)?]);
         }
+        if path.extension().is_none() && !path.exists() {
+            return Err(batch::no_folder(path));
+        }
         return Ok(vec![Source::jsonl(Batch::open(path)?)]);
     }
     let (data, raw) = (path.join(DATA), path.join(BATCHES));

@@ -152,7 +152,7 @@ fn spending(summary: &Summary) -> Table {
 fn mistakes(summary: &Summary) -> Table {
     let caption = "Each wrong number counts under the first kind that fits.";
     let columns =
-        ["dropped minus", "off by a power of ten", "one wrong digit", "right leading digits", "other"];
+        ["dropped minus", "off by a power of ten", "wrong in one digit", "right leading digits", "other"];
     of_scores(summary, ("Kinds of mistake", caption, Form::Counts), &columns, |score| {
         let kinds = &score.mistakes;
         (score.wrong > 0).then(|| {

@@ -166,7 +166,9 @@ fn bad_input_is_refused_before_anything_is_written() {
     lab.run("--concurrency 0").exits(2);
     lab.run("--timeout NaN").exits(2);
     lab.run("").env_remove("OPENROUTER_API_KEY").exits(2).says("OPENROUTER_API_KEY is not set");
-    lab.command("resume").exits(2).says("no such folder");
+    for command in ["resume", "status", "report", "export --out dataset"] {
+        lab.command(command).exits(2).says("no such folder").says("llmcalc run");
+    }
     lab.write_operations(json!([{"operation": "1 + 1", "result": 2}, {"operation": "2 + 2"}]));
     lab.run("--limit 1").exits(2).says("ops.json");
     assert!(lab.mock.chat_count() == 0 && !lab.path("batches").exists());
