@@ -181,7 +181,8 @@ impl Syncer {
                     Ok((path, file)) => {
                         // A new file's name is in its folder. Not every system can sync one.
                         for folder in path.ancestors().skip(1).take(2) {
-                            let _ = File::open(folder).and_then(|folder| folder.sync_all());
+                            let _ =
+                                File::open(Path::new(".").join(folder)).and_then(|folder| folder.sync_all());
                         }
                         files.push((path, file));
                     }
