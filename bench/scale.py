@@ -26,14 +26,14 @@ def interrupt(folder: Path, records: Path) -> None:
         os.truncate(file, file.stat().st_size * 99 // 100)
 
 
-def costs(folder: Path, server: Mock, is_first: bool) -> dict[str, Cost]:
-    """Each command once. `run` takes long enough to even out the noise, so only the first round has it."""
+def costs(folder: Path, server: Mock) -> dict[str, Cost]:
+    """Each command once, on the folder's operations."""
 
     def step(*command: str | int | Path) -> Cost:
         os.sync()
         return measure(command, folder, server.environment())
 
-    found = {"run": step(*RUN)} if is_first else {}
+    found = {"run": step(*RUN)}
     records = next(folder.glob("batches/*.jsonl"))
     interrupt(folder, records)
     found["resume (the last 1%)"] = step(LLMCALC, "resume")
@@ -49,8 +49,8 @@ def costs(folder: Path, server: Mock, is_first: bool) -> dict[str, Cost]:
     polars = step(sys.executable, "-c", POLARS, records)
     seconds = float((folder / "polars.seconds").read_text())
     found["polars, JSONL to Parquet, import left out"] = Cost(seconds, polars.cpu, polars.megabytes)
-    for export in ["whole", "own"]:
-        shutil.rmtree(folder / export)
+    for made in ["batches", "whole", "own"]:
+        shutil.rmtree(folder / made)
     return found
 
 
@@ -60,9 +60,9 @@ def sizes(server: Mock, size: int, rounds: int) -> None:
     with tempfile.TemporaryDirectory() as one, tempfile.TemporaryDirectory() as other:
         write_operations(Path(one, "operations.jsonl"), size)
         write_operations(Path(other, "operations.jsonl"), size * 10)
-        for turn in range(rounds):
+        for _ in range(rounds):
             for folder, found in [(one, small), (other, large)]:
-                for name, cost in costs(Path(folder), server, turn == 0).items():
+                for name, cost in costs(Path(folder), server).items():
                     found[name].append(cost)
 
     def row(name: str) -> list[str]:
@@ -92,7 +92,7 @@ def starts(server: Mock) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--records", type=int, default=100_000, help="the smaller size")
-    parser.add_argument("--rounds", type=int, default=5, help="each time is the median of so many")
+    parser.add_argument("--rounds", type=int, default=3, help="each time is the median of so many")
     options = parser.parse_args()
     with mock(0) as server:
         sizes(server, options.records, options.rounds)
