@@ -143,7 +143,7 @@ fn a_gguf_is_downloaded_once_and_then_needs_no_network() {
     assert_eq!([&model["name"], &model["repository"], &model["revision"]], ["toy:Q8_0", "acme/toy", COMMIT]);
     assert_eq!(model["sha256"], digest::<Sha256>(&GGUF));
     assert!(model["engine"].as_str().unwrap().starts_with("llama.cpp "));
-    assert_eq!(hub.ranges(), [""]);
+    assert_eq!(hub.ranges(), ["bytes=0-"]);
 
     hub.state().to_hub.clear();
     assert_eq!(&desk.batch(&mut hub.run(&desk, "hf:acme/toy:q8_0")).manifest["model"], model);
@@ -186,7 +186,7 @@ fn a_download_goes_on_where_it_broke_off_even_in_a_later_run() {
     hub.state().mishaps = [Mishap::CutAfter(1000), Mishap::CutAfter(500)].into();
     hub.state().mishaps.extend([503, 429, 500].map(Mishap::Status));
     hub.run(&desk, "hf:acme/toy").exits(1).says("toy-Q8_0.gguf: cannot download it").says("500");
-    assert_eq!(hub.ranges(), ["", "bytes=1000-", "bytes=1500-", "bytes=1500-", "bytes=1500-"]);
+    assert_eq!(hub.ranges(), ["bytes=0-", "bytes=1000-", "bytes=1500-", "bytes=1500-", "bytes=1500-"]);
     assert_eq!(
         desk.batch(&mut hub.run(&desk, "hf:acme/toy")).manifest["model"]["sha256"],
         digest::<Sha256>(&GGUF)
@@ -199,7 +199,7 @@ fn a_server_that_ignores_the_range_starts_the_file_over() {
     let (desk, hub) = (Desk::new(), Hub::with_gguf(&["toy-Q8_0.gguf"]));
     hub.state().mishaps = [Mishap::CutAfter(1000), Mishap::IgnoreRange].into();
     desk.batch(&mut hub.run(&desk, "hf:acme/toy"));
-    assert_eq!(hub.ranges(), ["", "bytes=1000-"]);
+    assert_eq!(hub.ranges(), ["bytes=0-", "bytes=1000-"]);
 }
 
 #[test]
@@ -242,7 +242,7 @@ fn runs_that_start_together_download_and_convert_once() {
         |_| hub.run(&desk, "hf:acme/toy").stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let runs = [(); 3].map(start).map(|run| Ran::from(&run.wait_with_output().unwrap(), 0));
     assert_eq!(runs.iter().filter(|run| run.stderr.contains("Converting")).count(), 1);
-    assert_eq!(hub.ranges(), [""]);
+    assert_eq!(hub.ranges(), ["bytes=0-"]);
     assert_eq!(batch_files(&desk.path("batches")).len(), 3);
 }
 

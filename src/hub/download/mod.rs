@@ -26,6 +26,8 @@ use crate::text::excerpt;
 
 /// Failures in a row, with no byte gained, before a request is given up.
 const ATTEMPTS: u32 = 4;
+/// The most bytes in one request. The Hub's storage refuses to send a very large file whole.
+const LONGEST_RANGE: u64 = 10 << 30;
 
 /// What the Hub says of a file's content.
 struct Blob {
@@ -92,7 +94,10 @@ impl Hub {
             let length = || fs::metadata(&part).map_or(0, |part| part.len());
             // The damage may be in what an earlier run left, so a second try starts from nothing.
             for is_last_try in [false, true] {
-                retries.persist(length, || self.append(&url, &blob, &part, repository, &progress)).await?;
+                while !retries
+                    .persist(length, || self.append(&url, &blob, &part, repository, &progress))
+                    .await?
+                {}
                 if blob.is_in(&part).await? {
                     break;
                 }
@@ -136,8 +141,8 @@ impl Hub {
         Err(unlike_the_hub(&repository.id))
     }
 
-    /// Adds to `part` what it lacks of `blob`. It asks the Hub each time, because the storage
-    /// addresses that the Hub redirects to expire.
+    /// Adds the next range of `blob` to `part`, and says whether that is then whole. It asks the Hub
+    /// each time, because the storage addresses that the Hub redirects to expire.
     async fn append(
         &self,
         url: &Url,
@@ -145,33 +150,33 @@ impl Hub {
         part: &Path,
         repository: &Repository,
         progress: &impl Fn(u64),
-    ) -> Attempt<()> {
+    ) -> Attempt<bool> {
         let unwritable = |cause| Fault::Lasting(Error::writing(part, cause));
         create_parent(part).map_err(unwritable)?;
         let mut file = File::options().create(true).append(true).open(part).map_err(unwritable)?;
         let mut done = file.metadata().map_err(unwritable)?.len();
         if done >= blob.size {
-            return Ok(());
+            return Ok(true);
         }
         let mut request = Request::new(Method::GET, url.clone()).header("accept-encoding", "identity");
-        if let (1.., Ok(range)) = (done, format!("bytes={done}-").parse()) {
-            request.headers.insert(RANGE, range);
-        }
+        let (range, mut end) = next_range(done, blob.size);
+        request.headers.extend(range.parse().ok().map(|range| (RANGE, range)));
         let mut response = within(patience(), self.http.send(request, self.token.as_ref())).await?;
         self.check_status(response.status(), response.headers(), repository)?;
         let range = response.headers().get(CONTENT_RANGE).and_then(|range| range.to_str().ok());
         let continues = range.is_none_or(|range| range.starts_with(&format!("bytes {done}-")));
         if response.status() != StatusCode::PARTIAL_CONTENT || !continues {
             file.set_len(0).map_err(unwritable)?;
-            done = 0;
+            (done, end) = (0, blob.size);
         }
-        while done < blob.size {
+        while done < end {
             let chunk = http::next_piece(&mut response, patience()).await?;
             file.write_all(&chunk).map_err(unwritable)?;
             done += chunk.len() as u64;
             progress(done.min(blob.size));
         }
-        file.sync_data().map_err(unwritable)
+        file.sync_data().map_err(unwritable)?;
+        Ok(done >= blob.size)
     }
 
     fn check_status(&self, status: StatusCode, headers: &HeaderMap, repository: &Repository) -> Attempt<()> {
@@ -211,6 +216,14 @@ impl Blob {
     }
 }
 
+/// The `Range` header for a file of `size` bytes of which `done` are here, and where that range ends.
+fn next_range(done: u64, size: u64) -> (String, u64) {
+    match done.checked_add(LONGEST_RANGE).filter(|end| *end < size) {
+        Some(end) => (format!("bytes={done}-{}", end - 1), end),
+        None => (format!("bytes={done}-"), size),
+    }
+}
+
 fn retries<'a>(name: &'a str, listener: &'a Listener) -> Retries<'a> {
     Retries { subject: name, task: "download it", attempts: ATTEMPTS, listener }
 }
@@ -225,4 +238,16 @@ fn unlike_the_hub(id: &str) -> Fault {
     Fault::Lasting(Error::failed(format!(
         "{id}: the reply is not one that the Hugging Face Hub gives; check any proxy or HF_ENDPOINT"
     )))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_very_large_file_is_asked_for_in_ranges_that_leave_no_gap() {
+        let size = 15 << 30;
+        assert_eq!(next_range(0, size), ("bytes=0-10737418239".into(), 10 << 30));
+        assert_eq!(next_range(10 << 30, size), ("bytes=10737418240-".into(), size));
+    }
 }
