@@ -1,6 +1,6 @@
 //! One pass over the records, which judges each answer and keeps it as a compact row.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use serde_json::{Map, Value};
 
@@ -14,7 +14,7 @@ use super::rows::{Group, MAX_RULES, Measure, Names, Row, Tokens};
 use super::summary::Options;
 use super::verdict::{Reading, Verdict};
 use crate::batch::journal::Entry;
-use crate::batch::{Batch, Fault, Mode, Record};
+use crate::batch::{Batch, Fault, Faults, Mode, Record};
 use crate::dataset::Source;
 use crate::error::Result;
 use crate::extract::Rule;
@@ -74,6 +74,7 @@ struct Case<'a> {
     reference: Reference<'a>,
     /// The calculator's result.
     computed: Option<&'a Number>,
+    faults: [Option<Fault>; 2],
     batch: usize,
 }
 
@@ -81,7 +82,8 @@ impl Loader<'_> {
     fn read(&mut self, sources: &[Source], batch: usize) -> Result<()> {
         let (source, family) = (&sources[batch], self.batches[batch].family);
         let manifest = origin::manifest(source);
-        let settings = origin::manifest(&sources[family]).map(origin::settings);
+        let settings = origin::settings(&sources[family])?;
+        let mut faults = Faults::new(source.side.as_ref());
         let original = sources[family].side.as_ref().filter(|_| family != batch);
         let listed = source.side.as_ref().map(|side| self.describer.list(side, original)).transpose()?;
         let unlisted = if source.is_parquet() { Precision::Double } else { Precision::Exact };
@@ -125,6 +127,7 @@ impl Loader<'_> {
                     self.options.tolerance.as_ref(),
                 ),
                 computed: exact.or(record.llm_with_calculator_calculator_result.as_ref()),
+                faults: faults.of(&record)?,
                 batch,
             };
             self.judge(&case, 2 * setup)?;
@@ -139,7 +142,14 @@ impl Loader<'_> {
         let found = self.setups.iter().position(|setup| setup.model == model && setup.settings == *settings);
         let index = found.unwrap_or_else(|| {
             let (label, model, settings) = (model.into(), model.into(), settings.clone());
-            let setup = Setup { label, model, settings, batches: Vec::new(), concurrency: None };
+            let setup = Setup {
+                label,
+                model,
+                settings,
+                batches: Vec::new(),
+                concurrency: None,
+                ignored_settings: BTreeSet::new(),
+            };
             let (index, rules) = (self.setups.len(), rules(&setup, self.options.rule));
             self.groups.extend(Mode::BOTH.map(|mode| Group {
                 setup: index,
@@ -153,6 +163,7 @@ impl Loader<'_> {
         let (setup, batch) = (&mut self.setups[index], &self.batches[batch]);
         setup.batches.push(record.batch_id.clone());
         setup.concurrency = setup.concurrency.max(batch.concurrency);
+        setup.ignored_settings.extend(batch.ignored_settings.iter().cloned());
         index
     }
 
@@ -165,7 +176,7 @@ impl Loader<'_> {
         if !fields.was_run() && expression.is_none() {
             return Ok(());
         }
-        let fault = Fault::of(fields.error);
+        let fault = case.faults[group.mode as usize];
         let readings: Vec<_> =
             group.rules.iter().map(|rule| Reading::of(&fields, fault, *rule, reference)).collect();
         let reading = &readings[0];

@@ -26,6 +26,8 @@ pub(crate) struct BatchInfo {
     pub(crate) retry_of: Option<String>,
     /// The most calls at once, in its first run or any resume.
     pub(crate) concurrency: Option<usize>,
+    #[serde(skip)]
+    pub(super) ignored_settings: Vec<String>,
     /// The index of the first batch in its chain of retries.
     #[serde(skip)]
     pub(super) family: usize,
@@ -54,6 +56,9 @@ pub(super) fn batches(sources: &[Source]) -> Result<Vec<BatchInfo>> {
             settings_id: manifest.map(Manifest::settings_id),
             retry_of: manifest.and_then(|manifest| manifest.retry_of.clone()),
             concurrency: manifest.map(|manifest| manifest.concurrency).max(resumed),
+            ignored_settings: manifest
+                .map(|manifest| manifest.adjustments.ignored_settings.clone())
+                .unwrap_or_default(),
             family,
             depth: depth as u32,
         })
@@ -102,16 +107,22 @@ fn asking(manifest: &Manifest) -> Map<String, Value> {
 
 /// What tells apart two runs of one name that were asked alike.
 const SERVING: [&str; 4] = ["study", "backend", "weights", "revision"];
+/// The same, of the fields that a manifest has only where they apply.
+const ADJUSTMENTS: [&str; 2] = ["dialect", "template_variables"];
 
-/// Everything in a manifest that keeps its batch apart from others of the same model.
-pub(super) fn settings(manifest: &Manifest) -> Map<String, Value> {
+/// Everything in a batch's side files that keeps it apart from others of the same model.
+pub(super) fn settings(source: &Source) -> Result<Option<Map<String, Value>>> {
+    let Some((side, manifest)) = source.side.as_ref().zip(manifest(source)) else { return Ok(None) };
     let weights = manifest.model.sha256.as_ref().map(|hash| hash.chars().take(12).collect::<String>());
     // A repository's commit moves with its card, while the hash of the weights does not.
-    let revision = manifest.model.revision.as_ref().filter(|_| weights.is_none());
+    let revision = manifest.model.revision.clone().filter(|_| weights.is_none()).or(side.snapshot()?);
     let serving = [json!(manifest.study), json!(manifest.backend), json!(weights), json!(revision)];
     let mut settings = asking(manifest);
     settings.extend(SERVING.into_iter().map(String::from).zip(serving));
-    settings
+    if let Value::Object(adjustments) = json!(manifest.adjustments) {
+        settings.extend(adjustments.into_iter().filter(|(name, _)| ADJUSTMENTS.contains(&name.as_str())));
+    }
+    Ok(Some(settings))
 }
 
 /// One model under one set of prompts and settings. Only the batches of one setup are pooled.
@@ -125,6 +136,9 @@ pub(crate) struct Setup {
     pub(crate) batches: Vec<String>,
     /// The most calls at once in any of its batches.
     pub(crate) concurrency: Option<usize>,
+    /// The settings that were asked for and were not in force.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) ignored_settings: BTreeSet<String>,
 }
 
 impl Setup {
@@ -146,7 +160,8 @@ fn differences<'a>(setups: &[&'a Setup]) -> Vec<&'a str> {
     let known: Vec<_> = setups.iter().filter_map(|setup| setup.settings.as_ref()).collect();
     let Some(first) = known.first() else { return Vec::new() };
     let differs = |name: &&str| known.iter().any(|other| other.get(*name) != first.get(*name));
-    let mut names: Vec<_> = first.keys().map(String::as_str).filter(differs).collect();
+    let required = first.keys().map(String::as_str).filter(|name| !ADJUSTMENTS.contains(name));
+    let mut names: Vec<_> = required.chain(ADJUSTMENTS).filter(differs).collect();
     let prompts: BTreeSet<_> = known.iter().map(|settings| settings["prompt"].as_str()).collect();
     let texts: BTreeSet<_> = known.iter().map(|settings| settings["prompt_hash"].as_str()).collect();
     names.retain(|name| *name != "prompt_hash" || texts.len() > prompts.len());
@@ -155,7 +170,10 @@ fn differences<'a>(setups: &[&'a Setup]) -> Vec<&'a str> {
 
 /// The same, without what differs between any two models.
 pub(super) fn differences_in_asking<'a>(setups: &[&'a Setup]) -> Vec<&'a str> {
-    differences(setups).into_iter().filter(|name| !SERVING.contains(name)).collect()
+    differences(setups)
+        .into_iter()
+        .filter(|name| !SERVING.contains(name) && !ADJUSTMENTS.contains(name))
+        .collect()
 }
 
 /// Names the setups of each model that has several by what differs. Returns those models.
@@ -195,7 +213,7 @@ fn mark(setup: &Setup, names: &[&str], siblings: &[&Setup]) -> String {
         let before = others.len();
         others.retain(|other| other.get(*name) == settings.get(*name));
         if others.len() < before {
-            let value = match &settings[*name] {
+            let value = match settings.get(*name).unwrap_or(&Value::Null) {
                 Value::Null => "unset".into(),
                 Value::String(text) => excerpt(text, 40),
                 other => excerpt(&other.to_string(), 40),

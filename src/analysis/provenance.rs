@@ -140,9 +140,9 @@ impl Aid {
             },
         };
         let calculator_right = computed.is_some_and(|computed| reference.accepts_computed(computed));
-        let unusable = match fault {
-            Some(Fault::Coded(code)) => code == ErrorCode::BadExpression,
-            _ => expression.is_some(),
+        let unusable = match fault.and_then(Fault::code) {
+            Some(code) => code == ErrorCode::BadExpression,
+            None => expression.is_some(),
         };
         let failure = (reading.verdict != Verdict::Right).then_some(match computed {
             None if unusable => Failure::FailedEvaluation,

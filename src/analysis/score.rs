@@ -13,6 +13,7 @@ use super::statistics::{Estimate, percentile, share, wilson};
 use super::verdict::Verdict;
 use crate::batch::{Fault, Mode};
 use crate::extract::Rule;
+use crate::model::ErrorCode;
 
 /// The accuracy that a model must stay above for an operand length to count as reliable.
 const RELIABLE: f64 = 0.9;
@@ -50,6 +51,9 @@ pub(crate) struct Score {
     pub(crate) provenance: Option<Provenance>,
     pub(crate) by_digits: Vec<ByDigits>,
     pub(crate) by_operator: Vec<ByOperator>,
+    /// The answers that count against the model because the token limit cut them off.
+    #[serde(skip)]
+    pub(crate) cut_off: u64,
     /// The rules by which its answers were read, `rule` first.
     #[serde(skip)]
     pub(crate) rules: Vec<Rule>,
@@ -182,6 +186,9 @@ impl Score {
                 .then(|| Provenance::of(group, whole.questions)),
             by_digits: by_digits.into_iter().map(|(digits, tally)| ByDigits { digits, tally }).collect(),
             by_operator,
+            cut_off: count(rows, |row| {
+                row.fault == Some(Fault::Coded(ErrorCode::Truncated)) && row.verdict() == Verdict::ModelError
+            }),
             rules: group.rules.clone(),
         }
     }
@@ -240,11 +247,7 @@ fn mean_tokens(rows: &[Row], kind: usize) -> Option<f64> {
 fn errors(rows: &[Row]) -> BTreeMap<&'static str, u64> {
     let mut errors = BTreeMap::new();
     for fault in rows.iter().filter_map(|row| row.fault) {
-        let code = match fault {
-            Fault::Coded(code) => code.as_str(),
-            Fault::Worded { .. } => "other",
-        };
-        *errors.entry(code).or_default() += 1;
+        *errors.entry(fault.code().map_or("other", ErrorCode::as_str)).or_default() += 1;
     }
     errors
 }

@@ -138,6 +138,14 @@ fn pooling_notes(
             ));
         }
     }
+    for Setup { label, ignored_settings, .. } in
+        answers.setups.iter().filter(|setup| !setup.ignored_settings.is_empty())
+    {
+        let names = Vec::from_iter(ignored_settings.iter().map(String::as_str)).join(", ");
+        notes.push(format!(
+            "These settings were not in force for {label}, whose backend ignores them: {names}."
+        ));
+    }
     let mut different: Vec<_> =
         tests.iter().flat_map(|test| &test.different_settings).map(String::as_str).collect();
     different.sort_unstable();

@@ -1,12 +1,20 @@
 //! Whose doing the error in a record is.
 
-use super::{Mode, Record};
-use crate::model::ErrorCode;
+use std::collections::HashSet;
+
+use super::journal::Entry;
+use super::{Batch, Mode, Record};
+use crate::error::Result;
+use crate::model::{ErrorCode, LOOPED, NOTHING_GENERATED};
 
 /// Why a mode failed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Fault {
     Coded(ErrorCode),
+    /// `truncated` because the reply went round in a loop, and not by the token limit.
+    Looped,
+    /// `empty_response` because the server generated nothing.
+    NothingGenerated,
     /// In another program's wording.
     Worded {
         models_doing: bool,
@@ -36,7 +44,11 @@ impl Fault {
     pub(crate) fn of(error: Option<&str>) -> Option<Self> {
         let error = error.filter(|error| !error.trim().is_empty())?;
         if let Some(code) = ErrorCode::of(error) {
-            return Some(Self::Coded(code));
+            return Some(match code {
+                ErrorCode::Truncated if error.ends_with(LOOPED) => Self::Looped,
+                ErrorCode::EmptyResponse if error.ends_with(NOTHING_GENERATED) => Self::NothingGenerated,
+                code => Self::Coded(code),
+            });
         }
         let text = error.to_lowercase().replace(['_', '-'], " ");
         let has = |words: &[&str]| words.iter().any(|word| text.contains(word));
@@ -46,15 +58,69 @@ impl Fault {
     pub(crate) fn is_models_doing(self) -> bool {
         match self {
             Self::Coded(code) => code.is_models_doing(),
+            Self::Looped => true,
+            Self::NothingGenerated => false,
             Self::Worded { models_doing } => models_doing,
+        }
+    }
+
+    /// `None` for another program's wording.
+    pub(crate) fn code(self) -> Option<ErrorCode> {
+        match self {
+            Self::Coded(code) => Some(code),
+            Self::Looped => Some(ErrorCode::Truncated),
+            Self::NothingGenerated => Some(ErrorCode::EmptyResponse),
+            Self::Worded { .. } => None,
         }
     }
 }
 
+/// Tells the faults in one batch's records.
+///
+/// A bare `empty_response` may come from a release that did not say when nothing was generated, so
+/// the first one has the journal read.
+#[derive(Default)]
+pub(crate) struct Faults<'a> {
+    batch: Option<&'a Batch>,
+    nothing_generated: HashSet<(String, Mode)>,
+}
+
+impl<'a> Faults<'a> {
+    /// `batch` has the records' side files, if there are any.
+    pub(crate) fn new(batch: Option<&'a Batch>) -> Self {
+        Self { batch, ..Self::default() }
+    }
+
+    /// The fault of each mode, in the order of [`Mode::BOTH`].
+    pub(crate) fn of(&mut self, record: &Record) -> Result<[Option<Fault>; 2]> {
+        let mut faults = record.faults();
+        for (mode, fault) in Mode::BOTH.into_iter().zip(&mut faults) {
+            if *fault == Some(Fault::Coded(ErrorCode::EmptyResponse)) {
+                self.read_journal()?;
+                if self.nothing_generated.contains(&(record.experiment_id.clone(), mode)) {
+                    *fault = Some(Fault::NothingGenerated);
+                }
+            }
+        }
+        Ok(faults)
+    }
+
+    fn read_journal(&mut self) -> Result<()> {
+        for entry in self.batch.take().map(Batch::journal).transpose()?.into_iter().flatten() {
+            if let Entry::Call(call) = entry?
+                && call.reply.is_some_and(|reply| reply.nothing_was_generated())
+            {
+                self.nothing_generated.insert((call.experiment_id, call.step.mode()));
+            }
+        }
+        Ok(())
+    }
+}
+
 impl Record {
-    /// The fault of each mode that failed.
-    pub(crate) fn faults(&self) -> impl Iterator<Item = Fault> {
-        Mode::BOTH.into_iter().filter_map(|mode| Fault::of(self.mode(mode).error))
+    /// The fault of each mode, as far as the record alone tells.
+    pub(crate) fn faults(&self) -> [Option<Fault>; 2] {
+        Mode::BOTH.map(|mode| Fault::of(self.mode(mode).error))
     }
 }
 

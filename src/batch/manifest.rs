@@ -8,11 +8,11 @@ use sha2::{Digest, Sha256};
 
 use super::{Mode, Prompts, experiment_number};
 use crate::error::{Error, Result};
-use crate::model::{Backend, Identity, Loaded, Sampling};
+use crate::model::{Adjustments, Backend, Identity, Loaded, Needs, Sampling};
 use crate::text::hex;
 
-/// The version of the side files that this release writes, and the newest that it reads.
-pub(crate) const FORMAT_VERSION: u32 = 1;
+/// The newest version of the side files that this release reads.
+const FORMAT_VERSION: u32 = 2;
 
 /// The most calls at once that a batch may ask for.
 pub(crate) const MAX_CONCURRENCY: usize = 65_536;
@@ -20,6 +20,7 @@ pub(crate) const MAX_CONCURRENCY: usize = 65_536;
 /// What a batch asked, of which model, and how. It is written once, before the first call.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Manifest {
+    /// 2 if the batch has a `dialect`, `template_variables` or a `template_date`, and otherwise 1.
     pub(crate) format_version: u32,
     /// Tells apart batches from different machines that got the same id.
     #[schemars(with = "String")]
@@ -32,7 +33,10 @@ pub(crate) struct Manifest {
     pub(crate) last_number_version: u32,
     pub(crate) backend: Backend,
     pub(crate) model: Identity,
+    /// As they were asked for. Those in `ignored_settings` were not in force.
     pub(crate) settings: Settings,
+    #[serde(flatten)]
+    pub(crate) adjustments: Adjustments,
     /// The most calls at once in the first run. The journal has it for each resume.
     pub(crate) concurrency: usize,
     pub(crate) timeout_seconds: f64,
@@ -92,6 +96,11 @@ pub(crate) enum Calculator {
 }
 
 impl Manifest {
+    /// The lowest version whose readers would resume a batch with these adjustments rightly.
+    pub(crate) fn version_for(adjustments: &Adjustments) -> u32 {
+        if adjustments.change_requests() { 2 } else { 1 }
+    }
+
     /// Reads the bytes of the manifest at `path`.
     pub(crate) fn parse(bytes: &[u8], path: &Path) -> Result<Self> {
         #[derive(Deserialize)]
@@ -127,6 +136,17 @@ impl Manifest {
         hex(&Sha256::digest(json.to_string())[..6])
     }
 
+    /// What the batch needs of its model in order to go on.
+    pub(crate) fn needs(&self, concurrency: usize) -> Needs {
+        let sampling = self.settings.sampling.clone();
+        Needs {
+            max_tokens: Some(sampling.max_tokens),
+            sampling,
+            concurrency: Some(concurrency),
+            conversations: Vec::new(),
+        }
+    }
+
     /// Refuses to go on with the batch through another kind of backend.
     pub(crate) fn check_backend(&self, backend: Backend) -> Result<()> {
         let way = match self.backend {
@@ -146,10 +166,12 @@ impl Manifest {
         // A repository's new commit is the same model if the file is the same.
         let changed = differ(&ours.sha256, &theirs.sha256)
             || (ours.sha256.is_none() && differ(&ours.revision, &theirs.revision));
-        if ours.name == theirs.name && !changed {
+        let names = [Some(theirs.name.clone()), theirs.former_name(), loaded.former_name.clone()];
+        let is_named_alike = names.iter().flatten().any(|name| *name == ours.name);
+        if is_named_alike && !changed {
             return Ok(());
         }
-        let other = if ours.name == theirs.name { "another version of it" } else { &theirs.name };
+        let other = if is_named_alike { "another version of it" } else { &theirs.name };
         Err(Error::input(format!(
             "{} is a batch of {}, and this is {other}; a batch holds one model, so name the original, or start anew with `llmcalc run`",
             self.batch_id, ours.name

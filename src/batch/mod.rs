@@ -15,12 +15,12 @@ mod schema;
 mod status;
 mod writer;
 
-pub(crate) use fault::Fault;
+pub(crate) use fault::{Fault, Faults};
 pub(crate) use folder::{Folder, hash_operations};
 pub(crate) use lines::{Lines, parse as parse_line};
 pub(crate) use local::Local;
 pub use manifest::Modes;
-pub(crate) use manifest::{Calculator, FORMAT_VERSION, MAX_CONCURRENCY, Manifest, Settings};
+pub(crate) use manifest::{Calculator, MAX_CONCURRENCY, Manifest, Settings};
 pub(crate) use prompts::{Example, ExampleSet, Prompts, Turn};
 pub use read::read_batch;
 pub(crate) use read::{Batch, list, no_folder};

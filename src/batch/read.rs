@@ -8,6 +8,7 @@ use super::journal::Entry;
 use super::lines::{self, Lines};
 use super::{JOURNAL, MANIFEST, META, Manifest, OPERATIONS, Record};
 use crate::error::{Error, Result};
+use crate::model::Backend;
 use crate::operations::Operation;
 
 /// A file of records, and its side files if it has any.
@@ -92,6 +93,20 @@ impl Batch {
     pub(crate) fn journal(&self) -> Result<impl Iterator<Item = Result<Entry>> + use<>> {
         let mut lines = Lines::open(&self.side_file(JOURNAL))?;
         Ok(std::iter::from_fn(move || lines.next_with(Entry::parse)).filter_map(Result::transpose))
+    }
+
+    /// The dated name that a server gave the model in its first reply, such as `gpt-5-2025-08-07`.
+    pub(crate) fn snapshot(&self) -> Result<Option<String>> {
+        if self.manifest.as_ref().is_some_and(|manifest| manifest.backend == Backend::Server) {
+            for entry in self.journal()? {
+                if let Entry::Call(call) = entry?
+                    && let Some(reply) = call.reply
+                {
+                    return Ok(reply.model);
+                }
+            }
+        }
+        Ok(None)
     }
 
     /// Whether every operation has its record. Another program's batch counts as finished.

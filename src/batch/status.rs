@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::journal::Entry;
-use super::{Batch, Record};
+use super::{Batch, Fault, Faults};
 use crate::error::Result;
 use crate::events::Progress;
 
@@ -23,9 +23,9 @@ impl Progress {
         self.operations.is_none_or(|operations| self.records >= operations)
     }
 
-    pub(crate) fn count_record(&mut self, record: &Record) {
+    pub(crate) fn count_record(&mut self, faults: [Option<Fault>; 2]) {
         self.records += 1;
-        for fault in record.faults() {
+        for fault in faults.into_iter().flatten() {
             if fault.is_models_doing() {
                 self.model_errors += 1;
             } else {
@@ -64,10 +64,10 @@ impl Batch {
     /// Where the batch stands, and why it last stopped if it has not been resumed since.
     pub(crate) fn status(&self) -> Result<(Progress, Option<String>)> {
         let mut progress = Progress::of(self);
-        let mut models = BTreeSet::new();
+        let (mut models, mut faults) = (BTreeSet::new(), Faults::new(Some(self)));
         for record in self.records()? {
             let record = record?;
-            progress.count_record(&record);
+            progress.count_record(faults.of(&record)?);
             if self.manifest.is_none() {
                 add(&mut progress.cost, record.llm_only_cost);
                 add(&mut progress.cost, record.llm_with_calculator_cost);

@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use super::output;
 use crate::batch::MAX_CONCURRENCY;
 use crate::error::{Error, Result};
 use crate::experiment::{Destination, Limits};
-use crate::model::Target;
+use crate::model::{Backend, Target};
 
 #[derive(clap::Args)]
 pub(super) struct Batches {
@@ -51,12 +52,13 @@ impl Models {
                 "--api-key-env goes with --base-url; OpenRouter's key is read from OPENROUTER_API_KEY",
             ));
         }
-        let target =
-            |name: Option<&str>| Target::new(name, self.base_url.as_deref(), self.api_key_env.as_deref());
-        if self.names.is_empty() {
-            return Ok(vec![target(None)?]);
+        let targets = Target::all(&self.names, self.base_url.as_deref(), self.api_key_env.as_deref())?;
+        for local in
+            targets.iter().filter(|target| self.base_url.is_some() && target.backend() == Backend::Embedded)
+        {
+            output::warning(format_args!("{} runs in the process, and not on --base-url", local.label()));
         }
-        self.names.iter().map(|name| target(Some(name))).collect()
+        Ok(targets)
     }
 
     /// For a command that takes one model at most.

@@ -71,7 +71,8 @@ struct Asking {
     /// From 0 to 2, or `none` to send no temperature
     #[arg(long, value_name = "T", default_value = "0", value_parser = temperature)]
     temperature: Temperature,
-    /// The most tokens in a reply, reasoning included [default: 512 in the process, else 4096]
+    /// The most tokens in a reply, reasoning included [default: 4096, less in a small context, and 512
+    /// in the process for a model that does not think]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=10_000_000))]
     max_tokens: Option<u32>,
     /// The sampling seed

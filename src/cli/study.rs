@@ -63,6 +63,9 @@ struct Common {
     /// Print the prompt, the number of calls and a cost estimate, and send no chat call
     #[arg(long)]
     dry_run: bool,
+    /// The most tokens in a reply, for a model that cannot stop thinking [default: the study's own]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=10_000_000))]
+    max_tokens: Option<u32>,
     /// Ask again, even if the folder has this study of a model already
     #[arg(long)]
     new: bool,
@@ -95,6 +98,7 @@ impl Common {
     fn run(&self, plan: Plan) -> Result<()> {
         let targets = self.models.targets()?;
         let plan = Plan {
+            max_tokens: self.max_tokens.or(plan.max_tokens),
             limits: self.pace.limits(),
             repeat: if self.new { Repeat::StartAnew } else { plan.repeat },
             ..plan

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use super::destination::Destination;
 use super::job::Limits;
+use super::plan::{Plan, Repeat};
 use super::retry::Policy;
-use super::start::{Plan, Repeat};
-use crate::batch::{self, Batch};
+use crate::batch::{self, Batch, Faults};
 use crate::error::{Error, Result};
 use crate::model::Target;
 
@@ -22,10 +22,10 @@ pub(crate) fn retry_plan(
     let batch = Batch::find(folder, id)?;
     let manifest = batch.own_manifest()?.clone();
     batch.verify_operations()?;
-    let mut failed = BTreeSet::new();
+    let (mut failed, mut faults) = (BTreeSet::new(), Faults::new(Some(&batch)));
     for record in batch.records()? {
         let record = record?;
-        if record.faults().any(|fault| !fault.is_models_doing()) {
+        if faults.of(&record)?.iter().flatten().any(|fault| !fault.is_models_doing()) {
             failed.extend(manifest.operation_index(&record.experiment_id));
         }
     }

@@ -7,12 +7,13 @@ use std::time::Duration;
 
 use super::job::Limits;
 use super::outcome::conclusion;
+use super::plan::{Plan, Repeat, default_settings};
 use super::prompts;
 use super::run::Runner;
-use super::start::{Candidate, Plan, Repeat, default_settings, run_candidates};
+use super::start::{Candidate, run_candidates};
 use crate::batch::{self, Modes, Settings};
 use crate::error::{Error, Result};
-use crate::model::{Backend, Identity, Loaded, Model};
+use crate::model::{Backend, Fit, Identity, Loaded, Model};
 use crate::operations::Operation;
 
 /// Questions to put to a [`Model`], alone and with the calculator, and the settings to do it with.
@@ -130,9 +131,13 @@ impl Experiment {
             model,
             backend: Backend::Custom,
             identity,
+            former_name: None,
             concurrency: 1,
             slots: None,
             tools: Some(false),
+            context: None,
+            max_tokens: self.settings.sampling.max_tokens,
+            fit: Fit::default(),
         };
         let mut runner = Runner::new(Arc::new(|_| {}));
         let candidate = Candidate::new(&runner, &plan, loaded, &batch::hash_operations(&plan.operations)?)?;

@@ -11,7 +11,7 @@ use super::prompts::{PLACEHOLDERS, TOOL_NAME};
 use crate::batch::journal::{Calculation, Call, Step};
 use crate::batch::{Calculator, Mode, Prompts, Settings, Turn};
 use crate::calculator::{calculate, find_expression};
-use crate::model::{ErrorCode, Message, Reply, Request, Sampling, ToolCall};
+use crate::model::{Adjustments, ErrorCode, Message, Reply, Request, Sampling, ToolCall};
 use crate::operations::{Operation, Tags};
 use crate::text::excerpt;
 
@@ -37,15 +37,17 @@ pub(super) struct Script {
     prompts: Prompts,
     settings: Settings,
     sampling: Arc<Sampling>,
+    adjustments: Arc<Adjustments>,
     tools: Option<Arc<RawValue>>,
 }
 
 impl Script {
-    pub(super) fn new(prompts: &Prompts, settings: &Settings) -> Self {
+    pub(super) fn new(prompts: &Prompts, settings: &Settings, adjustments: &Adjustments) -> Self {
         Self {
             prompts: prompts.clone(),
             settings: settings.clone(),
             sampling: Arc::new(settings.sampling.clone()),
+            adjustments: Arc::new(adjustments.clone()),
             tools: serde_json::value::to_raw_value(&[&prompts.tool]).ok().map(Arc::from),
         }
     }
@@ -106,6 +108,7 @@ impl Script {
         Request {
             messages,
             sampling: self.sampling.clone(),
+            adjustments: self.adjustments.clone(),
             tools: self.tools.clone().filter(|_| step == Step::Native),
         }
     }
@@ -117,11 +120,11 @@ impl Script {
         reply: &Reply,
         calls: &[Call],
     ) -> (Option<String>, Vec<Calculation>) {
-        if let Some(code) = flaw(reply) {
+        if let Some((code, detail)) = reply.flaw() {
             // A cut expression may be the start of another one, so it is kept and not evaluated.
             let kept = (step == Step::Expression).then(|| find_expression(&reply.content)).flatten();
             let kept = kept.map(|expression| unevaluated(Some(expression), code.as_str()));
-            return (Some(code.as_str().into()), kept.into_iter().collect());
+            return (Some(code.with(detail)), kept.into_iter().collect());
         }
         match step {
             Step::LlmOnly | Step::FinalAnswer => (None, Vec::new()),
@@ -145,17 +148,6 @@ impl Script {
                 (error.map(|detail| ErrorCode::ToolLimit.with(&detail)), calculations)
             }
         }
-    }
-}
-
-/// Why a reply that arrived is no complete answer.
-pub(super) fn flaw(reply: &Reply) -> Option<ErrorCode> {
-    match reply.finish_reason.as_deref() {
-        Some("length") => Some(ErrorCode::Truncated),
-        Some("content_filter") => Some(ErrorCode::Refused),
-        _ if reply.refusal.is_some() => Some(ErrorCode::Refused),
-        _ => (reply.content.trim().is_empty() && reply.tool_calls.is_empty())
-            .then_some(ErrorCode::EmptyResponse),
     }
 }
 
@@ -218,6 +210,7 @@ fn tool_turns(call: &Call) -> Vec<Message> {
     let asked = Message {
         tool_calls: reply.tool_calls.clone(),
         reasoning_details: reply.reasoning_details.clone(),
+        state: reply.state.clone(),
         ..Message::new("assistant", &reply.content)
     };
     let results = reply.tool_calls.iter().zip(&call.calculations).map(|(tool_call, calculation)| Message {

@@ -3,12 +3,12 @@
 use serde::Serialize;
 
 use super::conversation::Script;
+use super::plan::Plan;
 use super::run::Runner;
-use super::start::Plan;
 use crate::batch::journal::Step;
 use crate::batch::{Calculator, Mode};
 use crate::error::Result;
-use crate::model::{Message, Target};
+use crate::model::{Adjustments, Backend, Message, Target};
 
 /// A short answer without reasoning.
 const TYPICAL_REPLY_TOKENS: u64 = 40;
@@ -46,20 +46,9 @@ pub(crate) struct ModelEstimate {
     pub(crate) highest_cost: Option<f64>,
 }
 
-impl Plan {
-    /// The calls of one question, if nothing fails and a native calculator is used once.
-    pub(crate) fn steps(&self) -> Vec<Step> {
-        let aided = match self.settings.calculator {
-            Calculator::TwoStep => [Step::Expression, Step::FinalAnswer],
-            Calculator::Native => [Step::Native; 2],
-        };
-        [Step::LlmOnly].into_iter().chain(aided).filter(|step| self.settings.modes.has(step.mode())).collect()
-    }
-}
-
 /// Sizes `plan`. It loads no model, and asks OpenRouter for its list of prices only.
 pub(crate) async fn estimate(runner: &mut Runner, plan: &Plan, targets: &[Target]) -> Result<Estimate> {
-    let script = Script::new(&plan.prompts, &plan.settings);
+    let script = Script::new(&plan.prompts, &plan.settings, &Adjustments::default());
     let steps = plan.steps();
     let operations = plan.operations.len();
     let sample: Vec<_> = plan.operations.iter().step_by(operations.div_ceil(SAMPLE).max(1)).collect();
@@ -82,8 +71,11 @@ pub(crate) async fn estimate(runner: &mut Runner, plan: &Plan, targets: &[Target
 
     let mut models = Vec::new();
     for target in targets {
-        let max_tokens = plan.settings_for(target.backend())?.sampling.max_tokens;
-        let price = runner.connector.listing(target).await?.and_then(|model| model.price);
+        let needs = plan.needs(target.backend())?;
+        let listed = runner.connector.listing(target).await?;
+        let unlisted = needs.max_tokens(target.backend() != Backend::Embedded, None);
+        let max_tokens = listed.as_ref().map_or(unlisted, |model| model.max_tokens(&needs));
+        let price = listed.and_then(|model| model.price);
         let typical = TYPICAL_REPLY_TOKENS.min(max_tokens.into());
         models.push(ModelEstimate {
             model: target.label().into(),
@@ -94,18 +86,11 @@ pub(crate) async fn estimate(runner: &mut Runner, plan: &Plan, targets: &[Target
                 .map(|price| price.of(prompt_tokens / calls.max(1), max_tokens.into()) * most_calls as f64),
         });
     }
-    let mut distinct = steps;
-    distinct.dedup();
-    let prompts = sample.first().into_iter().flat_map(|first| {
-        distinct.iter().map(|step| Prompt {
-            step: *step,
-            messages: script.request(*step, (*first).into(), &[]).messages,
-        })
-    });
+    let prompts = sample.first().into_iter().flat_map(|first| plan.conversations((*first).into()));
     Ok(Estimate {
         operations: operations as u64,
         calls: calls * targets.len() as u64,
-        prompts: prompts.collect(),
+        prompts: prompts.map(|(step, messages)| Prompt { step, messages }).collect(),
         models,
     })
 }

@@ -55,7 +55,7 @@ pub(super) struct Opened {
     pub(super) manifest: Manifest,
     pub(super) local: Local,
     writer: Writer,
-    past: Past,
+    pub(super) past: Past,
 }
 
 impl Opened {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::retry::Tries;
 use crate::batch::journal::{Call, Entry};
-use crate::batch::{Batch, Manifest};
+use crate::batch::{Batch, Faults, Manifest};
 use crate::error::{Error, Result};
 use crate::events::Progress;
 use crate::model::ErrorCode;
@@ -22,6 +22,8 @@ pub(super) struct Past {
     pub(super) answered: [bool; 2],
     /// Whether any call has ended, or any attempt been billed.
     pub(super) has_calls: bool,
+    /// The dated model that has answered so far, on a server that names one.
+    pub(super) snapshot: Option<String>,
 }
 
 impl Past {
@@ -32,7 +34,13 @@ impl Past {
     /// The caller holds the batch's lock.
     pub(super) fn read(batch: &Batch, manifest: &Manifest) -> Result<Self> {
         let count = batch.verify_operations()?;
-        let mut past = Self { resumed: true, recorded: vec![false; count], ..Self::none(batch) };
+        let mut past = Self {
+            resumed: true,
+            recorded: vec![false; count],
+            snapshot: batch.snapshot()?,
+            ..Self::none(batch)
+        };
+        let mut faults = Faults::new(Some(batch));
         for record in batch.records()? {
             let record = record?;
             let place = manifest
@@ -45,7 +53,7 @@ impl Past {
                     record.experiment_id
                 )));
             }
-            past.progress.count_record(&record);
+            past.progress.count_record(faults.of(&record)?);
             past.has_calls = true;
         }
         for entry in batch.journal()? {

@@ -2,14 +2,16 @@
 
 use std::collections::BTreeSet;
 
+use chrono::Utc;
+
 use super::destination::Destination;
 use super::job::{Job, Limits, Opened, Reached, Seat};
 use super::outcome::Outcome;
 use super::run::{Runner, allow_connections};
 use crate::batch::Batch;
 use crate::error::{Error, Result};
-use crate::events::Progress;
-use crate::model::Backend;
+use crate::events::{Event, Progress};
+use crate::model::{Backend, Setting};
 
 /// Finishes `batches`. One that cannot be taken up does not keep the others from running.
 pub(crate) async fn resume(
@@ -57,13 +59,24 @@ async fn take_up(
 ) -> Result<Job> {
     let id = batch.id.clone();
     let mut opened = Opened::take_up(batch)?;
-    let Opened { manifest, local, .. } = &mut opened;
+    let Opened { manifest, local, past, .. } = &mut opened;
     let target = destination.target(manifest, local)?;
-    let wanted = Some(limits.concurrency.unwrap_or(manifest.concurrency));
-    let loaded = runner.connector.load(&target, wanted, manifest.settings.sampling.max_tokens).await?;
-    manifest.check_model(&loaded)?;
+    let wanted = limits.concurrency.unwrap_or(manifest.concurrency);
+    let loaded = runner.connector.load(&target, &manifest.needs(wanted)).await?;
+    // The snapshot that has answered so far is the batch's model, whatever its alias means now.
+    if past.snapshot.as_ref() != Some(&loaded.identity.name) {
+        manifest.check_model(&loaded)?;
+    }
+    if manifest.adjustments.ignores(Setting::TemplateDate)
+        && manifest.adjustments.template_date != Some(Utc::now().date_naive())
+    {
+        let warning = format!(
+            "{id} began on another day, and the server's chat template puts today's date in each prompt"
+        );
+        runner.control.tell(Event::Warning(&warning));
+    }
     let price = runner.connector.listing(&target).await?.and_then(|model| model.price);
-    let concurrency = runner.concurrency(wanted, &loaded);
+    let concurrency = runner.concurrency(Some(wanted), &loaded);
     let seat = if unload && loaded.backend == Backend::Embedded {
         Seat::Unloaded(target.clone())
     } else {

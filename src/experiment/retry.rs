@@ -42,7 +42,7 @@ pub(super) async fn attempt(
     let latency = reply.latency.unwrap_or_else(|| began.elapsed());
     reply.latency = Some(Duration::from_micros(latency.as_micros() as u64));
     reply.usage.cost = reply.usage.cost.filter(|cost| cost.is_finite() && *cost >= 0.0);
-    Ok(reply)
+    reply.interruption().map_or(Ok(reply), Err)
 }
 
 /// The failed attempts at one call.

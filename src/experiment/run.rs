@@ -81,9 +81,7 @@ async fn take_seat(job: &Job, connector: &mut Connector, control: &Control) -> R
             Err(Error::stopped(stop.reason))
         }
         Seat::Unloaded(target) => {
-            let loaded = connector
-                .load(target, Some(job.model.concurrency), job.manifest.settings.sampling.max_tokens)
-                .await?;
+            let loaded = connector.load(target, &job.manifest.needs(job.model.concurrency)).await?;
             job.manifest.check_model(&loaded)?;
             Ok(loaded)
         }

@@ -1,13 +1,13 @@
 //! Single calls outside any batch, with the same prompts and retries.
 
-use super::conversation::{Question, Script, flaw};
+use super::conversation::{Question, Script};
+use super::plan::Plan;
 use super::prompts;
 use super::retry::{self, Policy, Tries, Verdict};
 use super::run::Runner;
-use super::start::Plan;
 use crate::batch::journal::{Calculation, Step};
 use crate::error::{Error, Result};
-use crate::model::{Loaded, Reply, Target};
+use crate::model::{Loaded, Needs, Reply, Target};
 use crate::operations::Tags;
 
 /// Somebody is waiting for the answer, so there are fewer retries than in a batch.
@@ -22,9 +22,10 @@ pub(crate) struct Single {
 impl Single {
     pub(crate) async fn new(runner: &mut Runner, target: &Target) -> Result<Self> {
         let plan = Plan::new(Default::default(), Vec::new(), prompts::plain());
-        let settings = plan.settings_for(target.backend())?;
-        let loaded = runner.connector.load(target, Some(1), settings.sampling.max_tokens).await?;
-        Ok(Self { loaded, script: Script::new(&plan.prompts, &settings) })
+        let needs = Needs { concurrency: Some(1), ..plan.needs(target.backend())? };
+        let (loaded, mut settings) = (runner.connector.load(target, &needs).await?, plan.settings);
+        settings.sampling.max_tokens = loaded.max_tokens;
+        Ok(Self { script: Script::new(&plan.prompts, &settings, &loaded.fit.adjustments), loaded })
     }
 
     pub(crate) fn model(&self) -> &str {
@@ -40,7 +41,7 @@ impl Single {
     /// The model's own answer, if it is complete.
     pub(crate) async fn answer(&self, question: &str) -> Result<Option<String>> {
         let reply = self.call(Step::LlmOnly, question).await?;
-        Ok(flaw(&reply).is_none().then_some(reply.content))
+        Ok(reply.flaw().is_none().then_some(reply.content))
     }
 
     async fn call(&self, step: Step, text: &str) -> Result<Reply> {

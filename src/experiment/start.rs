@@ -1,98 +1,16 @@
 //! Starting new batches: everything is checked, and every manifest written, before the first call.
 
-use std::path::PathBuf;
-
-use super::job::{Job, Limits, Opened, Reached, Seat};
+use super::job::{Job, Opened, Reached, Seat};
 use super::outcome::Outcome;
+use super::plan::{Plan, Repeat};
 use super::retry;
 use super::run::{Runner, allow_connections};
-use crate::batch::{self, Batch, Calculator, Folder, Local, Manifest, Modes, Prompts, Settings};
+use crate::batch::{self, Batch, Calculator, Folder, Local, Manifest, Modes};
 use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::model::openrouter::Price;
-use crate::model::{self, Backend, Loaded, Sampling, Target};
-use crate::operations::Operation;
+use crate::model::{Backend, Loaded, Setting, Target};
 use crate::{calculator, extract};
-
-/// What to ask, and how.
-pub(crate) struct Plan {
-    pub(crate) folder: PathBuf,
-    pub(crate) operations: Vec<Operation>,
-    pub(crate) prompts: Prompts,
-    /// Their `max_tokens` is replaced by the one below, or by the backend's default.
-    pub(crate) settings: Settings,
-    pub(crate) max_tokens: Option<u32>,
-    pub(crate) limits: Limits,
-    pub(crate) repeat: Repeat,
-    /// The batch whose errors are asked again.
-    pub(crate) retry_of: Option<Manifest>,
-    pub(crate) study: Option<&'static str>,
-}
-
-/// What to do where the same command has made a batch before.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Repeat {
-    /// Refuse if that batch is unfinished.
-    Refuse,
-    /// Start another.
-    StartAnew,
-    /// Finish that batch if it is unfinished.
-    Continue,
-    /// As `Continue`, and a finished batch stands.
-    Reuse,
-}
-
-/// Both modes, the two-step calculator, temperature 0, and the rest left to the model.
-pub(crate) fn default_settings() -> Settings {
-    let sampling = Sampling {
-        temperature: Some(0.0),
-        max_tokens: 4096,
-        seed: None,
-        thinking: None,
-        reasoning_effort: None,
-        provider: None,
-        extra_body: None,
-    };
-    Settings { modes: Modes::Both, calculator: Calculator::TwoStep, max_rounds: 5, sampling }
-}
-
-impl Plan {
-    pub(crate) fn new(folder: PathBuf, operations: Vec<Operation>, prompts: Prompts) -> Self {
-        let (settings, limits) = (default_settings(), Limits::default());
-        Self {
-            folder,
-            operations,
-            prompts,
-            settings,
-            max_tokens: None,
-            limits,
-            repeat: Repeat::Refuse,
-            retry_of: None,
-            study: None,
-        }
-    }
-
-    /// The settings for one backend, refusing those that it would drop.
-    pub(super) fn settings_for(&self, backend: Backend) -> Result<Settings> {
-        let mut settings = self.settings.clone();
-        let sampling = &mut settings.sampling;
-        // Elsewhere the default leaves room for reasoning.
-        sampling.max_tokens =
-            self.max_tokens.unwrap_or(if backend == Backend::Embedded { 512 } else { 4096 });
-        if sampling.provider.is_some() && backend != Backend::OpenRouter {
-            return Err(Error::input("--provider applies to OpenRouter only; run other models without it"));
-        }
-        if backend == Backend::Embedded
-            && (sampling.reasoning_effort.is_some() || sampling.extra_body.is_some())
-        {
-            return Err(Error::input(
-                "the in-process engine takes neither --reasoning-effort nor --extra-body; leave them out, or use llama-server",
-            ));
-        }
-        model::check_extra_body(sampling, backend)?;
-        Ok(settings)
-    }
-}
 
 /// A model that has passed every check.
 pub(super) struct Candidate {
@@ -109,11 +27,9 @@ pub(crate) async fn start(runner: &mut Runner, plan: Plan, targets: &[Target]) -
         targets.iter().filter(|target| target.backend() == Backend::Embedded).count() > 1;
     let mut candidates: Vec<Candidate> = Vec::new();
     for target in targets {
-        let settings = plan.settings_for(target.backend())?;
-        let loaded =
-            runner.connector.load(target, plan.limits.concurrency, settings.sampling.max_tokens).await?;
+        let loaded = runner.connector.load(target, &plan.needs(target.backend())?).await?;
         let listed = runner.connector.listing(target).await?;
-        if settings.sampling.thinking == Some(false)
+        if plan.settings.sampling.thinking == Some(false)
             && listed.as_ref().is_some_and(|model| model.reasoning_is_mandatory)
         {
             return Err(Error::stopped(format!(
@@ -142,7 +58,8 @@ pub(crate) async fn start(runner: &mut Runner, plan: Plan, targets: &[Target]) -
 
 impl Candidate {
     pub(super) fn new(runner: &Runner, plan: &Plan, loaded: Loaded, operations_sha256: &str) -> Result<Self> {
-        let settings = plan.settings_for(loaded.backend)?;
+        let mut settings = plan.settings.clone();
+        settings.sampling.max_tokens = loaded.max_tokens;
         if settings.calculator == Calculator::Native
             && settings.modes != Modes::LlmOnly
             && loaded.tools == Some(false)
@@ -152,11 +69,15 @@ impl Candidate {
                 loaded.identity.name
             )));
         }
+        let (mut model, mut adjustments) = (loaded.identity.clone(), loaded.fit.adjustments.clone());
         if let Some(original) = &plan.retry_of {
             original.check_model(&loaded)?;
+            (model.name, adjustments) = (original.model.name.clone(), original.adjustments.clone());
         }
+        warnings(&loaded)
+            .for_each(|warning| runner.control.tell(Event::Warning(&format!("{}: {warning}", model.name))));
         let manifest = Manifest {
-            format_version: batch::FORMAT_VERSION,
+            format_version: Manifest::version_for(&adjustments),
             uuid: uuid::Uuid::new_v4(),
             batch_id: String::new(),
             created: batch::now(),
@@ -164,8 +85,9 @@ impl Candidate {
             calculator_version: calculator::VERSION,
             last_number_version: extract::LAST_VERSION,
             backend: loaded.backend,
-            model: loaded.identity.clone(),
+            model,
             settings,
+            adjustments,
             concurrency: runner.concurrency(plan.limits.concurrency, &loaded),
             timeout_seconds: plan
                 .limits
@@ -206,6 +128,21 @@ impl Candidate {
             (_, twin) => Ok(twin),
         }
     }
+}
+
+/// Where a model will not do as the settings say.
+fn warnings(loaded: &Loaded) -> impl Iterator<Item = String> {
+    let ignored = loaded.fit.reasons.iter().map(|(setting, why)| {
+        let what = match setting {
+            Setting::TemplateDate => "the pinned date".into(),
+            setting => format!("--{}", setting.name().replace('_', "-")),
+        };
+        format!("{what} is ignored, and recorded as such: {why}")
+    });
+    let too_small = loaded.context.filter(|context| *context <= loaded.max_tokens).map(|context| {
+        format!("its context holds {context} tokens with the prompt, so no reply can reach --max-tokens")
+    });
+    ignored.chain(too_small)
 }
 
 pub(super) async fn run_candidates(

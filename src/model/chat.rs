@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
+use super::Adjustments;
+
 /// One turn of a conversation, in the shape of the OpenAI chat API.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
@@ -24,6 +26,10 @@ pub struct Message {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<Value>")]
     pub(crate) reasoning_details: Option<Box<RawValue>>,
+    /// Other fields that go back to the server as they came, such as `reasoning_content`.
+    #[serde(flatten, skip_deserializing)]
+    #[schemars(skip)]
+    pub(crate) state: Map<String, Value>,
 }
 
 impl Message {
@@ -34,6 +40,7 @@ impl Message {
             tool_calls: Vec::new(),
             tool_call_id: None,
             reasoning_details: None,
+            state: Map::new(),
         }
     }
 }
@@ -45,6 +52,9 @@ pub(crate) struct ToolCall {
     #[serde(rename = "type")]
     pub(crate) kind: String,
     pub(crate) function: Function,
+    /// Gemini's signature of the thoughts behind the call, which must go back to it unedited.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) extra_content: Option<Value>,
 }
 
 /// The tool that a model named, and its arguments as JSON text.
@@ -70,11 +80,24 @@ pub(crate) struct Sampling {
     pub(crate) extra_body: Option<Map<String, Value>>,
 }
 
+impl Sampling {
+    /// The effort, unless it is `none`, which only says that thinking is off.
+    pub(super) fn effort_level(&self) -> Option<&str> {
+        self.reasoning_effort.as_deref().filter(|effort| *effort != "none")
+    }
+
+    /// A field of `extra_body`, or null.
+    pub(super) fn extra(&self, name: &str) -> &Value {
+        self.extra_body.as_ref().and_then(|extra| extra.get(name)).unwrap_or(&Value::Null)
+    }
+}
+
 /// What a model is asked.
 #[derive(Debug, Clone)]
 pub struct Request {
     pub(crate) messages: Vec<Message>,
     pub(crate) sampling: Arc<Sampling>,
+    pub(crate) adjustments: Arc<Adjustments>,
     /// The tools on offer, as the JSON array of the chat API.
     pub(crate) tools: Option<Arc<RawValue>>,
 }
@@ -117,13 +140,14 @@ pub struct Reply {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reasoning: Option<String>,
     /// As in the chat API: `stop`, `length` if the token limit cut the reply, or `content_filter`.
+    /// A reply with a reason that is not known to mean a whole one is never graded.
     pub finish_reason: Option<String>,
     /// Tokens and cost, as reported.
     pub usage: Usage,
     /// The company that served the call.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) provider: Option<String>,
-    /// The model that OpenRouter says answered.
+    /// The model that OpenRouter says answered, or a server's dated name for the snapshot that did.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) model: Option<String>,
     /// The service's id for the call.
@@ -137,6 +161,12 @@ pub struct Reply {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<Value>")]
     pub(crate) reasoning_details: Option<Box<RawValue>>,
+    /// Fields of a message with tool calls that go back to the server with the tools' results.
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    pub(crate) state: Map<String, Value>,
+    /// Whether the server stopped it for repeating itself, and gave no finish reason.
+    #[serde(skip)]
+    pub(crate) looped: bool,
     /// Set by a backend that can time the call more closely than its caller, without its queue.
     #[serde(skip)]
     pub(crate) latency: Option<Duration>,

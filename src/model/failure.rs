@@ -3,6 +3,8 @@
 use std::fmt::{self, Display};
 use std::time::Duration;
 
+use super::Reply;
+
 /// The stable first word of an `*_error` field.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum ErrorCode {
@@ -104,6 +106,8 @@ pub struct Failure {
     /// What the attempt cost, if that is known: zero for one that is not billed.
     pub(crate) cost: Option<f64>,
     pub(crate) provider: Option<String>,
+    /// The request field that the server does not take.
+    pub(super) rejected_field: Option<&'static str>,
 }
 
 impl Failure {
@@ -119,7 +123,20 @@ impl Failure {
     }
 
     pub(crate) fn new(code: ErrorCode, action: Action, detail: impl Into<String>) -> Self {
-        Self { code, detail: detail.into(), action, wait: None, cost: None, provider: None }
+        Self {
+            code,
+            detail: detail.into(),
+            action,
+            wait: None,
+            cost: None,
+            provider: None,
+            rejected_field: None,
+        }
+    }
+
+    /// This failure in place of a reply that cannot be used, with what that reply cost.
+    pub(crate) fn instead_of(self, reply: &Reply) -> Self {
+        Self { cost: reply.usage.cost, provider: reply.provider.clone(), ..self }
     }
 }
 

@@ -6,22 +6,79 @@ use chrono::{DateTime, Utc};
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
+use super::ending::MALFORMED_CALL;
 use super::wire::{self, text};
-use super::{Action, Backend, ErrorCode, Failure};
+use super::{Action, Backend, ErrorCode, Failure, LOOPED};
 use crate::http::{self, Key};
 use crate::text::excerpt;
 
+/// Errors that are the model's doing, by the server's words. Asking again would give a model that
+/// failed more chances than the others, and leaving them out would raise its accuracy.
+const MODEL_FAULTS: [(&[&str], ErrorCode, &str); 4] = [
+    (&["token repeat limit reached"], ErrorCode::Truncated, LOOPED),
+    (&["max_tokens or model output limit was reached"], ErrorCode::Truncated, ""),
+    (
+        &["error parsing tool call", "failed to parse tool call", "failed to call a function"],
+        ErrorCode::BadExpression,
+        MALFORMED_CALL,
+    ),
+    (
+        &[
+            "failed to parse input at pos",
+            "output that does not match the expected",
+            "unexpected tokens remaining in message header",
+            "model produced invalid content",
+        ],
+        ErrorCode::EmptyResponse,
+        "the model broke its own output format, so the server found no answer",
+    ),
+];
+
+/// Request fields that a server may not take, each with the cure.
+const FIELDS: [(&str, &str); 7] = [
+    ("chat_template_kwargs", "leave out --thinking"),
+    ("max_tokens", "check --max-tokens"),
+    ("temperature", "run with --temperature none"),
+    ("seed", "leave out --seed"),
+    ("reasoning", "choose another --reasoning-effort, or leave out that and --thinking"),
+    ("thinking", "leave out --thinking and --reasoning-effort"),
+    ("tools", "use --calculator two-step"),
+];
+/// How servers say that they do not take a field, or its value.
+const REJECTIONS: [&str; 9] = [
+    "unsupported",
+    "not support",
+    "unknown",
+    "unrecognized",
+    "not permitted",
+    "not allowed",
+    "deprecated",
+    "invalid reasoning",
+    "invalid value",
+];
+
 /// A response that may hold an error, at any of the places where one can be.
 pub(super) struct Fault<'a> {
-    pub(super) status: u16,
-    pub(super) headers: &'a HeaderMap,
+    status: u16,
+    headers: &'a HeaderMap,
     /// Null if the body is not JSON.
-    pub(super) response: &'a Value,
-    pub(super) backend: Backend,
-    pub(super) key: Option<&'a Key>,
+    response: &'a Value,
+    backend: Backend,
+    key: Option<&'a Key>,
 }
 
-impl Fault<'_> {
+impl<'a> Fault<'a> {
+    pub(super) fn new(
+        status: u16,
+        headers: &'a HeaderMap,
+        response: &'a Value,
+        backend: Backend,
+        key: Option<&'a Key>,
+    ) -> Self {
+        // Gemini wraps an error in an array.
+        Self { status, headers, response: response.get(0).unwrap_or(response), backend, key }
+    }
+
     /// The failure that the response reports, if it reports one.
     pub(super) fn failure(&self) -> Option<Failure> {
         let choice = &self.response["choices"][0];
@@ -30,7 +87,7 @@ impl Fault<'_> {
         } else if choice["finish_reason"] != "error" {
             return None;
         } else if choice["native_finish_reason"] == "MALFORMED_FUNCTION_CALL" {
-            Failure::new(ErrorCode::BadExpression, Action::Record, "the model wrote a malformed tool call")
+            Failure::new(ErrorCode::BadExpression, Action::Record, MALFORMED_CALL)
         } else {
             Failure::new(ErrorCode::ServerError, Action::Retry, "the reply ended in an error with no details")
         };
@@ -76,6 +133,11 @@ impl Fault<'_> {
             account(&format!("the daily quota for free models is used up; it resets {}", self.reset_time()))
         };
 
+        if let Some((_, code, detail)) =
+            MODEL_FAULTS.iter().find(|(words, ..)| words.iter().any(|words| says(words)))
+        {
+            return Failure::new(*code, Record, *detail);
+        }
         match metadata["limit_source"].as_str().unwrap_or_default() {
             "openrouter_in_flight_budget" => return passing(RateLimited, Pause),
             "openrouter_key_limit" => return key_cap(),
@@ -119,6 +181,12 @@ impl Fault<'_> {
             400 if says("reasoning is mandatory") => {
                 model(true, "leave out --thinking off, or choose another model")
             }
+            400 if says("enable-auto-tool-choice") => {
+                model(false, "start the server with those flags, or use --calculator two-step")
+            }
+            400 | 422 if let Some((field, cure)) = self.rejected_field(&message) => {
+                Failure { rejected_field: Some(field), ..model(true, cure) }
+            }
             404 if says("no endpoints found") => model(
                 true,
                 "no provider fits: check --provider, --calculator, --max-tokens and --temperature",
@@ -133,6 +201,15 @@ impl Fault<'_> {
             400..500 if !matches!(code, 409 | 425 | 499) => passing(BadRequest, Record),
             _ => passing(ServerError, Retry),
         }
+    }
+
+    /// The field that a server of its own does not take, with the cure. On OpenRouter, the next
+    /// provider may take it.
+    fn rejected_field(&self, message: &str) -> Option<(&'static str, &'static str)> {
+        let words = format!("{} {message}", self.kind().replace('_', " ")).to_lowercase();
+        let named = self.error()["param"].as_str().unwrap_or(&words);
+        let is_rejection = !self.is_openrouter() && REJECTIONS.iter().any(|phrase| words.contains(phrase));
+        FIELDS.into_iter().find(|(field, _)| is_rejection && named.contains(field))
     }
 
     /// The error's type by name, wherever the server put it.
@@ -151,6 +228,13 @@ impl Fault<'_> {
         };
         match self.kind() {
             "authentication" | "invalid_api_key" => 401,
+            // Gemini answers 400 to a wrong key.
+            _ if self.error()["message"]
+                .as_str()
+                .is_some_and(|words| words.contains("pass a valid API key")) =>
+            {
+                401
+            }
             "payment_required" | "insufficient_quota" => 402,
             "permission_denied" => 403,
             "rate_limit_exceeded" => 429,

@@ -27,7 +27,7 @@ pub(crate) struct Identity {
     pub(crate) sha256: Option<String>,
     /// The Hugging Face repository that the weights came from.
     pub(crate) repository: Option<String>,
-    /// That repository's commit, or OpenRouter's dated name for the model.
+    /// That repository's commit, OpenRouter's dated name for the model, or Ollama's id for it.
     pub(crate) revision: Option<String>,
     /// The inference engine and its build, where known.
     pub(crate) engine: Option<String>,
@@ -49,6 +49,13 @@ impl Identity {
         let stem = part_of(stem).map_or(stem, |(start, _)| start);
         let starts = stem.match_indices(['-', '.', '_']).map(|(at, _)| at).filter(|at| *at > 0);
         let found = starts.filter_map(|at| Some((at, quantization_at(&stem[at + 1..])?))).next_back();
+        // Unsloth's `UD-Q4_K_XL` is one name.
+        let found = found.map(|(at, quant)| match at.checked_sub(3).filter(|start| *start > 0) {
+            Some(start) if stem.get(start..=at).is_some_and(|mark| mark.eq_ignore_ascii_case("-UD-")) => {
+                (start, &stem[start + 1..=at + quant.len()])
+            }
+            _ => (at, quant),
+        });
         match found {
             Some((at, quant)) => {
                 let name = [&stem[..at], &stem[at + 1 + quant.len()..]].concat();
@@ -56,6 +63,11 @@ impl Identity {
             }
             None => Self::named(stem),
         }
+    }
+
+    /// The name that batches of format 1 gave an Unsloth file: `NAME-UD:Q4_K_XL`.
+    pub(crate) fn former_name(&self) -> Option<String> {
+        self.name.contains(":UD-").then(|| self.name.replace(":UD-", "-UD:"))
     }
 
     /// Adds a quantisation to an identity that has none.
@@ -100,6 +112,8 @@ mod tests {
             (r"C:\m\qwen2.5-0.5b-instruct-q4_k_m.GGUF", "qwen2.5-0.5b-instruct:Q4_K_M"),
             ("mistral-7b.IQ2_XS-00001-of-00003.gguf", "mistral-7b:IQ2_XS"),
             ("Qwen3-4B_bf16-imatrix.gguf", "Qwen3-4B-imatrix:BF16"),
+            ("Qwen3-4B-UD-Q4_K_XL.gguf", "Qwen3-4B:UD-Q4_K_XL"),
+            ("cloud-Q8_0.gguf", "cloud:Q8_0"),
             ("model.gguf", "model"),
         ] {
             assert_eq!(Identity::of_gguf(path).name, name);

@@ -1,24 +1,34 @@
 //! One call to one model. Nothing here can see an operation, so nothing here can send its result.
 
+mod adjustments;
+mod api;
 mod chat;
+mod dialect;
 #[cfg(feature = "embedded")]
 pub(crate) mod embedded;
+mod ending;
 mod failure;
 mod faults;
 mod identity;
+mod names;
+mod needs;
 pub(crate) mod openrouter;
 mod remote;
 mod server;
 mod target;
+mod template;
 mod wire;
 
 use std::pin::Pin;
 
+pub(crate) use adjustments::{Adjustments, Fit, Setting};
 pub use chat::{Message, Reply, Request, Usage};
 pub(crate) use chat::{Sampling, ToolCall};
+pub(crate) use ending::{LOOPED, NOTHING_GENERATED};
 pub use failure::Failure;
 pub(crate) use failure::{Action, ErrorCode};
 pub(crate) use identity::{Backend, Identity};
+pub(crate) use needs::Needs;
 pub(crate) use target::{Connector, Target};
 pub(crate) use wire::check_extra_body;
 
@@ -40,10 +50,17 @@ pub(crate) struct Loaded {
     pub(crate) model: std::sync::Arc<dyn Model>,
     pub(crate) backend: Backend,
     pub(crate) identity: Identity,
+    /// Another name that batches of format 1 may have for it.
+    pub(crate) former_name: Option<String>,
     /// How many calls to make at once, unless the user says otherwise.
     pub(crate) concurrency: usize,
     /// How many calls it can take before they queue inside it, if that is known.
     pub(crate) slots: Option<usize>,
     /// Whether tools reach the model, if that is known.
     pub(crate) tools: Option<bool>,
+    /// The most tokens of one call, prompt and reply together, if that is known.
+    pub(crate) context: Option<u32>,
+    /// The token limit that was asked for, or else the one that suits it.
+    pub(crate) max_tokens: u32,
+    pub(crate) fit: Fit,
 }

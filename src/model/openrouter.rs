@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::remote::{Api, Remote};
+use super::api::Api;
+use super::dialect::{Dialect, GENERIC, HOSTED_CONCURRENCY, tokens};
+use super::remote::Remote;
 use super::wire::text;
-use super::{Backend, Identity, Loaded};
+use super::{Backend, Fit, Identity, Loaded, Needs, Sampling, Setting};
 use crate::error::{Error, Result};
 use crate::http::{self, Key};
 use crate::text::excerpt;
@@ -15,7 +17,19 @@ use crate::text::excerpt;
 pub(super) const KEY_VARIABLE: &str = "OPENROUTER_API_KEY";
 const ADDRESS_VARIABLE: &str = "OPENROUTER_BASE_URL";
 const DEFAULT_ADDRESS: &str = "https://openrouter.ai/api/v1";
-const DEFAULT_CONCURRENCY: usize = 8;
+
+pub(super) static DIALECT: Dialect = Dialect {
+    options: |sampling, _| {
+        let switch = |on| if on { json!({"enabled": true}) } else { json!({"effort": "none"}) };
+        let effort = sampling.reasoning_effort.as_ref().map(|effort| json!({"effort": effort}));
+        let provider =
+            sampling.provider.as_ref().map(|name| json!({"order": [name], "allow_fallbacks": false}));
+        json!({"reasoning": effort.or(sampling.thinking.map(switch)), "provider": provider})
+    },
+    // Its `reasoning_details` always go back.
+    returned: &[],
+    ..GENERIC
+};
 
 /// One entry of the list of models.
 #[derive(Debug, Clone)]
@@ -25,6 +39,19 @@ pub(crate) struct Listed {
     pub(crate) tools: Option<bool>,
     pub(crate) reasoning_is_mandatory: bool,
     dated_name: Option<String>,
+    /// The request fields that at least one of its providers takes.
+    parameters: Option<Vec<String>>,
+    efforts: Option<Vec<String>>,
+    context: Option<u32>,
+    longest_reply: Option<u32>,
+}
+
+impl Listed {
+    /// The token limit that was asked for, or else one that the model can reach.
+    pub(crate) fn max_tokens(&self, needs: &Needs) -> u32 {
+        let fitting = needs.max_tokens(true, self.context);
+        needs.max_tokens.unwrap_or(fitting.min(self.longest_reply.unwrap_or(fitting)))
+    }
 }
 
 /// US dollars a token at the top provider. Other providers differ, so it gives estimates only.
@@ -58,11 +85,11 @@ impl OpenRouter {
         let key = http::variable(KEY_VARIABLE).map(|key| Key::new(&key, KEY_VARIABLE, &base)).transpose()?;
         let api = Arc::new(Api::new(base, key));
         let models = match api.get("models").await {
-            Ok((status, listing)) => {
+            Ok(listing) => {
                 let models: Vec<_> =
-                    listing["data"].as_array().into_iter().flatten().filter_map(listed).collect();
+                    listing.body["data"].as_array().into_iter().flatten().filter_map(listed).collect();
                 if models.is_empty() {
-                    Err(format!("it answered {status} with no models"))
+                    Err(format!("it answered {} with no models", listing.status))
                 } else {
                     Ok(models)
                 }
@@ -91,19 +118,80 @@ impl OpenRouter {
         })
     }
 
-    pub(super) fn load(&self, name: &str) -> Result<Loaded> {
+    pub(super) async fn load(&self, name: &str, needs: &Needs) -> Result<Loaded> {
         let listed = self.find(name)?;
+        let fit = match listed.filter(|_| !needs.conversations.is_empty()) {
+            Some(listed) => self.fit(listed, &needs.sampling).await,
+            None => Fit::default(),
+        };
         Ok(Loaded {
-            model: Arc::new(Remote::new(self.api.clone(), Backend::OpenRouter, name, name)),
+            model: Arc::new(Remote::new(self.api.clone(), Backend::OpenRouter, &DIALECT, name, name)),
             backend: Backend::OpenRouter,
             identity: Identity {
                 revision: listed.and_then(|model| model.dated_name.clone()),
                 ..Identity::named(name)
             },
-            concurrency: DEFAULT_CONCURRENCY,
+            former_name: None,
+            concurrency: HOSTED_CONCURRENCY,
             slots: None,
             tools: listed.and_then(|model| model.tools),
+            context: listed.and_then(|model| model.context),
+            max_tokens: listed.map_or(needs.max_tokens(true, None), |model| model.max_tokens(needs)),
+            fit,
         })
+    }
+
+    /// OpenRouter drops, without a word, each setting that the provider of a call does not take.
+    async fn fit(&self, model: &Listed, sampling: &Sampling) -> Fit {
+        let answer = self.api.get(&format!("models/{}/endpoints", model.id)).await;
+        let body = answer.map(|answer| answer.body).unwrap_or_default();
+        // `deepinfra` stands for `deepinfra/turbo` too.
+        let may_answer = |endpoint: &&Value| {
+            let tag = endpoint["tag"].as_str().unwrap_or_default();
+            let names = [
+                tag,
+                tag.split('/').next().unwrap_or(tag),
+                endpoint["provider_name"].as_str().unwrap_or(tag),
+            ];
+            sampling
+                .provider
+                .as_ref()
+                .is_none_or(|pinned| names.iter().any(|name| name.eq_ignore_ascii_case(pinned)))
+        };
+        let endpoints: Vec<_> =
+            body["data"]["endpoints"].as_array().into_iter().flatten().filter(may_answer).collect();
+        let lacks = |list: &Option<Vec<String>>, name: &str| {
+            list.as_ref().is_some_and(|all| !all.iter().any(|one| one == name))
+        };
+        let mut fit = Fit::default();
+        for (setting, field) in [
+            (Setting::Temperature, "temperature"),
+            (Setting::Seed, "seed"),
+            (Setting::Thinking, "reasoning"),
+            (Setting::ReasoningEffort, "reasoning"),
+        ] {
+            let without =
+                endpoints.iter().find(|endpoint| lacks(&strings(&endpoint["supported_parameters"]), field));
+            if lacks(&model.parameters, field) {
+                fit.ignore(setting, sampling, "no provider of this model on OpenRouter takes it");
+            } else if let Some(endpoint) = without {
+                let provider = excerpt(endpoint["provider_name"].as_str().unwrap_or("one"), 40);
+                fit.ignore(
+                    setting,
+                    sampling,
+                    format!("its provider {provider} drops it; --provider pins another"),
+                );
+            }
+        }
+        if sampling.effort_level().is_some_and(|effort| lacks(&model.efforts, effort)) {
+            let efforts = excerpt(&model.efforts.clone().unwrap_or_default().join(", "), 100);
+            fit.ignore(
+                Setting::ReasoningEffort,
+                sampling,
+                format!("OpenRouter takes the nearest of {efforts}"),
+            );
+        }
+        fit
     }
 }
 
@@ -133,5 +221,14 @@ fn listed(entry: &Value) -> Option<Listed> {
         tools: entry["supported_parameters"].as_array().map(|all| all.iter().any(|name| name == "tools")),
         reasoning_is_mandatory: entry["reasoning"]["mandatory"] == true,
         dated_name: text(&entry["canonical_slug"]),
+        parameters: strings(&entry["supported_parameters"]),
+        efforts: strings(&entry["reasoning"]["supported_efforts"]),
+        context: tokens(&entry["context_length"]),
+        longest_reply: tokens(&entry["top_provider"]["max_completion_tokens"]),
     })
+}
+
+/// A list of names. An empty one, as a router has, says nothing.
+fn strings(list: &Value) -> Option<Vec<String>> {
+    Some(list.as_array()?.iter().filter_map(text).collect::<Vec<_>>()).filter(|names| !names.is_empty())
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::openrouter::{self, Listed, OpenRouter};
-use super::{Backend, Loaded, server};
+use super::{Backend, Loaded, Needs, server};
 use crate::error::{Error, Result};
 use crate::events::{Event, Listener};
 use crate::http;
@@ -31,17 +31,12 @@ impl Target {
         base_url: Option<&str>,
         api_key_env: Option<&str>,
     ) -> Result<Self> {
-        let is_path = |name: &str| {
-            name.starts_with(['.', '/'])
-                || Path::new(name).is_absolute()
-                || name.to_lowercase().ends_with(".gguf")
-        };
         Ok(match (model, base_url) {
             (Some(name), _) if name.trim().is_empty() => {
                 return Err(Error::input("--model is empty; name a model, or leave the flag out"));
             }
-            (Some(name), _) if name.starts_with("hf:") => Self::Embedded { model: name.into() },
-            (Some(name), _) if is_path(name) => {
+            (Some(name), None) if name.starts_with("hf:") => Self::Embedded { model: name.into() },
+            (Some(name), None) if looks_local(name) => {
                 // A resume may start in another folder.
                 let path = std::path::absolute(name).map_err(|cause| Error::reading(name.as_ref(), cause))?;
                 Self::Embedded { model: path.to_string_lossy().into_owned() }
@@ -56,6 +51,24 @@ impl Target {
             }
             (None, None) => Self::Embedded { model: DEFAULT_MODEL.into() },
         })
+    }
+
+    /// The same for each of several `--model`s. Beside a model that is plainly the server's, an `hf:`
+    /// name or a file on this machine runs in the process.
+    pub(crate) fn all(
+        names: &[String],
+        base_url: Option<&str>,
+        api_key_env: Option<&str>,
+    ) -> Result<Vec<Self>> {
+        if names.is_empty() {
+            return Ok(vec![Self::new(None, base_url, api_key_env)?]);
+        }
+        let is_mixed = names.iter().any(|name| !looks_local(name));
+        let is_here = |name: &str| name.starts_with("hf:") || (looks_local(name) && Path::new(name).exists());
+        let target = |name: &String| {
+            Self::new(Some(name), base_url.filter(|_| !(is_mixed && is_here(name))), api_key_env)
+        };
+        names.iter().map(target).collect()
     }
 
     pub(crate) fn backend(&self) -> Backend {
@@ -75,6 +88,14 @@ impl Target {
     }
 }
 
+/// Whether `name` means a model for the process, when no server is named.
+pub(super) fn looks_local(name: &str) -> bool {
+    name.starts_with("hf:")
+        || name.starts_with(['.', '/'])
+        || Path::new(name).is_absolute()
+        || name.to_lowercase().ends_with(".gguf")
+}
+
 /// Reaches models. Those on OpenRouter share their connections and one copy of its list.
 pub(crate) struct Connector {
     listener: Listener,
@@ -88,23 +109,17 @@ impl Connector {
         Self { listener, services: HashMap::new(), loaded: HashSet::new() }
     }
 
-    /// Makes the model ready, which sends no chat call. `concurrency` and `max_tokens` size the
-    /// in-process engine.
-    pub(crate) async fn load(
-        &mut self,
-        target: &Target,
-        concurrency: Option<usize>,
-        max_tokens: u32,
-    ) -> Result<Loaded> {
+    /// Makes the model ready, which sends no chat call.
+    pub(crate) async fn load(&mut self, target: &Target, needs: &Needs) -> Result<Loaded> {
         match target {
             Target::Embedded { model } => {
                 // A model that has waited for its turn said all that it has to say when it was checked.
                 let is_first = self.loaded.insert(model.clone());
                 let listener = if is_first { self.listener.clone() } else { Arc::new(|_: Event| {}) };
-                embedded(model, concurrency, max_tokens, &listener).await
+                embedded(model, needs, &listener).await
             }
             Target::Server { base_url, api_key_env, model } => {
-                server::load(base_url, api_key_env.as_deref(), model.as_deref(), &self.listener).await
+                server::load(base_url, api_key_env.as_deref(), model.as_deref(), needs, &self.listener).await
             }
             Target::OpenRouter { model, .. } if http::variable(openrouter::KEY_VARIABLE).is_none() => {
                 Err(Error::input(format!(
@@ -113,7 +128,7 @@ impl Connector {
                     openrouter::KEY_VARIABLE
                 )))
             }
-            Target::OpenRouter { model, base_url } => self.service(base_url).await?.load(model),
+            Target::OpenRouter { model, base_url } => self.service(base_url).await?.load(model, needs).await,
         }
     }
 
@@ -144,7 +159,7 @@ impl Connector {
 use super::embedded::load as embedded;
 
 #[cfg(not(feature = "embedded"))]
-async fn embedded(model: &str, _: Option<usize>, _: u32, _: &Listener) -> Result<Loaded> {
+async fn embedded(model: &str, _: &Needs, _: &Listener) -> Result<Loaded> {
     Err(Error::input(format!(
         "{model} is a local model, and this llmcalc was built without llama.cpp. In a checkout, run scripts/quickstart, \
          or install with\n  RUSTFLAGS=\"-C target-cpu=native\" cargo install --locked --path . --features embedded\n\

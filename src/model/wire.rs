@@ -1,23 +1,31 @@
 //! The OpenAI chat format, in both directions. Requests are strict, and replies are read leniently.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
+use std::sync::LazyLock;
 
+use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use super::chat::Function;
-use super::{Backend, Message, Reply, Request, Sampling, ToolCall, Usage};
+use super::dialect::{Dialect, GENERIC};
+use super::{Adjustments, Backend, Message, Reply, Request, Sampling, ToolCall, Usage, openrouter};
 use crate::error::{Error, Result};
 use crate::number::decimal_sum;
 
-/// The body of a chat request.
-pub(super) fn request_body(model: &str, request: &Request, backend: Backend) -> serde_json::Result<Vec<u8>> {
+/// The body of a chat request, with `sampling` in place of the request's own.
+pub(super) fn request_body(
+    model: &str,
+    request: &Request,
+    sampling: &Sampling,
+    dialect: &Dialect,
+) -> serde_json::Result<Vec<u8>> {
     #[derive(Serialize)]
     struct Body<'a> {
         model: &'a str,
         messages: &'a [Message],
-        max_tokens: u32,
         #[serde(skip_serializing_if = "Option::is_none")]
         temperature: Option<f64>,
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -27,47 +35,31 @@ pub(super) fn request_body(model: &str, request: &Request, backend: Backend) -> 
         #[serde(flatten)]
         options: Map<String, Value>,
     }
-    let Sampling { max_tokens, temperature, seed, .. } = *request.sampling;
-    let mut options = dialect_options(&request.sampling, backend);
-    if let Some(extra) = &request.sampling.extra_body {
+    let Sampling { max_tokens, temperature, seed, .. } = *sampling;
+    let mut options = options(dialect, sampling, &request.adjustments);
+    options.insert(dialect.token_limit.into(), max_tokens.into());
+    if let Some(extra) = &sampling.extra_body {
         merge(&mut options, extra);
     }
     let (messages, tools) = (&request.messages, request.tools.as_deref());
     let mut body = Vec::with_capacity(1024);
-    serde_json::to_writer(
-        &mut body,
-        &Body { model, messages, max_tokens, temperature, seed, tools, options },
-    )?;
+    serde_json::to_writer(&mut body, &Body { model, messages, temperature, seed, tools, options })?;
     Ok(body)
 }
 
-/// The settings that OpenRouter and other servers spell differently.
-fn dialect_options(sampling: &Sampling, backend: Backend) -> Map<String, Value> {
-    let mut options = Map::new();
-    let mut set = |name: &str, value: Option<Value>| options.extend(value.map(|value| (name.into(), value)));
-    let effort = sampling.reasoning_effort.as_ref();
-    if backend == Backend::OpenRouter {
-        let switch = |on| if on { json!({"enabled": true}) } else { json!({"effort": "none"}) };
-        set("reasoning", effort.map(|effort| json!({"effort": effort})).or(sampling.thinking.map(switch)));
-        set(
-            "provider",
-            sampling.provider.as_ref().map(|name| json!({"order": [name], "allow_fallbacks": false})),
-        );
-    } else {
-        set("chat_template_kwargs", sampling.thinking.map(|on| json!({"enable_thinking": on})));
-        set("reasoning_effort", effort.map(|effort| json!(effort)));
-    }
+fn options(dialect: &Dialect, sampling: &Sampling, adjustments: &Adjustments) -> Map<String, Value> {
+    let Value::Object(mut options) = (dialect.options)(sampling, adjustments) else { return Map::new() };
+    options.retain(|_, value| !value.is_null());
     options
 }
 
-/// Adds `extra` to `options`, and returns the name of a field that both set, if there is one.
+/// Lays `extra` over `options`, and returns the name of a field that both set, if there is one.
 fn merge<'a>(options: &mut Map<String, Value>, extra: &'a Map<String, Value>) -> Option<&'a str> {
     let mut clash = None;
     for (name, value) in extra {
         match (options.get_mut(name), value) {
-            (None, _) => drop(options.insert(name.clone(), value.clone())),
             (Some(Value::Object(ours)), Value::Object(theirs)) => clash = clash.or(merge(ours, theirs)),
-            (Some(_), _) => clash = Some(name.as_str()),
+            _ => clash = options.insert(name.clone(), value.clone()).map(|_| name.as_str()).or(clash),
         }
     }
     clash
@@ -92,17 +84,35 @@ pub(crate) fn check_extra_body(sampling: &Sampling, backend: Backend) -> Result<
             _ => {}
         }
     }
-    match merge(&mut dialect_options(sampling, backend), extra) {
+    let dialect = if backend == Backend::OpenRouter { &openrouter::DIALECT } else { &GENERIC };
+    match merge(&mut options(dialect, sampling, &Adjustments::default()), extra) {
         Some(name) => refuse(name, "which another flag sets too; keep one of the two"),
         None => Ok(()),
     }
 }
 
+/// A response's body as JSON text. Half of a character, whether bytes or a lone surrogate such as
+/// `\ud83d`, becomes U+FFFD: a tokenizer can split a character, and the rest of the reply is good.
+pub(super) fn decode(body: &[u8]) -> Cow<'_, str> {
+    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i-u)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})")
+            .expect("a constant pattern")
+    });
+    let text = String::from_utf8_lossy(body);
+    if !text.contains("\\u") {
+        return text;
+    }
+    let mend = |escape: &Captures<'_>| escape.get(1).map_or(&escape[0], |_| "\u{fffd}").to_owned();
+    ESCAPE.replace_all(&text, mend).into_owned().into()
+}
+
 /// The reply in a successful response, which is given both parsed and as text.
-pub(super) fn reply(response: &Value, body: &str, request: &Request) -> Reply {
+pub(super) fn reply(response: &Value, body: &str, request: &Request, dialect: &Dialect) -> Reply {
     let choice = &response["choices"][0];
     let message = &choice["message"];
     let tool_calls = tool_calls(&message["tool_calls"], request);
+    let returned = dialect.returned.iter().filter(|name| !tool_calls.is_empty() && !message[name].is_null());
+    let state = returned.map(|name| ((*name).into(), message[name].clone())).collect();
     Reply {
         content: parts(&message["content"], |kind| !matches!(kind, "thinking" | "reasoning")),
         reasoning: text(&message["reasoning"]).or_else(|| text(&message["reasoning_content"])).or_else(
@@ -120,6 +130,8 @@ pub(super) fn reply(response: &Value, body: &str, request: &Request) -> Reply {
         refusal: text(&message["refusal"]),
         reasoning_details: if tool_calls.is_empty() { None } else { reasoning_details(body) },
         tool_calls,
+        state,
+        looped: false,
         latency: None,
     }
 }
@@ -190,6 +202,7 @@ fn tool_calls(calls: &Value, request: &Request) -> Vec<ToolCall> {
                 _ => "{}".into(),
             },
         },
+        extra_content: Some(call["extra_content"].clone()).filter(|extra| !extra.is_null()),
     };
     calls.iter().enumerate().map(read).collect()
 }

@@ -10,12 +10,20 @@ const FEW: usize = 3;
 pub(super) fn findings(summary: &Summary) -> Vec<String> {
     let setups: Vec<_> = summary.scores.chunk_by(|a, b| a.label == b.label).collect();
     let tests = |kind| summary.comparisons.iter().filter(move |test| test.kind == kind);
-    let mut found: Vec<_> = summary.whitespace.iter().map(whitespace).collect();
+    let mut found: Vec<_> = setups.iter().filter_map(|scores| cut_off(summary, scores)).collect();
+    found.extend(summary.whitespace.iter().map(whitespace));
+    let is_measured =
+        |label: &str| summary.scores.iter().all(|score| score.label != label || !is_mostly_cut_off(score));
     let in_whitespace_study = |label: &str| summary.whitespace.iter().any(|row| row.label == label);
     let aided = summary.scores.iter().any(|score| score.mode == Mode::LlmWithCalculator);
     if setups.len() <= FEW {
         for scores in setups.iter().filter(|scores| !in_whitespace_study(&scores[0].label)) {
             let own = |kind| tests(kind).filter(|test| test.a.label == scores[0].label);
+            if !is_measured(&scores[0].label) {
+                let whole = scores.iter().filter(|score| !is_mostly_cut_off(score));
+                found.extend(whole.map(|score| accuracy(std::slice::from_ref(score), aided)));
+                continue;
+            }
             let mut sentences = vec![accuracy(scores, aided)];
             sentences.extend(own(Kind::Mode).map(calculator));
             sentences.extend(extremes(summary, &scores[0]));
@@ -29,7 +37,11 @@ pub(super) fn findings(summary: &Summary) -> Vec<String> {
         found.extend(overall(tests(Kind::Tag), "forms of the same problems"));
     }
     if setups.len() == 2 {
-        found.extend(tests(Kind::Model).map(|test| duel(test, aided)));
+        found.extend(
+            tests(Kind::Model)
+                .filter(|test| is_measured(&test.a.label) && is_measured(&test.b.label))
+                .map(|test| duel(test, aided)),
+        );
     } else {
         found.extend(overall(tests(Kind::Model), "models"));
     }
@@ -50,6 +62,36 @@ pub(super) fn findings(summary: &Summary) -> Vec<String> {
 
 fn is_significant(test: &Comparison) -> bool {
     test.p_holm < SIGNIFICANCE
+}
+
+/// Such a score measures the token limit, and not the model's arithmetic.
+fn is_mostly_cut_off(score: &Score) -> bool {
+    score.cut_off * 2 > score.scored()
+}
+
+/// For one setup's `scores`, if the token limit cost it a fifth of its answers in any mode.
+fn cut_off(summary: &Summary, scores: &[Score]) -> Option<String> {
+    let many = scores.iter().filter(|score| score.cut_off > 0 && score.cut_off * 5 >= score.scored());
+    let parts: Vec<_> = many
+        .map(|score| {
+            let mode = manner_if(scores.len() > 1, score.mode);
+            format!("{} of {}{mode}", count(score.cut_off), amount(score.scored(), "answer"))
+        })
+        .collect();
+    let setup =
+        summary.setups.iter().find(|setup| setup.label == scores[0].label).filter(|_| !parts.is_empty())?;
+    let limit = setup.settings.as_ref().and_then(|settings| settings.get("max_tokens")?.as_u64());
+    let effect = if scores.iter().any(is_mostly_cut_off) {
+        "so its accuracy says little about its arithmetic"
+    } else {
+        "which count against it"
+    };
+    Some(format!(
+        "{} was cut off at the token limit in {}, {effect}. Run it again with a higher --max-tokens{}.",
+        name(&setup.label),
+        parts.join(" and "),
+        limit.map(|limit| format!(" than {limit}")).unwrap_or_default(),
+    ))
 }
 
 fn accuracy(scores: &[Score], name_mode: bool) -> String {
@@ -171,7 +213,7 @@ fn whitespace(row: &Whitespace) -> String {
 }
 
 fn ranking(summary: &Summary, mode: Mode) -> Option<String> {
-    let in_mode = summary.scores.iter().filter(|score| score.mode == mode);
+    let in_mode = summary.scores.iter().filter(|score| score.mode == mode && !is_mostly_cut_off(score));
     let mut scored: Vec<_> = in_mode.filter_map(|score| Some((score.accuracy?.value, score))).collect();
     scored.sort_by(|a, b| b.0.total_cmp(&a.0));
     let ((best, first), (worst, last)) = (scored.first()?, scored.last()?);

@@ -3,7 +3,10 @@
 #![cfg(feature = "embedded")]
 
 mod converting;
+mod daemon;
+mod families;
 mod hub;
+mod ollama;
 mod real;
 mod replies;
 #[path = "../support/mod.rs"]

@@ -1,12 +1,11 @@
 //! The real SmolLM2-135M-Instruct, which is downloaded on first use into the usual cache.
 
-use std::net::TcpListener;
-use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
-use crate::support::{Exits, program};
+use crate::daemon::Daemon;
+use crate::support::Exits;
 use crate::{Batch, Desk};
 
 const MODEL: &str = "hf:HuggingFaceTB/SmolLM2-135M-Instruct";
@@ -16,15 +15,15 @@ const QUESTIONS: [&str; 3] =
 
 static IN_PROCESS: LazyLock<Batch> = LazyLock::new(|| ask(&["--model", MODEL]));
 
-fn ask(model: &[&str]) -> Batch {
+pub(crate) fn ask(model: &[&str]) -> Batch {
     let desk = Desk::new();
     desk.ask(&QUESTIONS);
     desk.batch(desk.run_online().args(model).args(["--max-tokens", "24"]))
 }
 
 /// What holds however the model is reached.
-fn check(batch: &Batch) {
-    assert_eq!(batch.column("model"), json!([NAME, NAME, NAME]));
+pub(crate) fn check(batch: &Batch, name: &str) {
+    assert_eq!(batch.column("model"), json!([name, name, name]));
     assert!(batch.records[0]["llm_only_answer"].as_str().unwrap().contains("Paris"), "{}", batch.records[0]);
     let product = &batch.records[1];
     assert_eq!(product["llm_with_calculator_calculator_result"], 28454, "{product}");
@@ -43,37 +42,27 @@ fn check(batch: &Batch) {
 
 #[test]
 fn the_real_model_answers_in_both_modes_in_the_process() {
-    check(&IN_PROCESS);
+    check(&IN_PROCESS, NAME);
     assert_eq!(IN_PROCESS.manifest["backend"], "embedded");
     assert_eq!(IN_PROCESS.manifest["model"]["repository"], MODEL["hf:".len()..]);
 }
 
-struct LlamaServer(Child);
-
-impl Drop for LlamaServer {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
+/// The GGUF file that the model was converted to.
+pub(crate) fn converted() -> &'static str {
+    let note = IN_PROCESS.ran.stderr.lines().find_map(|line| line.split_once("The converted model is "));
+    note.unwrap().1
 }
 
 #[test]
 fn a_real_llama_server_gives_the_converted_file_the_same_name_and_tokens() {
-    let Some(llama_server) = program("LLMCALC_TEST_LLAMA_SERVER") else { return };
-    let note = IN_PROCESS.ran.stderr.lines().find_map(|line| line.split_once("The converted model is "));
-    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-    let mut command = Command::new(llama_server);
-    command.args(["--model", note.unwrap().1, "--host", "127.0.0.1", "--port", &address.port().to_string()]);
-    command.args(["--threads", "1", "--parallel", "2", "--ctx-size", "2048"]);
-    let mut server = LlamaServer(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
-    // The port opens before the model has loaded, and waiting for that is the run's job.
-    while std::net::TcpStream::connect(address).is_err() {
-        assert_eq!(server.0.try_wait().unwrap(), None, "llama-server has ended");
-        std::thread::sleep(std::time::Duration::from_millis(10));
-    }
-    let url = format!("http://{address}/v1");
+    let Some(server) =
+        Daemon::llama_server(&["--model", converted(), "--parallel", "2", "--ctx-size", "2048"])
+    else {
+        return;
+    };
+    let url = server.url();
     let served = ask(&["--base-url", &url]);
-    check(&served);
+    check(&served, NAME);
     assert_eq!(served.manifest["backend"], "server");
     assert_eq!(served.column("llm_only_prompt_tokens"), IN_PROCESS.column("llm_only_prompt_tokens"));
     // Another build rounds differently, so only some replies are the same. Those must count alike.

@@ -90,9 +90,43 @@ impl Toy {
         toy
     }
 
+    /// It has this chat template and these control tokens, and says `script`, a token for each piece,
+    /// whose last is its end token. After a prompt that ends in a piece, it goes on from there.
+    pub(crate) fn scripted(template: &str, controls: &[&str], script: &[&str]) -> Self {
+        let mut toy = Self::saying(&[]);
+        let words = script.iter().filter(|piece| piece.len() > 1 && !controls.contains(piece));
+        let tokens: Vec<_> = words.chain(controls).zip(256..).collect();
+        let mut added = Vec::new();
+        for &(text, id) in &tokens {
+            if controls.contains(text) {
+                added.push(json!({"id": id, "content": text, "special": true}));
+            } else {
+                toy.tokenizer["model"]["vocab"][text.replace(' ', "Ġ").replace('\n', "Ċ")] = id.into();
+            }
+        }
+        toy.tokenizer["added_tokens"] = added.into();
+        toy.config["max_position_embeddings"] = 16384.into();
+        toy.settings =
+            json!({"bos_token": controls[0], "eos_token": script.last(), "chat_template": template});
+        let id = |piece: &&str| {
+            tokens.iter().find(|(text, _)| *text == piece).map_or(piece.as_bytes()[0].into(), |(_, id)| *id)
+        };
+        let script: Vec<usize> = script.iter().map(id).collect();
+        for last in 0..WIDTH {
+            let place = script.iter().position(|token| *token == last);
+            toy.allow(last, *place.and_then(|place| script.get(place + 1)).unwrap_or(&script[0]));
+        }
+        toy
+    }
+
     /// Lets `next` follow `last`, as likely as any other that may.
     pub(crate) fn allow(&mut self, last: usize, next: usize) {
         self.tensors.get_mut("lm_head.weight").unwrap().1[next * WIDTH + last] = 1.0;
+    }
+
+    /// Makes `next` the likeliest after `last`.
+    pub(crate) fn always(&mut self, last: usize, next: usize) {
+        self.tensors.get_mut("lm_head.weight").unwrap().1[next * WIDTH + last] = 2.0;
     }
 
     /// The files of its repository, with the weights in `parts` files.

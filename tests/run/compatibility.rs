@@ -3,6 +3,7 @@
 
 use serde_json::json;
 
+use crate::support::services::{self, Service};
 use crate::support::{Exits, all_files, assert_valid_batch, repository};
 use crate::{Lab, read};
 
@@ -68,5 +69,16 @@ fn unfinished_batches_of_format_1_resume_where_they_stopped() {
         .filter(|chat| chat.model == "acme/small")
         .map(|chat| chat.request.json()["seed"].clone());
     assert_eq!(seeds.collect::<Vec<_>>(), [7; 7]);
+    lab.command("check batches").exits(0);
+}
+
+#[test]
+fn an_unfinished_batch_of_format_2_resumes_in_its_dialect() {
+    let (lab, service) = (lab_with("format-2/unfinished"), Service::start(services::openai));
+    lab.command(&format!("resume --base-url {}/v1 --model o4-mini", service.server.url())).exits(0);
+    lab.assert_all_right(3);
+    let chats = service.take_chats();
+    assert!(chats.len() == 5 && chats.iter().all(|chat| chat["reasoning_effort"] == "low"));
+    assert_valid_batch(&lab.files()[0]);
     lab.command("check batches").exits(0);
 }

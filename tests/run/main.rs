@@ -5,7 +5,9 @@ mod support;
 
 mod ask;
 mod compatibility;
+mod dialects;
 mod durability;
+mod endings;
 mod failures;
 mod folder;
 mod library;
@@ -15,6 +17,7 @@ mod prompts;
 mod records;
 mod secrets;
 mod server;
+mod settings;
 mod studies;
 
 use std::path::{Path, PathBuf};
@@ -22,6 +25,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
+use support::http::Server;
 use support::openrouter::{Chat, OpenRouter, Play};
 use support::{Exits, Ran, batch_files, json_lines};
 
@@ -67,6 +71,11 @@ impl Lab {
     /// `run` on `acme/small`, with short waits between retries.
     fn run(&self, more: &str) -> Command {
         self.command(&format!("run ops.json --model acme/small --retry-delay 0.002 {more}"))
+    }
+
+    /// `run` on the API at `/v1` of `server`.
+    fn run_on(&self, server: &Server, more: &str) -> Command {
+        self.command(&format!("run ops.json --retry-delay 0.002 --base-url {}/v1 {more}", server.url()))
     }
 
     fn files(&self) -> Vec<PathBuf> {

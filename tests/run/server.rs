@@ -34,10 +34,6 @@ fn llama_server(chat: impl Fn(&Request) -> Response + Send + Sync + 'static) -> 
     })
 }
 
-fn on(lab: &Lab, server: &Server, more: &str) -> std::process::Command {
-    lab.command(&format!("run ops.json --retry-delay 0.002 --base-url {}/v1 {more}", server.url()))
-}
-
 #[test]
 fn it_waits_for_the_load_matches_the_slots_and_records_the_model_that_is_loaded() {
     let (lab, bodies) = (Lab::solving(2), Arc::new(Mutex::new(Vec::new())));
@@ -46,7 +42,7 @@ fn it_waits_for_the_load_matches_the_slots_and_records_the_model_that_is_loaded(
         log.lock().unwrap().push(request.json());
         reply(FILE)
     });
-    on(&lab, &server, "--concurrency 9 --thinking off")
+    lab.run_on(&server, "--concurrency 9 --thinking off")
         .exits(0)
         .says("waiting for the server")
         .says("the concurrency is 2");
@@ -63,12 +59,12 @@ fn it_waits_for_the_load_matches_the_slots_and_records_the_model_that_is_loaded(
 fn a_name_that_contradicts_the_loaded_model_is_refused() {
     let (lab, server) = (Lab::solving(1), llama_server(|_| reply(FILE)));
     for name in ["gpt-4o", "Tiny-1B:Q8_0", "Tiny"] {
-        on(&lab, &server, &format!("--model {name}")).exits(2).says("the server has Tiny-1B:Q4_K_M");
+        lab.run_on(&server, &format!("--model {name}")).exits(2).says("the server has Tiny-1B:Q4_K_M");
     }
-    on(&lab, &server, "--calculator native").exits(2).says("cannot call tools");
+    lab.run_on(&server, "--calculator native").exits(2).says("cannot call tools");
     assert!(lab.records().is_empty());
     for name in ["tiny-1b", "Tiny-1B:Q4_K_M", "owner/Tiny-1B", "Tiny-1B-Q4_K_M"] {
-        on(&lab, &server, &format!("--model {name}")).exits(0);
+        lab.run_on(&server, &format!("--model {name}")).exits(0);
     }
 }
 
@@ -79,7 +75,7 @@ fn a_server_that_changes_its_model_stops_the_batch() {
         Lab::solving(4),
         llama_server(move |_| reply(if calls.fetch_add(1, Ordering::SeqCst) < 2 { FILE } else { "other" })),
     );
-    on(&lab, &server, "--modes llm-only --concurrency 1").exits(3).says("another model");
+    lab.run_on(&server, "--modes llm-only --concurrency 1").exits(3).says("another model");
     assert_eq!(lab.records().len(), 2);
 }
 
@@ -96,9 +92,9 @@ fn a_server_with_several_models_needs_a_name_and_gets_its_own_key() {
         "/v1/chat/completions" => reply(request.json()["model"].as_str().unwrap()),
         _ => Response::bytes(404, ""),
     });
-    on(&lab, &server, "--model qwen3").exits(3).says("--api-key-env");
+    lab.run_on(&server, "--model qwen3").exits(3).says("--api-key-env");
     let keyed = |more: &str, code| {
-        on(&lab, &server, &format!("--api-key-env OWN {more}")).env("OWN", "own-key").exits(code)
+        lab.run_on(&server, &format!("--api-key-env OWN {more}")).env("OWN", "own-key").exits(code)
     };
     keyed("", 2).says("choose with --model");
     keyed("--model qwen3 --model big-70b", 0);
@@ -108,7 +104,7 @@ fn a_server_with_several_models_needs_a_name_and_gets_its_own_key() {
 #[test]
 fn a_resume_finds_a_server_that_has_moved() {
     let (lab, old) = (Lab::solving(2), llama_server(|_| Response::bytes(401, "")));
-    on(&lab, &old, "").exits(3);
+    lab.run_on(&old, "").exits(3);
     old.stop();
     lab.command("resume").exits(3).says("start the server");
     let new = llama_server(|_| reply(FILE));
@@ -122,7 +118,20 @@ fn a_server_that_only_chats_takes_the_users_word_with_a_warning() {
     let hang_up = || crate::support::faults::Fault::NoResponse.response();
     let server =
         Server::start(move |request| if request.method == "POST" { reply("any") } else { hang_up() });
-    on(&lab, &server, "").exits(2).says("name one with --model");
-    on(&lab, &server, "--model mine").exits(0).says("recorded unchecked");
+    lab.run_on(&server, "").exits(2).says("name one with --model");
+    lab.run_on(&server, "--model mine").exits(0).says("recorded unchecked");
     assert_eq!(lab.records()[0]["model"], "mine");
+}
+
+#[test]
+fn a_name_that_looks_like_a_file_goes_to_the_server_that_was_named() {
+    let (lab, server) = (Lab::solving(1), llama_server(|_| reply(FILE)));
+    std::fs::write(lab.path("Other-Q8_0.gguf"), "GGUF").unwrap();
+    for name in ["Other-Q8_0.gguf", "./Other-Q8_0.gguf", "hf:acme/other"] {
+        lab.run_on(&server, &format!("--model {name}")).exits(2).says("leave out --base-url");
+    }
+    for name in ["Tiny-1B-Q4_K_M.gguf", FILE] {
+        lab.run_on(&server, &format!("--model {name}")).exits(0);
+    }
+    assert_eq!([&lab.manifest(0)["backend"], &lab.manifest(1)["backend"]], ["server"; 2]);
 }

@@ -5,6 +5,7 @@
 pub mod faults;
 pub mod http;
 pub mod openrouter;
+pub mod services;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -96,9 +97,8 @@ pub fn public_data(path: &str) -> Option<PathBuf> {
     Some(path)
 }
 
-/// A program that `scripts/test` provides, by its variable: `LLMCALC_TEST_PYTHON`,
-/// `LLMCALC_TEST_LLAMA_SERVER` or `LLMCALC_TEST_CHROMIUM`. Without it the test skips, or under
-/// `LLMCALC_TEST_STRICT` fails.
+/// A program or a folder that `scripts/test` provides, by its variable, such as `LLMCALC_TEST_PYTHON`.
+/// Without it the test skips, or under `LLMCALC_TEST_STRICT` fails.
 pub fn program(variable: &str) -> Option<PathBuf> {
     let path = std::env::var_os(variable).filter(|path| !path.is_empty());
     if path.is_none() {

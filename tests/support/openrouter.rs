@@ -99,6 +99,7 @@ impl OpenRouter {
                 shared.lock().unwrap().at_once -= 1;
                 response
             }
+            "/api/v1/models/acme/large/endpoints" => Response::json(200, &endpoints()),
             _ => error(404, "Not found", json!({})),
         });
         Self { server, state }
@@ -135,9 +136,10 @@ fn listing() -> Value {
         let pricing = json!({"prompt": prompt.to_string(), "completion": completion.to_string()});
         json!({"id": id, "canonical_slug": format!("{id}-2026"), "pricing": pricing, "supported_parameters": parameters})
     };
-    let all = ["max_tokens", "temperature", "tools"];
-    let mut thinker = model("acme/thinker", PRICES, &all);
-    thinker["reasoning"] = json!({"mandatory": true});
+    let all = ["max_tokens", "temperature", "seed", "reasoning", "tools"];
+    let mut thinker = model("acme/thinker", PRICES, &["max_tokens", "reasoning", "tools"]);
+    thinker["reasoning"] = json!({"mandatory": true, "supported_efforts": ["low", "high"]});
+    thinker["top_provider"] = json!({"max_completion_tokens": 3000});
     json!({"data": [
         model("openai/gpt-4o-mini", PRICES, &all),
         model("acme/small", PRICES, &all),
@@ -147,6 +149,20 @@ fn listing() -> Value {
         model("openrouter/auto", (-1.0, -1.0), &all),
         thinker,
     ]})
+}
+
+fn endpoints() -> Value {
+    let endpoint = |name: &str, parameters: &[&str]| json!({"provider_name": name, "tag": name.to_lowercase(), "supported_parameters": parameters});
+    let (exact, lax) = (endpoint("Acme", &["temperature", "seed"]), endpoint("Lax", &["temperature"]));
+    json!({"data": {"endpoints": [exact, lax]}})
+}
+
+/// The message that a model which gets everything right sends for `request`.
+pub fn right_message(request: &Request) -> Value {
+    let mut reply = success(&arrive(request, &mut State::default()), None);
+    let mut message = reply["choices"][0]["message"].take();
+    message.as_object_mut().unwrap().retain(|name, _| !name.starts_with("reasoning"));
+    message
 }
 
 fn arrive(request: &Request, state: &mut State) -> Chat {

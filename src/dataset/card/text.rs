@@ -94,6 +94,11 @@ fn notes(manifest: &Manifest, rows: u64) -> String {
         serde_json::json!(manifest.backend).as_str().map(|backend| format!("backend `{backend}`")),
         named("weights", &manifest.model.repository),
         named("revision", &manifest.model.revision),
+        named("chat template dated", &manifest.adjustments.template_date.map(|date| date.to_string())),
+        named(
+            "not in force:",
+            &Some(manifest.adjustments.ignored_settings.join(", ")).filter(|names| !names.is_empty()),
+        ),
         Some(format!("concurrency {}", manifest.concurrency)),
         Some(format!(
             "llmcalc {} (calculator {}, last-number rule {})",
@@ -182,8 +187,8 @@ fn fields() -> String {
 fn errors() -> String {
     let rows = ErrorCode::ALL.map(|error| {
         let meaning = match error {
-            ErrorCode::Truncated => "The token limit cut the reply off. Its text and last number are kept",
-            ErrorCode::EmptyResponse => "The reply had no text",
+            ErrorCode::Truncated => "The token limit cut the reply off, or the server did because it went round in a loop. Its text and last number are kept",
+            ErrorCode::EmptyResponse => "The reply had no text. With the detail `no token was generated`, that is the infrastructure's doing",
             ErrorCode::Refused => "The model declined, or a content filter stopped it",
             ErrorCode::BadExpression => "The reply held no expression that the calculator could evaluate",
             ErrorCode::ToolLimit => "The model was still calling the calculator at the limit of rounds",

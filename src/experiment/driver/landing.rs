@@ -6,12 +6,14 @@ use super::{Driver, Held, Landed, Open, Waiting};
 use crate::batch::journal::{Attempt, Call, Entry};
 use crate::batch::{self, Mode};
 use crate::error::Result;
-use crate::experiment::conversation::flaw;
 use crate::experiment::retry::{Tries, Verdict};
-use crate::model::{Action, Backend, ErrorCode, Failure, Reply, Request, Usage};
+use crate::model::{Action, Backend, ErrorCode, Failure, Reply, Request, Sampling, Usage};
+use crate::text::excerpt;
 
 /// So many calls that fail for good with no reply in between are an outage, and stop the batch.
 const OUTAGE: usize = 20;
+/// A warning comes once so many replies in a mode, and a fifth of them, were cut off.
+const MANY_CUT_OFF: u64 = 3;
 
 impl Driver<'_> {
     pub(super) fn land(&mut self, landed: Landed) -> Result<()> {
@@ -19,15 +21,20 @@ impl Driver<'_> {
         self.bill(&open.request, bound, &outcome);
         match outcome {
             Ok(reply)
-                if flaw(&reply) == Some(ErrorCode::EmptyResponse)
-                    && open.tries.may_retry_once(ErrorCode::EmptyResponse, self.policy) =>
+                if let Some((code @ ErrorCode::EmptyResponse, detail)) = reply.flaw()
+                    && open.tries.may_retry_once(code, self.policy) =>
             {
-                let failure = Failure::new(ErrorCode::EmptyResponse, Action::RetryOnce, "");
-                self.failed(
-                    open,
-                    began,
-                    Failure { cost: reply.usage.cost, provider: reply.provider, ..failure },
-                )
+                self.failed(open, began, Failure::new(code, Action::RetryOnce, detail).instead_of(&reply))
+            }
+            Ok(ref reply)
+                if let (Some(before), Some(now)) = (&self.past.snapshot, &reply.model)
+                    && before != now =>
+            {
+                let [before, now] = [before, now].map(|name| excerpt(name, 80));
+                let reason = format!(
+                    "the name now stands for {now}, and a batch holds one model; resume with --model {before}"
+                );
+                self.failed(open, began, Failure::stop(reason).instead_of(reply))
             }
             Ok(reply) => self.replied(*open, reply),
             Err(failure) => self.failed(open, began, failure),
@@ -62,9 +69,7 @@ impl Driver<'_> {
         self.window.widen();
         self.replies[mode as usize] += 1;
         self.past.answered[mode as usize] = true;
-        if self.manifest.settings.sampling.thinking == Some(false) && shows_reasoning(&reply) {
-            self.warn_once("reasoning came back although thinking is off");
-        }
+        self.warn_of(&reply, mode);
         let (error, calculations) = self.script.conclude(open.step, &reply, &open.calls);
         let call = Call {
             attempts: open.tries.failed + 1,
@@ -75,6 +80,24 @@ impl Driver<'_> {
         };
         self.end_call(open, call)?;
         self.release(Some(mode))
+    }
+
+    /// Says at once if replies show that the settings do not suit the model.
+    fn warn_of(&mut self, reply: &Reply, mode: Mode) {
+        let Sampling { thinking, max_tokens, .. } = self.manifest.settings.sampling;
+        if thinking == Some(false) && shows_reasoning(reply) {
+            self.warn_once("reasoning came back although thinking is off");
+        }
+        if reply.flaw() == Some((ErrorCode::Truncated, "")) {
+            self.cut_off[mode as usize] += 1;
+            let (cut_off, replies) = (self.cut_off[mode as usize], self.replies[mode as usize]);
+            if cut_off >= MANY_CUT_OFF.min(self.manifest.operation_count) && cut_off * 5 >= replies {
+                self.warn_once(&format!(
+                    "many replies are cut off at the limit of {max_tokens} tokens, which counts against the model; \
+                     to give it room, press Ctrl-C and run again with a higher --max-tokens"
+                ));
+            }
+        }
     }
 
     fn failed(&mut self, mut open: Box<Open>, began: Instant, failure: Failure) -> Result<()> {

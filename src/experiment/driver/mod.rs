@@ -86,9 +86,11 @@ pub(super) struct Driver<'a> {
     held: Vec<Held>,
     /// Replies in this run, in each mode.
     replies: [u64; 2],
+    /// How many of them the token limit cut off.
+    cut_off: [u64; 2],
     paused_until: Option<Instant>,
     stop: Option<Stop>,
-    warned: Vec<&'static str>,
+    warned: Vec<String>,
     reported: Instant,
 }
 
@@ -103,7 +105,7 @@ impl<'a> Driver<'a> {
         };
         let mut driver = Self {
             control,
-            script: Script::new(&job.manifest.prompts, &job.manifest.settings),
+            script: Script::new(&job.manifest.prompts, &job.manifest.settings, &job.manifest.adjustments),
             writer: job.writer,
             manifest: job.manifest,
             model: loaded.model,
@@ -119,6 +121,7 @@ impl<'a> Driver<'a> {
             places_kept: 0,
             held: Vec::new(),
             replies: [0; 2],
+            cut_off: [0; 2],
             paused_until: None,
             stop: None,
             warned: Vec::new(),
@@ -273,7 +276,7 @@ impl<'a> Driver<'a> {
         }
         let record = observation::record(&self.manifest, self.experiment_id(position), operation, &calls);
         self.writer.record(&record)?;
-        self.past.progress.count_record(&record);
+        self.past.progress.count_record(record.faults());
         Ok(())
     }
 
@@ -300,9 +303,9 @@ impl<'a> Driver<'a> {
         }
     }
 
-    fn warn_once(&mut self, warning: &'static str) {
-        if !self.warned.contains(&warning) {
-            self.warned.push(warning);
+    fn warn_once(&mut self, warning: &str) {
+        if !self.warned.iter().any(|earlier| earlier == warning) {
+            self.warned.push(warning.into());
             self.control.tell(Event::Warning(&format!("{}: {warning}", self.manifest.model.name)));
         }
     }

@@ -10,28 +10,70 @@ pub(super) const DEFAULT_QUANTIZATION: &str = "Q8_0";
 /// What most repositories have, and llama.cpp's own default.
 const SECOND_CHOICE: &str = "Q4_K_M";
 
+/// Kinds of small model that only guess ahead for the real one, as words in a file's path.
+const DRAFT_KINDS: [&str; 3] = ["eagle", "dflash", "dspark"];
+/// The same, but these words also stand in the names of whole models that have such a part built in.
+const MAYBE_DRAFT_KINDS: [&str; 3] = ["mtp", "draft", "speculative"];
+
+/// What a GGUF file's path says that it is.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Kind {
+    Model,
+    /// It is taken for a model if the user names it, or no file is more surely one.
+    MaybeDraft,
+    /// A draft model, a vision projector or an importance matrix.
+    Accessory,
+}
+
+fn kind(file: &str) -> Kind {
+    let path = file.to_ascii_lowercase();
+    let (folders, name) = path.rsplit_once('/').unwrap_or(("", &path));
+    let words: Vec<_> = name.split(['-', '_', '.']).collect();
+    // A kind may have a version, as in `eagle3`.
+    let is_of =
+        |kinds: [&str; 3], word: &str| kinds.contains(&word.trim_end_matches(|c: char| c.is_ascii_digit()));
+    // Eagle is also the name of some whole models.
+    let is_draft = |word: &str| is_of(DRAFT_KINDS, word) && word != "eagle";
+    let mut leading = folders.split('/').chain(words.first().copied());
+    let is_matrix = words.contains(&"imatrix")
+        && (words[0] == "imatrix" || Identity::of_gguf(file).quantization.is_none());
+    if name.contains("mmproj")
+        || is_matrix
+        || words.iter().any(|word| is_draft(word))
+        || leading.any(|word| is_draft(word) || is_of(MAYBE_DRAFT_KINDS, word))
+    {
+        Kind::Accessory
+    } else if words.iter().any(|word| is_of(MAYBE_DRAFT_KINDS, word)) {
+        Kind::MaybeDraft
+    } else {
+        Kind::Model
+    }
+}
+
 /// The GGUF models among some files.
 pub(super) struct Offer<'a> {
     /// Of each model, its file or its first part, and the label that picks it.
     models: Vec<(&'a str, String)>,
+    /// The files that may be drafts for those.
+    doubtful: Vec<&'a str>,
 }
 
 impl<'a> Offer<'a> {
     pub(super) fn new(files: &'a [String]) -> Self {
-        let is_model = |file: &&String| {
-            let name = file.rsplit('/').next().unwrap_or(file).to_ascii_lowercase();
-            // Repositories also hold vision projectors and importance matrices in this format.
-            name.ends_with(".gguf")
-                && !name.contains("mmproj")
-                && !name.starts_with("imatrix")
+        let is_whole = |file: &&String| {
+            file.to_ascii_lowercase().ends_with(".gguf")
                 && parts(file).first() == Some(*file)
                 && parts(file).iter().all(|part| files.contains(part))
         };
-        let label = |file: &str| {
+        let whole =
+            files.iter().filter(is_whole).map(String::as_str).filter(|file| kind(file) != Kind::Accessory);
+        let surest = whole.clone().map(kind).min();
+        let (models, doubtful): (Vec<_>, _) = whole.partition(|file| Some(kind(file)) == surest);
+        let labelled = |file| {
             let identity = Identity::of_gguf(file);
-            identity.quantization.unwrap_or(identity.name)
+            (file, identity.quantization.unwrap_or(identity.name))
         };
-        Self { models: files.iter().filter(is_model).map(|file| (file.as_str(), label(file))).collect() }
+        Self { models: models.into_iter().map(labelled).collect(), doubtful }
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -51,7 +93,12 @@ impl<'a> Offer<'a> {
             whole.strip_suffix(ending).is_some_and(|rest| rest.is_empty() || rest.ends_with(['-', '.', '/']))
         };
         let named = files(&|file, _| file.eq_ignore_ascii_case(wanted));
-        let choices = [named, files(&|_, label| label.eq_ignore_ascii_case(wanted)), files(&has_ending)];
+        let labelled = files(&|_, label| label.eq_ignore_ascii_case(wanted));
+        // A doubtful file takes more than a quantisation to name it.
+        let spells_doubt = kind(&format!("model-{wanted}")) == Kind::MaybeDraft;
+        let doubtful =
+            self.doubtful.iter().copied().filter(|file| spells_doubt && has_ending(file, "")).collect();
+        let choices = [named, labelled, files(&has_ending), doubtful];
         let mut found = choices.into_iter().find(|found| !found.is_empty()).unwrap_or_default();
         // One model is often there twice: whole, and in parts.
         found.sort_by_key(|file| (Identity::of_gguf(file).name, split(file).is_some()));
@@ -115,12 +162,13 @@ mod tests {
             ("Q4_K_M", "m-q4_k_m.gguf"),
             ("f16", "m-F16.gguf"),
             ("UD-Q4_K_XL", "m-UD-Q4_K_XL.gguf"),
+            ("Q4_K_XL", "m-UD-Q4_K_XL.gguf"),
             ("m-BF16.gguf", "m-BF16.gguf"),
             ("Q6_K", "Q6_K/m-Q6_K-00001-of-00002.gguf"),
         ] {
             assert_eq!(chosen(files, Some(wanted)).as_deref(), Ok(file));
         }
-        let missing = "it has no K_M, only BF16, F16, Q4_K, Q4_K_M, Q4_K_XL, Q6_K";
+        let missing = "it has no K_M, only BF16, F16, Q4_K, Q4_K_M, Q6_K, UD-Q4_K_XL";
         assert_eq!(chosen(files, Some("K_M")), Err(missing.into()));
     }
 
@@ -133,6 +181,29 @@ mod tests {
             ("m-Q8_0-00001-of-00001.gguf m-Q8_0.gguf", "m-Q8_0.gguf"),
         ] {
             assert_eq!(chosen(files, None).as_deref(), Ok(file));
+        }
+    }
+
+    #[test]
+    fn drafts_and_projectors_are_never_taken_for_the_model() {
+        for (files, file) in [
+            ("eagle3-gpt-oss-20b-Q8_0.gguf gpt-oss-20b-MXFP4.gguf", "gpt-oss-20b-MXFP4.gguf"),
+            ("mtp-m-Q8_0.gguf dflash-m-Q8_0.gguf m-dspark-Q8_0.gguf m-Q4_K_M.gguf", "m-Q4_K_M.gguf"),
+            ("MTP/m-Q8_0.gguf dflash2/m-DFlash2-Q8_0.gguf m-mmproj-Q8_0.gguf m-Q2_K.gguf", "m-Q2_K.gguf"),
+            (
+                "m-mtp-Q8_0.gguf m-draft-Q8_0.gguf m-imatrix.gguf m-Q3_K_M-imatrix.gguf",
+                "m-Q3_K_M-imatrix.gguf",
+            ),
+            ("m-MTP-Q8_0.gguf m-MTP-Q4_K_M.gguf mmproj-BF16.gguf", "m-MTP-Q8_0.gguf"),
+            ("Eagle-7B-Q8_0.gguf", "Eagle-7B-Q8_0.gguf"),
+            ("m-UD-Q4_K_M.gguf m-Q4_K_M.gguf", "m-Q4_K_M.gguf"),
+        ] {
+            assert_eq!(chosen(files, None).as_deref(), Ok(file));
+        }
+        let files = "m-Q4_K_M.gguf m-MTP-Q8_0.gguf";
+        assert_eq!(chosen(files, Some("Q8_0")), Err("it has no Q8_0, only Q4_K_M".into()));
+        for wanted in ["MTP-Q8_0", "m-MTP-Q8_0.gguf"] {
+            assert_eq!(chosen(files, Some(wanted)).as_deref(), Ok("m-MTP-Q8_0.gguf"));
         }
     }
 

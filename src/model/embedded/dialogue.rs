@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
+use std::ops::Range;
 
 use llama_cpp_2::model::LlamaModel;
 use llama_cpp_2::token::LlamaToken as Token;
@@ -10,8 +11,13 @@ use llama_cpp_2::vocab::LlamaVocab;
 use regex::{Captures, Regex};
 
 use super::reasoning::Markers;
-use super::template::{CHATML, Switches, Template};
-use crate::model::Request;
+use crate::model::template::Template;
+use crate::model::{Fit, Needs, Request, Setting};
+
+/// For a model without a template, as in llama-server.
+const CHATML: &str = "{% for message in messages %}\
+    {{ '<|im_start|>' + message.role + '\n' + message.content + '<|im_end|>\n' }}\
+    {% endfor %}{{ '<|im_start|>assistant\n' }}";
 
 /// While a template is rendered, each control token that a message spells out is replaced by its
 /// number between two of these. Unicode reserves the character for such uses.
@@ -27,7 +33,7 @@ pub(super) struct Prompt {
 pub(super) struct Dialogue<'a> {
     vocabulary: LlamaVocab<'a>,
     template: Template,
-    markers: Option<&'static Markers>,
+    markers: Markers,
     controls: HashMap<String, Token>,
     /// Matches the text of any control token, and `HIDDEN`.
     control_text: Regex,
@@ -59,6 +65,18 @@ impl<'a> Dialogue<'a> {
         Ok(Self { vocabulary, template, markers, controls, control_text, has_template })
     }
 
+    /// What the template makes of a batch's settings.
+    pub(super) fn fit(&self, needs: &Needs) -> crate::Result<Fit> {
+        self.template.fit(needs)
+    }
+
+    /// Whether the model may reason before it answers. Some do though only their vocabulary shows it.
+    pub(super) fn may_think(&self, needs: &Needs, fit: &Fit) -> bool {
+        let is_off = needs.sampling.thinking == Some(false) && !fit.adjustments.ignores(Setting::Thinking);
+        !is_off
+            && (self.markers.are_declared || self.vocabulary.tokenize(b"</think>", false, true).len() == 1)
+    }
+
     /// Only the template can write a control token: in a message, `<|im_end|>` is ten characters.
     pub(super) fn prompt(&self, request: &Request) -> Result<Prompt, minijinja::Error> {
         let mut hidden = Vec::new();
@@ -69,10 +87,8 @@ impl<'a> Dialogue<'a> {
         let turns = request.messages.iter().map(|message| {
             (message.role.as_str(), self.control_text.replace_all(&message.content, &mut hide).into_owned())
         });
-        let sampling = &request.sampling;
-        let switches =
-            Switches { thinking: sampling.thinking, reasoning_effort: sampling.reasoning_effort.as_deref() };
-        let text = self.template.render(turns.collect(), switches)?;
+        let variables = request.adjustments.variables(&request.sampling);
+        let text = self.template.render(turns.collect(), &variables, request.adjustments.template_date)?;
 
         let mut tokens = Vec::new();
         let mut start = 0;
@@ -92,10 +108,7 @@ impl<'a> Dialogue<'a> {
         if self.vocabulary.should_add_bos() && bos.0 >= 0 && tokens.first() != Some(&bos) {
             tokens.insert(0, bos);
         }
-        Ok(Prompt {
-            tokens,
-            opens_reasoning: self.markers.is_some_and(|markers| markers.are_opened_by(&text)),
-        })
+        Ok(Prompt { tokens, opens_reasoning: self.markers.are_opened_by(&text) })
     }
 
     /// `text` without the white space that the control tokens around it swallow.
@@ -113,19 +126,29 @@ impl<'a> Dialogue<'a> {
 
     /// A reply's reasoning and its answer. Bytes that are no whole character become U+FFFD.
     pub(super) fn reply(&self, tokens: &[Token], opens_reasoning: bool) -> (Option<String>, String) {
-        let mut bytes = Vec::new();
+        let (mut bytes, mut controls) = (Vec::new(), Vec::new());
         for &token in tokens.iter().filter(|token| !self.ends_reply(**token)) {
-            let piece = self.vocabulary.token_to_piece(token, true, None);
-            let is_marker = |markers: &Markers| markers.include(&String::from_utf8_lossy(&piece));
-            if !self.vocabulary.is_control(token) || self.markers.is_some_and(is_marker) {
-                bytes.extend(piece);
-            }
+            let start = bytes.len();
+            bytes.extend(self.vocabulary.token_to_piece(token, true, None));
+            controls.extend(self.vocabulary.is_control(token).then_some(start..bytes.len()));
         }
-        let text = String::from_utf8_lossy(&bytes);
-        let (reasoning, answer) =
-            self.markers.map_or((None, &*text), |markers| markers.split(&text, opens_reasoning));
-        (reasoning.map(Into::into), answer.into())
+        let parts = self.markers.split(&bytes, opens_reasoning);
+        let text = |part| without_controls(&bytes, part, &controls);
+        let reasoning = parts.reasoning.into_iter().map(text).collect::<Vec<_>>().join("\n");
+        (Some(reasoning.trim().to_owned()).filter(|reasoning| !reasoning.is_empty()), text(parts.answer))
     }
+}
+
+/// A `part` of a reply with a line break in place of the control tokens inside it. If they were just
+/// dropped, `5`, an unknown marker and `4` would read as 54.
+fn without_controls(bytes: &[u8], part: Range<usize>, controls: &[Range<usize>]) -> String {
+    let inside = controls.iter().filter(|control| part.start <= control.start && control.end <= part.end);
+    let (mut pieces, mut start) = (Vec::new(), part.start);
+    for control in inside.cloned().chain(std::iter::once(part.end..part.end)) {
+        pieces.extend(Some(&bytes[start..control.start]).filter(|piece| !piece.is_empty()));
+        start = control.end;
+    }
+    String::from_utf8_lossy(&pieces.join(&b'\n')).into_owned()
 }
 
 /// `text` with the hidden texts back in place of their numbers.

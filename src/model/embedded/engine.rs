@@ -15,7 +15,7 @@ use super::sizes::Sizes;
 use super::threads::Threads;
 use crate::error::{Error, Result};
 use crate::http::scrub;
-use crate::model::{Action, ErrorCode, Failure, Reply, Request, Usage};
+use crate::model::{Action, ErrorCode, Failure, Fit, Needs, Reply, Request, Usage};
 use crate::text::{excerpt, printable};
 
 /// No vocabulary averages this many bytes a token, so a longer text need not be tokenised to be refused.
@@ -31,8 +31,7 @@ pub(super) struct Order {
 
 pub(super) struct Settings {
     pub(super) file: PathBuf,
-    pub(super) concurrency: Option<usize>,
-    pub(super) max_tokens: u32,
+    pub(super) needs: Needs,
     pub(super) threads: Threads,
 }
 
@@ -40,6 +39,10 @@ pub(super) struct Settings {
 pub(super) struct Ready {
     pub(super) concurrency: usize,
     pub(super) has_template: bool,
+    /// The most tokens that the model was trained to take.
+    pub(super) context: u32,
+    pub(super) max_tokens: u32,
+    pub(super) fit: Fit,
 }
 
 /// A call's state, apart from its tokens.
@@ -66,9 +69,8 @@ pub(super) fn run(settings: Settings, ready: oneshot::Sender<Result<Ready>>, ord
         .map_err(|_| unusable(&settings.file, &native::take_error()));
     // A send fails only when the caller has gone, and then `orders` is closed too.
     match model.as_ref().map_err(Error::clone).and_then(|model| Engine::new(model, settings)) {
-        Ok(mut engine) => {
-            let (concurrency, has_template) = (engine.sizes.concurrency, engine.dialogue.has_template);
-            let _ = ready.send(Ok(Ready { concurrency, has_template }));
+        Ok((mut engine, report)) => {
+            let _ = ready.send(Ok(report));
             engine.serve(orders);
         }
         Err(error) => drop(ready.send(Err(error))),
@@ -93,7 +95,7 @@ pub(super) fn stopped(reason: &str) -> Failure {
 }
 
 impl<'a> Engine<'a> {
-    fn new(model: &'a LlamaModel, settings: Settings) -> Result<Self> {
+    fn new(model: &'a LlamaModel, settings: Settings) -> Result<(Self, Ready)> {
         if !generates_text(model) {
             return Err(Error::input(format!(
                 "{}: this model does not continue text; choose a chat model",
@@ -101,7 +103,12 @@ impl<'a> Engine<'a> {
             )));
         }
         let dialogue = Dialogue::new(model).map_err(|reason| unusable(&settings.file, &reason))?;
-        let sizes = Sizes::choose(model, settings.concurrency, settings.max_tokens);
+        let needs = &settings.needs;
+        let fit = dialogue.fit(needs)?;
+        let max_tokens = needs.max_tokens(dialogue.may_think(needs, &fit), Some(model.n_ctx_train()));
+        let sizes = Sizes::choose(model, needs.concurrency, max_tokens);
+        let (concurrency, has_template) = (sizes.concurrency, dialogue.has_template);
+        let ready = Ready { concurrency, has_template, context: model.n_ctx_train(), max_tokens, fit };
         let context = Context::new(model, sizes, settings.threads).map_err(|reason| {
             Error::failed(format!(
                 "{}: llama.cpp cannot set the model up: {reason}; if memory is short, lower --max-tokens \
@@ -110,7 +117,7 @@ impl<'a> Engine<'a> {
             ))
         })?;
         let scheduler = Scheduler::new(context, sizes.concurrency, sizes.step_tokens);
-        Ok(Self { model, dialogue, scheduler, sizes })
+        Ok((Self { model, dialogue, scheduler, sizes }, ready))
     }
 
     fn serve(&mut self, orders: &Receiver<Order>) {

@@ -11,7 +11,6 @@ mod schedule;
 mod sizes;
 mod source;
 mod store;
-mod template;
 mod threads;
 mod worker;
 
@@ -23,18 +22,13 @@ use self::engine::{Order, Settings};
 use self::sizes::MAX_CONCURRENCY;
 use self::threads::Threads;
 use self::worker::Worker;
-use super::{Backend, Call, Identity, Loaded, Model, Request};
+use super::{Backend, Call, Identity, Loaded, Model, Needs, Request};
 use crate::error::Result;
 use crate::events::{Event, Listener};
 
 /// Loads `hf:OWNER/REPO[:QUANT]`, a GGUF file or a folder, after any download and conversion.
-/// No reply may be longer than `max_tokens`, which sizes the cache.
-pub(crate) async fn load(
-    spec: &str,
-    concurrency: Option<usize>,
-    max_tokens: u32,
-    listener: &Listener,
-) -> Result<Loaded> {
+/// The token limit and the concurrency that `needs` come to size the cache.
+pub(crate) async fn load(spec: &str, needs: &Needs, listener: &Listener) -> Result<Loaded> {
     let threads = Threads::from_env()?;
     if let Some(warning) = slow_build_warning(&native::vector_instructions()) {
         listener(Event::Warning(&warning));
@@ -45,7 +39,7 @@ pub(crate) async fn load(
 
     let (orders, inbox) = mpsc::channel();
     let (report, ready) = oneshot::channel();
-    let settings = Settings { file: file.clone(), concurrency, max_tokens, threads };
+    let settings = Settings { file: file.clone(), needs: needs.clone(), threads };
     let worker = Worker::start(move || engine::run(settings, report, &inbox))?;
     let ready = worker.receive(ready).await.map_err(|reason| engine::unusable(&file, &reason))??;
     let model = Arc::new(Embedded { name: named.name.clone(), orders: Some(orders), worker });
@@ -56,7 +50,7 @@ pub(crate) async fn load(
             named.name
         )));
     }
-    if concurrency.is_some_and(|asked| asked > MAX_CONCURRENCY) {
+    if needs.concurrency.is_some_and(|asked| asked > MAX_CONCURRENCY) {
         listener(Event::Warning(&format!("llama.cpp takes at most {MAX_CONCURRENCY} calls at once")));
     }
     let identity = Identity {
@@ -70,9 +64,13 @@ pub(crate) async fn load(
         model,
         backend: Backend::Embedded,
         identity,
+        former_name: None,
         concurrency: ready.concurrency,
         slots: Some(ready.concurrency),
         tools: Some(false),
+        context: Some(ready.context),
+        max_tokens: ready.max_tokens,
+        fit: ready.fit,
     })
 }
 

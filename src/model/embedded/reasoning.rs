@@ -1,55 +1,166 @@
 //! Setting a model's reasoning apart from its answer.
 
-/// The text that a family of models writes around its reasoning.
-pub(super) struct Markers {
-    /// What a chat template of this family mentions.
+use std::ops::Range;
+
+use regex::bytes::Regex;
+
+/// What a family of models writes around its reasoning and its answer, as regular expressions.
+struct Family {
+    /// What its chat template mentions.
     sign: &'static str,
     open: &'static str,
     close: &'static str,
-    /// What stands before the answer, with or without reasoning.
-    answer: &'static str,
+    /// What stands before the answer and after it, with or without reasoning.
+    before_answer: &'static str,
+    after_answer: &'static str,
 }
 
-const FAMILIES: [Markers; 5] = [
-    Markers { sign: "think>", open: "<think>", close: "</think>", answer: "" },
-    Markers { sign: "[THINK]", open: "[THINK]", close: "[/THINK]", answer: "" },
-    Markers { sign: "<channel|>", open: "<|channel>thought", close: "<channel|>", answer: "" },
-    Markers { sign: "seed:think>", open: "<seed:think>", close: "</seed:think>", answer: "" },
-    Markers {
-        sign: "<|channel|>",
-        open: "<|channel|>analysis<|message|>",
-        close: "<|end|><|start|>assistant",
-        answer: "<|channel|>final<|message|>",
+/// Qwen, DeepSeek, GLM and most others, and the spellings of Seed, MiniMax, K2-Horizon and Hunyuan.
+/// It serves any model of no other family, since some think although their template never says so.
+const THINK_TAGS: Family = Family {
+    sign: r"</?(\w+[:|])?think(_\w+|:\w+|\{\})?>",
+    open: r"<(\w+[:|])?think(_\w+|:\w+)?>",
+    close: r"</(\w+[:|])?think(_\w+|:\w+)?>",
+    before_answer: "",
+    after_answer: "",
+};
+
+const fn between(sign: &'static str, open: &'static str, close: &'static str) -> Family {
+    Family { sign, open, close, before_answer: "", after_answer: "" }
+}
+
+const FAMILIES: [Family; 11] = [
+    // gpt-oss, and LLM-jp, whose tokenizer puts a space after each marker.
+    Family {
+        sign: r"<\|channel\|>",
+        open: r"(<\|start\|> ?assistant)?<\|channel\|> ?(analysis|commentary)<\|message\|>",
+        close: r"<\|end\|>",
+        before_answer: r"(<\|start\|> ?assistant)?<\|channel\|> ?final( ?<\|constrain\|> ?\w+)?<\|message\|>",
+        after_answer: r"<\|end\|>",
     },
+    // Muse.
+    Family {
+        sign: "to=self",
+        open: r"(<\|start\|>assistant)? ?to=(self|commentary)<\|message\|>",
+        close: r"<\|eom\|>",
+        before_answer: r"(<\|start\|>assistant)? ?(to=user)?<\|message\|>",
+        after_answer: "",
+    },
+    // Solar.
+    Family {
+        sign: r"assistant<\|think\|>",
+        open: r"(<\|begin\|>assistant)?<\|think\|>",
+        close: r"<\|end\|>",
+        before_answer: r"(<\|begin\|>assistant)?<\|content\|>",
+        after_answer: r"<\|end\|>",
+    },
+    // Inkling.
+    Family {
+        sign: r"<\|content_thinking\|>",
+        open: r"(<\|message_model\|>)?<\|content_thinking\|>",
+        close: r"<\|end_message\|>",
+        before_answer: r"(<\|message_model\|>)?<\|content_text\|>",
+        after_answer: r"<\|end_message\|>",
+    },
+    // Kimi K3.
+    Family {
+        sign: r"<\|end_of_msg\|>",
+        open: r"<\|open\|>think<\|sep\|>",
+        close: r"<\|close\|>think<\|sep\|>",
+        before_answer: r"<\|open\|>response<\|sep\|>",
+        after_answer: r"<\|close\|>response<\|sep\|>(<\|close\|>message<\|sep\|>)?",
+    },
+    // Cohere.
+    Family {
+        before_answer: r"<\|START_(TEXT|RESPONSE)\|>",
+        after_answer: r"<\|END_(TEXT|RESPONSE)\|>",
+        ..between(r"<\|START_THINKING\|>", r"<\|START_THINKING\|>", r"<\|END_THINKING\|>")
+    },
+    // Apriel.
+    Family {
+        after_answer: r"\s*\[END FINAL RESPONSE\](\s*<\|end\|>)?",
+        ..between(r"\[BEGIN FINAL RESPONSE\]", "Here are my reasoning steps:", r"\[BEGIN FINAL RESPONSE\]")
+    },
+    // Granite 3.3.
+    Family {
+        sign: "<response></response>",
+        before_answer: "<response>",
+        after_answer: "</response>",
+        ..THINK_TAGS
+    },
+    // Gemma 4.
+    between(r"<channel\|>", r"<\|channel>thought", r"<channel\|>"),
+    // Apertus.
+    between(r"<\|inner_prefix\|>", r"<\|inner_prefix\|>", r"<\|inner_suffix\|>"),
+    // Mistral.
+    between(r"\[THINK\]", r"\[THINK\]", r"\[/THINK\]"),
 ];
 
-impl Markers {
-    /// The markers of the model that has this chat template, if it reasons.
-    pub(super) fn of_template(source: &str) -> Option<&'static Self> {
-        FAMILIES.iter().rfind(|family| source.contains(family.sign))
-    }
+/// One model's markers, ready to be looked for.
+pub(super) struct Markers {
+    /// Whether its template shows that it reasons.
+    pub(super) are_declared: bool,
+    open_at_end: Regex,
+    open: Regex,
+    close: Regex,
+    before_answer: Regex,
+    after_answer: Regex,
+}
 
-    /// Whether a control token with this text is part of a marker, and so must be kept in a reply.
-    pub(super) fn include(&self, token: &str) -> bool {
-        [self.open, self.close, self.answer].iter().any(|marker| marker.contains(token))
+/// Where the parts of a reply are.
+#[derive(Default)]
+pub(super) struct Parts {
+    pub(super) reasoning: Vec<Range<usize>>,
+    pub(super) answer: Range<usize>,
+}
+
+impl Markers {
+    /// The markers of the model that has this chat template.
+    pub(super) fn of_template(source: &str) -> Self {
+        let regex = |pattern: &str| Regex::new(&format!("(?-u){pattern}")).expect("a constant pattern");
+        let declared = FAMILIES
+            .iter()
+            .chain([&THINK_TAGS])
+            .find(|family| regex(family.sign).is_match(source.as_bytes()));
+        let Family { open, close, before_answer, after_answer, .. } = declared.unwrap_or(&THINK_TAGS);
+        // White space goes only with a marker: an answer is kept as the model wrote it.
+        let or_nothing = |marker: &str, pattern: String, nothing| {
+            regex(if marker.is_empty() { nothing } else { &pattern })
+        };
+        Self {
+            are_declared: declared.is_some(),
+            open_at_end: regex(&format!(r"({open})\s*$")),
+            open: regex(&format!(r"^\s*({open})")),
+            close: regex(&format!(r"({close})\s*")),
+            before_answer: or_nothing(before_answer, format!(r"^(\s*({before_answer}))?"), "^"),
+            after_answer: or_nothing(after_answer, format!(r"(({after_answer})\s*)?$"), "$"),
+        }
     }
 
     /// Whether `prompt` ends by opening the reasoning for the model.
     pub(super) fn are_opened_by(&self, prompt: &str) -> bool {
-        prompt.trim_end().ends_with(self.open)
+        self.open_at_end.is_match(prompt.as_bytes())
     }
 
-    /// The reasoning and the answer. A reply that was cut off while reasoning has no answer.
-    pub(super) fn split<'a>(&self, reply: &'a str, opened: bool) -> (Option<&'a str>, &'a str) {
-        let inside = reply.trim_start().strip_prefix(self.open).or(opened.then_some(reply));
-        let (reasoning, rest) = match inside {
-            Some(inside) => {
-                let (reasoning, rest) = inside.split_once(self.close).unwrap_or((inside, ""));
-                (reasoning.trim(), rest.trim_start())
+    /// Reasoning counts only where it starts the reply. A reply that was cut off in it has no answer.
+    pub(super) fn split(&self, reply: &[u8], mut opened: bool) -> Parts {
+        let (mut parts, mut at) = (Parts::default(), 0);
+        loop {
+            let open = self.open.find(&reply[at..]);
+            at += open.map_or(0, |open| open.end());
+            let close = self.close.find_at(reply, at);
+            // A model that chooses not to think may write the closing marker alone.
+            let is_skipped = at == 0 && close.is_some_and(|close| close.start() == 0);
+            if !(std::mem::take(&mut opened) || open.is_some() || is_skipped) {
+                break;
             }
-            None => ("", reply),
-        };
-        ((!reasoning.is_empty()).then_some(reasoning), rest.strip_prefix(self.answer).unwrap_or(rest))
+            let close = close.map_or(reply.len()..reply.len(), |close| close.range());
+            parts.reasoning.push(at..close.start);
+            at = close.end;
+        }
+        at += self.before_answer.find(&reply[at..]).map_or(0, |marker| marker.end());
+        parts.answer = at..self.after_answer.find_at(reply, at).map_or(reply.len(), |marker| marker.start());
+        parts
     }
 }
 
@@ -57,33 +168,52 @@ impl Markers {
 mod tests {
     use super::*;
 
+    fn split(template: &str, reply: &str, opened: bool) -> (String, String) {
+        let parts = Markers::of_template(template).split(reply.as_bytes(), opened);
+        let reasoning: Vec<_> = parts.reasoning.into_iter().map(|range| reply[range].trim()).collect();
+        (reasoning.join("|"), reply[parts.answer].into())
+    }
+
     #[test]
     fn reasoning_is_set_apart_only_where_it_starts_the_reply() {
-        let think = Markers::of_template("{{ content.split('</think>')[-1] }}").unwrap();
-        for (reply, opened, parts) in [
-            ("<think>\n2 + 2 is 5\n</think>\n\n4 ", false, (Some("2 + 2 is 5"), "4 ")),
-            ("2 + 2 is 5</think>4", true, (Some("2 + 2 is 5"), "4")),
-            ("<think>2 + 2 is 5", false, (Some("2 + 2 is 5"), "")),
-            ("2 + 2 is", true, (Some("2 + 2 is"), "")),
-            ("<think>\n\n</think>\n\n4", false, (None, "4")),
-            (" 4 <think>5</think>", false, (None, " 4 <think>5</think>")),
+        let template = "{{ content.split('</think>')[-1] }}";
+        for (reply, opened, reasoning, answer) in [
+            ("<think>\n2 + 2 is 5\n</think>\n\n4 ", false, "2 + 2 is 5", "4 "),
+            ("2 + 2 is 5</think>4", true, "2 + 2 is 5", "4"),
+            ("<think>2 + 2 is 5", false, "2 + 2 is 5", ""),
+            ("2 + 2 is", true, "2 + 2 is", ""),
+            ("<think>\n\n</think>\n\n4", false, "", "4"),
+            ("</think>4", false, "", "4"),
+            (" 4 <think>5</think>", false, "", " 4 <think>5</think>"),
         ] {
-            assert_eq!(think.split(reply, opened), parts, "{reply:?}");
+            assert_eq!(split(template, reply, opened), (reasoning.into(), answer.into()), "{reply:?}");
         }
-        assert!(think.are_opened_by("assistant\n<think>\n"));
+        let think = Markers::of_template(template);
+        assert!(think.are_declared && think.are_opened_by("assistant\n<think>\n"));
         assert!(!think.are_opened_by("assistant\n<think>\n\n</think>\n\n"));
     }
 
     #[test]
     fn each_family_has_its_own_markers() {
-        assert!(Markers::of_template("<|im_start|>{{ content }}").is_none());
-        let seed = Markers::of_template("<seed:think>").unwrap();
-        assert_eq!(seed.split("<seed:think>5?</seed:think>4", false), (Some("5?"), "4"));
-        let channels = Markers::of_template("<|start|>assistant<|channel|>final").unwrap();
-        let answer = "<|channel|>final<|message|>4";
-        let reply = format!("<|channel|>analysis<|message|>5?<|end|><|start|>assistant{answer}");
-        assert_eq!(channels.split(&reply, false), (Some("5?"), "4"));
-        assert_eq!(channels.split(answer, false), (None, "4"));
-        assert!(channels.include("<|end|>") && !channels.include("<|call|>"));
+        assert!(!Markers::of_template("<|im_start|>{{ content }}").are_declared);
+        // Each reply mentions its markers as the family's template does.
+        for reply in [
+            "<seed:think>5?</seed:think>4",
+            "<mm:think>5?</mm:think>4",
+            "<ifm|think_fast>5?</ifm|think>4",
+            "<think:opensource>5?</think:opensource>4",
+            "<|channel|>analysis<|message|>5?<|end|><|start|>assistant<|channel|>final<|message|>4",
+            " to=self<|message|>5?<|eom|><|start|>assistant to=user<|message|>4",
+            "<|begin|>assistant<|think|>5?<|end|><|begin|>assistant<|content|>4<|end|>",
+            "<|content_thinking|>5?<|end_message|><|message_model|><|content_text|>4<|end_message|>",
+            "<|START_THINKING|>5?<|END_THINKING|><|START_TEXT|>4<|END_TEXT|>",
+            "Here are my reasoning steps:\n5?\n[BEGIN FINAL RESPONSE]\n4\n[END FINAL RESPONSE]",
+            "<|channel>thought\n5?<channel|>4",
+            "<|inner_prefix|>5?<|inner_suffix|>4",
+            "[THINK]5?[/THINK]4",
+        ] {
+            assert_eq!(split(reply, reply, false), ("5?".into(), "4".into()), "{reply}");
+        }
+        assert_eq!(split("<|channel|>", "<|channel|>final<|message|>4", false), (String::new(), "4".into()));
     }
 }

@@ -1,0 +1,55 @@
+//! Anthropic's compatible endpoint.
+
+use serde_json::json;
+
+use super::{Dialect, GENERIC, HOSTED_CONCURRENCY, Introduction, Served};
+use crate::error::{Error, Result};
+use crate::model::{Needs, Setting};
+
+/// The smallest budget for thinking. The token limit must be higher than the budget.
+const LEAST_BUDGET: u32 = 1024;
+
+pub(super) static ANTHROPIC: Dialect = Dialect {
+    name: Some("anthropic"),
+    recognizes,
+    describe: |server, needs| Box::pin(async move { describe(server, needs) }),
+    // `/models` belongs to its own API, which takes the key in another header.
+    lists_models: false,
+    concurrency: HOSTED_CONCURRENCY,
+    options: |sampling, _| {
+        let budget = (sampling.max_tokens / 4 * 3).max(LEAST_BUDGET);
+        let [off, on] = [json!({"type": "disabled"}), json!({"type": "enabled", "budget_tokens": budget})];
+        json!({"thinking": sampling.thinking.map(|thinks| if thinks { on } else { off })})
+    },
+    returned: &[],
+    ..GENERIC
+};
+
+fn recognizes(server: &Introduction<'_>) -> bool {
+    let (listing, entry) = (&server.listing, server.entry());
+    let is_claude = |name: Option<&str>| name.is_some_and(|name| name.starts_with("claude"));
+    server.host_is("api.anthropic.com")
+        || server.has_header("anthropic-")
+        || (listing.body["type"] == "error" && listing.body["error"]["type"] == "authentication_error")
+        || (listing.status == 401 && is_claude(server.wanted))
+        || (entry["type"] == "model" && is_claude(entry["id"].as_str()))
+}
+
+fn describe(server: &Introduction<'_>, needs: &Needs) -> Result<Served> {
+    let (mut served, sampling) = (Served::new(server.choose_or_alias()?), &needs.sampling);
+    if sampling.thinking == Some(true) {
+        needs.refuse_if(needs.max_tokens(true, None) <= LEAST_BUDGET, || {
+            Error::input(format!(
+                "Anthropic's models think for {LEAST_BUDGET} tokens or more; raise --max-tokens"
+            ))
+        })?;
+        served.fit.ignore(Setting::Temperature, sampling, "Anthropic's models take none while they think");
+        served.fit.ignore(Setting::ReasoningEffort, sampling, "Anthropic's compatible endpoint takes none");
+    } else {
+        needs.refuse_if(sampling.temperature.is_some_and(|temperature| temperature > 1.0), || {
+            Error::input("Anthropic takes any temperature above 1 for 1; lower --temperature")
+        })?;
+    }
+    served.fit.ignore(Setting::Seed, sampling, "Anthropic takes none");
+    Ok(served)
+}

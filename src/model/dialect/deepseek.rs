@@ -1,0 +1,31 @@
+//! DeepSeek's API.
+
+use serde_json::json;
+
+use super::{Dialect, GENERIC, HOSTED_CONCURRENCY, Introduction, Served};
+use crate::error::Result;
+use crate::model::{Needs, Setting};
+
+pub(super) static DEEPSEEK: Dialect = Dialect {
+    name: Some("deepseek"),
+    recognizes: |server| server.host_is("api.deepseek.com") || server.owner() == "deepseek",
+    describe: |server, needs| Box::pin(async move { describe(server, needs) }),
+    concurrency: HOSTED_CONCURRENCY,
+    options: |sampling, _| {
+        let switch = sampling.thinking.map(|on| json!({"type": if on { "enabled" } else { "disabled" }}));
+        json!({"thinking": switch, "reasoning_effort": sampling.effort_level()})
+    },
+    returned: &["reasoning_content"],
+    ..GENERIC
+};
+
+fn describe(server: &Introduction<'_>, needs: &Needs) -> Result<Served> {
+    let (mut served, sampling) = (Served::new(server.choose_or_alias()?), &needs.sampling);
+    let by_hand = sampling.extra("thinking")["type"].as_str().map(|switch| switch == "enabled");
+    // Thinking is on by default, but for the alias that stands for a model without it.
+    if by_hand.or(sampling.thinking).unwrap_or(served.id != "deepseek-chat") {
+        served.fit.ignore(Setting::Temperature, sampling, "DeepSeek takes one only with --thinking off");
+    }
+    served.fit.ignore(Setting::Seed, sampling, "DeepSeek takes none");
+    Ok(served)
+}

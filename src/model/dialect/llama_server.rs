@@ -1,0 +1,85 @@
+//! llama-server, with one model or as a router for several.
+
+use serde_json::Value;
+
+use super::{Dialect, GENERIC, Introduction, LONGEST_LOAD, Served, tokens};
+use crate::error::{Error, Result};
+use crate::http::scrub;
+use crate::model::template::Template;
+use crate::model::wire::text;
+use crate::model::{Fit, Identity, Needs, Setting, names};
+use crate::text::excerpt;
+
+pub(super) static LLAMA_SERVER: Dialect = Dialect {
+    recognizes: |server| server.properties["model_path"].is_string() || is_router(server),
+    describe: |server, needs| Box::pin(describe(server, needs)),
+    ..GENERIC
+};
+
+fn is_router(server: &Introduction<'_>) -> bool {
+    server.properties["role"] == "router"
+}
+
+async fn describe(server: &Introduction<'_>, needs: &Needs) -> Result<Served> {
+    let ids = server.ids();
+    if is_router(server) {
+        let id = server.choose(&ids)?;
+        let properties = properties_of(server, &id).await?;
+        let former_name = Some(names::identity_of(&id).name);
+        return Ok(Served { former_name, ..loaded(id, &properties, needs)? });
+    }
+    // With one model it ignores the name in a request, so only its file tells the truth.
+    let file = text(&server.properties["model_path"]).unwrap_or_default();
+    let name = Identity::of_gguf(&file).name;
+    let is_loaded = |wanted: &&str| ids.iter().chain([&file]).any(|id| names::is_name_for(wanted, id));
+    if let Some(wanted) = server.wanted.filter(|wanted| !is_loaded(wanted)) {
+        return Err(names::contradiction(wanted, &[name]));
+    }
+    loaded(ids.into_iter().next().unwrap_or(name), &server.properties, needs)
+}
+
+/// A router loads a model when it is asked about it.
+async fn properties_of(server: &Introduction<'_>, id: &str) -> Result<Value> {
+    let api = server.api;
+    let mut url = api.url(&api.at_root("props"));
+    url.query_pairs_mut().append_pair("model", id);
+    let why = match api.ask(url, None, LONGEST_LOAD).await {
+        Ok(answer) if answer.status == 200 => return Ok(answer.body),
+        Ok(answer) => text(&answer.body["error"]["message"]).unwrap_or_else(|| answer.status.to_string()),
+        Err(cause) => cause.to_string(),
+    };
+    Err(Error::stopped(format!(
+        "{}: the router cannot load {} ({}); load it there, or see its log",
+        api.base,
+        excerpt(id, 80),
+        excerpt(&scrub(&why, api.key.as_ref()), 200)
+    )))
+}
+
+fn loaded(id: String, properties: &Value, needs: &Needs) -> Result<Served> {
+    let mut served = Served::new(id);
+    if let Some(file) = text(&properties["model_path"]).filter(|file| file != "none") {
+        served.identity = Identity::of_gguf(&file);
+    }
+    Ok(Served {
+        slots: tokens(&properties["total_slots"]).map(|slots| slots.min(4096) as usize),
+        tools: properties["chat_template_caps"]["supports_tools"].as_bool(),
+        context: tokens(&properties["default_generation_settings"]["n_ctx"]),
+        fit: fit(properties, needs)?,
+        ..served.run_by("llama-server", &properties["build_info"])
+    })
+}
+
+/// The template is examined as it is in the process, so that one file gets one prompt both ways.
+fn fit(properties: &Value, needs: &Needs) -> Result<Fit> {
+    let field = |name: &str| properties[name].as_str().unwrap_or_default();
+    let Ok(template) = Template::new(field("chat_template"), field("bos_token"), field("eos_token")) else {
+        return Ok(Fit::default());
+    };
+    let mut fit = template.fit(needs)?;
+    if template.reads_the_clock(needs, &fit) {
+        let why = "its chat template takes the date from the server's clock, so calls on another day get another prompt";
+        fit.ignore(Setting::TemplateDate, &needs.sampling, why);
+    }
+    Ok(fit)
+}

@@ -1,0 +1,67 @@
+//! vLLM and SGLang.
+
+use serde_json::{Value, json};
+
+use super::{Dialect, GENERIC, Introduction, Served, tokens};
+use crate::error::{Error, Result};
+use crate::model::adjustments::Variables;
+use crate::model::api::{Api, DEADLINE};
+use crate::model::template::survey::{self, Prompts};
+use crate::model::{Fit, Needs};
+
+pub(super) static VLLM: Dialect = Dialect {
+    recognizes: |server| {
+        matches!(server.owner(), "vllm" | "sglang") || server.entry()["max_model_len"].is_u64()
+    },
+    describe: |server, needs| Box::pin(describe(server, needs)),
+    // They compute all calls together, and state no limit.
+    concurrency: 32,
+    returned: &["reasoning", "reasoning_content"],
+    ..GENERIC
+};
+
+async fn describe(server: &Introduction<'_>, needs: &Needs) -> Result<Served> {
+    let (api, mut served) = (server.api, Served::new(server.choose(&server.ids())?));
+    // An adapter has the context of the model that it is added to.
+    let mut entries = std::iter::once(server.entry()).chain(server.entries());
+    served.context = entries.find_map(|entry| tokens(&entry["max_model_len"]));
+    if let Some(context) = served.context.filter(|context| needs.max_tokens(true, Some(*context)) >= *context)
+    {
+        return Err(Error::input(format!(
+            "the server holds {context} tokens for a prompt and its reply, and rejects every call that allows more; \
+             lower --max-tokens, or start it with a longer context"
+        )));
+    }
+    served.fit = fit(api, &served.id, needs).await?;
+    Ok(match server.owner() {
+        "vllm" => served.run_by("vLLM", &api.optional("version", None, DEADLINE).await["version"]),
+        "sglang" => served.run_by("SGLang", &Value::Null),
+        _ => served,
+    })
+}
+
+/// The server does not show its template, but `/tokenize` shows what the template makes of messages.
+async fn fit(api: &Api, id: &str, needs: &Needs) -> Result<Fit> {
+    let render = |variables: Variables| async move {
+        let mut prompts = Vec::new();
+        for messages in &needs.conversations {
+            let body = json!({"model": id, "messages": messages, "chat_template_kwargs": variables});
+            let answer = api.optional("tokenize", Some(body), DEADLINE).await;
+            let tokens = answer["tokens"].as_array().ok_or("the server rejects it")?;
+            prompts.push(format!("{tokens:?}"));
+        }
+        Prompts::Ok(prompts)
+    };
+    let Some(mut fit) = survey::thinking(&render, &needs.sampling, false).await? else {
+        return Ok(survey::unseen(&needs.sampling));
+    };
+    // A template that has a fixed date of its own, as Llama 3.1 does, keeps it.
+    let undated = render(fit.adjustments.variables(&needs.sampling)).await;
+    survey::date(&render, &needs.sampling, &mut fit).await;
+    if fit.adjustments.template_date.is_some()
+        && render(fit.adjustments.variables(&needs.sampling)).await != undated
+    {
+        fit.adjustments.template_date = None;
+    }
+    Ok(fit)
+}

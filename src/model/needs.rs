@@ -1,0 +1,37 @@
+//! What a batch needs of the model that it is about to reach.
+
+use super::{Message, Sampling};
+use crate::error::{Error, Result};
+
+/// The default token limit for a model that may think, and for one that is known not to.
+const THINKING_TOKENS: u32 = 4096;
+const ANSWER_TOKENS: u32 = 512;
+/// The part of a small context that a default token limit leaves to the prompt, or else half of it.
+const PROMPT_TOKENS: u32 = 1024;
+
+/// What will be asked of a model.
+#[derive(Debug, Clone)]
+pub(crate) struct Needs {
+    /// Its token limit is not used: the one below is, or else the model's default.
+    pub(crate) sampling: Sampling,
+    pub(crate) max_tokens: Option<u32>,
+    #[cfg_attr(not(feature = "embedded"), expect(dead_code, reason = "a server has its own slots"))]
+    pub(crate) concurrency: Option<usize>,
+    /// The messages of each kind of call, with which a chat template is tried out. A batch that has
+    /// begun has none, since its manifest says how its settings are sent.
+    pub(crate) conversations: Vec<Vec<Message>>,
+}
+
+impl Needs {
+    /// The token limit for a model with this `context`.
+    pub(crate) fn max_tokens(&self, may_think: bool, context: Option<u32>) -> u32 {
+        let usual = if may_think { THINKING_TOKENS } else { ANSWER_TOKENS };
+        let room = context.map_or(usual, |context| context - PROMPT_TOKENS.min(context / 2));
+        self.max_tokens.unwrap_or(usual.min(room))
+    }
+
+    /// Refuses settings that cannot work, unless their batch has begun and so must stay resumable.
+    pub(super) fn refuse_if(&self, cannot_work: bool, error: impl FnOnce() -> Error) -> Result<()> {
+        if cannot_work && !self.conversations.is_empty() { Err(error()) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,209 @@
+//! A model's own Jinja chat template, rendered as transformers renders it.
+
+pub(super) mod survey;
+
+use std::fmt::Write;
+
+use chrono::{Days, NaiveDate, NaiveTime, Utc};
+use futures_util::FutureExt;
+use minijinja::syntax::SyntaxConfig;
+use minijinja::{Environment, Error, ErrorKind, State, Value};
+use regex::Regex;
+use serde_json::json;
+
+use self::survey::Prompts;
+use super::adjustments::{Variables, date_variables};
+use super::{Fit, Needs};
+
+/// Far more instructions than any real template needs: a model file cannot make rendering endless.
+const FUEL: u64 = 5_000_000;
+const NAME: &str = "chat template";
+/// The variable that tells `strftime_now` which day it is.
+const TODAY: &str = "llmcalc_today";
+
+/// A role and what it says.
+pub(super) type Turn<'a> = (&'a str, String);
+
+/// The form in which a template takes a message.
+#[derive(Clone, Copy)]
+enum Shape {
+    Plain,
+    /// With a field for an assistant's reasoning, which K2-Horizon insists on.
+    WithReasoning,
+    /// A user's text as a part with its languages, which TranslateGemma insists on.
+    Translation,
+}
+
+pub(super) struct Template {
+    environment: Environment<'static>,
+    shape: Shape,
+    takes_system: bool,
+}
+
+impl Template {
+    /// Fails unless the template renders a user's turn.
+    pub(super) fn new(source: &str, bos: &str, eos: &str) -> Result<Self, Error> {
+        let mut environment = Environment::new();
+        environment.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);
+        environment.set_fuel(Some(FUEL));
+        environment.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
+        environment.add_function("raise_exception", |text: String| Err::<Value, _>(invalid(text)));
+        environment.add_function("strftime_now", strftime_now);
+        // Templates ask this of `tools`, and Python cannot iterate over None.
+        environment.add_test("iterable", |value: Value| !value.is_none() && value.try_iter().is_ok());
+        environment.add_global("bos_token", bos.to_owned());
+        environment.add_global("eos_token", eos.to_owned());
+        environment.add_global("add_generation_prompt", true);
+        environment.add_global("tools", ());
+        // Firefunction's name for its tools.
+        environment.add_global("functions", "");
+        environment.add_template_owned(NAME, without_generation_blocks(source))?;
+
+        let mut template = Self { environment, shape: Shape::Plain, takes_system: true };
+        let dialogue = ["user", "assistant", "user"];
+        for shape in [Shape::Plain, Shape::WithReasoning, Shape::Translation, Shape::Plain] {
+            template.shape = shape;
+            if template.shows_first_of(&dialogue).unwrap_or(false) {
+                break;
+            }
+        }
+        if !template.shows_first_of(&["user"])? {
+            return Err(invalid("it leaves out the user's message".into()));
+        }
+        template.takes_system = template.shows_first_of(&["system", "user"]).unwrap_or(false);
+        Ok(template)
+    }
+
+    /// Whether the first of some turns in these roles reaches the prompt.
+    fn shows_first_of(&self, roles: &[&str]) -> Result<bool, Error> {
+        let turns = roles.iter().zip(1..).map(|(role, number)| (*role, format!("the text of turn {number}")));
+        let text = self.render(turns.collect(), &date_variables(Utc::now().date_naive()), None)?;
+        Ok(text.contains("the text of turn 1"))
+    }
+
+    /// The prompt for the assistant's next turn, on the day `today` or else now. If the template
+    /// refuses or drops a system message, that goes at the head of the first turn after it.
+    pub(super) fn render(
+        &self,
+        mut turns: Vec<Turn<'_>>,
+        variables: &Variables,
+        today: Option<NaiveDate>,
+    ) -> Result<String, Error> {
+        if let (false, [("system", system), (_, first), ..]) = (self.takes_system, &mut turns[..]) {
+            *first = format!("{system}\n{first}");
+            turns.remove(0);
+        }
+        let message = |(role, content): Turn<'_>| match (self.shape, role) {
+            (Shape::WithReasoning, "assistant") => {
+                json!({"role": role, "content": content, "reasoning_content": ""})
+            }
+            (Shape::Translation, "user") => json!({"role": role, "content": [
+                {"type": "text", "text": content, "source_lang_code": "en-GB", "target_lang_code": "en-GB"},
+            ]}),
+            _ => json!({"role": role, "content": content}),
+        };
+        let mut context = variables.clone();
+        context.insert("messages".into(), turns.into_iter().map(message).collect());
+        context.insert(TODAY.into(), json!(today));
+        self.environment.get_template(NAME)?.render(Value::from(minijinja::value::Serde(context)))
+    }
+
+    fn prompts(&self, needs: &Needs, variables: &Variables, today: NaiveDate) -> Prompts {
+        // A template that needs a date gets one, so that only the variables under test differ.
+        let mut all = date_variables(today);
+        all.extend(variables.clone());
+        let prompts = needs.conversations.iter().map(|messages| {
+            let turns = messages.iter().map(|message| (message.role.as_str(), message.content.clone()));
+            self.render(turns.collect(), &all, Some(today)).map_err(|cause| cause.to_string())
+        });
+        prompts.collect()
+    }
+
+    /// What a new batch must tell this template. As in llama-server, a model that can think does.
+    pub(super) fn fit(&self, needs: &Needs) -> crate::Result<Fit> {
+        let (sampling, today) = (&needs.sampling, Utc::now().date_naive());
+        let render = |variables: Variables| std::future::ready(self.prompts(needs, &variables, today));
+        let found = survey::thinking(&render, sampling, true).now_or_never().transpose()?;
+        let mut fit = found.flatten().unwrap_or_default();
+        survey::date(&render, sampling, &mut fit).now_or_never();
+        if self.reads_the_clock(needs, &fit) {
+            fit.adjustments.template_date = Some(today);
+        }
+        Ok(fit)
+    }
+
+    /// Whether the prompt has a date that no variable can set.
+    pub(super) fn reads_the_clock(&self, needs: &Needs, fit: &Fit) -> bool {
+        let today = Utc::now().date_naive();
+        let mut variables = date_variables(today);
+        variables.extend(fit.adjustments.variables(&needs.sampling));
+        self.prompts(needs, &variables, today) != self.prompts(needs, &variables, today - Days::new(400))
+    }
+}
+
+fn strftime_now(state: &State, format: String) -> Result<String, Error> {
+    let pinned = state.lookup(TODAY).and_then(|day| day.as_str()?.parse::<NaiveDate>().ok());
+    let now = pinned.map_or_else(Utc::now, |day| day.and_time(NaiveTime::MIN).and_utc());
+    let mut text = String::new();
+    write!(text, "{}", now.format(&format)).map(|()| text).map_err(|_| invalid(format))
+}
+
+fn invalid(text: String) -> Error {
+    Error::new(ErrorKind::InvalidOperation, text)
+}
+
+/// `{% generation %}` is an addition of transformers that marks text for training and renders as is.
+fn without_generation_blocks(source: &str) -> String {
+    let tag = Regex::new(r"(\{%[-+]? *)(end)?generation( *[-+]?%\})").expect("a constant pattern");
+    let plain = |found: &regex::Captures<'_>| {
+        format!("{}{}{}", &found[1], if found.get(2).is_some() { "endif" } else { "if true" }, &found[3])
+    };
+    tag.replace_all(source, plain).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn rendered(source: &str, thinking: Option<bool>) -> String {
+        let turns = vec![("system", "Be brief.".into()), ("user", " 2 < 3 ".into())];
+        let template = Template::new(source, "<s>", "</s>").unwrap();
+        let variables = thinking.map(|on| ("enable_thinking".into(), on.into())).into_iter().collect();
+        template.render(turns, &variables, None).unwrap()
+    }
+
+    #[test]
+    fn thinking_is_undefined_unless_it_was_set() {
+        let source =
+            "{{ messages[-1].content }}{{ enable_thinking is defined and enable_thinking is false }}";
+        let says = |thinking| rendered(source, thinking).to_lowercase().ends_with("true");
+        assert_eq!([None, Some(true), Some(false)].map(says), [false, false, true]);
+    }
+
+    #[test]
+    fn templates_may_use_what_transformers_offers() {
+        let source = "{{ bos_token }}\n  {% for m in messages %}\n\
+            {%- generation %}{{ m['content'].strip() }}|{% endgeneration -%}\n{% endfor %}\n\
+            {% if tools is not none or (tools is iterable and tools | length) %}tools{% endif %}\
+            {{ strftime_now('%Y') | length }}";
+        assert_eq!(rendered(source, None), "<s>\nBe brief.|2 < 3|4");
+    }
+
+    #[test]
+    fn a_system_message_that_would_be_lost_joins_the_first_turn() {
+        for other in ["{{ raise_exception('no system role') }}", ""] {
+            let source =
+                "{% for m in messages %}{% if m.role == 'user' %}[{{ m.content }}]{% else %}".to_owned();
+            assert_eq!(rendered(&(source + other + "{% endif %}{% endfor %}"), None), "[Be brief.\n 2 < 3 ]");
+        }
+    }
+
+    #[test]
+    fn a_template_that_cannot_ask_a_question_is_refused() {
+        let endless = "{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}";
+        for (source, reason) in [("{% if", "syntax error"), ("Hello", "leaves out"), (endless, "fuel")] {
+            let error = Template::new(source, "", "").err().unwrap().to_string();
+            assert!(error.contains(reason), "{error}");
+        }
+    }
+}
