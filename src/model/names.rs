@@ -28,11 +28,12 @@ pub(super) fn is_name_for(wanted: &str, id: &str) -> bool {
     let bare = if name.contains('/') { &wanted } else { bare };
     // A router lists files by their stems, as in `Qwen3-4B-Q8_0`.
     let as_file = |name: &str| Identity::of_gguf(name).name.to_lowercase();
+    let is_untagged = |name: &str| name.rsplit_once(':').is_some_and(|(untagged, _)| untagged == bare);
     wanted == id.to_lowercase()
         || bare == name
-        || name.rsplit_once(':').is_some_and(|(untagged, _)| untagged == bare)
+        || is_untagged(&name)
         || identity.former_name().is_some_and(|former| former.to_lowercase() == bare)
-        || (!name.contains('/') && as_file(bare) == as_file(&name))
+        || (!name.contains('/') && (as_file(bare) == as_file(&name) || is_untagged(&as_file(&name))))
 }
 
 /// The one of `ids` that `wanted` means.

@@ -193,7 +193,7 @@ fn a_resume_asks_with_the_date_in_the_manifest() {
         manifest["template_date"] = date.into();
         let records = batch_files(&desk.path("batches")).remove(0);
         fs::write(side_file(&records, "manifest.json"), manifest.to_string()).unwrap();
-        [&records, &side_file(&records, "calls.jsonl")].map(|file| fs::write(file, "").unwrap());
+        fs::write(&records, "").and_then(|()| fs::write(side_file(&records, "calls.jsonl"), "")).unwrap();
         llmcalc(&desk.path("")).arg("resume").env("LLMCALC_THREADS", "1").exits(0);
         json_lines(&records)[0]["llm_only_prompt_tokens"].as_u64().unwrap()
     });
@@ -213,7 +213,11 @@ fn every_chat_template_that_llama_cpp_ships_can_ask_in_both_modes() {
     for file in files {
         let desk =
             Toy::scripted(&fs::read_to_string(&file).unwrap(), &["<|done|>"], &["4", "<|done|>"]).on_desk();
-        let batch = desk.batch(desk.run_online().args(["--model", "./toy"]).env("HF_HOME", desk.path("hf")));
+        let batch = desk.batch(
+            desk.run_online()
+                .args(["--model", "./toy", "--max-tokens", "8000"])
+                .env("HF_HOME", desk.path("hf")),
+        );
         assert!(
             batch.calls.len() > 1 && batch.calls.iter().all(|call| call["reply"].is_object()),
             "{file:?}"

@@ -32,8 +32,11 @@ impl Ollama {
         let ollama = Self { program, daemon };
         let home = ollama.daemon.home.path();
         fs::write(home.join("mine.gguf"), gguf()).unwrap();
-        fs::write(home.join("Modelfile"), format!("FROM ./mine.gguf\nPARAMETER num_thread 1\n{lines}\n"))
-            .unwrap();
+        fs::write(
+            home.join("Modelfile"),
+            format!("FROM ./mine.gguf\nPARAMETER num_thread 1\nPARAMETER repeat_penalty 1\n{lines}\n"),
+        )
+        .unwrap();
         let mut create = Command::new(&ollama.program);
         create.args(["create", "mine"]).current_dir(home).env("HOME", home);
         create.env("OLLAMA_HOST", ollama.daemon.address.to_string()).exits(0);
