@@ -94,10 +94,11 @@ impl Family {
             assert_eq!(observed(&own), observed(&served), "{flags}");
             assert_eq!(own.manifest["template_variables"], served.manifest["template_variables"], "{flags}");
             assert_eq!([&own.records[0]["model"], &served.records[0]["model"]], ["toy:Q8_0"; 2]);
-            assert_eq!(
-                [&own.records[0]["llm_only_answer"], &own.records[0]["llm_with_calculator_answer"]],
-                ["4"; 2]
-            );
+            let record = &own.records[0];
+            assert_eq!([&record["llm_only_result"], &record["llm_with_calculator_result"]], [4; 2]);
+            let answer = record["llm_only_answer"].as_str().unwrap();
+            // Granite's tags are ordinary text, which llama-server leaves in the answer.
+            assert!(["4", "<response>4</response>"].contains(&answer), "{answer}");
             own
         }))
     }
@@ -155,7 +156,7 @@ fn llama_3_2_has_a_date_and_no_way_to_think() {
     let Some([default, asked]) = LLAMA_3_2.same_both_ways(["", "--reasoning-effort high"]) else { return };
     assert_eq!((reasoning(&default), &default.manifest["settings"]["max_tokens"]), (None, &json!(512)));
     assert!(default.manifest["template_date"].is_string());
-    assert_eq!(asked.manifest["ignored_settings"], json!(["reasoning_effort"]));
+    assert_eq!(asked.manifest["ignored_settings"], json!(["reasoning_effort", "thinking"]));
 }
 
 #[test]
@@ -215,7 +216,7 @@ fn every_chat_template_that_llama_cpp_ships_can_ask_in_both_modes() {
             Toy::scripted(&fs::read_to_string(&file).unwrap(), &["<|done|>"], &["4", "<|done|>"]).on_desk();
         let batch = desk.batch(
             desk.run_online()
-                .args(["--model", "./toy", "--max-tokens", "8000"])
+                .args(["--model", "./toy", "--max-tokens", "8000", "--concurrency", "1"])
                 .env("HF_HOME", desk.path("hf")),
         );
         assert!(

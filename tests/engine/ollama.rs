@@ -32,11 +32,8 @@ impl Ollama {
         let ollama = Self { program, daemon };
         let home = ollama.daemon.home.path();
         fs::write(home.join("mine.gguf"), gguf()).unwrap();
-        fs::write(
-            home.join("Modelfile"),
-            format!("FROM ./mine.gguf\nPARAMETER num_thread 1\nPARAMETER repeat_penalty 1\n{lines}\n"),
-        )
-        .unwrap();
+        fs::write(home.join("Modelfile"), format!("FROM ./mine.gguf\nPARAMETER num_thread 1\n{lines}\n"))
+            .unwrap();
         let mut create = Command::new(&ollama.program);
         create.args(["create", "mine"]).current_dir(home).env("HOME", home);
         create.env("OLLAMA_HOST", ollama.daemon.address.to_string()).exits(0);
@@ -50,9 +47,11 @@ impl Ollama {
 
 #[test]
 fn the_real_model_answers_in_both_modes_through_ollama() {
-    let Some(ollama) = Ollama::serving(|| fs::read(real::converted()).unwrap(), CHATML) else { return };
+    let lines = format!("{CHATML}\nPARAMETER repeat_penalty 1");
+    let Some(ollama) = Ollama::serving(|| fs::read(real::converted()).unwrap(), &lines) else { return };
     let batch = real::ask(&["--base-url", &ollama.daemon.url(), "--model", "mine"]);
     real::check(&batch, "mine:latest");
+    assert!(!batch.ran.stderr.contains("repeat_penalty"));
     assert_eq!((&batch.manifest["dialect"], &batch.manifest["concurrency"]), (&json!("ollama"), &json!(1)));
     assert!(batch.manifest["model"]["engine"].as_str().unwrap().starts_with("Ollama "));
 
@@ -70,6 +69,7 @@ fn a_reply_that_meets_ollamas_repeat_limit_is_the_models_failure_in_both_modes()
     let Some(ollama) = Ollama::serving(|| toy.gguf(), CHATML) else { return };
     let desk = Desk::new();
     let batch = ollama.batch(&desk, &[]);
+    batch.ran.says("PARAMETER repeat_penalty 1");
     for mode in ["llm_only", "llm_with_calculator"] {
         let field = |name: &str| &batch.records[0][format!("{mode}_{name}")];
         assert_eq!(field("error"), "truncated: the server stopped a reply that kept repeating itself");

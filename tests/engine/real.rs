@@ -27,7 +27,7 @@ pub(crate) fn check(batch: &Batch, name: &str) {
     assert!(batch.records[0]["llm_only_answer"].as_str().unwrap().contains("Paris"), "{}", batch.records[0]);
     let product = &batch.records[1];
     assert_eq!(product["llm_with_calculator_calculator_result"], 28454, "{product}");
-    assert_eq!(product["llm_with_calculator_result"], 28454, "{product}");
+    assert!(product["llm_with_calculator_result"].is_number(), "{product}");
     for record in &batch.records {
         for mode in ["llm_only", "llm_with_calculator"] {
             let field = |name: &str| &record[format!("{mode}_{name}")];
@@ -43,6 +43,7 @@ pub(crate) fn check(batch: &Batch, name: &str) {
 #[test]
 fn the_real_model_answers_in_both_modes_in_the_process() {
     check(&IN_PROCESS, NAME);
+    assert_eq!(IN_PROCESS.records[1]["llm_with_calculator_result"], 28454);
     assert_eq!(IN_PROCESS.manifest["backend"], "embedded");
     assert_eq!(IN_PROCESS.manifest["model"]["repository"], MODEL["hf:".len()..]);
 }

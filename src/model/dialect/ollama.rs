@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Dialect, GENERIC, Introduction, LONGEST_LOAD, Served, tokens};
 use crate::error::Result;
+use crate::events::Event;
 use crate::model::api::DEADLINE;
 use crate::model::wire::text;
 use crate::model::{Fit, Needs, Sampling, Setting};
@@ -43,6 +44,13 @@ async fn describe(server: &Introduction<'_>, needs: &Needs) -> Result<Served> {
     let running = running["models"].as_array().and_then(|all| all.iter().find(|model| model["name"] == id));
     let running = running.unwrap_or(&Value::Null);
 
+    if !needs.conversations.is_empty() && shown.is_object() && !has_no_repeat_penalty(&shown["parameters"]) {
+        (server.listener)(Event::Warning(&format!(
+            "{id}: Ollama may penalize repeated tokens, digits included, even at temperature 0; \
+             to rule that out, create the model with `PARAMETER repeat_penalty 1`"
+        )));
+    }
+
     let can = |ability: &str| Some(shown["capabilities"].as_array()?.iter().any(|name| name == ability));
     let mut served = Served::new(id.clone()).run_by("Ollama", &server.ollama_version);
     served.identity.revision = text(&running["digest"]).map(|digest| digest.chars().take(12).collect());
@@ -52,6 +60,13 @@ async fn describe(server: &Introduction<'_>, needs: &Needs) -> Result<Served> {
         fit: fit(can("thinking"), &shown["details"]["family"], &needs.sampling),
         ..served
     })
+}
+
+/// `parameters` are the Modelfile's, with a name and a value on each line. No request field of the
+/// OpenAI-compatible API overrides this one.
+fn has_no_repeat_penalty(parameters: &Value) -> bool {
+    let lines = parameters.as_str().unwrap_or_default().lines();
+    lines.filter_map(|line| line.strip_prefix("repeat_penalty")).any(|value| value.trim().parse() == Ok(1.0))
 }
 
 /// gpt-oss has levels of thinking and cannot stop. Other models that think have a switch alone.

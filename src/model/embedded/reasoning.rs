@@ -29,7 +29,7 @@ const fn between(sign: &'static str, open: &'static str, close: &'static str) ->
     Family { sign, open, close, before_answer: "", after_answer: "" }
 }
 
-const FAMILIES: [Family; 11] = [
+const FAMILIES: [Family; 10] = [
     // gpt-oss, and LLM-jp, whose tokenizer puts a space after each marker.
     Family {
         sign: r"<\|channel\|>",
@@ -80,13 +80,6 @@ const FAMILIES: [Family; 11] = [
     Family {
         after_answer: r"\s*\[END FINAL RESPONSE\](\s*<\|end\|>)?",
         ..between(r"\[BEGIN FINAL RESPONSE\]", "Here are my reasoning steps:", r"\[BEGIN FINAL RESPONSE\]")
-    },
-    // Granite 3.3.
-    Family {
-        sign: "<response></response>",
-        before_answer: "<response>",
-        after_answer: "</response>",
-        ..THINK_TAGS
     },
     // Gemma 4.
     between(r"<channel\|>", r"<\|channel>thought", r"<channel\|>"),
