@@ -24,7 +24,7 @@ pub(crate) struct Progress {
     pub(crate) batch_id: String,
     pub(crate) model: String,
     pub(crate) records: u64,
-    /// `None` for another program's batch.
+    /// `None` without side files.
     pub(crate) operations: Option<u64>,
     /// Modes that ended in an error of the model's doing.
     pub(crate) model_errors: u64,
@@ -32,6 +32,8 @@ pub(crate) struct Progress {
     pub(crate) infrastructure_errors: u64,
     /// US dollars reported for all calls and failed attempts; `None` if none was reported.
     pub(crate) cost: Option<f64>,
+    /// US dollars that a cap counts for calls whose bill never came. They are not part of `cost`.
+    pub(crate) assumed_cost: Option<f64>,
     pub(crate) failed_attempts: u64,
     /// The part of `cost` that went on failed attempts.
     pub(crate) failed_attempts_cost: Option<f64>,
@@ -40,6 +42,17 @@ pub(crate) struct Progress {
     /// Calls that have ended. They show life before the first record, which takes several.
     #[serde(skip)]
     pub(crate) calls: u64,
+    /// Those of `unknown_costs` for which nothing was assumed.
+    #[serde(skip)]
+    pub(crate) unassessed_costs: u64,
+    /// The highest bill for a reply, and the longest latency in seconds.
+    #[serde(skip)]
+    pub(crate) largest_cost: Option<f64>,
+    #[serde(skip)]
+    pub(crate) longest_latency: f64,
+    /// Whether an outage is being waited out.
+    #[serde(skip)]
+    pub(crate) is_waiting: bool,
 }
 
 /// Where events go.

@@ -49,6 +49,20 @@ pub(crate) fn dollars(amount: f64) -> String {
     format!("${amount:.*}", places as usize)
 }
 
+/// Billed dollars, and apart from them any that are only assumed.
+pub(crate) fn spending(billed: Option<f64>, assumed: Option<f64>) -> Option<String> {
+    let Some(assumed) = assumed.filter(|assumed| *assumed > 0.0) else { return billed.map(dollars) };
+    Some(format!("{} billed and {} assumed", dollars(billed.unwrap_or(0.0)), dollars(assumed)))
+}
+
+/// A length of time in the largest unit of which it has two.
+pub(crate) fn duration(length: std::time::Duration) -> String {
+    let units = [(86_400.0, "day"), (3600.0, "hour"), (60.0, "minute")];
+    let seconds = length.as_secs_f64();
+    let (size, unit) = units.into_iter().find(|(size, _)| seconds >= 2.0 * size).unwrap_or((1.0, "second"));
+    counted((seconds / size).round() as u64, unit)
+}
+
 /// Lower-case hexadecimal, as hashes are written.
 pub(crate) fn hex(bytes: &[u8]) -> String {
     bytes.iter().fold(String::new(), |mut text, byte| {

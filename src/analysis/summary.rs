@@ -11,8 +11,8 @@ use super::load::{Answers, load};
 use super::origin::{self, BatchInfo, Setup};
 use super::rows::Group;
 use super::score::Score;
-use crate::batch::Fault;
-use crate::dataset;
+use crate::batch::{Damaged, Fault};
+use crate::dataset::{self, Sources};
 use crate::error::{Error, Result};
 use crate::extract::Rule;
 use crate::number::Number;
@@ -48,12 +48,16 @@ pub(crate) struct Summary {
     /// For each score, if [`Options::evidence`] asked for it.
     #[serde(skip)]
     pub(crate) evidence: Vec<Evidence>,
+    /// The batches that are left out.
+    #[serde(skip)]
+    pub(crate) damaged: Vec<Damaged>,
 }
 
 /// Scores the batches at `paths`: JSONL or Parquet files, or folders of them.
 pub(crate) fn summarize(paths: &[PathBuf], options: &Options) -> Result<Summary> {
-    let sources = dataset::sources(paths)?;
+    let Sources { found: sources, damaged } = dataset::sources(paths)?;
     if sources.is_empty() {
+        Damaged::all(&damaged)?;
         let paths: Vec<_> = paths.iter().map(|path| path.display().to_string()).collect();
         return Err(Error::input(format!(
             "{}: there is no batch here; name a batch or its folder, or start one with `llmcalc run`",
@@ -69,7 +73,9 @@ pub(crate) fn summarize(paths: &[PathBuf], options: &Options) -> Result<Summary>
     let score = |group: &Group| Score::of(group, &answers.setups[group.setup], &answers.names);
     let scores: Vec<_> = answers.groups.iter().map(score).collect();
 
-    let mut notes = batch_notes(&answers);
+    let left_out =
+        damaged.iter().map(|batch| format!("{} is left out, because its manifest cannot be read.", batch.id));
+    let mut notes: Vec<_> = left_out.chain(batch_notes(&answers)).collect();
     notes.extend(pooling_notes(&answers, &kept_apart, &scores, &comparisons));
     notes.extend(answer_notes(&answers));
     if let Some(tag) =
@@ -93,6 +99,7 @@ pub(crate) fn summarize(paths: &[PathBuf], options: &Options) -> Result<Summary>
         batches,
         heatmaps,
         evidence: spool.map(|spool| spool.collect(&groups, &names)).transpose()?.unwrap_or_default(),
+        damaged,
     })
 }
 
@@ -109,6 +116,11 @@ fn batch_notes(answers: &Answers) -> Vec<String> {
                 "{id} retries {original}, which is not in this report with the same settings, so it stands in for nothing."
             ));
         }
+    }
+    let bare: Vec<_> = answers.batches.iter().filter(|batch| batch.operations.is_none()).collect();
+    if let Some(first) = bare.first() {
+        let others = if bare.len() > 1 { format!(" and {} more", bare.len() - 1) } else { String::new() };
+        notes.push(format!("Without side files, the completeness of {}{others} is unknown.", first.id));
     }
     if answers.replaced > 0 {
         notes.push(format!(

@@ -4,15 +4,21 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use chrono::{TimeDelta, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 use sha2::{Digest, Sha256};
 
 use super::index::Index;
-use super::{Batch, LOCAL, Lines, Local, MANIFEST, META, Manifest, OPERATIONS, Writer, local, read};
+use super::journal::Entry;
+use super::{
+    Batch, JOURNAL, LOCAL, Lines, Local, MANIFEST, META, Manifest, OPERATIONS, Writer, local, read, staging,
+};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::operations::Operation;
 use crate::text::hex;
+
+pub(crate) const GIT_RULES: &str = ".gitattributes";
+pub(super) const ID_FORMAT: &str = "batch_%Y_%m_%d_%H%M%S";
 
 /// A batches folder in which no other process starts a batch until this is dropped.
 pub(crate) struct Folder {
@@ -26,10 +32,16 @@ impl Folder {
     /// Makes the folder if need be, and waits for its lock.
     pub(crate) fn lock(path: &Path) -> Result<Self> {
         let lock_path = path.join(LOCAL).join("folder.lock");
-        let lock = local::open_lock(&lock_path)?;
+        let lock = local::open_shared(&lock_path)?;
         lock.lock().map_err(|cause| Error::writing(&lock_path, cause))?;
+        staging::discard(path)?;
+        keep_line_ends(path, &[])?;
         let index = Index::survey(path)?;
         Ok(Self { path: path.into(), highest: index.highest(), index, _lock: lock })
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.path
     }
 
     /// The newest batch, finished or not, that the same command as `manifest`'s made.
@@ -48,40 +60,62 @@ impl Folder {
             ))
         })?;
         (manifest.first_experiment, self.highest) = (self.highest + 1, end - 1);
-        let meta = self.path.join(META);
-        fs::create_dir_all(&meta).map_err(|cause| Error::writing(&meta, cause))?;
-        let mut time = Utc::now();
+        manifest.batch_id = self.free_id(Utc::now())?;
+        Ok(())
+    }
+
+    /// Takes the id of `time`, or of the next second that is free.
+    pub(super) fn free_id(&self, mut time: DateTime<Utc>) -> Result<String> {
         loop {
-            manifest.batch_id = time.format("batch_%Y_%m_%d_%H%M%S").to_string();
-            time += TimeDelta::seconds(1);
-            if !self.index.has(&manifest.batch_id) {
-                match fs::create_dir(meta.join(&manifest.batch_id)) {
-                    Ok(()) => return Ok(()),
-                    Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => {}
-                    Err(cause) => return Err(Error::writing(&meta, cause)),
-                }
+            let id = time.format(ID_FORMAT).to_string();
+            let staged = staging::place(&self.path, &id);
+            if !(self.index.has(&id) || self.path.join(META).join(&id).exists() || staged.exists()) {
+                return fs::create_dir_all(&staged)
+                    .map(|()| id)
+                    .map_err(|cause| Error::writing(&staged, cause));
             }
+            time += TimeDelta::seconds(1);
         }
     }
 
-    /// Writes the side files of a reserved batch. The manifest comes last: with it, the batch exists.
+    /// Writes the side files of a reserved batch. It exists, and may be written, after [`Self::commit`].
     pub(crate) fn create(
         &self,
         manifest: Manifest,
         operations: &[Operation],
         local: &Local,
     ) -> Result<Writer> {
-        let id = manifest.batch_id.clone();
+        let (id, place) = (manifest.batch_id.clone(), staging::place(&self.path, &manifest.batch_id));
         let batch = Batch { path: read::records_path(&self.path, &id), id, manifest: Some(manifest) };
         let lock = batch.lock()?;
-        let path = batch.side_file(OPERATIONS);
+        let path = place.join(OPERATIONS);
         files::write_whole(&path, |file| {
             each_line(operations, |line| file.write_all(line)).map_err(|cause| Error::writing(&path, cause))
         })?;
+        let journal = local.cap().map(|cap| format!("{}\n", serde_json::json!(Entry::Cap(cap))));
+        if let Some(journal) = &journal {
+            files::write_bytes(&place.join(JOURNAL), journal.as_bytes())?;
+        }
         batch.set_local(local)?;
-        files::write_json(&batch.side_file(MANIFEST), &batch.manifest)?;
-        Writer::new(batch, lock)
+        // A batch that had this id and was deleted may have left its account.
+        let _ = fs::remove_file(batch.local_file("spent"));
+        files::write_json(&place.join(MANIFEST), &batch.manifest)?;
+        Ok(Writer::of_new(batch, lock, journal.map_or(0, |journal| journal.len() as u64)))
     }
+
+    /// Brings all the batches that were created into being, in one step.
+    pub(crate) fn commit(&self) -> Result<()> {
+        staging::commit(&self.path)
+    }
+}
+
+/// Tells git not to change the line ends of batches in `folder`, nor of files that match `more`,
+/// unless the folder has rules of its own.
+pub(crate) fn keep_line_ends(folder: &Path, more: &[&str]) -> Result<()> {
+    let path = folder.join(GIT_RULES);
+    let patterns = ["*.jsonl", MANIFEST, GIT_RULES].into_iter().chain(more.iter().copied());
+    let rules: String = patterns.map(|pattern| format!("{pattern} -text\n")).collect();
+    if path.exists() { Ok(()) } else { files::write_bytes(&path, rules.as_bytes()) }
 }
 
 /// The SHA-256 of the `operations.jsonl` that `operations` make.

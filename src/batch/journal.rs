@@ -17,6 +17,8 @@ pub(crate) enum Entry {
     Start(Start),
     Call(Box<Call>),
     Attempt(Attempt),
+    Probe(Probe),
+    Cap(Cap),
     Stop(Stop),
 }
 
@@ -28,6 +30,9 @@ pub(crate) struct Start {
     /// The most calls at once.
     pub(crate) concurrency: usize,
     pub(crate) resumed: bool,
+    /// US dollars that the cap counts for calls which were in flight when the last run was killed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) assumed_cost: Option<f64>,
 }
 
 /// Which of a question's calls this is.
@@ -58,6 +63,12 @@ pub(crate) struct Call {
     pub(crate) attempts: u32,
     /// Of the attempt that gave the reply.
     pub(crate) latency_seconds: Option<f64>,
+    /// Why a reply has no latency.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) no_latency_reason: Option<String>,
+    /// US dollars that a cap counts for a reply which came without its cost. It is no bill.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) assumed_cost: Option<f64>,
     /// As in the record.
     pub(crate) error: Option<String>,
     pub(crate) reply: Option<Reply>,
@@ -91,7 +102,32 @@ pub(crate) struct Attempt {
     pub(crate) gave_up: bool,
     /// US dollars; null if unknown.
     pub(crate) cost: Option<f64>,
+    /// US dollars that a cap counts in place of an unknown cost. It is no bill.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) assumed_cost: Option<f64>,
     pub(crate) provider: Option<String>,
+}
+
+/// A test question was sent, to tell an outage from the faults of single questions.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Probe {
+    pub(crate) time: String,
+    /// Null if it got a reply.
+    pub(crate) error: Option<String>,
+    /// US dollars; null if unknown.
+    pub(crate) cost: Option<f64>,
+    /// As for an attempt.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) assumed_cost: Option<f64>,
+}
+
+/// A spending cap was set or changed.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Cap {
+    /// US dollars.
+    pub(crate) max_cost: f64,
+    /// The batches that share it, this one included.
+    pub(crate) run: Vec<String>,
 }
 
 /// A run or a resume ended before the batch was finished.
@@ -99,6 +135,9 @@ pub(crate) struct Attempt {
 pub(crate) struct Stop {
     pub(crate) time: String,
     pub(crate) reason: String,
+    /// Whether a resume would meet the same fault.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) permanent: bool,
 }
 
 impl Entry {
@@ -108,6 +147,8 @@ impl Entry {
             "start" => Self::Start(parse(line)?),
             "call" => Self::Call(parse(line)?),
             "attempt" => Self::Attempt(parse(line)?),
+            "probe" => Self::Probe(parse(line)?),
+            "cap" => Self::Cap(parse(line)?),
             "stop" => Self::Stop(parse(line)?),
             _ => return Ok(None),
         }))

@@ -1,7 +1,7 @@
 //! Reading a JSONL file that may still be growing, or whose writer died in mid-line.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -14,7 +14,7 @@ const MAX_LINE: u64 = 256 << 20;
 
 /// The complete, non-blank lines of a JSONL file. A file that does not exist has none.
 ///
-/// A last line without its newline counts if it is whole JSON, and is torn otherwise.
+/// A line ends with LF, CR LF or CR. A last line without its end counts if it is whole JSON, and is torn otherwise.
 pub(crate) struct Lines {
     path: PathBuf,
     reader: Option<BufReader<File>>,
@@ -47,13 +47,13 @@ impl Lines {
     pub(crate) fn next_line(&mut self) -> Result<Option<&[u8]>> {
         while let Some(reader) = &mut self.reader {
             self.buffer.clear();
-            let length = reader.take(MAX_LINE).read_until(b'\n', &mut self.buffer);
+            let length = read_line(reader, &mut self.buffer);
             let length = length.map_err(|cause| Error::reading(&self.path, cause))? as u64;
             if length == 0 {
                 break;
             }
             self.number += 1;
-            if length == MAX_LINE {
+            if length >= MAX_LINE {
                 return Err(
                     self.error("the line is longer than 256 MiB, so this is no batch; check the path")
                 );
@@ -62,7 +62,7 @@ impl Lines {
                 self.buffer.drain(..3);
             }
             let blank = self.buffer.trim_ascii().is_empty();
-            if !self.buffer.ends_with(b"\n") {
+            if !matches!(self.buffer.last(), Some(b'\n' | b'\r')) {
                 // What a live writer adds from here on would be the rest of this line.
                 self.reader = None;
                 if !blank && serde_json::from_slice::<IgnoredAny>(&self.buffer).is_err() {
@@ -113,6 +113,24 @@ impl Lines {
     pub(crate) fn error(&self, message: &str) -> Error {
         Error::input(format!("{}:{}: {message}", self.path.display(), self.number))
     }
+}
+
+/// Fills the empty `line`, with its end, and returns its length. It gives up beyond `MAX_LINE`.
+fn read_line(reader: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<usize> {
+    while !matches!(line.last(), Some(b'\n' | b'\r')) && (line.len() as u64) < MAX_LINE {
+        let block = reader.fill_buf()?;
+        let length = memchr::memchr2(b'\n', b'\r', block).map_or(block.len(), |end| end + 1);
+        if length == 0 {
+            break;
+        }
+        line.extend(&block[..length]);
+        reader.consume(length);
+    }
+    if line.ends_with(b"\r") && reader.fill_buf()?.starts_with(b"\n") {
+        line.push(b'\n');
+        reader.consume(1);
+    }
+    Ok(line.len())
 }
 
 /// Reads one line of JSON, with an error that gives the column.

@@ -1,4 +1,4 @@
-//! What a resume needs and a published batch must not hold: where the model is, and the spending cap.
+//! What a resume needs and a published batch must not hold: where the model is. The limits of its run are here too.
 
 use std::fs::{self, File, TryLockError};
 use std::io;
@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::journal::Cap;
 use super::{Batch, LOCAL};
 use crate::error::{Error, Result};
 use crate::files;
@@ -24,6 +25,13 @@ pub(crate) struct Local {
     pub(crate) max_cost: Option<f64>,
     pub(crate) retries: Option<u32>,
     pub(crate) retry_delay_seconds: Option<f64>,
+    pub(crate) max_outage_seconds: Option<f64>,
+}
+
+impl Local {
+    pub(crate) fn cap(&self) -> Option<Cap> {
+        self.max_cost.map(|max_cost| Cap { max_cost, run: self.run.clone() })
+    }
 }
 
 impl Batch {
@@ -62,7 +70,7 @@ impl Batch {
     /// Takes the right to write the batch, until the file is dropped or the process dies.
     pub(super) fn lock(&self) -> Result<File> {
         let path = self.local_file("lock");
-        let file = open_lock(&path)?;
+        let file = open_shared(&path)?;
         // `is_running` holds the lock for an instant.
         for _ in 0..10 {
             match file.try_lock() {
@@ -78,14 +86,11 @@ impl Batch {
     }
 }
 
-/// Opens a lock file in `.local/`, making that folder, with a file that keeps it out of git.
-pub(super) fn open_lock(path: &Path) -> Result<File> {
+/// Opens a file in `.local/` that processes share, making that folder, with a file that keeps it out of git.
+pub(super) fn open_shared(path: &Path) -> Result<File> {
     let ignore = path.with_file_name(".gitignore");
-    if !ignore.exists() {
-        let folder = path.parent().unwrap_or(path);
-        fs::create_dir_all(folder)
-            .and_then(|()| fs::write(&ignore, "*\n"))
-            .map_err(|cause| Error::writing(folder, cause))?;
+    if !ignore.metadata().is_ok_and(|file| file.len() > 0) {
+        files::write_bytes(&ignore, b"*\n")?;
     }
     File::options()
         .create(true)

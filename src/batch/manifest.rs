@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::journal::Step;
 use super::{Mode, Prompts, experiment_number};
 use crate::error::{Error, Result};
 use crate::model::{Adjustments, Backend, Identity, Loaded, Needs, Sampling};
@@ -64,6 +65,17 @@ pub(crate) struct Settings {
     pub(crate) max_rounds: u32,
     #[serde(flatten)]
     pub(crate) sampling: Sampling,
+}
+
+impl Settings {
+    /// The call with which `mode` begins.
+    pub(crate) fn first_step(&self, mode: Mode) -> Step {
+        match (mode, self.calculator) {
+            (Mode::LlmOnly, _) => Step::LlmOnly,
+            (_, Calculator::TwoStep) => Step::Expression,
+            (_, Calculator::Native) => Step::Native,
+        }
+    }
 }
 
 /// Which modes a run asks in.
@@ -143,6 +155,7 @@ impl Manifest {
             max_tokens: Some(sampling.max_tokens),
             sampling,
             concurrency: Some(concurrency),
+            max_outage: Default::default(),
             conversations: Vec::new(),
         }
     }

@@ -1,5 +1,6 @@
 //! The record, the folder that holds batches, and each batch's manifest and journal.
 
+mod account;
 mod fault;
 mod folder;
 mod index;
@@ -7,25 +8,30 @@ pub(crate) mod journal;
 mod lines;
 mod local;
 mod manifest;
+mod merge;
 mod prompts;
 mod read;
 mod record;
 #[cfg(test)]
 mod schema;
+mod staging;
 mod status;
 mod writer;
 
+pub(crate) use account::{Account, Ledger};
 pub(crate) use fault::{Fault, Faults};
-pub(crate) use folder::{Folder, hash_operations};
+pub(crate) use folder::{Folder, GIT_RULES, hash_operations, keep_line_ends};
 pub(crate) use lines::{Lines, parse as parse_line};
 pub(crate) use local::Local;
 pub use manifest::Modes;
 pub(crate) use manifest::{Calculator, MAX_CONCURRENCY, Manifest, Settings};
+pub(crate) use merge::{Merged, merge};
 pub(crate) use prompts::{Example, ExampleSet, Prompts, Turn};
 pub use read::read_batch;
-pub(crate) use read::{Batch, list, no_folder};
+pub(crate) use read::{Batch, Damaged, Listing, list, no_folder};
 pub use record::Record;
 pub(crate) use record::{Mode, ModeFields, experiment_id, experiment_number};
+pub(crate) use staging::has_unborn;
 pub(crate) use writer::Writer;
 
 /// The present moment, as records and side files spell it.

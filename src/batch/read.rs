@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use super::journal::Entry;
 use super::lines::{self, Lines};
-use super::{JOURNAL, MANIFEST, META, Manifest, OPERATIONS, Record};
+use super::{JOURNAL, MANIFEST, META, Manifest, OPERATIONS, Record, staging};
 use crate::error::{Error, Result};
 use crate::model::Backend;
 use crate::operations::Operation;
@@ -18,7 +18,7 @@ pub(crate) struct Batch {
     pub(crate) id: String,
     /// The records. A batch of ours gets this file with its first record.
     pub(crate) path: PathBuf,
-    /// `None` for another program's batch.
+    /// `None` for another program's batch, or a copy that came without its side files.
     pub(crate) manifest: Option<Manifest>,
 }
 
@@ -47,6 +47,7 @@ impl Batch {
     pub(crate) fn find(folder: &Path, id: &str) -> Result<Self> {
         let name = Path::new(id).file_name().and_then(|name| name.to_str()).unwrap_or(id);
         let name = name.strip_suffix(".jsonl").unwrap_or(name);
+        staging::settle(folder)?;
         if !folder.join(META).join(name).is_dir() && !records_path(folder, name).is_file() {
             return Err(Error::input(format!(
                 "{} has no batch {name}; `llmcalc status` lists the batches",
@@ -70,6 +71,11 @@ impl Batch {
 
     pub(crate) fn folder(&self) -> &Path {
         self.path.parent().unwrap_or(Path::new(""))
+    }
+
+    /// The batch `id` in the same folder, of which nothing is read.
+    pub(crate) fn sibling(&self, id: &str) -> Self {
+        Self { id: id.into(), path: records_path(self.folder(), id), manifest: None }
     }
 
     /// Where the side file `name` is.
@@ -109,7 +115,7 @@ impl Batch {
         Ok(None)
     }
 
-    /// Whether every operation has its record. Another program's batch counts as finished.
+    /// Whether every operation has its record. Without a manifest, nothing is left that could be asked.
     pub(crate) fn is_finished(&self) -> Result<bool> {
         let Some(manifest) = &self.manifest else { return Ok(true) };
         Ok(Lines::count(&self.path)? >= manifest.operation_count)
@@ -126,12 +132,47 @@ pub fn read_batch(path: impl AsRef<Path>) -> Result<Box<dyn Iterator<Item = Resu
     Ok(Box::new(Batch::open(path.as_ref())?.records()?))
 }
 
-/// Every batch in `folder`, oldest first, including those that have no record yet.
-pub(crate) fn list(folder: &Path) -> Result<Vec<Batch>> {
+/// The batches of a folder, oldest first, including those that have no record yet.
+#[derive(Default)]
+pub(crate) struct Listing {
+    pub(crate) batches: Vec<Batch>,
+    /// Those that cannot be opened. Work goes on without them, and ends with their errors.
+    pub(crate) damaged: Vec<Damaged>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Damaged {
+    pub(crate) id: String,
+    pub(crate) error: Error,
+}
+
+impl Listing {
+    /// The batches, for work that cannot do without any of them.
+    pub(crate) fn whole(self) -> Result<Vec<Batch>> {
+        Damaged::all(&self.damaged).map(|()| self.batches)
+    }
+}
+
+impl Damaged {
+    /// An error with a line for each of `damaged`, if there are any.
+    pub(crate) fn all(damaged: &[Self]) -> Result<()> {
+        let lines: Vec<_> = damaged.iter().map(|batch| batch.error.to_string()).collect();
+        damaged.first().map_or(Ok(()), |first| Err(Error::new(first.error.kind(), lines.join("\n"))))
+    }
+}
+
+pub(crate) fn list(folder: &Path) -> Result<Listing> {
     if !folder.is_dir() {
         return Err(no_folder(folder));
     }
-    ids(folder)?.keys().map(|id| Batch::named(folder, id)).collect()
+    let mut listing = Listing::default();
+    for id in ids(folder)?.into_keys() {
+        match Batch::named(folder, &id) {
+            Ok(batch) => listing.batches.push(batch),
+            Err(error) => listing.damaged.push(Damaged { id, error }),
+        }
+    }
+    Ok(listing)
 }
 
 pub(crate) fn no_folder(folder: &Path) -> Error {
@@ -147,6 +188,7 @@ pub(super) fn records_path(folder: &Path, id: &str) -> PathBuf {
 
 /// The ids of the batches in `folder`, each with whether it has a folder of side files.
 pub(super) fn ids(folder: &Path) -> Result<BTreeMap<String, bool>> {
+    staging::settle(folder)?;
     let files = visible_names(folder)?.into_iter();
     let mut ids: BTreeMap<_, _> =
         files.filter_map(|name| Some((name.strip_suffix(".jsonl")?.to_owned(), false))).collect();

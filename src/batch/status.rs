@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::journal::Entry;
+use super::journal::{Entry, Stop};
 use super::{Batch, Fault, Faults};
 use crate::error::Result;
 use crate::events::Progress;
+use crate::text::spending;
 
 impl Progress {
     /// Of a batch in which nothing has been counted yet.
@@ -35,21 +36,32 @@ impl Progress {
     }
 
     pub(crate) fn count_entry(&mut self, entry: &Entry) {
-        let cost = match entry {
+        let (cost, assumed) = match entry {
             Entry::Call(call) => {
                 self.calls += 1;
                 let Some(reply) = &call.reply else { return };
-                reply.usage.cost
+                self.largest_cost = self.largest_cost.into_iter().chain(reply.usage.cost).reduce(f64::max);
+                self.longest_latency = self.longest_latency.max(call.latency_seconds.unwrap_or(0.0));
+                (reply.usage.cost, call.assumed_cost)
             }
             Entry::Attempt(attempt) => {
                 self.failed_attempts += 1;
                 add(&mut self.failed_attempts_cost, attempt.cost);
-                attempt.cost
+                (attempt.cost, attempt.assumed_cost)
             }
-            Entry::Start(_) | Entry::Stop(_) => return,
+            Entry::Probe(probe) => (probe.cost, probe.assumed_cost),
+            Entry::Start(start) => return add(&mut self.assumed_cost, start.assumed_cost),
+            Entry::Cap(_) | Entry::Stop(_) => return,
         };
         add(&mut self.cost, cost);
+        add(&mut self.assumed_cost, assumed);
         self.unknown_costs += u64::from(cost.is_none());
+        self.unassessed_costs += u64::from(cost.or(assumed).is_none());
+    }
+
+    /// What has been billed, and apart from it what is assumed.
+    pub(crate) fn spending(&self) -> Option<String> {
+        spending(self.cost, self.assumed_cost)
     }
 }
 
@@ -62,7 +74,7 @@ fn add(sum: &mut Option<f64>, cost: Option<f64>) {
 
 impl Batch {
     /// Where the batch stands, and why it last stopped if it has not been resumed since.
-    pub(crate) fn status(&self) -> Result<(Progress, Option<String>)> {
+    pub(crate) fn status(&self) -> Result<(Progress, Option<Stop>)> {
         let mut progress = Progress::of(self);
         let (mut models, mut faults) = (BTreeSet::new(), Faults::new(Some(self)));
         for record in self.records()? {
@@ -83,8 +95,8 @@ impl Batch {
             progress.count_entry(&entry);
             match entry {
                 Entry::Start(_) => stopped = None,
-                Entry::Stop(stop) => stopped = Some(stop.reason),
-                Entry::Call(_) | Entry::Attempt(_) => {}
+                Entry::Stop(stop) => stopped = Some(stop),
+                _ => {}
             }
         }
         Ok((progress, stopped))

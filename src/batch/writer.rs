@@ -33,12 +33,15 @@ impl Writer {
     /// Takes over an existing batch, and cuts off a line that its last writer left torn.
     pub(crate) fn open(batch: Batch) -> Result<Self> {
         let lock = batch.lock()?;
-        Self::new(batch, lock)
-    }
-
-    pub(super) fn new(batch: Batch, lock: File) -> Result<Self> {
         let [records, journal] = [batch.path.clone(), batch.side_file(JOURNAL)].map(Log::mended);
         Ok(Self { batch, records: records?, journal: journal?, syncer: None, line: Vec::new(), _lock: lock })
+    }
+
+    /// For a batch whose journal will have `journal_length` bytes once its folder commits it.
+    pub(super) fn of_new(batch: Batch, lock: File, journal_length: u64) -> Self {
+        let log = |path, length| Log { path, file: None, length, torn: false };
+        let (records, journal) = (log(batch.path.clone(), 0), log(batch.side_file(JOURNAL), journal_length));
+        Self { batch, records, journal, syncer: None, line: Vec::new(), _lock: lock }
     }
 
     pub(crate) fn batch(&self) -> &Batch {
@@ -67,7 +70,7 @@ impl Writer {
         fs::remove_file(&manifest).map_err(|cause| Error::writing(&manifest, cause))?;
         // Without its manifest the batch is gone, and what may stay of the rest is ignored.
         let _ = manifest.parent().map(fs::remove_dir_all);
-        let _ = fs::remove_file(batch.local_file("json"));
+        let _ = ["json", "spent"].map(|ending| fs::remove_file(batch.local_file(ending)));
         drop(lock);
         let _ = fs::remove_file(batch.local_file("lock"));
         Ok(())

@@ -51,7 +51,7 @@ pub(super) fn run(Args { paths, json, reading }: Args) -> Result<()> {
 fn summary(checked: &Checked) -> String {
     let content = match &checked.content {
         Content::Operations(operations) => counted(operations.len(), "operation"),
-        Content::Batch { records } => format!("a batch of {}", counted(*records, "record")),
+        Content::Batch { records, .. } => format!("a batch of {}", counted(*records, "record")),
         Content::Unknown => return format!("{}: not usable", checked.name),
     };
     let verdict = match (checked.problems.is_empty(), checked.warnings.is_empty()) {
@@ -59,7 +59,9 @@ fn summary(checked: &Checked) -> String {
         (true, false) => "ok, with warnings",
         (false, _) => "with problems",
     };
-    format!("{}: {content}, {verdict}", checked.name)
+    let is_bare = matches!(checked.content, Content::Batch { has_side_files: false, .. });
+    let doubt = if is_bare { "; without side files, its completeness is unknown" } else { "" };
+    format!("{}: {content}, {verdict}{doubt}", checked.name)
 }
 
 #[derive(Serialize)]
@@ -92,7 +94,7 @@ struct BatchRow<'a> {
 impl<'a> Document<'a> {
     fn of(files: &'a [Checked]) -> Self {
         let batches = files.iter().filter_map(|file| match file.content {
-            Content::Batch { records } => {
+            Content::Batch { records, .. } => {
                 Some(BatchRow { file: &file.name, records, ok: file.problems.is_empty() })
             }
             _ => None,

@@ -96,6 +96,9 @@ pub(super) struct Pace {
     /// The wait before the first retry, which then doubles, up to 32 times this [default: 0.25]
     #[arg(long, value_name = "SECONDS", value_parser = positive)]
     retry_delay: Option<f64>,
+    /// How long to wait for a service that has answered before and now fails every call [default: 1800]
+    #[arg(long, value_name = "SECONDS", value_parser = amount)]
+    max_outage: Option<f64>,
 }
 
 impl Pace {
@@ -107,6 +110,7 @@ impl Pace {
             max_cost: self.max_cost,
             retries: self.retries,
             retry_delay: self.retry_delay.map(Duration::from_secs_f64),
+            max_outage: self.max_outage.map(Duration::from_secs_f64),
         }
     }
 }

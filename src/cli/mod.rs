@@ -9,11 +9,13 @@ mod extract;
 mod flags;
 mod generate;
 mod init;
+mod merge;
 mod models;
 mod outcomes;
 mod output;
 mod progress;
 mod publish;
+mod relay;
 mod report;
 mod resume;
 mod run;
@@ -39,6 +41,7 @@ enum Command {
     Report(report::Args),
     Study(study::Args),
     Generate(generate::Args),
+    Merge(merge::Args),
     Export(export::Args),
     Publish(publish::Args),
     Models(models::Args),
@@ -75,6 +78,7 @@ pub fn run_command<T: Into<OsString> + Clone>(arguments: impl IntoIterator<Item 
         Command::Report(args) => report::run(args),
         Command::Study(args) => study::run(args),
         Command::Generate(args) => generate::run(args),
+        Command::Merge(args) => merge::run(args),
         Command::Export(args) => export::run(args),
         Command::Publish(args) => publish::run(args),
         Command::Models(args) => models::run(args),

@@ -29,8 +29,8 @@ pub(super) fn summary(outcome: &Outcome) -> String {
             counted(errors, "error")
         ),
     };
-    if let Some(cost) = outcome.progress.cost {
-        text += &format!(", {}", dollars(cost));
+    if let Some(spending) = outcome.progress.spending() {
+        text += &format!(", {spending}");
     }
     if *records > 0 {
         text += &format!("\n{}", outcome.path.display());

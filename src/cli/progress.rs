@@ -4,14 +4,16 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use indicatif::{HumanDuration, MultiProgress, ProgressBar, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressState, ProgressStyle};
 
 use super::output;
 use crate::events::{Event, Listener, Progress};
-use crate::text::{counted, dollars, excerpt};
+use crate::text::{counted, duration, excerpt};
 
 /// How often progress is printed where there is no terminal.
 const LINE_INTERVAL: Duration = Duration::from_secs(30);
+/// A longer estimate comes from a stall or from the first few answers, and says nothing.
+const LONGEST_ESTIMATE: Duration = Duration::from_secs(14 * 86_400);
 
 /// The part of the terminal that holds the bars.
 #[derive(Clone, Default)]
@@ -22,6 +24,9 @@ pub(super) struct Display {
 impl Display {
     pub(super) fn bar(&self, total: u64, template: &str, label: &str) -> ProgressBar {
         let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+        let style = style.with_key("left", |state: &ProgressState, text: &mut dyn std::fmt::Write| {
+            let _ = text.write_str(&time_left(state.eta()));
+        });
         self.bars.add(ProgressBar::new(total).with_style(style).with_prefix(excerpt(label, 40)))
     }
 
@@ -47,16 +52,15 @@ impl Display {
         bar.set_position(progress.records);
         let errors = counted(progress.model_errors + progress.infrastructure_errors, "error");
         let mut state = match bar.per_sec() {
-            rate if rate > 0.0 => {
-                format!("{rate:.1} a second, {:#} left, {errors}", HumanDuration(bar.eta()))
-            }
+            _ if progress.is_waiting => format!("waiting for the service, {errors}"),
+            rate if rate > 0.0 => format!("{rate:.1} a second{}, {errors}", time_left(bar.eta())),
             _ => format!("{} made so far, {errors}", counted(progress.calls, "call")),
         };
         if progress.failed_attempts > 0 {
             state = format!("{state}, {}", counted(progress.failed_attempts, "failed attempt"));
         }
-        if let Some(cost) = progress.cost {
-            state = format!("{state}, {}", dollars(cost));
+        if let Some(spending) = progress.spending() {
+            state = format!("{state}, {spending}");
         }
         if bar.is_hidden() && printed.elapsed() >= LINE_INTERVAL {
             *printed = Instant::now();
@@ -83,7 +87,7 @@ impl Display {
                     if display.bars.is_hidden() {
                         output::note(format_args!("{task} ({})", indicatif::DecimalBytes(total)));
                     }
-                    let template = "{prefix} {wide_bar} {decimal_bytes}/{decimal_total_bytes}, {eta} left";
+                    let template = "{prefix} {wide_bar} {decimal_bytes}/{decimal_total_bytes}{left}";
                     (task.into(), display.bar(total, template, task))
                 });
                 bar.set_position(done);
@@ -92,5 +96,26 @@ impl Display {
                 }
             }
         })
+    }
+}
+
+/// An estimate to add to a line, if it is worth giving.
+fn time_left(estimate: Duration) -> String {
+    if estimate.is_zero() || estimate > LONGEST_ESTIMATE {
+        String::new()
+    } else {
+        format!(", {} left", duration(estimate))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_estimate_of_years_is_not_shown() {
+        let shown =
+            [45, 7200, 3 * 86_400, 55 * 365 * 86_400].map(|seconds| time_left(Duration::from_secs(seconds)));
+        assert_eq!(shown, [", 45 seconds left", ", 2 hours left", ", 3 days left", ""]);
     }
 }

@@ -6,7 +6,8 @@ use super::export::{Contents, print_changes};
 use super::output;
 use super::progress::Display;
 use super::signals::abandonable;
-use crate::dataset::{self, Destination};
+use crate::batch::Damaged;
+use crate::dataset::{self, Destination, Published};
 use crate::error::Result;
 use crate::hub::RepositoryName;
 use crate::text::{counted, printable};
@@ -40,9 +41,11 @@ pub(super) fn run(args: Args) -> Result<()> {
         dataset::publish(&args.contents.into(), &to, &Display::default().listener()),
         "interrupted; the same command again sends whatever the Hub still lacks",
     )?;
-    if args.json {
-        return output::json(&published);
-    }
+    if args.json { output::json(&published) } else { print(&published, &to) }?;
+    Damaged::all(&published.damaged)
+}
+
+fn print(published: &Published, to: &Destination) -> Result<()> {
     print_changes(&published.batches)?;
     let (url, rows) = (&published.url, counted(published.rows, "row"));
     let files = format!("{} ({})", counted(published.files.len(), "file"), DecimalBytes(published.bytes));

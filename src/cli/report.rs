@@ -6,6 +6,7 @@ use anstream::{AutoStream, ColorChoice};
 
 use super::output;
 use crate::analysis::{self, Options};
+use crate::batch::Damaged;
 use crate::error::{Error, Result};
 use crate::extract::Rule;
 use crate::files;
@@ -125,5 +126,5 @@ fn present(paths: &[PathBuf], options: Options, outputs: &Outputs) -> Result<()>
         files::write_bytes(path, &report::png(&report::svg(&summary, outputs.figure)?)?)?;
         wrote(path);
     }
-    Ok(())
+    Damaged::all(&summary.damaged)
 }

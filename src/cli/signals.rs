@@ -1,28 +1,35 @@
 //! Running work that Ctrl-C can end in good order.
 
 use std::sync::Arc;
+use std::time::Duration;
 
+use super::block_on;
 use super::progress::Display;
-use super::{block_on, output};
+use super::relay::Relay;
 use crate::error::{Error, ErrorKind, Result};
 use crate::events::Event;
 use crate::experiment::{Control, Runner};
 
 /// Runs `work` with progress on stderr. The first Ctrl-C lets it end the calls in flight.
 pub(super) fn supervised<T>(work: impl AsyncFnOnce(&mut Runner) -> Result<T>) -> Result<(T, Arc<Control>)> {
-    let mut runner = Runner::new(Display::default().listener());
+    let relay = Relay::start(Display::default().listener())?;
+    let mut runner = Runner::new(relay.listener());
     let control = runner.control.clone();
     let on_signal = async |mut signals: Signals| {
         if control.interrupt() {
             control.tell(Event::Note("waiting for the calls in flight; press Ctrl-C again to leave at once"));
-            signals.next().await;
+            // A terminal that closes sends its signal more than once.
+            while signals.next().await == Signal::Hangup {}
             // Every line that is known has been written, and tidying up could take long.
-            output::note("interrupted; `llmcalc resume` goes on");
+            control.tell(Event::Note("interrupted; `llmcalc resume` goes on"));
+            relay.flush(Duration::from_secs(1));
             std::process::exit(130);
         }
         "interrupted"
     };
-    Ok((watched(work(&mut runner), on_signal)?, control))
+    let outcome = watched(work(&mut runner), on_signal);
+    relay.flush(Duration::MAX);
+    Ok((outcome?, control))
 }
 
 /// Runs `work`. Ctrl-C drops it, and with it its temporary files, and gives `message` as the error.
@@ -50,25 +57,49 @@ fn watched<T>(
     })
 }
 
-/// Ctrl-C, and the signal by which a system asks a process to end.
+#[derive(PartialEq)]
+enum Signal {
+    /// Ctrl-C, or the signal by which a system asks a process to end.
+    End,
+    /// The terminal was closed, or its connection lost.
+    Hangup,
+}
+
 #[cfg(unix)]
-struct Signals([tokio::signal::unix::Signal; 2]);
+struct Signals {
+    ends: [tokio::signal::unix::Signal; 2],
+    hangup: Option<tokio::signal::unix::Signal>,
+}
 
 #[cfg(unix)]
 impl Signals {
     fn new() -> std::io::Result<Self> {
         use tokio::signal::unix::{SignalKind, signal};
         // With a handler for SIGXFSZ, a write past `ulimit -f` fails as on a full disk, and does not kill.
-        drop(signal(SignalKind::from_raw(25))?);
-        Ok(Self([signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]))
+        drop(signal(SignalKind::from_raw(libc::SIGXFSZ))?);
+        let hangup = (!ignores_hangup()).then(|| signal(SignalKind::hangup())).transpose()?;
+        Ok(Self { ends: [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?], hangup })
     }
 
-    async fn next(&mut self) {
-        let [interrupt, terminate] = &mut self.0;
+    async fn next(&mut self) -> Signal {
+        let [interrupt, terminate] = &mut self.ends;
         tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
+            _ = interrupt.recv() => Signal::End,
+            _ = terminate.recv() => Signal::End,
+            Some(()) = async { self.hangup.as_mut()?.recv().await } => Signal::Hangup,
         }
+    }
+}
+
+/// Whether the process was started by `nohup` or the like, and so is meant to outlive its terminal.
+#[cfg(unix)]
+#[allow(unsafe_code, reason = "only sigaction tells, and no safe wrapper asks without setting")]
+fn ignores_hangup() -> bool {
+    // SAFETY: all zeros are a valid `sigaction`, and with no new action the call only fills that in.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &raw mut action) == 0
+            && action.sa_sigaction == libc::SIG_IGN
     }
 }
 
@@ -81,7 +112,8 @@ impl Signals {
         tokio::signal::windows::ctrl_c().map(Self)
     }
 
-    async fn next(&mut self) {
+    async fn next(&mut self) -> Signal {
         self.0.recv().await;
+        Signal::End
     }
 }

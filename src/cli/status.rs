@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::flags::Batches;
 use super::output;
-use crate::batch::{self, Batch};
+use crate::batch::{self, Batch, Damaged, Listing};
 use crate::error::Result;
 use crate::events::Progress;
 use crate::model::Backend;
@@ -22,54 +22,74 @@ pub(super) struct Args {
     json: bool,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 struct Row {
     #[serde(flatten)]
     progress: Progress,
     state: &'static str,
+    /// Whether it is known to be.
     finished: bool,
+    #[serde(skip)]
+    is_resumable: bool,
     stopped: Option<String>,
     backend: Option<Backend>,
     retry_of: Option<String>,
 }
 
 pub(super) fn run(args: Args) -> Result<()> {
-    let rows: Vec<_> = batch::list(&args.batches.folder)?.iter().map(row).collect::<Result<_>>()?;
-    if args.json {
-        return output::json(&json!({"batches": rows}));
+    let Listing { batches, mut damaged } = batch::list(&args.batches.folder)?;
+    let mut rows = Vec::new();
+    for batch in batches {
+        match row(&batch) {
+            Ok(row) => rows.push(row),
+            Err(error) => damaged.push(Damaged { id: batch.id, error }),
+        }
     }
+    rows.extend(damaged.iter().map(|batch| Row {
+        progress: Progress { batch_id: batch.id.clone(), ..Progress::default() },
+        state: "damaged",
+        ..Row::default()
+    }));
+    rows.sort_by(|a, b| a.progress.batch_id.cmp(&b.progress.batch_id));
+    if args.json { output::json(&json!({"batches": rows})) } else { print(&rows, &args.batches) }?;
+    Damaged::all(&damaged)
+}
+
+fn print(rows: &[Row], batches: &Batches) -> Result<()> {
     if rows.is_empty() {
         output::note(format_args!(
             "{} has no batches; start one with `llmcalc run`",
-            args.batches.folder.display()
+            batches.folder.display()
         ));
         return Ok(());
     }
     output::table(&["batch", "model", "records", "state", "errors", "cost"], rows.iter().map(cells))?;
-    for row in &rows {
+    for row in rows {
         let remarks = remarks(row);
         if !remarks.is_empty() {
             output::print(printable(&format!("\n{}: {}", row.progress.batch_id, remarks.join("; "))))?;
         }
     }
-    if rows.iter().any(|row| row.state == "unfinished") {
-        output::note(format_args!("To finish: {}", args.batches.command("resume")));
+    if rows.iter().any(|row| row.state == "unfinished" && row.is_resumable) {
+        output::note(format_args!("To finish: {}", batches.command("resume")));
     }
     Ok(())
 }
 
 fn row(batch: &Batch) -> Result<Row> {
-    let (progress, stopped) = batch.status()?;
-    let finished = progress.is_finished();
+    let (progress, stop) = batch.status()?;
+    let finished = batch.manifest.as_ref().map(|_| progress.is_finished());
     Ok(Row {
         progress,
-        state: match (finished, batch.is_running()) {
-            (true, _) => "finished",
-            (false, true) => "running",
-            (false, false) => "unfinished",
+        state: match finished {
+            None => "unknown",
+            Some(true) => "finished",
+            Some(false) if batch.is_running() => "running",
+            Some(false) => "unfinished",
         },
-        finished,
-        stopped,
+        finished: finished == Some(true),
+        is_resumable: stop.as_ref().is_none_or(|stop| !stop.permanent),
+        stopped: stop.map(|stop| stop.reason),
         backend: batch.manifest.as_ref().map(|manifest| manifest.backend),
         retry_of: batch.manifest.as_ref().and_then(|manifest| manifest.retry_of.clone()),
     })
@@ -84,7 +104,7 @@ fn cells(Row { progress, state, .. }: &Row) -> Vec<String> {
             .map_or_else(|| progress.records.to_string(), |all| format!("{}/{all}", progress.records)),
         (*state).into(),
         (progress.model_errors + progress.infrastructure_errors).to_string(),
-        progress.cost.map_or_else(|| "-".into(), dollars),
+        progress.spending().unwrap_or_else(|| "-".into()),
     ]
 }
 
@@ -96,6 +116,8 @@ fn remarks(row: &Row) -> Vec<String> {
         failed_attempts_cost.map(|cost| format!(" ({} of the cost)", dollars(cost))).unwrap_or_default();
     let unbilled = unknown_costs > 0 && row.backend == Some(Backend::OpenRouter);
     [
+        (row.state == "unknown")
+            .then(|| "it has no side files in .meta/, so its completeness is unknown".into()),
         row.retry_of.as_ref().map(|original| format!("retries {original}")),
         (infrastructure_errors > 0 && row.backend.is_some())
             .then(|| counted(infrastructure_errors, "infrastructure error")),

@@ -14,7 +14,7 @@ use super::snapshot::{Outcome, RawFile, Relation, Snapshot, State};
 use super::source::{parquet_files, stem};
 use super::summary::{Footer, Summary};
 use super::{BATCHES, CARD, DATA, DETAILS, Options, parquet_name, records_name};
-use crate::batch::{self, Batch, LOCAL};
+use crate::batch::{self, Batch, LOCAL, Listing};
 use crate::error::{Error, Result};
 use crate::events::{Event, Listener};
 use crate::files::{create_parent, write_bytes, write_whole};
@@ -43,7 +43,7 @@ struct Export<'a> {
 /// Brings the dataset in `out` up to date. A batch that cannot be exported does not hold up the
 /// others: its error is returned once they are done.
 pub(crate) fn export(options: &Options, out: &Path, listener: &Listener) -> Result<Exported> {
-    let batches = options.list()?;
+    let Listing { batches, mut damaged } = options.list()?;
     check_place(&options.batches, out)?;
     let existed = out.exists();
     fs::create_dir_all(out).map_err(|cause| Error::writing(out, cause))?;
@@ -54,10 +54,11 @@ pub(crate) fn export(options: &Options, out: &Path, listener: &Listener) -> Resu
     let mut results: Vec<_> = batches.iter().map(|batch| export.bring(batch.clone())).collect();
     if out.join(BATCHES).is_dir() {
         let is_kept = |kept: &Batch| batches.binary_search_by(|batch| batch.id.cmp(&kept.id)).is_err();
-        results.extend(
-            batch::list(&out.join(BATCHES))?.into_iter().filter(is_kept).map(|kept| export.keep(kept)),
-        );
+        let copies = batch::list(&out.join(BATCHES))?;
+        results.extend(copies.batches.into_iter().filter(is_kept).map(|kept| export.keep(kept)));
+        damaged.extend(copies.damaged);
     }
+    results.extend(damaged.into_iter().map(|batch| Err(batch.error)));
     let rows = export.write_card(&card)?;
     if !existed {
         // This removes the folder only if nothing was put in it.
@@ -91,7 +92,7 @@ impl Export<'_> {
             // An export that was cut short leaves no more than copies and details of these batches.
             let copies = !same_file(&out.join(BATCHES), &self.options.batches)
                 && !out.join(BATCHES).join(LOCAL).exists()
-                && batch::list(&out.join(BATCHES)).is_ok_and(|found| {
+                && batch::list(&out.join(BATCHES)).and_then(Listing::whole).is_ok_and(|found| {
                     found.iter().all(|copy| batches.iter().any(|batch| batch.id == copy.id))
                 });
             let is_foreign = |name: &String| match name.as_str() {
@@ -134,7 +135,7 @@ impl Export<'_> {
         if fuller || relations.contains(&Relation::Different) {
             if fuller || !is_correction(&snapshot, &relations, &copy) {
                 return Err(Error::input(format!(
-                    "{}: it differs from {}, and may be the only copy of another batch; export to another folder, or delete that batch's files from this one",
+                    "{}: it differs from {}, and may be the only copy of another batch; keep both with `llmcalc merge`, or delete that batch's files from this folder",
                     copy.display(),
                     snapshot.records.path.display()
                 )));
@@ -179,7 +180,7 @@ impl Export<'_> {
         if same_file(&path, &file.content.path) || (current && copy.length == file.content.length) {
             return Ok(Relation::Same);
         }
-        Ok(file.relation(copy.length, file.could_match(copy.length) && file.content.agrees_with(&copy)?))
+        file.relation_to(copy)
     }
 
     /// Copies `raw` while it converts, and gives the files their names once all are whole.
@@ -231,6 +232,9 @@ impl Export<'_> {
             write_bytes(&self.out.join(CARD), text.as_bytes())?;
             self.files.push(CARD.into());
         }
+        // The second is for a dataset from the Hub, which has rules of its own at the top.
+        batch::keep_line_ends(self.out, &[CARD])?;
+        batch::keep_line_ends(&self.out.join(BATCHES), &[])?;
         let local = self.out.join(BATCHES).join(LOCAL);
         if local.exists() {
             self.note(format!("{} holds paths and addresses of this machine: leave it out if you upload the folder yourself", local.display()));

@@ -1,13 +1,14 @@
 //! A JSONL file as it stood at one moment, read in parts on several threads.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::thread;
 
 use serde::de::IgnoredAny;
+use tempfile::{NamedTempFile, TempPath};
 
 use crate::error::{Error, Result};
 
@@ -25,6 +26,8 @@ const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 pub(super) struct Prefix {
     pub(super) path: PathBuf,
     pub(super) length: u64,
+    /// What is read in its place, if its lines do not end with LF alone.
+    copy: Option<Arc<TempPath>>,
 }
 
 /// One line that is not blank, without its line ending.
@@ -34,18 +37,52 @@ pub(super) struct Line<'a> {
 }
 
 impl Prefix {
+    pub(super) fn empty(path: &Path) -> Self {
+        Self { path: path.into(), length: 0, copy: None }
+    }
+
     /// All of the file, if there is one.
     pub(super) fn all(path: &Path) -> Result<Option<Self>> {
         match path.metadata() {
-            Ok(metadata) => Ok(Some(Self { path: path.into(), length: metadata.len() })),
+            Ok(metadata) => Ok(Some(Self { length: metadata.len(), ..Self::empty(path) })),
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
             Err(cause) => Err(Error::reading(path, cause)),
         }
     }
 
-    /// The file without a torn last line, by the rule of [`crate::batch::Lines`].
+    /// The same with LF for its line ends, if git or an editor has made them others.
+    pub(super) fn text(path: &Path) -> Result<Option<Self>> {
+        let Some(all) = Self::all(path)? else { return Ok(None) };
+        let mut first_line = Vec::new();
+        let mut reader = BufReader::new(all.reader(0..all.length.min(PART))?);
+        reader.read_until(b'\n', &mut first_line).map_err(|cause| all.unreadable(cause))?;
+        if first_line.contains(&b'\r') { all.with_line_feeds().map(Some) } else { Ok(Some(all)) }
+    }
+
+    /// A copy in which CR LF and CR have become LF. JSON has neither inside a string.
+    pub(super) fn with_line_feeds(&self) -> Result<Self> {
+        let unwritable = |cause| Error::writing(&std::env::temp_dir(), cause);
+        let mut copy = BufWriter::new(NamedTempFile::new().map_err(unwritable)?);
+        let (mut length, mut last) = (0, 0);
+        for start in (0..self.length).step_by(BLOCK as usize) {
+            let mut block = self.read(start..self.length.min(start + BLOCK))?;
+            block.retain(|byte| (std::mem::replace(&mut last, *byte), *byte) != (b'\r', b'\n'));
+            block.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+            copy.write_all(&block).map_err(unwritable)?;
+            length += block.len() as u64;
+        }
+        let copy = copy.into_inner().map_err(|cause| unwritable(cause.into_error()))?;
+        Ok(Self { path: self.path.clone(), length, copy: Some(Arc::new(copy.into_temp_path())) })
+    }
+
+    /// Where its bytes are.
+    pub(super) fn file(&self) -> &Path {
+        self.copy.as_ref().map_or(&self.path, |copy| copy)
+    }
+
+    /// The text without a torn last line, by the rule of [`crate::batch::Lines`].
     pub(super) fn whole_lines(path: &Path) -> Result<Option<Self>> {
-        let Some(mut all) = Self::all(path)? else { return Ok(None) };
+        let Some(mut all) = Self::text(path)? else { return Ok(None) };
         let mut window = 4096;
         loop {
             let start = all.length.saturating_sub(window);
@@ -66,7 +103,7 @@ impl Prefix {
     }
 
     pub(super) fn reader(&self, range: Range<u64>) -> Result<io::Take<File>> {
-        let mut file = File::open(&self.path).map_err(|cause| self.unreadable(cause))?;
+        let mut file = File::open(self.file()).map_err(|cause| self.unreadable(cause))?;
         file.seek(SeekFrom::Start(range.start)).map_err(|cause| self.unreadable(cause))?;
         Ok(file.take(range.end - range.start))
     }

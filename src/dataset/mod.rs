@@ -18,12 +18,12 @@ use std::path::PathBuf;
 
 pub(crate) use card::License;
 pub(crate) use export::export;
-pub(crate) use publish::{Destination, publish};
+pub(crate) use publish::{Destination, Published, publish};
 pub(crate) use read::is_batch_parquet;
 pub(crate) use snapshot::{Outcome, State};
-pub(crate) use source::{Source, sources};
+pub(crate) use source::{Source, Sources, sources};
 
-use crate::batch::{self, Batch, META};
+use crate::batch::{self, Damaged, Listing, META};
 use crate::error::{Error, Result};
 
 /// The folder of an export that holds the records as Parquet.
@@ -44,15 +44,16 @@ pub(crate) struct Options {
 }
 
 impl Options {
-    fn list(&self) -> Result<Vec<Batch>> {
-        let batches = batch::list(&self.batches)?;
-        if batches.is_empty() {
+    fn list(&self) -> Result<Listing> {
+        let listing = batch::list(&self.batches)?;
+        if listing.batches.is_empty() {
+            Damaged::all(&listing.damaged)?;
             return Err(Error::input(format!(
                 "{}: there are no batches in it; name their folder with --batches, or make one with `llmcalc run`",
                 self.batches.display()
             )));
         }
-        Ok(batches)
+        Ok(listing)
     }
 }
 

@@ -18,7 +18,7 @@ use super::jsonl::Prefix;
 use super::snapshot::{Outcome, RawFile, Relation, Snapshot, State};
 use super::summary::{Footer, LAYOUT, Summary};
 use super::{BATCHES, CARD, DATA, DETAILS, Options, parquet_name, records_name, side_name};
-use crate::batch::{Batch, JOURNAL, MANIFEST, OPERATIONS};
+use crate::batch::{Batch, Damaged, GIT_RULES, JOURNAL, Listing, MANIFEST, OPERATIONS, keep_line_ends};
 use crate::error::{Error, ErrorKind, Result};
 use crate::events::{Event, Listener};
 use crate::files::write_bytes;
@@ -56,6 +56,9 @@ pub(crate) struct Published {
     pub(crate) files: Vec<String>,
     /// Their size together.
     pub(crate) bytes: u64,
+    /// The batches that are left out.
+    #[serde(skip)]
+    pub(crate) damaged: Vec<Damaged>,
 }
 
 /// A commit on top of one head.
@@ -84,7 +87,8 @@ type Tree = BTreeMap<String, Remote>;
 pub(crate) async fn publish(options: &Options, to: &Destination, listener: &Listener) -> Result<Published> {
     let repository = Repository::new(to.repository.clone(), listener.clone())?;
     let (mut snapshots, mut left_out) = (Vec::new(), Vec::new());
-    for batch in options.list()? {
+    let Listing { batches, damaged } = options.list()?;
+    for batch in batches {
         let snapshot = Snapshot::take(batch)?;
         match snapshot.left_out(options.include_unfinished, listener) {
             Some(outcome) => left_out.push(outcome),
@@ -161,6 +165,7 @@ pub(crate) async fn publish(options: &Options, to: &Destination, listener: &List
         rows: plan.summaries.values().map(Summary::rows).sum(),
         bytes: plan.files.iter().map(|(_, content)| content.length).sum(),
         files: plan.files.into_iter().map(|(name, _)| name).collect(),
+        damaged,
     })
 }
 
@@ -213,6 +218,12 @@ impl Planner<'_> {
         if !plan.summaries.is_empty() {
             plan.card =
                 card.updated(&plan.summaries, self.options.license.as_ref(), Some(&self.name), self.listener);
+        }
+        // A clone of the dataset is then a folder like those that llmcalc makes.
+        let git_rules = format!("{BATCHES}/{GIT_RULES}");
+        if !tree.contains_key(&git_rules) && plan.batches.iter().any(|batch| batch.state == State::Added) {
+            keep_line_ends(&self.folder.join(BATCHES), &[])?;
+            plan.files.push((git_rules.clone(), self.staged(&git_rules)?));
         }
         if let Some(text) = &plan.card {
             write_bytes(&self.folder.join(CARD), text.as_bytes())?;
@@ -310,7 +321,13 @@ impl Planner<'_> {
         let Some(remote) = tree.get(&file.name) else { return Ok(Relation::New) };
         let agree =
             file.could_match(remote.length) && self.repository.agree(&content(file.content), remote).await?;
-        Ok(file.relation(remote.length, agree))
+        if agree {
+            return Ok(file.relation(remote.length, true));
+        }
+        // Only the file itself can show that the difference is in its line ends.
+        let path = self.folder.join("compared");
+        self.repository.save(remote, &path).await?;
+        Prefix::all(&path)?.map_or(Ok(Relation::Different), |copy| file.relation_to(copy))
     }
 
     async fn fetch_footers(&mut self, files: impl Iterator<Item = &Remote>) -> Result<()> {
@@ -351,7 +368,7 @@ impl Planner<'_> {
 
     fn refusal(&self, path: &str, why: &str) -> Error {
         Error::input(format!(
-            "{}: {why}. Nothing was published; publish under another name, or move that batch out of {}",
+            "{}: {why}. Nothing was published; move that batch out of {}, or if it is another batch of the same id, `llmcalc merge` it into a download of the dataset",
             self.place(path),
             self.options.batches.display()
         ))
@@ -365,5 +382,5 @@ fn batch_in<'a>(folder: &str, ending: &str, path: &'a str) -> Option<&'a str> {
 }
 
 fn content(prefix: &Prefix) -> Content {
-    Content { path: prefix.path.clone(), length: prefix.length }
+    Content { path: prefix.file().into(), length: prefix.length }
 }

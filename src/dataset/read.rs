@@ -297,6 +297,9 @@ impl<'a> Exact<'a> {
             };
             match (exact.stored(), &field) {
                 (Some(stored), Some(near)) if stored.to_f64() == near.to_f64() => *field = Some(stored),
+                (None, Some(near)) if exact.is_subnormal() && exact.to_f64() == near.to_f64() => {
+                    *field = Some(exact)
+                }
                 (None, None) if unbounded => *field = Some(exact),
                 _ => {}
             }

@@ -68,13 +68,12 @@ pub(crate) struct Outcome {
 impl Snapshot {
     pub(super) fn take(batch: Batch) -> Result<Self> {
         // The records come first: the journal then has the calls of every one of them.
-        let records =
-            Prefix::whole_lines(&batch.path)?.unwrap_or(Prefix { path: batch.path.clone(), length: 0 });
+        let records = Prefix::whole_lines(&batch.path)?.unwrap_or(Prefix::empty(&batch.path));
         let (mut manifest, mut operations, mut journal) = (None, None, None);
         let mut hash = XxHash64::with_seed(0);
         if let Some(facts) = &batch.manifest {
-            manifest = Prefix::all(&batch.side_file(MANIFEST))?;
-            operations = Prefix::all(&batch.side_file(OPERATIONS))?;
+            manifest = Prefix::text(&batch.side_file(MANIFEST))?;
+            operations = Prefix::text(&batch.side_file(OPERATIONS))?;
             journal = Prefix::whole_lines(&batch.side_file(JOURNAL))?;
             let length = operations.as_ref().map(|file| file.length);
             hash.write(serde_json::json!([facts, length, journal.is_some()]).to_string().as_bytes());
@@ -131,7 +130,11 @@ impl Snapshot {
                 )
             }
             _ if rows == 0 => (State::Empty, "it has no records".into()),
-            _ => return None,
+            Some(_) => return None,
+            None => {
+                listener(Event::Note(&format!("{id} has no side files, so its completeness is unknown")));
+                return None;
+            }
         };
         listener(Event::Note(&format!("Left out {id}: {why}")));
         Some(self.outcome(state))
@@ -143,6 +146,23 @@ impl Snapshot {
 }
 
 impl RawFile<'_> {
+    /// The relation to `copy`, whatever line ends the two have.
+    pub(super) fn relation_to(&self, copy: Prefix) -> Result<Relation> {
+        let compare = |file: &RawFile<'_>, copy: &Prefix| {
+            Ok(file.relation(copy.length, file.could_match(copy.length) && file.content.agrees_with(copy)?))
+        };
+        match compare(self, &copy)? {
+            Relation::Different => {
+                let content = &self.content.with_line_feeds()?;
+                compare(
+                    &RawFile { name: String::new(), content, grows: self.grows },
+                    &copy.with_line_feeds()?,
+                )
+            }
+            relation => Ok(relation),
+        }
+    }
+
     /// Whether the lengths alone leave it open that the file and a copy of `length` bytes agree.
     pub(super) fn could_match(&self, length: u64) -> bool {
         self.grows || length == self.content.length

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::read::{Records, row_count};
 use super::{BATCHES, DATA, DETAILS};
-use crate::batch::{self, Batch, Lines, Record};
+use crate::batch::{self, Batch, Damaged, Lines, Record};
 use crate::error::{Error, Result};
 
 /// The records of one batch.
@@ -83,14 +83,46 @@ impl Source {
     }
 }
 
+/// The batches in some paths, and those in their folders that cannot be opened.
+#[derive(Default)]
+pub(crate) struct Sources {
+    pub(crate) found: Vec<Source>,
+    pub(crate) damaged: Vec<Damaged>,
+}
+
+impl Sources {
+    /// The batches, for work that cannot do without any of them.
+    pub(crate) fn whole(self) -> Result<Vec<Source>> {
+        Damaged::all(&self.damaged).map(|()| self.found)
+    }
+
+    fn add_jsonl(&mut self, folder: &Path) -> Result<()> {
+        let listing = batch::list(folder)?;
+        self.found.extend(listing.batches.into_iter().map(Source::jsonl));
+        self.damaged.extend(listing.damaged);
+        Ok(())
+    }
+
+    fn add_parquet(&mut self, files: &[PathBuf]) {
+        for file in files {
+            match Source::parquet(file) {
+                Ok(source) => self.found.push(source),
+                Err(error) => self.damaged.push(Damaged { id: stem(file), error }),
+            }
+        }
+    }
+}
+
 /// The batches in `paths`, each of which is a JSONL or Parquet file, a folder of them, or an export.
 ///
 /// A batch that is there twice comes once: the copy with more records, or else the first.
-pub(crate) fn sources(paths: &[PathBuf]) -> Result<Vec<Source>> {
-    let mut found = Vec::<Source>::new();
+pub(crate) fn sources(paths: &[PathBuf]) -> Result<Sources> {
+    let (mut found, mut damaged) = (Vec::<Source>::new(), Vec::new());
     let mut places = HashMap::<Identity, usize>::new();
     for path in paths {
-        for source in expand(path)? {
+        let expanded = expand(path)?;
+        damaged.extend(expanded.damaged);
+        for source in expanded.found {
             match places.entry(source.identity()) {
                 Entry::Occupied(place) => {
                     let earlier = &mut found[*place.get()];
@@ -105,38 +137,49 @@ pub(crate) fn sources(paths: &[PathBuf]) -> Result<Vec<Source>> {
             }
         }
     }
-    Ok(found)
+    damaged.sort_by(|a, b| a.id.cmp(&b.id));
+    damaged.dedup_by(|a, b| a.id == b.id);
+    Ok(Sources { found, damaged })
 }
 
-fn expand(path: &Path) -> Result<Vec<Source>> {
+fn expand(path: &Path) -> Result<Sources> {
+    let mut sources = Sources::default();
     if !path.is_dir() {
         if has_parquet_name(path) {
             fs::metadata(path).map_err(|cause| Error::reading(path, cause))?;
-            return Ok(vec![Source::parquet(path)?]);
+            sources.add_parquet(&[path.into()]);
+            return Ok(sources);
         }
         if path.extension().is_none() && !path.exists() {
             return Err(batch::no_folder(path));
         }
-        return Ok(vec![Source::jsonl(Batch::open(path)?)]);
+        match Batch::open(path) {
+            Err(error) if path.is_file() => sources.damaged.push(Damaged { id: stem(path), error }),
+            opened => sources.found.push(Source::jsonl(opened?)),
+        }
+        return Ok(sources);
     }
     let (data, raw) = (path.join(DATA), path.join(BATCHES));
     let exported = parquet_files(&data)?;
     if exported.is_empty() {
         let own = in_folder(path)?;
-        let mut inner = [raw, data].into_iter().filter(|folder| own.is_empty() && folder.is_dir());
+        let is_empty = own.found.is_empty() && own.damaged.is_empty();
+        let mut inner = [raw, data].into_iter().filter(|folder| is_empty && folder.is_dir());
         return inner.next().map_or(Ok(own), |folder| in_folder(&folder));
     }
-    let mut found = exported.iter().map(|file| Source::parquet(file)).collect::<Result<Vec<_>>>()?;
+    sources.add_parquet(&exported);
     if raw.is_dir() {
-        found.extend(batch::list(&raw)?.into_iter().map(Source::jsonl));
+        sources.add_jsonl(&raw)?;
     }
-    found.sort_by(|a, b| a.name.cmp(&b.name));
-    Ok(found)
+    sources.found.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(sources)
 }
 
-fn in_folder(folder: &Path) -> Result<Vec<Source>> {
-    let raw = batch::list(folder)?.into_iter().map(|batch| Ok(Source::jsonl(batch)));
-    raw.chain(parquet_files(folder)?.iter().map(|file| Source::parquet(file))).collect()
+fn in_folder(folder: &Path) -> Result<Sources> {
+    let mut sources = Sources::default();
+    sources.add_jsonl(folder)?;
+    sources.add_parquet(&parquet_files(folder)?);
+    Ok(sources)
 }
 
 /// The visible Parquet files in `folder`, by name. A folder that does not exist has none.
@@ -203,13 +246,13 @@ mod tests {
 
         let paths = [out.clone(), out.join(DATA), out.join("data/a.parquet"), batches.clone()];
         for named in paths.chunks(1).chain([&paths[..]]) {
-            let [source] = &sources(named).unwrap()[..] else { panic!("{named:?}") };
+            let [source] = &sources(named).unwrap().found[..] else { panic!("{named:?}") };
             assert_eq!(source.is_parquet(), named[0] != batches);
             assert!(source.records().unwrap().map(Result::unwrap).eq((0..2500).map(record)));
         }
         write(&out.join("batches/a.jsonl"), 2501);
         write(&out.join("batches/b.jsonl"), 1);
-        let counts = sources(&[out]).unwrap().into_iter().map(|source| source.count().unwrap());
+        let counts = sources(&[out]).unwrap().found.into_iter().map(|source| source.count().unwrap());
         assert!(counts.eq([2501, 1]));
     }
 }

@@ -30,7 +30,7 @@ pub(crate) fn retry_plan(
         }
     }
     if repeat == Repeat::Refuse {
-        for retry in batch::list(folder)? {
+        for retry in batch::list(folder)?.batches {
             if retry.manifest.as_ref().is_some_and(|other| other.retry_of.as_ref() == Some(&batch.id)) {
                 let (next, id) =
                     (if retry.is_finished()? { "run --retry-errors" } else { "resume" }, &retry.id);

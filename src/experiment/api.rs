@@ -95,6 +95,13 @@ impl Experiment {
         self
     }
 
+    /// How long to wait once a model that has answered fails every call; 30 minutes by default.
+    /// Meanwhile the model gets one call at a time, of which some are the test question "What is 1 + 1?".
+    pub fn max_outage(mut self, length: Duration) -> Self {
+        self.limits.max_outage = Some(length);
+        self
+    }
+
     /// Asks `model` every question, and returns the path of the finished batch.
     ///
     /// If the folder has an unfinished batch of the same questions, model name and settings, this

@@ -1,28 +1,25 @@
 //! The spending cap.
 //!
 //! A call starts only while the money spent, plus the most that the calls in flight can cost, is
-//! under the cap. The bill therefore passes the cap by one call at most. The figures here are
-//! bounds for that decision, and never reach a record.
+//! under the cap. The bill therefore passes the cap by one call at most. The batches of a run see
+//! each other's accounts in `.local/`, so it makes no difference which process runs which.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use super::tariff::Stake;
+use crate::batch::{Account, Batch, Ledger};
+use crate::error::Result;
+use crate::events::Progress;
+use crate::text::spending;
 
-use crate::model::openrouter::Price;
-use crate::model::{Request, Usage};
-
-/// One cap, shared by the batches of a run.
-#[derive(Debug)]
+/// One batch's view of the cap that it shares with the others of its run.
 pub(super) struct Budget {
-    pub(super) cap: f64,
-    state: Mutex<State>,
-}
-
-#[derive(Debug, Default)]
-struct State {
-    spent: f64,
-    reserved: f64,
+    cap: f64,
+    ledger: Ledger,
+    own: Account,
     in_flight: usize,
-    /// Calls in flight whose cost has no known bound.
-    unbounded: usize,
+    /// With what their journals said at the start, for one that has no account here.
+    others: Vec<(Batch, Account)>,
+    /// What is assumed for calls that were in flight when an earlier process died.
+    pub(super) lost: f64,
 }
 
 #[derive(Debug, PartialEq)]
@@ -30,102 +27,86 @@ pub(super) enum Admission {
     Go,
     /// Until a call in flight has ended.
     Wait,
-    Spent,
+    /// With the reason to stop.
+    Spent(String),
 }
 
 impl Budget {
-    pub(super) fn new(cap: f64, spent: f64) -> Self {
-        Self { cap, state: Mutex::new(State { spent, ..State::default() }) }
+    /// For a `batch` that this process has locked, with the ids of its `run`.
+    pub(super) fn open(cap: f64, batch: &Batch, progress: &Progress, run: &[String]) -> Result<Self> {
+        let mut own = journalled(progress);
+        let lost = Some(batch.account().closed().spent() - own.spent()).filter(|lost| *lost > 1e-9);
+        own.assumed += lost.unwrap_or(0.0);
+        let mut ledger = Ledger::open(batch)?;
+        ledger.update(|| Some(own))?;
+        let other = |id: &String| {
+            let status = Batch::named(batch.folder(), id).and_then(|other| other.status());
+            (batch.sibling(id), status.map(|(progress, _)| journalled(&progress)).unwrap_or_default())
+        };
+        let others = run.iter().filter(|id| **id != batch.id).map(other).collect();
+        Ok(Self { cap, ledger, own, in_flight: 0, others, lost: lost.unwrap_or(0.0) })
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Asks to start a call that costs at most `bound`. After `Go`, the caller must [`Self::settle`].
-    pub(super) fn admit(&self, bound: Option<f64>) -> Admission {
-        let mut state = self.state();
-        // Float noise must not let one more call through at exactly the cap.
-        let cap = self.cap * (1.0 - 1e-9);
-        if state.spent >= cap {
-            return Admission::Spent;
-        }
-        if state.unbounded > 0 || state.spent + state.reserved >= cap {
-            return Admission::Wait;
-        }
-        state.in_flight += 1;
-        state.reserved += bound.unwrap_or(0.0);
-        state.unbounded += usize::from(bound.is_none());
-        Admission::Go
-    }
-
-    pub(super) fn settle(&self, bound: Option<f64>, charge: f64) {
-        let mut state = self.state();
-        state.in_flight -= 1;
-        state.reserved = if state.in_flight == 0 { 0.0 } else { state.reserved - bound.unwrap_or(0.0) };
-        state.unbounded -= usize::from(bound.is_none());
-        state.spent += charge;
-    }
-}
-
-/// What one model's calls can cost: the list price, corrected by the bills that were seen.
-#[derive(Debug)]
-pub(super) struct Tariff {
-    listed: Option<Price>,
-    /// The highest ratio of a bill to the price of its tokens.
-    markup: f64,
-    /// The highest bill; `None` until a reply has come with one.
-    largest: Option<f64>,
-}
-
-impl Tariff {
-    /// Stands in for a price that is unknown or zero. Only the ratio matters, as `markup` scales it.
-    const NOMINAL: Price = Price { prompt: 1.0, completion: 8.0 };
-
-    pub(super) fn new(listed: Option<Price>) -> Self {
-        let paid = listed.is_some_and(|price| price.of(1, 1) > 0.0);
-        Self { listed, markup: if paid { 1.0 } else { 0.0 }, largest: None }
-    }
-
-    fn price(&self) -> Price {
-        self.listed.filter(|price| price.of(1, 1) > 0.0).unwrap_or(Self::NOMINAL)
-    }
-
-    fn of(&self, prompt_tokens: u64, completion_tokens: u64) -> f64 {
-        (self.markup * self.price().of(prompt_tokens, completion_tokens)).max(self.largest.unwrap_or(0.0))
-    }
-
-    /// A token takes at least a byte, and a chat template adds some of its own.
-    fn worst(&self, request: &Request) -> f64 {
-        let bytes =
-            serde_json::to_vec(&(&request.messages, request.tools.as_deref())).map_or(0, |json| json.len());
-        self.of(bytes as u64 + 100, request.max_tokens().into())
-    }
-
-    /// The most that `request` can cost. Until a real bill has been seen there is no bound, because
-    /// the list gives one provider's price only.
-    pub(super) fn bound(&self, request: &Request) -> Option<f64> {
-        self.largest.map(|_| self.worst(request))
-    }
-
-    pub(super) fn learn(&mut self, usage: &Usage) {
-        let Some(cost) = usage.cost else { return };
-        self.largest = Some(self.largest.unwrap_or(0.0).max(cost));
-        if let Some((prompt, completion)) = usage.prompt_tokens.zip(usage.completion_tokens) {
-            let priced = self.price().of(prompt, completion);
-            if priced > 0.0 {
-                self.markup = self.markup.max(cost / priced);
+    /// Asks to start a call. After `Go`, the caller must [`Self::settle`].
+    pub(super) fn admit(&mut self, stake: Stake) -> Result<Admission> {
+        let mut admission = Admission::Wait;
+        self.ledger.update(|| {
+            let run = self.others.iter().map(|(batch, at_start)| account_of(batch, *at_start));
+            let run = run.fold(self.own, |sum, other| Account {
+                billed: sum.billed + other.billed,
+                assumed: sum.assumed + other.assumed,
+                reserved: sum.reserved + other.reserved,
+                unbounded: sum.unbounded + other.unbounded,
+                at_risk: 0.0,
+            });
+            // Float noise must not let one more call through at exactly the cap.
+            let cap = self.cap * (1.0 - 1e-9);
+            if run.spent() >= cap {
+                admission = Admission::Spent(format!(
+                    "the cap of ${} is reached, with {}; to go on, resume with a higher --max-cost",
+                    self.cap,
+                    spending(Some(run.billed), Some(run.assumed)).unwrap_or_default()
+                ));
+            } else if run.unbounded == 0 && run.spent() + run.reserved < cap {
+                admission = Admission::Go;
+                self.in_flight += 1;
+                self.own.reserved += stake.bound.unwrap_or(0.0);
+                self.own.unbounded += usize::from(stake.bound.is_none());
+                self.own.at_risk += stake.if_lost;
             }
-        }
+            (admission == Admission::Go).then_some(self.own)
+        })?;
+        Ok(admission)
     }
 
-    /// What to count for an attempt: its bill, else the most that it can have cost, if that is known.
-    pub(super) fn charge(&self, request: &Request, usage: &Usage) -> Option<f64> {
-        usage.cost.or_else(|| {
-            let tokens = usage.prompt_tokens.zip(usage.completion_tokens);
-            let most = tokens
-                .map_or_else(|| self.worst(request), |(prompt, completion)| self.of(prompt, completion));
-            (self.listed.is_some() || self.largest.is_some()).then_some(most)
-        })
+    pub(super) fn settle(&mut self, stake: Stake, billed: f64, assumed: f64) -> Result<()> {
+        self.in_flight -= 1;
+        let less = |sum: f64, part: f64| if self.in_flight == 0 { 0.0 } else { sum - part };
+        self.own = Account {
+            billed: self.own.billed + billed,
+            assumed: self.own.assumed + assumed,
+            reserved: less(self.own.reserved, stake.bound.unwrap_or(0.0)),
+            unbounded: self.own.unbounded - usize::from(stake.bound.is_none()),
+            at_risk: less(self.own.at_risk, stake.if_lost),
+        };
+        self.ledger.update(|| Some(self.own))
     }
+}
+
+/// What a journal says was spent. A line without a bill or an assumption counts as the dearest call.
+fn journalled(progress: &Progress) -> Account {
+    let unassessed = progress.unassessed_costs as f64 * progress.largest_cost.unwrap_or(0.0);
+    let assumed = progress.assumed_cost.unwrap_or(0.0) + unassessed;
+    Account { billed: progress.cost.unwrap_or(0.0), assumed, ..Account::default() }
+}
+
+fn account_of(batch: &Batch, at_start: Account) -> Account {
+    let mut account = batch.account();
+    if (account.reserved > 0.0 || account.unbounded > 0) && !batch.is_running() {
+        account = account.closed();
+    }
+    if account.spent() < at_start.spent() {
+        (account.billed, account.assumed) = (at_start.billed, at_start.assumed);
+    }
+    account
 }

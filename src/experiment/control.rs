@@ -1,11 +1,12 @@
 //! What the batches of a run share: the pace of calls, and the reasons to stop.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use tokio::sync::watch;
 use tokio::time::Instant;
 
+use super::clock::Clock;
 use super::pace::Pace;
 use crate::events::{Event, Listener};
 use crate::model::Backend;
@@ -29,6 +30,7 @@ impl Stop {
 /// What the batches of a run share, and the means to interrupt them.
 pub(crate) struct Control {
     listener: Listener,
+    pub(super) clock: Arc<Clock>,
     changed: watch::Sender<()>,
     calling: AtomicBool,
     interrupted: AtomicBool,
@@ -42,6 +44,7 @@ impl Control {
     pub(super) fn new(listener: Listener) -> Self {
         Self {
             listener,
+            clock: Clock::start(),
             changed: watch::Sender::new(()),
             calling: AtomicBool::new(false),
             interrupted: AtomicBool::new(false),

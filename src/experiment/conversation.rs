@@ -1,7 +1,7 @@
 //! The calls of one question: which comes next, and what a reply amounts to. Nothing here does I/O,
 //! so a resume takes up a question from its journalled calls exactly where it was left.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -24,6 +24,14 @@ pub(super) struct Question<'a> {
     pub(super) text: &'a str,
     /// They choose among fixed few-shot examples, and are never sent.
     pub(super) tags: &'a Tags,
+}
+
+impl Question<'static> {
+    /// For trying out a template or a service.
+    pub(super) fn test() -> Self {
+        static NO_TAGS: LazyLock<Tags> = LazyLock::new(Tags::default);
+        Self { text: "What is 1 + 1?", tags: &NO_TAGS }
+    }
 }
 
 impl<'a> From<&'a Operation> for Question<'a> {

@@ -1,15 +1,13 @@
 //! A batch on its way to running, whether it is new or taken up again: its lock, its past and its cap.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::time::Duration;
 
 use super::budget::Budget;
 use super::past::Past;
 use super::retry::Policy;
+use crate::batch::journal::Entry;
 use crate::batch::{Batch, Folder, Local, Manifest, Writer};
 use crate::error::{Error, Result};
-use crate::events::Progress;
 use crate::model::openrouter::Price;
 use crate::model::{Loaded, Target};
 use crate::operations::Operation;
@@ -25,6 +23,7 @@ pub(crate) struct Limits {
     pub(crate) max_cost: Option<f64>,
     pub(crate) retries: Option<u32>,
     pub(crate) retry_delay: Option<Duration>,
+    pub(crate) max_outage: Option<Duration>,
 }
 
 impl Local {
@@ -34,6 +33,8 @@ impl Local {
         self.retries = limits.retries.or(self.retries);
         self.retry_delay_seconds =
             limits.retry_delay.map(|delay| delay.as_secs_f64()).or(self.retry_delay_seconds);
+        self.max_outage_seconds =
+            limits.max_outage.map(|length| length.as_secs_f64()).or(self.max_outage_seconds);
     }
 }
 
@@ -59,7 +60,7 @@ pub(super) struct Opened {
 }
 
 impl Opened {
-    /// Writes the side files of a batch that `folder` has reserved.
+    /// Writes the side files of a batch that `folder` has reserved and is yet to commit.
     pub(super) fn create(
         folder: &Folder,
         manifest: Manifest,
@@ -82,7 +83,11 @@ impl Opened {
             )));
         }
         let writer = Writer::open(batch)?;
-        let (past, local) = (Past::read(writer.batch(), &manifest)?, writer.batch().local()?);
+        let (past, mut local) = (Past::read(writer.batch(), &manifest)?, writer.batch().local()?);
+        // A copy of the folder may have come without `.local/`.
+        if let (None, Some(cap)) = (local.max_cost, past.cap.clone()) {
+            (local.max_cost, local.run) = (Some(cap.max_cost), cap.run);
+        }
         Ok(Self { manifest, local, writer, past })
     }
 
@@ -102,7 +107,7 @@ pub(super) struct Job {
     pub(super) past: Past,
     pub(super) model: Reached,
     pub(super) policy: Policy,
-    pub(super) budget: Option<Arc<Budget>>,
+    pub(super) budget: Option<Budget>,
 }
 
 impl Job {
@@ -111,39 +116,26 @@ impl Job {
     }
 }
 
-/// Stores the limits of the jobs that were taken up, and gives each job the cap of its run, less what
-/// all of that run's batches have spent.
+/// Stores the limits of the jobs that were taken up, and gives each job the lowest cap in its run.
 pub(super) fn fund(jobs: &mut [Job]) -> Result<()> {
-    let mut caps = BTreeMap::new();
-    for job in jobs.iter() {
+    let caps: Vec<_> =
+        jobs.iter().filter(|job| !job.is_finished()).filter_map(|job| job.local.cap()).collect();
+    for job in jobs {
         if job.past.resumed {
             job.writer.batch().set_local(&job.local)?;
         }
-        if let Some(cap) = job.local.max_cost.filter(|_| !job.is_finished()) {
-            let (least, _) =
-                caps.entry(job.local.run.clone()).or_insert((cap, job.writer.batch().folder().to_owned()));
-            *least = cap.min(*least);
+        if job.is_finished() {
+            continue;
         }
-    }
-    for (run, (cap, folder)) in caps {
-        let mut spent = 0.0;
-        for id in &run {
-            if let Some(job) = jobs.iter().find(|job| job.writer.batch().id == *id) {
-                spent += spent_on(&job.past.progress, &job.manifest, job.model.price);
-            } else if let Ok(batch) = Batch::find(&folder, id) {
-                spent += spent_on(&batch.status()?.0, batch.own_manifest()?, None);
-            }
+        if let Some(cap) =
+            job.local.cap().filter(|cap| job.past.resumed && job.past.cap.as_ref() != Some(cap))
+        {
+            job.writer.journal(&Entry::Cap(cap))?;
         }
-        let budget = Arc::new(Budget::new(cap, spent));
-        jobs.iter_mut().filter(|job| job.local.run == run).for_each(|job| job.budget = Some(budget.clone()));
+        let of_run = caps.iter().filter(|cap| cap.run == job.local.run).map(|cap| cap.max_cost);
+        if let Some(cap) = of_run.reduce(f64::min) {
+            job.budget = Some(Budget::open(cap, job.writer.batch(), &job.past.progress, &job.local.run)?);
+        }
     }
     Ok(())
-}
-
-/// What a batch has cost at most. A call without a bill counts as a full reply at the list price,
-/// or as a whole question if that is more.
-fn spent_on(progress: &Progress, manifest: &Manifest, price: Option<Price>) -> f64 {
-    let known = progress.cost.unwrap_or(0.0);
-    let full = price.map_or(0.0, |price| price.of(1000, manifest.settings.sampling.max_tokens.into()));
-    known + progress.unknown_costs as f64 * full.max(known / progress.records.max(1) as f64)
 }

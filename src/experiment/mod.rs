@@ -3,6 +3,7 @@
 mod again;
 mod api;
 mod budget;
+mod clock;
 mod control;
 mod conversation;
 mod destination;
@@ -21,6 +22,7 @@ mod retry;
 mod run;
 mod single;
 mod start;
+mod tariff;
 
 pub(crate) use again::retry_plan;
 pub use api::Experiment;

@@ -21,16 +21,20 @@ pub(crate) struct Outcome {
     pub(crate) stopped: Option<String>,
     /// Whether it was deleted, having met a permanent fault before any reply.
     pub(crate) removed: bool,
+    /// Whether a resume can get further, once the cause of the stop is cured.
+    #[serde(skip)]
+    pub(super) is_resumable: bool,
 }
 
 impl Outcome {
     pub(crate) fn finished(progress: Progress, path: PathBuf) -> Self {
-        Self { progress, path, finished: true, stopped: None, removed: false }
+        Self { progress, path, finished: true, stopped: None, removed: false, is_resumable: false }
     }
 
     pub(super) fn stopped(progress: Progress, path: PathBuf, reason: &dyn Display) -> Self {
         Self {
             finished: progress.is_finished(),
+            is_resumable: !progress.is_finished(),
             progress,
             path,
             stopped: Some(reason.to_string()),
@@ -50,7 +54,7 @@ pub(crate) fn conclusion(outcomes: &[Outcome], control: &Control, resume: &str) 
     if control.was_interrupted() {
         lines = vec!["interrupted".into()];
     }
-    if outcomes.iter().any(|outcome| !outcome.finished && !outcome.removed) {
+    if outcomes.iter().any(|outcome| outcome.is_resumable) {
         lines.push(format!("Every answer so far is saved. To finish: {resume}"));
     }
     Err(Error::new(

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::retry::Tries;
-use crate::batch::journal::{Call, Entry};
+use crate::batch::journal::{Call, Cap, Entry};
 use crate::batch::{Batch, Faults, Manifest};
 use crate::error::{Error, Result};
 use crate::events::Progress;
@@ -24,6 +24,8 @@ pub(super) struct Past {
     pub(super) has_calls: bool,
     /// The dated model that has answered so far, on a server that names one.
     pub(super) snapshot: Option<String>,
+    /// The last one that the journal names.
+    pub(super) cap: Option<Cap>,
 }
 
 impl Past {
@@ -72,13 +74,13 @@ impl Past {
                     past.has_calls |= attempt.cost.is_some_and(|cost| cost > 0.0);
                     if let Some((_, tries)) = past.open(manifest, &attempt.experiment_id) {
                         tries.failed += 1;
-                        tries.gave_up_before |= attempt.gave_up;
                         tries.spent.extend(
                             ErrorCode::of(&attempt.error).filter(|code| *code == ErrorCode::EmptyResponse),
                         );
                     }
                 }
-                Entry::Start(_) | Entry::Stop(_) => {}
+                Entry::Cap(cap) => past.cap = Some(cap),
+                Entry::Start(_) | Entry::Probe(_) | Entry::Stop(_) => {}
             }
         }
         Ok(past)

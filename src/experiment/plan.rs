@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use super::conversation::{Question, Script};
 use super::job::Limits;
 use crate::batch::journal::Step;
-use crate::batch::{Calculator, Manifest, Modes, Prompts, Settings};
+use crate::batch::{Calculator, Manifest, Mode, Modes, Prompts, Settings};
 use crate::error::{Error, Result};
 use crate::model::{self, Adjustments, Backend, Message, Needs, Sampling};
-use crate::operations::{Operation, Tags};
+use crate::operations::Operation;
 
 /// What to ask, and how.
 pub(crate) struct Plan {
@@ -70,10 +70,8 @@ impl Plan {
 
     /// The calls of one question, if nothing fails and a native calculator is used once.
     pub(super) fn steps(&self) -> Vec<Step> {
-        let aided = match self.settings.calculator {
-            Calculator::TwoStep => [Step::Expression, Step::FinalAnswer],
-            Calculator::Native => [Step::Native; 2],
-        };
+        let first = self.settings.first_step(Mode::LlmWithCalculator);
+        let aided = [first, if first == Step::Expression { Step::FinalAnswer } else { first }];
         [Step::LlmOnly].into_iter().chain(aided).filter(|step| self.settings.modes.has(step.mode())).collect()
     }
 
@@ -97,11 +95,12 @@ impl Plan {
             ));
         }
         model::check_extra_body(&sampling, backend)?;
-        let conversations = self.conversations(Question { text: "What is 1 + 1?", tags: &Tags::default() });
+        let conversations = self.conversations(Question::test());
         Ok(Needs {
             sampling,
             max_tokens: self.max_tokens,
             concurrency: self.limits.concurrency,
+            max_outage: Default::default(),
             conversations: conversations.into_iter().map(|(_, messages)| messages).collect(),
         })
     }

@@ -7,11 +7,12 @@ use chrono::Utc;
 use super::destination::Destination;
 use super::job::{Job, Limits, Opened, Reached, Seat};
 use super::outcome::Outcome;
+use super::retry::Policy;
 use super::run::{Runner, allow_connections};
 use crate::batch::Batch;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::events::{Event, Progress};
-use crate::model::{Backend, Setting};
+use crate::model::{Backend, Setting, Target};
 
 /// Finishes `batches`. One that cannot be taken up does not keep the others from running.
 pub(crate) async fn resume(
@@ -25,12 +26,20 @@ pub(crate) async fn resume(
     };
     let unload = batches.iter().filter(in_process).count() > 1;
     let (mut jobs, mut outcomes, mut first_error) = (Vec::new(), Vec::new(), None);
+    // Waiting for one server must not hold up batches that are elsewhere.
+    let server = |batch: &Batch| match batch.local().ok()?.target? {
+        Target::Server { base_url, .. } => Some(base_url),
+        _ => None,
+    };
+    let on_one_server = batches.windows(2).all(|pair| server(&pair[0]) == server(&pair[1]));
     for batch in batches {
-        match take_up(runner, batch.clone(), destination, limits, unload).await {
+        let may_wait = on_one_server && first_error.is_none();
+        match take_up(runner, batch.clone(), destination, limits, unload, may_wait).await {
             Ok(job) => jobs.push(job),
             Err(error) => {
                 let progress = batch.status().map_or_else(|_| Progress::of(&batch), |(progress, _)| progress);
-                outcomes.push(Outcome::stopped(progress, batch.path, &error));
+                let is_resumable = error.kind() != ErrorKind::Input;
+                outcomes.push(Outcome { is_resumable, ..Outcome::stopped(progress, batch.path, &error) });
                 first_error.get_or_insert(error);
             }
         }
@@ -56,13 +65,18 @@ async fn take_up(
     destination: &Destination,
     limits: Limits,
     unload: bool,
+    may_wait: bool,
 ) -> Result<Job> {
     let id = batch.id.clone();
     let mut opened = Opened::take_up(batch)?;
     let Opened { manifest, local, past, .. } = &mut opened;
     let target = destination.target(manifest, local)?;
     let wanted = limits.concurrency.unwrap_or(manifest.concurrency);
-    let loaded = runner.connector.load(&target, &manifest.needs(wanted)).await?;
+    let mut needs = manifest.needs(wanted);
+    if may_wait && past.answered.contains(&true) && local.target.as_ref() == Some(&target) {
+        needs.max_outage = Policy::new(&limits, manifest, local).max_outage;
+    }
+    let loaded = runner.connector.load(&target, &needs).await?;
     // The snapshot that has answered so far is the batch's model, whatever its alias means now.
     if past.snapshot.as_ref() != Some(&loaded.identity.name) {
         manifest.check_model(&loaded)?;
@@ -74,6 +88,15 @@ async fn take_up(
             "{id} began on another day, and the server's chat template puts today's date in each prompt"
         );
         runner.control.tell(Event::Warning(&warning));
+    }
+    if local.target.is_none() && limits.max_cost.is_none() {
+        match local.max_cost {
+            Some(cap) => runner.control.tell(Event::Note(&format!("{id} keeps its cap of ${cap}"))),
+            None if manifest.backend == Backend::OpenRouter => runner.control.tell(Event::Warning(&format!(
+                "{id} comes from elsewhere and names no spending cap; to set one, press Ctrl-C and give --max-cost"
+            ))),
+            None => {}
+        }
     }
     let price = runner.connector.listing(&target).await?.and_then(|model| model.price);
     let concurrency = runner.concurrency(Some(wanted), &loaded);

@@ -1,7 +1,8 @@
 //! One attempt at a call, and whether a failed one is worth another.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use super::clock::Stopwatch;
 use super::job::Limits;
 use crate::batch::{Local, Manifest};
 use crate::http::backoff;
@@ -10,8 +11,7 @@ use crate::model::{Action, Backend, ErrorCode, Failure, Model, Reply, Request};
 /// With faults on 30% of attempts, twelve attempts lose one call in two million.
 pub(super) const DEFAULT_RETRIES: u32 = 11;
 pub(super) const DEFAULT_DELAY: Duration = Duration::from_millis(250);
-/// How often a server that takes no connection is tried before its batch stops.
-const CONNECTS: u32 = 6;
+pub(super) const DEFAULT_MAX_OUTAGE: Duration = Duration::from_secs(30 * 60);
 /// A service that asks for a longer wait stops the batch instead.
 const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
 
@@ -26,22 +26,28 @@ pub(super) struct Policy {
     pub(super) timeout: Duration,
     pub(super) retries: u32,
     pub(super) delay: Duration,
+    /// How long a service that has answered before is waited for.
+    pub(super) max_outage: Duration,
 }
 
-/// Makes one attempt. The reply has its latency, to the microsecond.
+/// Makes one attempt, which `stopwatch` times. The reply has its latency, to the microsecond.
 pub(super) async fn attempt(
     model: &dyn Model,
     request: &Request,
     timeout: Duration,
+    stopwatch: &Stopwatch,
 ) -> Result<Reply, Failure> {
-    let began = Instant::now();
-    let mut reply = tokio::time::timeout(timeout, model.complete(request)).await.unwrap_or_else(|_| {
-        let detail = format!("no whole reply within {} s", timeout.as_secs_f64());
-        Err(Failure::new(ErrorCode::Timeout, Action::RetryOnce, detail))
-    })?;
-    let latency = reply.latency.unwrap_or_else(|| began.elapsed());
+    let mut reply = tokio::select! {
+        biased;
+        outcome = model.complete(request) => outcome?,
+        () = stopwatch.reach(timeout) => {
+            let detail = format!("no whole reply within {} s", timeout.as_secs_f64());
+            return Err(Failure::new(ErrorCode::Timeout, Action::RetryOnce, detail));
+        }
+    };
+    let latency = reply.latency.unwrap_or_else(|| stopwatch.awake());
     reply.latency = Some(Duration::from_micros(latency.as_micros() as u64));
-    reply.usage.cost = reply.usage.cost.filter(|cost| cost.is_finite() && *cost >= 0.0);
+    reply.usage.cost = reply.usage.cost.filter(|cost| *cost == 0.0 || (cost.is_normal() && *cost > 0.0));
     reply.interruption().map_or(Ok(reply), Err)
 }
 
@@ -54,10 +60,7 @@ pub(super) struct Tries {
     pub(super) failed: u32,
     /// The kinds of failure that have had their one retry.
     pub(super) spent: Vec<ErrorCode>,
-    /// Whether an earlier run ran out of retries too.
-    pub(super) gave_up_before: bool,
     retried: u32,
-    refused_connects: u32,
 }
 
 #[derive(Debug, PartialEq)]
@@ -72,27 +75,34 @@ impl Tries {
         policy.retries > 0 && !self.spent.contains(&code)
     }
 
+    /// Gives back the retries that were used, but not those of attempts that may be billed in full.
+    pub(super) fn renew(&mut self) {
+        self.retried = 0;
+    }
+
+    /// The verdict on a failure that uses up no retry.
+    pub(super) fn in_outage(&mut self, failure: &Failure, policy: Policy) -> Verdict {
+        self.failed += 1;
+        Self::default().after(failure, Policy { retries: 1, ..policy })
+    }
+
     pub(super) fn after(&mut self, failure: &Failure, policy: Policy) -> Verdict {
         let stop = |permanent, account| Verdict::Stop { reason: failure.detail.clone(), permanent, account };
         self.failed += 1;
-        self.refused_connects =
-            if failure.action == Action::Reconnect { self.refused_connects + 1 } else { 0 };
         let failures = match failure.action {
             Action::StopModel { permanent } => return stop(permanent, false),
             Action::StopAccount => return stop(false, true),
-            Action::Reconnect if self.refused_connects >= CONNECTS => return stop(false, false),
-            Action::Reconnect => self.refused_connects,
             Action::RetryOnce if self.may_retry_once(failure.code, policy) => {
                 self.spent.push(failure.code);
                 1
             }
-            Action::Retry | Action::SlowDown | Action::Pause if self.retried < policy.retries => {
+            Action::Retry | Action::SlowDown | Action::Pause | Action::Reconnect
+                if self.retried < policy.retries =>
+            {
                 self.retried += 1;
                 self.retried
             }
-            Action::Record | Action::RetryOnce | Action::Retry | Action::SlowDown | Action::Pause => {
-                return Verdict::GiveUp;
-            }
+            _ => return Verdict::GiveUp,
         };
         match failure.wait {
             Some(wait) if wait > LONGEST_WAIT => Verdict::Stop {
@@ -122,6 +132,10 @@ impl Policy {
                 .unwrap_or(default_timeout(manifest.backend)),
             retries: local.retries.unwrap_or(DEFAULT_RETRIES),
             delay: local.retry_delay_seconds.and_then(stored).unwrap_or(DEFAULT_DELAY),
+            max_outage: limits
+                .max_outage
+                .or(local.max_outage_seconds.and_then(stored))
+                .unwrap_or(DEFAULT_MAX_OUTAGE),
         }
     }
 }

@@ -1,5 +1,8 @@
 //! Single calls outside any batch, with the same prompts and retries.
 
+use std::sync::Arc;
+
+use super::clock::{Clock, Stopwatch};
 use super::conversation::{Question, Script};
 use super::plan::Plan;
 use super::prompts;
@@ -7,7 +10,7 @@ use super::retry::{self, Policy, Tries, Verdict};
 use super::run::Runner;
 use crate::batch::journal::{Calculation, Step};
 use crate::error::{Error, Result};
-use crate::model::{Loaded, Needs, Reply, Target};
+use crate::model::{Action, Loaded, Needs, Reply, Target};
 use crate::operations::Tags;
 
 /// Somebody is waiting for the answer, so there are fewer retries than in a batch.
@@ -17,6 +20,7 @@ const RETRIES: u32 = 4;
 pub(crate) struct Single {
     loaded: Loaded,
     script: Script,
+    clock: Arc<Clock>,
 }
 
 impl Single {
@@ -25,7 +29,11 @@ impl Single {
         let needs = Needs { concurrency: Some(1), ..plan.needs(target.backend())? };
         let (loaded, mut settings) = (runner.connector.load(target, &needs).await?, plan.settings);
         settings.sampling.max_tokens = loaded.max_tokens;
-        Ok(Self { script: Script::new(&plan.prompts, &settings, &loaded.fit.adjustments), loaded })
+        Ok(Self {
+            script: Script::new(&plan.prompts, &settings, &loaded.fit.adjustments),
+            loaded,
+            clock: runner.control.clock.clone(),
+        })
     }
 
     pub(crate) fn model(&self) -> &str {
@@ -47,15 +55,22 @@ impl Single {
     async fn call(&self, step: Step, text: &str) -> Result<Reply> {
         let request = self.script.request(step, Question { text, tags: &Tags::default() }, &[]);
         let timeout = retry::default_timeout(self.loaded.backend);
-        let policy = Policy { timeout, retries: RETRIES, delay: retry::DEFAULT_DELAY };
+        let policy =
+            Policy { timeout, retries: RETRIES, delay: retry::DEFAULT_DELAY, max_outage: Default::default() };
         let mut tries = Tries::default();
         loop {
-            let failure = match retry::attempt(&*self.loaded.model, &request, timeout).await {
-                Ok(reply) => return Ok(reply),
-                Err(failure) => failure,
-            };
+            let failure =
+                match retry::attempt(&*self.loaded.model, &request, timeout, &Stopwatch::start(&self.clock))
+                    .await
+                {
+                    Ok(reply) => return Ok(reply),
+                    Err(failure) => failure,
+                };
             match tries.after(&failure, policy) {
                 Verdict::Again(wait) => tokio::time::sleep(wait).await,
+                Verdict::GiveUp if failure.action == Action::Reconnect => {
+                    return Err(Error::stopped(format!("{}: {}", self.model(), failure.detail)));
+                }
                 Verdict::GiveUp => {
                     return Err(Error::failed(format!("{}: {failure}; try again later", self.model())));
                 }

@@ -186,5 +186,7 @@ fn open_batches(runner: &Runner, plan: Plan, mut candidates: Vec<Candidate>) -> 
         };
         Ok(opened.with_model(Reached { seat, concurrency, price }, &plan.limits))
     };
-    candidates.into_iter().zip(earlier).map(open).collect()
+    let jobs = candidates.into_iter().zip(earlier).map(open).collect::<Result<_>>()?;
+    folder.commit()?;
+    Ok(jobs)
 }

@@ -49,14 +49,33 @@ impl Key {
 ///
 /// Addresses are never read this way: a `.env` in a downloaded folder could otherwise send the
 /// environment's key to a host of its choosing.
-pub(crate) fn variable(name: &str) -> Option<String> {
+pub(crate) fn variable(name: &str) -> Result<Option<String>> {
     let present = |value: &String| !value.trim().is_empty();
-    std::env::var(name).ok().filter(present).or_else(|| {
-        let bytes = std::fs::read(".env").ok()?;
-        let text = encoding_rs::UTF_8.decode(&bytes).0;
-        let entries = dotenvy::from_read_iter(text.as_bytes()).flatten();
-        entries.filter(|(key, _)| key == name).map(|(_, value)| value).last().filter(present)
-    })
+    if let Some(value) = std::env::var(name).ok().filter(present) {
+        return Ok(Some(value));
+    }
+    let bytes = std::fs::read(".env").unwrap_or_default();
+    let text = encoding_rs::UTF_8.decode(&bytes).0;
+    let entries = dotenvy::from_read_iter(text.as_bytes()).flatten();
+    let value = entries.filter(|(key, _)| key == name).map(|(_, value)| value).last();
+    // The parser's own error is not shown, because it quotes the rest of the file.
+    match line_that_hides(name, &text).filter(|_| value.is_none()) {
+        Some(line) => Err(Error::input(format!(
+            ".env:{line}: this line cannot be read, and so neither can {name}; put its value in double quotes"
+        ))),
+        None => Ok(value.filter(present)),
+    }
+}
+
+/// If `text` sets `name`, the number of the last line up to there that is not whole by itself. A quote
+/// that is left open swallows the lines after it.
+fn line_that_hides(name: &str, text: &str) -> Option<usize> {
+    let lines: Vec<_> = text.lines().collect();
+    let sets_it = |line: &&str| {
+        line.split_once('=').is_some_and(|(key, _)| key.trim().trim_start_matches("export ").trim() == name)
+    };
+    let is_broken = |line: &&str| dotenvy::from_read_iter(line.as_bytes()).any(|entry| entry.is_err());
+    Some(lines[..=lines.iter().position(sets_it)?].iter().rposition(is_broken)? + 1)
 }
 
 /// A server's error text without keys, account ids, key hashes, links, addresses and paths.
@@ -69,13 +88,26 @@ pub(crate) fn scrub(text: &str, key: Option<&Key>) -> String {
             r#"\b(?:user|org|organization|account|workspace)_?id\\?["']? *[:=] *\\?["']?[A-Za-z0-9_.@-]+"#,
             r"\b[0-9a-f]{32,}\b|[A-Za-z0-9_.+-]+@[A-Za-z0-9-]+\.[A-Za-z0-9.-]+",
             r"\b(?:[0-9]{1,3}\.){3}[0-9]{1,3}(?::[0-9]+)?|\blocalhost:[0-9]+",
-            r"\B(?:/[A-Za-z0-9_.-]+){2,}|\b[A-Z]:\\[A-Za-z0-9_.\\-]+",
+            &path_pattern(),
         ];
         Regex::new(&format!("(?i-u){}", kinds.join("|")))
             .expect("the pattern is a constant, and a test compiles it")
     });
     let text = key.map_or_else(|| text.to_owned(), |key| key.remove_from(text));
     PRIVATE.replace_all(&text, "[removed]").into_owned()
+}
+
+/// A path on any system. Its names may hold spaces, so where it ends is a guess that errs towards
+/// taking too much: at a file's extension within a few words, or else before a word in lower case.
+fn path_pattern() -> String {
+    let (slash, letter) = (r"(?:\\*/|\\+)", r#"(?u:[^\s/\\"<>|:*?,;])"#);
+    let word = format!(r#"{letter}*(?u:[^\s/\\"<>|:*?,;'`.)\]])"#);
+    let folder = format!("{letter}+(?:,? +{letter}+){{0,5}}{slash}");
+    let file = format!(
+        r"(?:{letter}+ +){{0,4}}?{word}\.[a-z][a-z0-9]{{0,11}}\b(?:{word})?|{word}(?: +(?u-i:\p{{Lu}})(?:{word})?)*"
+    );
+    let root = format!(r"\b[A-Z]:{slash}|\B~{slash}|\B(?:\\*/|\\{{2,}}){word}{slash}");
+    format!("(?:{root})(?:{folder})*(?:{file})?")
 }
 
 #[cfg(test)]
@@ -93,6 +125,14 @@ mod tests {
             (format!("key {hash}, sk-or-v1-abcdef12"), "key [removed], [removed]"),
             (r#"{"user_id":"u1"} for user_2abCDefGH12"#.into(), r#"{"[removed]"} for [removed]"#),
             ("cannot open /srv/models/a.gguf on 127.0.0.1:80".into(), "cannot open [removed] on [removed]"),
+            (r"no file C:\Users\First Last\My Models\tiny one.gguf here".into(), "no file [removed] here"),
+            (r#"{"at":"C:\\Users\\Zoë O'Neil\\a.gguf"}"#.into(), r#"{"at":"[removed]"}"#),
+            ("'/home/josé garcía/模型/a.gguf': denied".into(), "'[removed]': denied"),
+            (
+                r"in D:/Users/First Last and \\lab\share\x; or ~/é.".into(),
+                "in [removed] and [removed]; or [removed].",
+            ),
+            ("12 / 4 and/or 7/8 at /v1".into(), "12 / 4 and/or 7/8 at /v1"),
             ("acme/small is not a valid model ID".into(), "acme/small is not a valid model ID"),
         ] {
             assert_eq!(scrub(&text, None), clean);

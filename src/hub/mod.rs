@@ -31,8 +31,8 @@ impl Hub {
     pub(crate) fn from_env() -> Result<Self> {
         let address = setting("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into());
         let endpoint = http::base_url(&address, "HF_ENDPOINT")?;
-        let token = http::variable("HF_TOKEN")
-            .or_else(|| http::variable("HUGGING_FACE_HUB_TOKEN"))
+        let token = http::variable("HF_TOKEN")?
+            .map_or_else(|| http::variable("HUGGING_FACE_HUB_TOKEN"), |token| Ok(Some(token)))?
             .or_else(|| {
                 let file = setting("HF_TOKEN_PATH").map_or_else(|| home().join("token"), PathBuf::from);
                 std::fs::read_to_string(file).ok().filter(|token| !token.trim().is_empty())

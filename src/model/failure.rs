@@ -83,7 +83,7 @@ pub(crate) enum Action {
     SlowDown,
     /// As `SlowDown`, and the wait holds for all of the model's calls.
     Pause,
-    /// Nothing answers. Try again briefly, then stop the model, recording nothing.
+    /// Nothing takes the connection, which is never the fault of a question.
     Reconnect,
     /// Record the error for this question.
     Record,
@@ -112,6 +112,7 @@ pub struct Failure {
 
 impl Failure {
     /// A fault that may pass. The call is tried again, and in the end recorded as `server_error`.
+    /// If every call fails so, that is an outage, which is waited out and not recorded.
     /// `detail` is stored in the batch.
     pub fn passing(detail: impl Into<String>) -> Self {
         Self::new(ErrorCode::ServerError, Action::Retry, detail)

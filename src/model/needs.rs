@@ -1,5 +1,7 @@
 //! What a batch needs of the model that it is about to reach.
 
+use std::time::Duration;
+
 use super::{Message, Sampling};
 use crate::error::{Error, Result};
 
@@ -17,6 +19,8 @@ pub(crate) struct Needs {
     pub(crate) max_tokens: Option<u32>,
     #[cfg_attr(not(feature = "embedded"), expect(dead_code, reason = "a server has its own slots"))]
     pub(crate) concurrency: Option<usize>,
+    /// How long to wait for a server that is down, because it has answered this batch before.
+    pub(crate) max_outage: Duration,
     /// The messages of each kind of call, with which a chat template is tried out. A batch that has
     /// begun has none, since its manifest says how its settings are sent.
     pub(crate) conversations: Vec<Vec<Message>>,

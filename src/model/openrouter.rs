@@ -82,7 +82,7 @@ impl OpenRouter {
     /// Fetches the list of models, which needs no key.
     pub(crate) async fn open(address: Option<&str>) -> Result<Self> {
         let base = http::base_url(address.unwrap_or(DEFAULT_ADDRESS), ADDRESS_VARIABLE)?;
-        let key = http::variable(KEY_VARIABLE).map(|key| Key::new(&key, KEY_VARIABLE, &base)).transpose()?;
+        let key = http::variable(KEY_VARIABLE)?.map(|key| Key::new(&key, KEY_VARIABLE, &base)).transpose()?;
         let api = Arc::new(Api::new(base, key));
         let models = match api.get("models").await {
             Ok(listing) => {

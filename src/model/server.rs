@@ -12,6 +12,7 @@ use super::{Backend, Loaded, Needs, openrouter};
 use crate::error::{Error, Result};
 use crate::events::{Event, Listener};
 use crate::http::{self, Key, Transport};
+use crate::text::duration;
 
 pub(super) async fn load(
     address: &str,
@@ -23,6 +24,7 @@ pub(super) async fn load(
     let base = http::base_url(address, "--base-url")?;
     let key = key_variable.map(|variable| key(variable, &base)).transpose()?;
     let api = Arc::new(Api::new(base, key));
+    once_back(&api, needs.max_outage, listener).await;
     let properties = once_loaded(&api, &api.at_root("props"), listener).await?;
     let listing = once_loaded(&api, "models", listener).await?;
     let server = Introduction::new(&api, properties.body, listing, wanted, listener).await;
@@ -61,15 +63,38 @@ pub(super) async fn load(
 
 fn key(variable: &str, base: &reqwest::Url) -> Result<Key> {
     // The message leaves out the argument, which may be the key itself by mistake.
-    let secret = http::variable(variable).ok_or_else(|| {
+    let secret = http::variable(variable)?.ok_or_else(|| {
         Error::input("the variable that --api-key-env names is not set; give its name, and set it in the environment or in .env")
     })?;
-    if http::variable(openrouter::KEY_VARIABLE).is_some_and(|other| other.trim() == secret.trim()) {
+    if http::variable(openrouter::KEY_VARIABLE)
+        .ok()
+        .flatten()
+        .is_some_and(|other| other.trim() == secret.trim())
+    {
         return Err(Error::input(
             "--api-key-env names the OpenRouter key, which never goes to --base-url; for a proxy, set OPENROUTER_BASE_URL",
         ));
     }
     Key::new(&secret, variable, base)
+}
+
+/// Waits, for `patience` at most, while nothing but a proxy answers at the server's address.
+async fn once_back(api: &Api, patience: Duration, listener: &Listener) {
+    let (began, mut probes) = (Instant::now(), 0);
+    while began.elapsed() < patience
+        && api.get("models").await.map_or(true, |answer| (502..=504).contains(&answer.status))
+    {
+        if probes == 0 {
+            listener(Event::Warning(&format!(
+                "{} is down; waiting for it for up to {} (--max-outage). If it has moved, press Ctrl-C and give --base-url",
+                api.base,
+                duration(patience)
+            )));
+        }
+        probes += 1;
+        let wait = http::backoff(Duration::from_millis(250), probes);
+        tokio::time::sleep(wait.min(patience.saturating_sub(began.elapsed()))).await;
+    }
 }
 
 /// Gets `path`, waiting for as long as the server says that it is loading.

@@ -121,7 +121,7 @@ impl Connector {
             Target::Server { base_url, api_key_env, model } => {
                 server::load(base_url, api_key_env.as_deref(), model.as_deref(), needs, &self.listener).await
             }
-            Target::OpenRouter { model, .. } if http::variable(openrouter::KEY_VARIABLE).is_none() => {
+            Target::OpenRouter { model, .. } if http::variable(openrouter::KEY_VARIABLE)?.is_none() => {
                 Err(Error::input(format!(
                     "\"{model}\" is taken for an OpenRouter model, and {} is not set; set it in the environment or in .env. \
                      For a local model, write hf:OWNER/REPO or a path, or give --base-url",

@@ -48,9 +48,14 @@ impl Number {
         }
     }
 
-    /// The value that a batch field holds for this number; `None` beyond a double's range.
+    /// The value that a batch field holds for this number; `None` beyond a double's normal range.
     pub(crate) fn stored(&self) -> Option<Self> {
-        self.nearest().and_then(|_| self.terminating())
+        self.nearest().filter(|near| !near.is_subnormal()).and_then(|_| self.terminating())
+    }
+
+    /// Whether it is so near zero that a double loses digits, and pandas refuses to read it.
+    pub(crate) fn is_subnormal(&self) -> bool {
+        self.to_f64().is_subnormal()
     }
 
     /// The spelling for a model or a person: a plain decimal wherever one is exact or near.

@@ -51,7 +51,7 @@ pub(crate) fn files(folder: &Path, outcomes: &[Outcome]) -> Result<Vec<PathBuf>>
     let mut ids: Vec<_> = outcomes.iter().map(|outcome| outcome.progress.batch_id.clone()).collect();
     let mut files = Vec::new();
     // A retry is younger than the batch that it names, so one pass finds chains too.
-    for batch in batch::list(folder)? {
+    for batch in batch::list(folder)?.batches {
         let retried = batch.manifest.as_ref().and_then(|manifest| manifest.retry_of.as_ref());
         if ids.contains(&batch.id) || retried.is_some_and(|original| ids.contains(original)) {
             ids.push(batch.id);

@@ -16,7 +16,7 @@ fn an_export_has_the_tables_the_raw_batch_and_nothing_local() {
     assert_eq!(place.export(&[], 0).json()["rows"], 3);
 
     let (files, raw) = (place.files("dataset"), place.files("batches"));
-    assert_eq!(files.len(), 7, "{:?}", files.keys());
+    assert_eq!(files.len(), 9, "{:?}", files.keys());
     for name in
         ["manifest.json", "operations.jsonl", "calls.jsonl"].map(|name| format!(".meta/{FIRST}/{name}"))
     {
@@ -229,7 +229,7 @@ fn a_damaged_batch_leaves_no_file_and_does_not_hold_up_the_others() {
     Draft::new(SECOND, "acme/large", 2).write(&place);
     place.export(&[], 2).says(&format!("{FIRST}.jsonl:2: "));
     let files = place.files("dataset");
-    assert!(files.keys().all(|name| name.contains(SECOND) || name == "README.md") && files.len() == 7);
+    assert!(files.keys().all(|name| !name.contains(FIRST)) && files.len() == 9, "{:?}", files.keys());
 }
 
 #[test]

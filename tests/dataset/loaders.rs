@@ -86,7 +86,7 @@ fn a_folder_uploaded_with_the_command_in_the_docs_can_be_published_to() {
     let mut hf = Command::new(python.with_file_name("hf"));
     hf.args(arguments.split(' ')).current_dir(place.path("")).env("HF_HUB_DISABLE_UPDATE_CHECK", "1");
     hub.serve(&mut hf, &place.path("home")).exits(0);
-    assert_eq!(hub.files().len(), 8, "{:?}", hub.files().keys());
+    assert_eq!(hub.files().len(), 9, "{:?}", hub.files().keys());
     assert_eq!(publish(&hub, &place, &[], 0).json()["files"], json!(["README.md"]));
 }
 

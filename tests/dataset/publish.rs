@@ -59,8 +59,10 @@ fn publishing_puts_the_export_on_the_hub_in_one_commit_and_then_has_nothing_to_d
 
     place.export(&[], 0);
     let (exported, published) = (place.files("dataset"), hub.files());
-    assert!(published.keys().skip(1).eq(exported.keys()));
-    assert!(exported.iter().all(|(name, file)| name == "README.md" || published[name].bytes == file.0));
+    assert!(published.keys().eq(exported.keys()));
+    // The Hub has git rules of its own at the top, and the card names the dataset.
+    let may_differ = |name: &str| [".gitattributes", "README.md"].contains(&name);
+    assert!(exported.iter().all(|(name, file)| may_differ(name) || published[name].bytes == file.0));
     assert!(hub.text("README.md").contains(&format!("load_dataset(\"{NAME}\"")));
 
     let again = publish(&hub, &place, &[], 0);
@@ -239,7 +241,7 @@ fn a_commit_with_an_unclear_outcome_is_made_exactly_once() {
         let result = publish(&hub, &small(FIRST), &[], 0);
         assert_eq!(states(&result), ["added"]);
         assert!(result.json()["commit"].is_string());
-        assert_eq!((count(&hub, is_commit), hub.files().len()), (if lands { 1 } else { 2 }, 8));
+        assert_eq!((count(&hub, is_commit), hub.files().len()), (if lands { 1 } else { 2 }, 9));
     }
 }
 
@@ -328,4 +330,31 @@ fn an_interrupt_leaves_no_temporary_files_and_the_next_try_completes() {
     Ran::from(&child.wait_with_output().unwrap(), 130).says("the same command again");
     assert!(place.files("tmp").is_empty());
     assert_eq!(publish(&hub, &place, &[], 0).json()["rows"], 3);
+}
+
+#[test]
+fn line_ends_are_no_difference_on_either_side() {
+    let (hub, place) = (Hub::start(), small(FIRST));
+    publish(&hub, &place, &[], 0);
+    let convert = |from: &str, to: &str| {
+        for file in crate::support::all_files(&place.path("batches")) {
+            std::fs::write(&file, std::fs::read_to_string(&file).unwrap().replace(from, to)).unwrap();
+        }
+    };
+    convert("\n", "\r\n");
+    assert_eq!(publish(&hub, &place, &[], 0).json()["files"], json!([]));
+    for path in hub.files().into_keys().filter(|path| path.starts_with("batches/")) {
+        let text = hub.text(&path).replace('\n', "\r\n");
+        hub.state().put(&path, text.as_bytes());
+    }
+    convert("\r\n", "\n");
+    assert_eq!(publish(&hub, &place, &[], 0).json()["files"], json!([]));
+}
+
+#[test]
+fn a_damaged_manifest_does_not_keep_the_other_batches_from_the_hub() {
+    let (hub, place) = (Hub::start(), small(FIRST));
+    Draft::new(SECOND, "acme/large", 2).write(&place);
+    place.write(&format!("batches/.meta/{FIRST}/manifest.json"), "");
+    assert_eq!(publish(&hub, &place, &[], 2).says("manifest.json").json()["rows"], 2);
 }

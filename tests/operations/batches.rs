@@ -46,7 +46,7 @@ fn a_batch_is_known_by_its_content() {
     assert_eq!(checked(&batch, ""), expected);
     assert_eq!(
         Folder::new().pipe(batch.as_bytes(), "check -", 0).stdout,
-        "stdin: a batch of 2 records, ok\n"
+        "stdin: a batch of 2 records, ok; without side files, its completeness is unknown\n"
     );
     assert_eq!(checked(&batch, "--result-field correct_result")["operations"][1]["result"], "28454");
 }

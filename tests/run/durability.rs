@@ -4,11 +4,12 @@ use std::collections::HashSet;
 use std::io::Write;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use crate::support::faults::Fault;
 use crate::support::openrouter::{Play, Step};
-use crate::support::{Exits, assert_valid_batch, side_file};
-use crate::{Lab, finish, flaky, question, read, spawn, wait_until};
+use crate::support::{Exits, assert_valid_batch, side_file, signal};
+use crate::{Lab, flaky, in_shell, question, read, spawn, wait_until};
 
 /// The text up to the last newline.
 fn complete(text: &str) -> &str {
@@ -30,24 +31,77 @@ fn ended(journal: &str) -> HashSet<(String, Step)> {
     lines.filter(|line| line["type"] == "call").map(key).collect()
 }
 
+/// The records without what differs between any two runs.
+fn answers(lab: &Lab) -> Vec<serde_json::Value> {
+    let mut records = lab.records();
+    for record in &mut records {
+        record
+            .as_object_mut()
+            .unwrap()
+            .retain(|name, _| !name.contains("latency") && name != "timestamp" && name != "batch_id");
+    }
+    records
+}
+
+#[cfg(unix)]
 #[test]
-fn killed_at_many_points_under_faults_it_ends_whole_and_repeats_no_finished_call() {
+fn through_kills_hangups_pauses_and_outages_it_ends_whole_keeps_the_cap_and_repeats_no_finished_call() {
     const QUESTIONS: usize = 400;
     const AT_ONCE: usize = 6;
-    let lab = Lab::new(QUESTIONS, flaky(0.2));
+    let undisturbed = Lab::solving(QUESTIONS);
+    undisturbed.run("--max-tokens 40").exits(0);
+    let overloaded = Arc::new(AtomicBool::new(false));
+    let (flag, passing) = (overloaded.clone(), flaky(0.2));
+    let lab = Lab::new(QUESTIONS, move |chat| {
+        if flag.load(Ordering::SeqCst) { Play::Fail(Fault::Down(503)) } else { passing(chat) }
+    });
     let mut random = fastrand::Rng::with_seed(3);
     let (mut kept, mut checkpoints) = ([String::new(), String::new()], Vec::new());
-    for round in 0.. {
-        let mut child = spawn(if round == 0 {
-            lab.run(&format!("--concurrency {AT_ONCE}"))
-        } else {
-            lab.command("resume")
-        });
-        let goal = lab.mock.chat_count() + random.usize(1..60);
-        wait_until(|| lab.mock.chat_count() >= goal || child.try_wait().unwrap().is_some());
-        std::thread::sleep(std::time::Duration::from_micros(random.u64(0..1500)));
-        child.kill().unwrap();
-        let finished = child.wait().unwrap().success();
+    let (mut cap, mut caps_reached) = (undisturbed.mock.bill().0 / 2.0, 0);
+    let mut command = lab.run(&format!("--max-tokens 40 --concurrency {AT_ONCE} --max-cost {cap}"));
+    loop {
+        let mut child = spawn(std::mem::replace(&mut command, lab.command("resume")));
+        let go_on = |calls: usize, child: &mut std::process::Child| {
+            let goal = lab.mock.chat_count() + calls;
+            wait_until(|| lab.mock.chat_count() >= goal || child.try_wait().unwrap().is_some());
+            child.try_wait().unwrap().is_none()
+        };
+        if go_on(random.usize(10..40), &mut child) {
+            let wait = |milliseconds| std::thread::sleep(Duration::from_millis(milliseconds));
+            match checkpoints.len() % 6 {
+                1 => {
+                    lab.mock.server.stop();
+                    wait(200);
+                    lab.mock.server.restart();
+                }
+                2 => {
+                    overloaded.store(true, Ordering::SeqCst);
+                    wait(200);
+                    overloaded.store(false, Ordering::SeqCst);
+                }
+                3 => {
+                    signal(&child, "STOP");
+                    wait(600);
+                    signal(&child, "CONT");
+                }
+                _ => {}
+            }
+        }
+        if go_on(random.usize(1..30), &mut child) {
+            std::thread::sleep(Duration::from_micros(random.u64(0..1500)));
+            if random.u8(0..4) == 0 { signal(&child, "HUP") } else { child.kill().unwrap() }
+        }
+        let code = child.wait().unwrap().code();
+        let (finished, (bill, one_call)) = (code == Some(0), lab.mock.bill());
+        assert!(
+            matches!(code, None | Some(0 | 3 | 130)) && bill <= cap + one_call,
+            "{code:?}, ${bill} of ${cap}"
+        );
+        if code == Some(3) {
+            assert!(bill > 0.6 * cap, "stopped at ${bill} of ${cap}");
+            (cap, caps_reached) = (cap * 1.5, caps_reached + 1);
+            command = lab.command(&format!("resume --max-cost {cap}"));
+        }
 
         let side = &lab.side_folders()[0];
         let files = [
@@ -69,26 +123,23 @@ fn killed_at_many_points_under_faults_it_ends_whole_and_repeats_no_finished_call
             break;
         }
     }
-    lab.assert_all_right(QUESTIONS);
+    assert!(answers(&lab) == answers(&undisturbed));
     assert_valid_batch(&lab.files()[0]);
-    assert!(checkpoints.len() > 10);
+    assert!(checkpoints.len() > 10 && caps_reached > 0);
     let chats = lab.mock.chats();
     for (count, ended) in &checkpoints {
         assert!(chats[*count..].iter().all(|chat| !ended.contains(&(chat.question.clone(), chat.step))));
     }
-    let journalled = lab.journal("call").len() + lab.journal("attempt").len();
+    let journalled = ["call", "attempt", "probe"].map(|kind| lab.journal(kind).len()).iter().sum::<usize>();
     assert_eq!(lab.journal("call").len(), 3 * QUESTIONS);
-    assert!(chats.len() - journalled <= AT_ONCE * checkpoints.len());
+    assert!(chats.len() <= journalled + AT_ONCE * checkpoints.len());
 }
 
 #[cfg(unix)]
 #[test]
 fn a_full_disk_stops_the_run_with_whole_lines() {
     let lab = Lab::solving(60);
-    let run = lab.run("--concurrency 2");
-    let mut limited = std::process::Command::new("sh");
-    limited.args(["-c", "ulimit -f 40; exec \"$@\"", "sh"]).arg(run.get_program()).args(run.get_args());
-    limited.envs(run.get_envs().filter_map(|(name, value)| Some((name, value?)))).current_dir(lab.path(""));
+    let mut limited = in_shell("ulimit -f 40; exec", &lab.run("--concurrency 2"));
     limited.exits(3).says("cannot write it").says("llmcalc resume");
     assert_valid_batch(&lab.files()[0]);
     lab.command("resume").exits(0);
@@ -128,66 +179,6 @@ fn a_resume_keeps_the_original_settings_and_needs_no_operations_file() {
         .collect();
     assert_eq!(starts, [(Some(1), Some(false)), (Some(3), Some(true))]);
     lab.command("resume").exits(0).says("nothing is left");
-}
-
-/// A lab whose calls, from the fifth on, hang until the flag is set.
-fn gated(questions: usize) -> (Lab, Arc<AtomicBool>) {
-    let open = Arc::new(AtomicBool::new(false));
-    let gate = open.clone();
-    let script = move |chat: &crate::Chat| {
-        wait_until(|| chat.number < 4 || gate.load(Ordering::SeqCst));
-        Play::Solve
-    };
-    (Lab::new(questions, script), open)
-}
-
-/// Sends Ctrl-C, and waits until the program has said something about it.
-#[cfg(unix)]
-fn interrupt(child: &mut std::process::Child, says: &str) {
-    use std::io::{BufRead, BufReader};
-    crate::support::interrupt(child);
-    let mut lines = BufReader::with_capacity(1, child.stderr.as_mut().unwrap()).lines();
-    assert!(lines.any(|line| line.unwrap().contains(says)));
-}
-
-#[cfg(unix)]
-#[test]
-fn the_first_ctrl_c_waits_for_calls_in_flight_and_starts_none() {
-    let (lab, open) = gated(20);
-    let mut child = spawn(lab.run("--concurrency 3"));
-    wait_until(|| lab.mock.chat_count() == 7);
-    interrupt(&mut child, "waiting for the calls in flight");
-    open.store(true, Ordering::SeqCst);
-    finish(child, 130).says("llmcalc resume");
-    assert_eq!((lab.mock.chat_count(), lab.journal("call").len()), (7, 7));
-    lab.command("resume").exits(0);
-    lab.assert_all_right(20);
-    assert_eq!(lab.mock.chat_count(), 60);
-}
-
-#[cfg(unix)]
-#[test]
-fn the_second_ctrl_c_leaves_at_once() {
-    let (lab, open) = gated(20);
-    let mut child = spawn(lab.run("--concurrency 3"));
-    wait_until(|| lab.mock.chat_count() == 7);
-    interrupt(&mut child, "Ctrl-C again");
-    interrupt(&mut child, "interrupted");
-    finish(child, 130);
-    assert_eq!(lab.journal("call").len(), 4);
-    open.store(true, Ordering::SeqCst);
-}
-
-#[test]
-fn two_processes_cannot_write_one_batch() {
-    let (lab, open) = gated(5);
-    let child = spawn(lab.run(""));
-    wait_until(|| lab.mock.chat_count() > 4);
-    assert_eq!(lab.status()[0]["state"], "running");
-    lab.command("resume").exits(1).says("another process");
-    open.store(true, Ordering::SeqCst);
-    finish(child, 0);
-    lab.assert_all_right(5);
 }
 
 #[test]

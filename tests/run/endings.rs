@@ -30,7 +30,9 @@ fn outcome(status: u16, body: impl ToString) -> (String, usize, bool) {
     let error = lab.records()[1]["llm_only_error"].as_str().unwrap_or_default().to_owned();
     let score = &lab.command("report --json").exits(0).json()["scores"][0];
     assert_eq!(score["accuracy"]["value"].as_f64().unwrap() > 0.0, error.is_empty(), "{error}");
-    (error.split(':').next().unwrap().into(), service.take_chats().len() - 2, score["questions"] == 3)
+    let attempts =
+        service.take_chats().iter().filter(|chat| chat["messages"][0]["content"] == question(1)).count();
+    (error.split(':').next().unwrap().into(), attempts, score["questions"] == 3)
 }
 
 #[test]

@@ -20,7 +20,7 @@ fn always(fault: Fault, options: &str) -> (String, usize) {
     assert_eq!([&records[0]["llm_only_result"], &records[2]["llm_only_result"]], [700, 714], "{fault:?}");
     assert!(records[1]["llm_only_answer"].is_null() && records[1]["llm_only_result"].is_null(), "{fault:?}");
     let error = records[1]["llm_only_error"].as_str().unwrap();
-    (error.split(':').next().unwrap().into(), lab.mock.chat_count() - 2)
+    (error.split(':').next().unwrap().into(), lab.mock.chat_count() - lab.mock.test_questions() - 2)
 }
 
 #[test]
@@ -151,8 +151,11 @@ fn one_models_trouble_does_not_stop_the_others() {
 #[test]
 fn a_batch_with_calls_is_kept_even_after_a_permanent_fault() {
     let (lab, _) = breaking(NoEndpoints, 10, "acme");
-    lab.run("").exits(3);
+    let ran = lab.run("").exits(3);
     assert_eq!(lab.journal("call").len(), 10);
+    for ran in [ran, lab.command("status").exits(0)] {
+        assert!(!ran.stderr.contains("resume"), "{}", ran.stderr);
+    }
 }
 
 #[test]
@@ -163,35 +166,8 @@ fn a_mode_that_is_always_rejected_stops_the_whole_batch() {
             |chat| if chat.step == Step::LlmOnly { Play::Solve } else { Play::Fail(BadRequest(400)) },
         );
     lab.run("--concurrency 2").exits(3).says("every call fails (bad_request: 400 Invalid request)");
-    assert!(lab.records().is_empty() && lab.mock.chat_count() < 50);
-}
-
-#[test]
-fn an_outage_stops_the_batch_and_records_nothing() {
-    let (lab, broken) = breaking(Down(503), 300, "acme");
-    lab.run("--retries 2 --concurrency 1").exits(3).says("resume when the service is back");
-    broken.store(false, Ordering::SeqCst);
-    lab.command("resume").exits(0);
-    lab.assert_all_right(300);
-}
-
-#[test]
-fn questions_that_always_fail_cannot_keep_a_batch_from_finishing() {
-    let lab =
-        Lab::new(30, |chat| if chat.question < question(25) { Play::Fail(Down(500)) } else { Play::Solve });
-    lab.run("--modes llm-only --retries 0 --concurrency 1").exits(3);
-    lab.command("resume").exits(0);
-    assert_eq!(lab.status()[0]["infrastructure_errors"], 25);
-}
-
-#[test]
-fn a_service_that_is_gone_stops_the_batch_and_records_nothing() {
-    let lab = Lab::new(500, |_| Play::Solve.after(5));
-    let child = crate::spawn(lab.run(""));
-    crate::wait_until(|| lab.mock.chat_count() > 30);
-    lab.mock.server.stop();
-    crate::finish(child, 3).says("cannot connect");
-    assert!(lab.records().iter().all(|record| record["llm_only_error"].is_null() && record["llm_with_calculator_error"].is_null()));
+    assert!(lab.mock.chat_count() < 50);
+    assert!(!lab.command("resume").exits(3).stderr.contains("resume") && lab.records().is_empty());
 }
 
 #[test]

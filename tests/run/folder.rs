@@ -140,7 +140,7 @@ fn a_manifest_never_decides_where_a_request_goes() {
     lab.command("resume --model acme/large").exits(2).says("a batch holds one model");
     lab.command(&format!("resume --base-url {}", lab.mock.url())).exits(2).says("on OpenRouter");
     assert_eq!(lab.mock.chat_count(), 5);
-    lab.command("resume --model acme/small").exits(0);
+    lab.command("resume --model acme/small").exits(0).says("names no spending cap");
     lab.assert_all_right(3);
 }
 
@@ -178,4 +178,47 @@ fn bad_input_is_refused_before_anything_is_written() {
 #[test]
 fn a_build_without_the_engine_says_how_to_get_it() {
     Lab::solving(1).command("run").exits(2).says("--features embedded");
+}
+
+#[test]
+fn an_ignore_file_that_a_full_disk_left_empty_is_written_again() {
+    let (lab, ignore) = (Lab::solving(1), "batches/.local/.gitignore");
+    std::fs::create_dir_all(lab.path("batches/.local"))
+        .and_then(|()| std::fs::write(lab.path(ignore), ""))
+        .unwrap();
+    lab.run("").exits(0);
+    assert_eq!(read(&lab.path(ignore)), "*\n");
+}
+
+#[test]
+fn a_kill_while_batches_are_created_leaves_all_or_none() {
+    let has_file = |folder: &std::path::Path, name: &str| {
+        let mut places =
+            ["", ".staged"].into_iter().flat_map(|inner| std::fs::read_dir(folder.join(inner))).flatten();
+        places.any(|entry| entry.is_ok_and(|entry| entry.path().join(name).exists()))
+    };
+    for name in ["operations.jsonl", "manifest.json"] {
+        let lab = Lab::solving(5000);
+        let models = "--model acme/large --model openai/gpt-4o-mini --max-cost 0";
+        let mut child = spawn(lab.run(models));
+        crate::wait_until(|| has_file(&lab.path("batches/.meta"), name));
+        child.kill().and_then(|()| child.wait()).unwrap();
+        if lab.status().is_empty() {
+            lab.command("resume").exits(0).says("give its command again");
+            lab.run(models).exits(3);
+        }
+        assert_eq!((lab.status().len(), lab.side_folders().len()), (3, 3));
+    }
+}
+
+#[test]
+fn batches_that_were_committed_and_not_yet_moved_are_found() {
+    let lab = Lab::solving(2);
+    lab.run("--model acme/large --max-cost 0").exits(3);
+    let (second, committed) = (lab.side_folders().remove(1), lab.path("batches/.meta/.committed"));
+    std::fs::create_dir(&committed)
+        .and_then(|()| std::fs::rename(&second, committed.join(second.file_name().unwrap())))
+        .unwrap();
+    lab.command("resume --max-cost 1").exits(0);
+    lab.assert_all_right(4);
 }

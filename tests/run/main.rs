@@ -12,12 +12,15 @@ mod failures;
 mod folder;
 mod library;
 mod money;
+mod moving;
 mod native;
+mod outages;
 mod prompts;
 mod records;
 mod secrets;
 mod server;
 mod settings;
+mod signals;
 mod studies;
 
 use std::path::{Path, PathBuf};
@@ -127,6 +130,15 @@ impl Lab {
             }
         }
     }
+}
+
+/// `command` as the last words of a shell's `script`.
+fn in_shell(script: &str, command: &Command) -> Command {
+    let mut shell = Command::new("sh");
+    shell.args(["-c", &format!("{script} \"$@\""), "sh"]).arg(command.get_program()).args(command.get_args());
+    shell.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    shell.current_dir(command.get_current_dir().unwrap());
+    shell
 }
 
 fn spawn(mut command: Command) -> Child {

@@ -1,12 +1,15 @@
 //! Estimates, the cap and the price list.
 
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
+
 use serde_json::{Value, json};
 
 use crate::support::Exits;
 use crate::support::faults::Fault;
 use crate::support::http::Response;
 use crate::support::openrouter::Play;
-use crate::{Lab, dice};
+use crate::{Lab, dice, finish, spawn, wait_until};
 
 #[track_caller]
 fn assert_near_cap(lab: &Lab, cap: f64, least_share: f64) {
@@ -67,6 +70,71 @@ fn the_cap_holds_when_a_provider_charges_far_above_the_list() {
     let lab = Lab::new(100, move |_| Play::Respond(Response::json(200, &reply)).after(5));
     lab.run("--model acme/large --concurrency 32 --max-cost 0.05").exits(3);
     assert_eq!(lab.mock.chat_count(), 5);
+}
+
+#[test]
+fn a_second_of_dropped_connections_does_not_use_up_the_cap_and_is_shown_apart() {
+    let began = OnceLock::new();
+    let lab = Lab::new(200, move |chat| {
+        let is_down =
+            chat.number >= 100 && began.get_or_init(Instant::now).elapsed() < Duration::from_secs(1);
+        if is_down { Play::Fail(Fault::NoResponse) } else { Play::Solve.after(2) }
+    });
+    // A full reply of this model costs six cents.
+    let ran = lab
+        .command("run ops.json --model acme/dear --concurrency 64 --max-cost 1 --retry-delay 0.01")
+        .exits(0);
+    lab.assert_all_right(200);
+    let status = &lab.status()[0];
+    let [billed, assumed] = ["cost", "assumed_cost"].map(|name| status[name].as_f64().unwrap());
+    assert!(billed < lab.mock.bill().0 && lab.mock.bill().0 <= billed + assumed, "{status}");
+    for shown in [ran.stdout, lab.command("status").exits(0).stdout] {
+        assert!(shown.contains(" billed and $") && shown.contains(" assumed"), "{shown}");
+    }
+}
+
+#[test]
+fn the_cap_holds_when_the_batches_of_a_run_are_resumed_by_processes_of_their_own() {
+    let lab =
+        Lab::new(
+            200,
+            |chat| if chat.number == 0 { Play::Fail(Fault::NoCredit) } else { Play::Solve.after(5) },
+        );
+    lab.run("--model acme/large --model openai/gpt-4o-mini --max-tokens 20 --max-cost 0.004").exits(3);
+    let resume = |row: &Value| spawn(lab.command(&format!("resume {}", row["batch_id"].as_str().unwrap())));
+    for child in lab.status().iter().map(resume).collect::<Vec<_>>() {
+        finish(child, 3).says("the cap of $0.004 is reached");
+    }
+    assert_near_cap(&lab, 0.004, 0.999);
+}
+
+#[test]
+fn calls_in_flight_at_a_kill_count_against_the_cap_once() {
+    let lab = Lab::new(200, |chat| Play::Solve.after(if (30..38).contains(&chat.number) { 1000 } else { 0 }));
+    let mut child = spawn(lab.run("--modes llm-only --max-tokens 20 --max-cost 0.001"));
+    wait_until(|| lab.mock.chat_count() == 38);
+    child.kill().and_then(|()| child.wait()).unwrap();
+    std::thread::sleep(Duration::from_millis(1200));
+    for _ in 0..2 {
+        lab.command("resume").exits(3).says(" assumed");
+        assert_near_cap(&lab, 0.001, 0.999);
+        assert!((lab.status()[0]["assumed_cost"].as_f64().unwrap() / lab.mock.bill().1 - 8.0).abs() < 1e-6);
+    }
+}
+
+#[test]
+fn a_copy_without_its_local_folder_keeps_its_latest_cap() {
+    let lab = Lab::solving(200);
+    let without_local = || std::fs::remove_dir_all(lab.path("batches/.local")).unwrap();
+    lab.run("--model acme/large --max-tokens 20 --max-cost 0.001").exits(3);
+    let resume = format!("resume {} --model acme/small", lab.manifest(0)["batch_id"].as_str().unwrap());
+    without_local();
+    lab.command(&resume).exits(3).says("keeps its cap of $0.001");
+    assert_near_cap(&lab, 0.001, 0.999);
+    lab.command(&format!("{resume} --max-cost 0.002")).exits(3);
+    without_local();
+    lab.command(&resume).exits(3).says("the cap of $0.002 is reached");
+    assert_near_cap(&lab, 0.002, 0.999);
 }
 
 #[test]

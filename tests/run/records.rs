@@ -247,3 +247,24 @@ fn no_response_makes_it_panic() {
     assert_eq!(lab.records().len(), 49);
     assert_valid_batch(&lab.files()[0]);
 }
+
+#[test]
+fn a_number_too_near_zero_for_pandas_is_null_in_the_record_and_still_scored() {
+    let lab = Lab::new(1, |_| Play::say("1e-320"));
+    lab.write_operations(json!([{"operation": "What is 10^-320?", "result": "1e-320"}]));
+    lab.run("").exits(0);
+    let record = only(&lab);
+    assert!(
+        ["correct_result", "llm_only_result", "difference"].iter().all(|name| record[name].is_null()),
+        "{record}"
+    );
+    lab.command("export --out dataset").exits(0);
+    for path in ["batches", "dataset"] {
+        lab.command(&format!("check {path}")).exits(0);
+        assert_eq!(lab.command(&format!("report --json {path}")).exits(0).json()["scores"][0]["right"], 1);
+    }
+    let Some(python) = crate::support::program("LLMCALC_TEST_PYTHON") else { return };
+    let recipe =
+        "import sys, pandas; pandas.read_json(sys.argv[1], lines=True, dtype=False, precise_float=True)";
+    std::process::Command::new(python).args(["-c", recipe]).arg(&lab.files()[0]).exits(0);
+}

@@ -66,3 +66,34 @@ fn a_key_may_come_from_dot_env_but_an_address_may_not() {
     lab.run("").env_remove("OPENROUTER_API_KEY").exits(0);
     lab.assert_all_right(1);
 }
+
+#[test]
+fn a_line_of_dot_env_that_hides_the_key_is_named_and_the_key_is_not_shown() {
+    let lab = Lab::solving(1);
+    for rest in ["", "OTHER=it's hers\n"] {
+        std::fs::write(lab.path(".env"), format!("# Keys\nNOTE=it's mine\nOPENROUTER_API_KEY={KEY}\n{rest}"))
+            .unwrap();
+        let ran = lab.run("").env_remove("OPENROUTER_API_KEY").exits(2);
+        assert!(!ran.says(".env:2: ").stderr.contains(KEY));
+    }
+    std::fs::write(lab.path(".env"), format!("OPENROUTER_API_KEY={KEY}\nNOTE=it's mine\n")).unwrap();
+    lab.run("").env_remove("OPENROUTER_API_KEY").exits(0);
+}
+
+#[test]
+fn a_path_with_spaces_and_accents_is_removed_whole() {
+    let message =
+        r"cannot open C:\Users\Zoë van Dijk\My Models\tiny one.gguf or /home/José García/a.gguf today";
+    let lab = Lab::new(2, move |chat| {
+        if chat.question == question(0) {
+            Play::Respond(crate::support::faults::error(400, message, serde_json::json!({})))
+        } else {
+            Play::Solve
+        }
+    });
+    lab.run("--modes llm-only").exits(0);
+    assert_eq!(
+        lab.records()[0]["llm_only_error"],
+        "bad_request: 400 cannot open [removed] or [removed] today"
+    );
+}

@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use serde_json::Value;
 
@@ -53,24 +54,45 @@ impl Response {
     }
 }
 
+type Handler = Arc<dyn Fn(&Request) -> Response + Send + Sync>;
+
 /// Serves until it is dropped, with a thread for each connection.
 pub struct Server {
     address: SocketAddr,
-    stopped: Arc<AtomicBool>,
+    handler: Handler,
+    /// A new flag for each time that the port is open.
+    stopped: Mutex<Arc<AtomicBool>>,
 }
 
 impl Server {
     pub fn start(handler: impl Fn(&Request) -> Response + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").expect("a free port");
-        let server = Self { address: listener.local_addr().unwrap(), stopped: Arc::default() };
-        let (handler, stopped) = (Arc::new(handler), server.stopped.clone());
+        let server = Self {
+            address: listener.local_addr().unwrap(),
+            handler: Arc::new(handler),
+            stopped: Mutex::default(),
+        };
+        server.accept(listener);
+        server
+    }
+
+    /// Opens the same port again after a stop.
+    pub fn restart(&self) {
+        let mut tries = (0..1000).map(|_| {
+            TcpListener::bind(self.address).inspect_err(|_| std::thread::sleep(Duration::from_millis(10)))
+        });
+        self.accept(tries.find_map(Result::ok).expect("the port comes free"));
+    }
+
+    fn accept(&self, listener: TcpListener) {
+        let (handler, stopped) = (self.handler.clone(), Arc::<AtomicBool>::default());
+        *self.stopped.lock().unwrap() = stopped.clone();
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten().take_while(|_| !stopped.load(Ordering::SeqCst)) {
                 let (handler, stopped) = (handler.clone(), stopped.clone());
                 std::thread::spawn(move || serve(stream, &*handler, &stopped));
             }
         });
-        server
     }
 
     /// Such as `http://127.0.0.1:4711`.
@@ -80,7 +102,7 @@ impl Server {
 
     /// Closes the port, and each open connection at its next request.
     pub fn stop(&self) {
-        if !self.stopped.swap(true, Ordering::SeqCst) {
+        if !self.stopped.lock().unwrap().swap(true, Ordering::SeqCst) {
             let _ = TcpStream::connect(self.address);
         }
     }

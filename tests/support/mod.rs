@@ -67,7 +67,12 @@ impl Exits for Command {
 
 /// Presses Ctrl-C.
 pub fn interrupt(child: &std::process::Child) {
-    Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).exits(0);
+    signal(child, "INT");
+}
+
+/// Sends the signal with this name.
+pub fn signal(child: &std::process::Child, name: &str) {
+    Command::new("sh").args(["-c", &format!("kill -{name} {}", child.id())]).exits(0);
 }
 
 /// A path in the repository.

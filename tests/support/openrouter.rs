@@ -116,6 +116,11 @@ impl OpenRouter {
         command
     }
 
+    /// How often the test question that probes an outage was asked.
+    pub fn test_questions(&self) -> usize {
+        self.state.lock().unwrap().chats.iter().filter(|chat| chat.question == "What is 1 + 1?").count()
+    }
+
     pub fn chats(&self) -> Vec<Chat> {
         self.state.lock().unwrap().chats.clone()
     }
@@ -144,6 +149,7 @@ fn listing() -> Value {
         model("openai/gpt-4o-mini", PRICES, &all),
         model("acme/small", PRICES, &all),
         model("acme/large", PRICES, &all),
+        model("acme/dear", (PRICES.0, 25.0 * PRICES.1), &all),
         model("acme/small:free", (0.0, 0.0), &all),
         model("acme/toolless", PRICES, &all[..2]),
         model("openrouter/auto", (-1.0, -1.0), &all),

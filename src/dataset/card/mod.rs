@@ -90,7 +90,7 @@ impl Card {
             "---\n{header}---\n{before}{BEGIN} Write above this line or below llmcalc:end; what is between is made from the data. -->\n\n{part}\n{END} {} -->\n{moved}{after}",
             marks.join(" ")
         );
-        (card != self.original).then_some(card)
+        (!card.lines().eq(self.original.lines())).then_some(card)
     }
 }
 

@@ -75,7 +75,7 @@ fn batch_list(batches: &Batches) -> String {
             began.map(|time| time.date_naive().to_string()).unwrap_or_default(),
             batch.manifest.as_ref().map(|manifest| code(&manifest.settings_id())).unwrap_or_default(),
             batch.manifest.as_ref().map_or_else(
-                || "no manifest, so its prompts and settings are unknown".into(),
+                || "no manifest, so its prompts, settings and completeness are unknown".into(),
                 |manifest| notes(manifest, batch.rows()),
             ),
         ]

@@ -1,85 +1,127 @@
 //! What happens when an attempt ends: it is billed, journalled, and then retried, held or built on.
 
+use std::time::Duration;
+
 use tokio::time::Instant;
 
-use super::{Driver, Held, Landed, Open, Waiting};
-use crate::batch::journal::{Attempt, Call, Entry};
+use super::outage::Outage;
+use super::{Asked, Driver, Held, Landed, Open, Waiting};
+use crate::batch::journal::{Attempt, Call, Entry, Probe};
 use crate::batch::{self, Mode};
 use crate::error::Result;
 use crate::experiment::retry::{Tries, Verdict};
-use crate::model::{Action, Backend, ErrorCode, Failure, Reply, Request, Sampling, Usage};
+use crate::model::{Action, ErrorCode, Failure, Reply, Sampling};
 use crate::text::excerpt;
 
-/// So many calls that fail for good with no reply in between are an outage, and stop the batch.
-const OUTAGE: usize = 20;
 /// A warning comes once so many replies in a mode, and a fifth of them, were cut off.
 const MANY_CUT_OFF: u64 = 3;
 
 impl Driver<'_> {
     pub(super) fn land(&mut self, landed: Landed) -> Result<()> {
-        let Landed { open, began, bound, outcome } = landed;
-        self.bill(&open.request, bound, &outcome);
-        match outcome {
-            Ok(reply)
-                if let Some((code @ ErrorCode::EmptyResponse, detail)) = reply.flaw()
-                    && open.tries.may_retry_once(code, self.policy) =>
-            {
-                self.failed(open, began, Failure::new(code, Action::RetryOnce, detail).instead_of(&reply))
-            }
-            Ok(ref reply)
-                if let (Some(before), Some(now)) = (&self.past.snapshot, &reply.model)
-                    && before != now =>
-            {
-                let [before, now] = [before, now].map(|name| excerpt(name, 80));
-                let reason = format!(
-                    "the name now stands for {now}, and a batch holds one model; resume with --model {before}"
-                );
-                self.failed(open, began, Failure::stop(reason).instead_of(reply))
-            }
-            Ok(reply) => self.replied(*open, reply),
-            Err(failure) => self.failed(open, began, failure),
-        }
-    }
-
-    fn bill(&mut self, request: &Request, bound: Option<f64>, outcome: &std::result::Result<Reply, Failure>) {
-        let Some(budget) = self.budget.clone() else { return };
-        let usage = match outcome {
-            Ok(reply) => reply.usage,
-            Err(failure) => Usage { cost: failure.cost, ..Usage::default() },
+        let assumed_cost = self.bill(&landed);
+        let Landed { asked, is_probe, began, paused, outcome, .. } = landed;
+        let (mode, was_test) = match &asked {
+            Asked::Call(open) => (open.step.mode(), false),
+            Asked::Test(mode, _) => (*mode, true),
         };
-        let charge = self.tariff.charge(request, &usage);
-        match (outcome, charge) {
-            (_, None) if self.manifest.backend == Backend::OpenRouter => {
-                let reason = "a call came without its cost, and the model has no list price, so --max-cost cannot be kept";
-                self.stop(reason.into(), false);
+        let fault = outcome.as_ref().err().filter(|failure| !failure.code.is_models_doing()).cloned();
+        if fault.is_none() {
+            self.failures_in_a_row = 0;
+            self.past.answered[mode as usize] = true;
+            if is_probe {
+                self.end_outage();
             }
-            (Ok(_), None) => {
-                self.warn_once("it reports no cost, so --max-cost does not limit it");
-                self.tariff.learn(&Usage { cost: Some(0.0), ..usage });
-            }
-            (Ok(_), Some(_)) => self.tariff.learn(&usage),
-            (Err(_), _) => {}
+        } else if is_probe {
+            self.blame_outage(None);
         }
-        budget.settle(bound, charge.unwrap_or(0.0));
-        self.control.announce_change();
+        match asked {
+            Asked::Test(..) => self.tested(mode, &outcome, assumed_cost)?,
+            Asked::Call(open) => match outcome.and_then(|reply| self.accepted(&open, reply)) {
+                Ok(reply) => self.replied(*open, reply, paused, assumed_cost)?,
+                Err(failure) => self.failed(open, began, failure, assumed_cost)?,
+            },
+        }
+        match fault {
+            None => {
+                return self.release(|held| {
+                    held.open.step.mode() == mode && (held.since <= began || held.is_rejected())
+                });
+            }
+            Some(failure) if is_probe && self.stop.is_none() => self.probe_failed(&failure, was_test),
+            Some(_) => {}
+        }
+        Ok(())
     }
 
-    fn replied(&mut self, open: Open, reply: Reply) -> Result<()> {
+    /// `reply`, unless it is to be asked for again or comes from another model.
+    fn accepted(&self, open: &Open, reply: Reply) -> std::result::Result<Reply, Failure> {
+        if let Some((code @ ErrorCode::EmptyResponse, detail)) = reply.flaw()
+            && open.tries.may_retry_once(code, self.policy)
+        {
+            return Err(Failure::new(code, Action::RetryOnce, detail).instead_of(&reply));
+        }
+        if let (Some(before), Some(now)) = (&self.past.snapshot, &reply.model)
+            && before != now
+        {
+            let [before, now] = [before, now].map(|name| excerpt(name, 80));
+            let reason = format!(
+                "the name now stands for {now}, and a batch holds one model; resume with --model {before}"
+            );
+            return Err(Failure::stop(reason).instead_of(&reply));
+        }
+        Ok(reply)
+    }
+
+    fn tested(
+        &mut self,
+        mode: Mode,
+        outcome: &std::result::Result<Reply, Failure>,
+        assumed_cost: Option<f64>,
+    ) -> Result<()> {
+        let cost = outcome.as_ref().map_or_else(|failure| failure.cost, |reply| reply.usage.cost);
+        self.past.has_calls |= cost.is_some_and(|cost| cost > 0.0);
+        let error = outcome.as_ref().err().map(Failure::to_string);
+        self.journal(&Entry::Probe(Probe { time: batch::now(), error, cost, assumed_cost }))?;
+        let Some(failure) = outcome.as_ref().err().filter(|failure| !failure.code.is_models_doing()) else {
+            return Ok(());
+        };
+        match Tries::default().in_outage(failure, self.policy) {
+            Verdict::Again(_) => {}
+            Verdict::GiveUp => {
+                let reason = format!("every call fails ({failure}); check the model and the settings");
+                self.stop(reason, !self.past.answered[mode as usize]);
+            }
+            Verdict::Stop { reason, permanent, account } => self.stop_as_told(reason, permanent, account),
+        }
+        Ok(())
+    }
+
+    fn replied(
+        &mut self,
+        open: Open,
+        reply: Reply,
+        paused: Duration,
+        assumed_cost: Option<f64>,
+    ) -> Result<()> {
         let mode = open.step.mode();
         self.window.widen();
         self.replies[mode as usize] += 1;
-        self.past.answered[mode as usize] = true;
         self.warn_of(&reply, mode);
         let (error, calculations) = self.script.conclude(open.step, &reply, &open.calls);
+        let pause = format_args!("the process was paused for {:.1} s during the call", paused.as_secs_f64());
         let call = Call {
             attempts: open.tries.failed + 1,
-            latency_seconds: reply.latency.map(|latency| latency.as_micros() as f64 / 1e6),
+            latency_seconds: reply
+                .latency
+                .filter(|_| paused.is_zero())
+                .map(|latency| latency.as_micros() as f64 / 1e6),
+            no_latency_reason: (!paused.is_zero()).then(|| pause.to_string()),
+            assumed_cost,
             reply: Some(reply),
             calculations,
             ..self.call_without_reply(&open, error)
         };
-        self.end_call(open, call)?;
-        self.release(Some(mode))
+        self.end_call(open, call)
     }
 
     /// Says at once if replies show that the settings do not suit the model.
@@ -100,10 +142,20 @@ impl Driver<'_> {
         }
     }
 
-    fn failed(&mut self, mut open: Box<Open>, began: Instant, failure: Failure) -> Result<()> {
-        let replies = self.replies[open.step.mode() as usize];
-        let in_silence = *open.replies_at_failure.get_or_insert(replies) == replies;
-        let verdict = open.tries.after(&failure, self.policy);
+    fn failed(
+        &mut self,
+        mut open: Box<Open>,
+        began: Instant,
+        failure: Failure,
+        assumed_cost: Option<f64>,
+    ) -> Result<()> {
+        let is_outage =
+            self.outage.as_ref().is_some_and(Outage::is_blamed) && !failure.code.is_models_doing();
+        let verdict = if is_outage {
+            open.tries.in_outage(&failure, self.policy)
+        } else {
+            open.tries.after(&failure, self.policy)
+        };
         self.past.has_calls |= failure.cost.is_some_and(|cost| cost > 0.0);
         self.journal(&Entry::Attempt(Attempt {
             experiment_id: self.experiment_id(open.position),
@@ -112,12 +164,20 @@ impl Driver<'_> {
             error: failure.to_string(),
             gave_up: verdict == Verdict::GiveUp,
             cost: failure.cost,
+            assumed_cost,
             provider: failure.provider.clone(),
         }))?;
+        let (mode, limited) = (open.step.mode(), matches!(failure.action, Action::SlowDown | Action::Pause));
+        // A rate limit is a sign of an outage only once it has outlasted the retries.
+        let is_sign = !failure.code.is_models_doing()
+            && failure.action != Action::Record
+            && (!limited || verdict == Verdict::GiveUp);
+        let counts = is_sign
+            && (!std::mem::replace(&mut open.was_suspected, true) || failure.action == Action::Reconnect);
         match verdict {
+            Verdict::Again(_) if is_outage => self.blame_outage(Some(open)),
             Verdict::Again(wait) => {
                 let due = Instant::now() + wait;
-                let limited = matches!(failure.action, Action::SlowDown | Action::Pause);
                 if limited {
                     self.window.narrow(began);
                 }
@@ -128,31 +188,26 @@ impl Driver<'_> {
                 self.places_kept += usize::from(keeps_place);
                 self.waiting.insert((due, open.position), Waiting { open, keeps_place });
             }
-            // What fails in a second run too is recorded, so that a resume always gets further.
-            Verdict::GiveUp if failure.code.is_models_doing() || open.tries.gave_up_before => {
-                return self.give_up(*open, &failure);
-            }
-            Verdict::GiveUp => {
-                self.held.push(Held { open, failure, in_silence });
-                if self.held.iter().filter(|held| held.in_silence).count() >= OUTAGE {
-                    self.stop_for_held();
-                }
-            }
-            Verdict::Stop { reason, permanent, account } => {
-                if account {
-                    self.control.halt_account(reason.clone());
-                }
-                self.stop(reason, permanent);
-            }
+            Verdict::GiveUp if failure.code.is_models_doing() => return self.give_up(*open, &failure),
+            Verdict::GiveUp => self.held.push(Held { open, failure: failure.clone(), since: Instant::now() }),
+            Verdict::Stop { reason, permanent, account } => self.stop_as_told(reason, permanent, account),
         }
+        self.suspect(&failure, mode, counts);
         Ok(())
     }
 
-    /// Records the held calls of `mode`, or of both.
-    fn release(&mut self, mode: Option<Mode>) -> Result<()> {
+    fn stop_as_told(&mut self, reason: String, permanent: bool, account: bool) {
+        if account {
+            self.control.halt_account(reason.clone());
+        }
+        self.stop(reason, permanent);
+    }
+
+    /// Records the held calls whose faults have been shown to be their own.
+    fn release(&mut self, is_shown: impl Fn(&Held) -> bool) -> Result<()> {
         while self.stop.is_none()
-            && let Some(found) =
-                self.held.iter().position(|held| mode.is_none_or(|mode| held.open.step.mode() == mode))
+            && self.outage.is_none()
+            && let Some(found) = self.held.iter().position(&is_shown)
         {
             let Held { open, failure, .. } = self.held.remove(found);
             self.give_up(*open, &failure)?;
@@ -160,24 +215,15 @@ impl Driver<'_> {
         Ok(())
     }
 
-    /// With nothing else left to ask, held calls are recorded, unless no question ever got through.
+    /// With nothing else left to ask, only the test question can vouch for the service. A rejection
+    /// needs none if other questions have got through.
     pub(super) fn release_at_end(&mut self) -> Result<()> {
-        let never = |held: &Held| {
-            matches!(held.failure.code, ErrorCode::BadRequest | ErrorCode::NetworkError)
-                && !self.past.answered[held.open.step.mode() as usize]
-        };
-        if self.held.iter().any(never) {
-            self.stop_for_held();
+        let (replies, before) = (self.replies, self.held.len());
+        self.release(|held| held.is_rejected() && replies[held.open.step.mode() as usize] > 0)?;
+        if self.held.len() == before {
+            self.doubt_for_held();
         }
-        self.release(None)
-    }
-
-    fn stop_for_held(&mut self) {
-        let Some(Held { failure, .. }) = self.held.last() else { return };
-        let rejected = failure.code == ErrorCode::BadRequest;
-        let cure =
-            if rejected { "check the model and the settings" } else { "resume when the service is back" };
-        self.stop(format!("every call fails ({failure}); {cure}"), rejected);
+        Ok(())
     }
 
     fn give_up(&mut self, open: Open, failure: &Failure) -> Result<()> {
@@ -192,6 +238,8 @@ impl Driver<'_> {
             started: open.tries.started.clone().unwrap_or_default(),
             attempts: open.tries.failed,
             latency_seconds: None,
+            no_latency_reason: None,
+            assumed_cost: None,
             error,
             reply: None,
             calculations: Vec::new(),

@@ -1,6 +1,8 @@
 //! Driving one batch to its end: which call starts when. What happens as each ends is in `landing`.
 
 mod landing;
+mod money;
+mod outage;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -9,7 +11,9 @@ use std::time::Duration;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
-use super::budget::{Admission, Budget, Tariff};
+use self::outage::Outage;
+use super::budget::Budget;
+use super::clock::Stopwatch;
 use super::control::{Control, Stop};
 use super::conversation::Script;
 use super::job::Job;
@@ -18,11 +22,12 @@ use super::outcome::Outcome;
 use super::pace::Window;
 use super::past::Past;
 use super::retry::{self, Policy, Tries};
+use super::tariff::{Stake, Tariff};
 use crate::batch::journal::{self, Call, Entry, Step};
-use crate::batch::{self, Manifest, Writer};
+use crate::batch::{self, Manifest, Mode, Writer};
 use crate::error::Result;
 use crate::events::Event;
-use crate::model::{Backend, Failure, Loaded, Model, Reply, Request};
+use crate::model::{Action, Backend, Failure, Loaded, Model, Reply, Request};
 use crate::operations::Operation;
 
 const REPORT_INTERVAL: Duration = Duration::from_millis(100);
@@ -40,15 +45,35 @@ struct Open {
     step: Step,
     request: Request,
     tries: Tries,
-    /// How many replies its mode had had when this call first failed.
-    replies_at_failure: Option<u64>,
+    /// Whether it has counted as a sign of an outage. One that always fails must not do so for ever.
+    was_suspected: bool,
+}
+
+/// What an attempt is for.
+enum Asked {
+    Call(Box<Open>),
+    /// The test question, whose reply is not kept.
+    Test(Mode, Box<Request>),
+}
+
+impl Asked {
+    fn request(&self) -> &Request {
+        match self {
+            Self::Call(open) => &open.request,
+            Self::Test(_, request) => request,
+        }
+    }
 }
 
 /// An attempt that has ended.
 struct Landed {
-    open: Box<Open>,
+    asked: Asked,
+    is_probe: bool,
     began: Instant,
-    bound: Option<f64>,
+    /// How long it took, and how long the process stood still meanwhile.
+    took: Duration,
+    paused: Duration,
+    stake: Stake,
     outcome: std::result::Result<Reply, Failure>,
 }
 
@@ -58,13 +83,19 @@ struct Waiting {
     keeps_place: bool,
 }
 
-/// A call that the infrastructure failed for good. It is recorded once the model answers another
+/// A call that the infrastructure failed for good. It is recorded once the model answers a later
 /// call in that mode, which shows that the fault is the question's and no outage.
 struct Held {
     open: Box<Open>,
     failure: Failure,
-    /// Whether the mode has had no reply since this call first failed.
-    in_silence: bool,
+    since: Instant,
+}
+
+impl Held {
+    /// Whether the service turned it down, which is no sign of an outage.
+    fn is_rejected(&self) -> bool {
+        self.failure.action == Action::Record
+    }
 }
 
 pub(super) struct Driver<'a> {
@@ -74,7 +105,7 @@ pub(super) struct Driver<'a> {
     model: Arc<dyn Model>,
     script: Script,
     policy: Policy,
-    budget: Option<Arc<Budget>>,
+    budget: Option<Budget>,
     tariff: Tariff,
     window: Window,
     past: Past,
@@ -84,6 +115,8 @@ pub(super) struct Driver<'a> {
     waiting: BTreeMap<(Instant, usize), Waiting>,
     places_kept: usize,
     held: Vec<Held>,
+    failures_in_a_row: usize,
+    outage: Option<Outage>,
     /// Replies in this run, in each mode.
     replies: [u64; 2],
     /// How many of them the token limit cut off.
@@ -111,7 +144,7 @@ impl<'a> Driver<'a> {
             model: loaded.model,
             policy: job.policy,
             budget: job.budget,
-            tariff: Tariff::new(job.model.price),
+            tariff: Tariff::new(job.model.price, &job.past.progress),
             window: Window::new(job.model.concurrency),
             past: job.past,
             operations,
@@ -120,6 +153,8 @@ impl<'a> Driver<'a> {
             waiting: BTreeMap::new(),
             places_kept: 0,
             held: Vec::new(),
+            failures_in_a_row: 0,
+            outage: None,
             replies: [0; 2],
             cut_off: [0; 2],
             paused_until: None,
@@ -138,6 +173,7 @@ impl<'a> Driver<'a> {
             llmcalc_version: env!("CARGO_PKG_VERSION").into(),
             concurrency: self.window.most(),
             resumed: self.past.resumed,
+            assumed_cost: self.budget.as_ref().map(|budget| budget.lost).filter(|lost| *lost > 0.0),
         };
         let written = self.journal(&Entry::Start(start));
         self.stop_on(written);
@@ -149,7 +185,7 @@ impl<'a> Driver<'a> {
                 if self.stop.is_some() {
                     return;
                 }
-                if self.ready.is_empty() && self.waiting.is_empty() {
+                if self.outage.is_none() && self.ready.is_empty() && self.waiting.is_empty() {
                     if self.held.is_empty() {
                         return;
                     }
@@ -189,6 +225,9 @@ impl<'a> Driver<'a> {
             self.places_kept -= usize::from(keeps_place);
             self.ready.push_front(open);
         }
+        if self.stop.is_none() && self.outage.is_some() {
+            return self.probe(now);
+        }
         let (mut gate, full_burst) = (None, self.flying.len() + BURST);
         while self.stop.is_none()
             && self.flying.len() < self.window.size()
@@ -198,45 +237,44 @@ impl<'a> Driver<'a> {
                 let begun = self.begin_question();
                 self.stop_on(begun);
             }
-            let Some(open) = self.ready.front().filter(|_| self.stop.is_none()) else { break };
-            let free =
-                self.manifest.backend == Backend::OpenRouter && self.manifest.model.name.ends_with(":free");
-            gate = self.paused_until.filter(|until| *until > now).or_else(|| self.control.opens(free, now));
-            gate = gate.or((self.flying.len() == full_burst).then_some(now));
-            if gate.is_some() {
-                break;
-            }
-            let mut bound = None;
-            if let Some(budget) = &self.budget {
-                bound = self.tariff.bound(&open.request);
-                match budget.admit(bound) {
-                    Admission::Go => {}
-                    Admission::Wait => break,
-                    Admission::Spent => {
-                        let reason = format!(
-                            "the cap of ${} is reached; to go on, resume with a higher --max-cost",
-                            budget.cap
-                        );
-                        self.stop(reason, false);
-                        break;
-                    }
+            let Some(open) = self.ready.pop_front().filter(|_| self.stop.is_none()) else { break };
+            let is_full = self.flying.len() == full_burst;
+            match if is_full { Err(Some(now)) } else { self.admit(&open.request, now) } {
+                Ok(stake) => self.send(Asked::Call(open), stake, false),
+                Err(wake) => {
+                    self.ready.push_front(open);
+                    gate = wake;
+                    break;
                 }
-            }
-            self.control.count_call(free, now);
-            if let Some(open) = self.ready.pop_front() {
-                self.send(open, bound);
             }
         }
         let retry = self.waiting.first_key_value().map(|((due, _), _)| *due);
         gate.into_iter().chain(retry).min().filter(|_| self.stop.is_none())
     }
 
-    fn send(&mut self, mut open: Box<Open>, bound: Option<f64>) {
-        open.tries.started.get_or_insert_with(batch::now);
+    /// Lets a call start if the pace and the cap allow it, and otherwise says when to ask again.
+    fn admit(&mut self, request: &Request, now: Instant) -> std::result::Result<Stake, Option<Instant>> {
+        let free =
+            self.manifest.backend == Backend::OpenRouter && self.manifest.model.name.ends_with(":free");
+        let gate = self.paused_until.filter(|until| *until > now).or_else(|| self.control.opens(free, now));
+        if gate.is_some() {
+            return Err(gate);
+        }
+        let stake = self.reserve(request, now)?;
+        self.control.count_call(free, now);
+        Ok(stake)
+    }
+
+    fn send(&mut self, mut asked: Asked, stake: Stake, is_probe: bool) {
+        if let Asked::Call(open) = &mut asked {
+            open.tries.started.get_or_insert_with(batch::now);
+        }
         let (model, timeout, began) = (self.model.clone(), self.policy.timeout, Instant::now());
+        let stopwatch = Stopwatch::start(&self.control.clock);
         self.flying.spawn(async move {
-            let outcome = retry::attempt(&*model, &open.request, timeout).await;
-            Landed { open, began, bound, outcome }
+            let outcome = retry::attempt(&*model, asked.request(), timeout, &stopwatch).await;
+            let (took, paused) = (stopwatch.awake(), stopwatch.paused());
+            Landed { asked, is_probe, began, took, paused, stake, outcome }
         });
     }
 
@@ -270,7 +308,7 @@ impl<'a> Driver<'a> {
                 step,
                 request,
                 tries,
-                replies_at_failure: None,
+                was_suspected: false,
             }));
             return Ok(());
         }
@@ -322,7 +360,8 @@ impl<'a> Driver<'a> {
         if let Some(stop) = &stop {
             let reason = if stop.names_a_file { "a file could not be written or read" } else { &stop.reason };
             // If this line cannot be written, only the reason is lost.
-            let _ = self.journal(&Entry::Stop(journal::Stop { time: batch::now(), reason: reason.into() }));
+            let line = journal::Stop { time: batch::now(), reason: reason.into(), permanent: stop.permanent };
+            let _ = self.journal(&Entry::Stop(line));
         }
         let remove = stop.as_ref().is_some_and(|stop| stop.permanent) && !self.past.has_calls;
         let closed = if remove { self.writer.remove() } else { self.writer.sync() };
@@ -330,6 +369,7 @@ impl<'a> Driver<'a> {
             (None, Ok(())) => Outcome::finished(self.past.progress, path),
             (Some(stop), closed) => Outcome {
                 removed: remove && closed.is_ok(),
+                is_resumable: !stop.permanent,
                 ..Outcome::stopped(self.past.progress, path, &stop.reason)
             },
             (None, Err(error)) => Outcome::stopped(self.past.progress, path, &error),

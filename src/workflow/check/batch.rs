@@ -62,7 +62,8 @@ impl Log<'_> {
             _ => format!("{first} (and {} more like it)", count - 1),
         });
         self.warnings.splice(..0, liberties);
-        let (content, problems) = (Content::Batch { records }, self.problems.into_messages("problems"));
+        let (content, problems) =
+            (Content::Batch { records, has_side_files: self.ours }, self.problems.into_messages("problems"));
         Checked { name: self.name.into(), content, problems, warnings: self.warnings }
     }
 }

@@ -10,7 +10,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 pub(crate) use self::results::warnings;
-use crate::batch::Batch;
+use crate::batch::{Batch, Listing};
 use crate::dataset;
 use crate::error::{Error, Result};
 use crate::operations::{Input, Operation, ReadOptions};
@@ -29,6 +29,7 @@ pub(crate) enum Content {
     Operations(Vec<Operation>),
     Batch {
         records: u64,
+        has_side_files: bool,
     },
     /// The file could not be read.
     Unknown,
@@ -85,8 +86,10 @@ fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
         [folder.into(), folder.join("data"), folder.join("batches")].iter().filter(|folder| folder.is_dir())
     {
         files.extend(with_extension(folder, &["jsonl", "parquet"])?);
-        // A batch has side files before its first record. One that cannot be listed is reported when it is checked.
-        files.extend(crate::batch::list(folder).into_iter().flatten().map(|batch| batch.path));
+        // A batch has side files before its first record. A damaged one is reported when it is checked.
+        let Listing { batches, damaged } = crate::batch::list(folder).unwrap_or_default();
+        files.extend(batches.into_iter().map(|batch| batch.path));
+        files.extend(damaged.iter().map(|batch| folder.join(format!("{}.jsonl", batch.id))));
     }
     if !files
         .iter()
@@ -132,7 +135,7 @@ fn is_batch(path: &Path, input: &mut Input) -> bool {
 }
 
 fn check_file(path: &Path, options: &ReadOptions, several: bool) -> Result<Checked> {
-    let as_batch = |file: &Path, name: &str| match &dataset::sources(&[file.into()])?[..] {
+    let as_batch = |file: &Path, name: &str| match &dataset::sources(&[file.into()])?.whole()?[..] {
         [source] => batch::check(source, name),
         _ => Err(Error::input(format!("{name}: this is not one batch; name its file"))),
     };

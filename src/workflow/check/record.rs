@@ -140,7 +140,8 @@ pub(super) fn check_values(record: &Record, log: &mut Log) {
     let (difference, latency, cost) = record.differences();
     // Other programs' results may lie beyond a double's range, where ours are null.
     let exact = || alone.result.zip(aided.result).map(|(a, b)| a - b);
-    if record.difference != difference && (log.ours || record.difference != exact()) {
+    let is_null_here = difference.is_none() && record.difference.as_ref().is_some_and(Number::is_subnormal);
+    if record.difference != difference && ((log.ours && !is_null_here) || record.difference != exact()) {
         let double = |number: Option<&Number>| number.map(Number::to_f64);
         let noise = is_noise(
             double(record.difference.as_ref()),

@@ -46,7 +46,7 @@ impl<'a> Side<'a> {
         if manifest.batch_id != batch.id {
             let (path, id) = (batch.side_file(MANIFEST), excerpt(&manifest.batch_id, 40));
             log.located_problem(format!(
-                "{}: it is the manifest of {id}; give the batch that name again",
+                "{}: it is the manifest of {id}; give the batch that name again, and if that is taken, add it with `llmcalc merge`",
                 path.display()
             ));
         }
@@ -113,7 +113,8 @@ impl<'a> Side<'a> {
             });
         };
         let slot = &mut self.slots[index];
-        let result = result_print(record.correct_result.as_ref(), log.is_parquet);
+        let result =
+            result_print(record.correct_result.as_ref().and_then(Number::stored).as_ref(), log.is_parquet);
         let found = [fingerprint(&record.operation_id), fingerprint(&record.question), result];
         for (at, name) in ["operation_id", "question", "correct_result"].into_iter().enumerate() {
             if found[at] != slot.operation[at] {

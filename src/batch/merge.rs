@@ -1,0 +1,121 @@
+//! Copying batches from another folder, under a new id where theirs is taken.
+
+use std::collections::HashMap;
+use std::io::Write;
+use std::path::Path;
+
+use chrono::{NaiveDateTime, Utc};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::folder::ID_FORMAT;
+use super::{Batch, Folder, JOURNAL, Lines, MANIFEST, Manifest, OPERATIONS, list, read, staging};
+use crate::error::{Error, Result};
+use crate::events::{Event, Listener};
+use crate::files;
+
+/// A batch that was copied.
+#[derive(Debug, Serialize)]
+pub(crate) struct Merged {
+    /// Its id in the folder that it came from.
+    pub(crate) from: String,
+    pub(crate) batch_id: String,
+}
+
+/// Copies into `folder` the finished batches of `source` that it lacks. Nothing in `source` changes.
+pub(crate) fn merge(source: &Path, folder: &Path, listener: &Listener) -> Result<Vec<Merged>> {
+    let theirs = list(source)?.whole()?;
+    let mut locked = Folder::lock(folder)?;
+    let ours = list(folder)?.whole()?;
+    let known: HashMap<_, _> =
+        ours.iter().filter_map(|batch| Some((batch.manifest.as_ref()?.uuid, batch))).collect();
+    let (mut ids, mut merged) = (HashMap::new(), Vec::new());
+    for batch in &theirs {
+        let leave = |why: &str| listener(Event::Note(&format!("Left out {}: {why}", batch.id)));
+        let Some(manifest) = &batch.manifest else {
+            leave("it has no side files, so copy it under any name that is free");
+            continue;
+        };
+        let copy = known.get(&manifest.uuid);
+        let id = match copy {
+            Some(copy) if copy.path.exists() => {
+                if Lines::count(&copy.path)? < Lines::count(&batch.path)? {
+                    leave(&format!(
+                        "it is here as {}, with fewer records; delete that to get it anew",
+                        copy.id
+                    ));
+                }
+                ids.insert(batch.id.clone(), copy.id.clone());
+                continue;
+            }
+            _ if !batch.is_finished()? => {
+                leave("it is unfinished");
+                continue;
+            }
+            // A merge that was cut short has left the side files.
+            Some(copy) => copy.id.clone(),
+            None => copy_side_files(batch, manifest, &ids, &mut locked)?,
+        };
+        copy_lines(&batch.path, &read::records_path(folder, &id), |line| {
+            renamed(line, &manifest.batch_id, &id)
+        })?;
+        ids.insert(batch.id.clone(), id.clone());
+        merged.push(Merged { from: batch.id.clone(), batch_id: id });
+    }
+    Ok(merged)
+}
+
+/// Returns the copy's id. `ids` has the new id of each batch that came before.
+fn copy_side_files(
+    batch: &Batch,
+    manifest: &Manifest,
+    ids: &HashMap<String, String>,
+    folder: &mut Folder,
+) -> Result<String> {
+    let retry_of = manifest.retry_of.as_ref().map(|original| {
+        ids.get(original).ok_or_else(|| {
+            Error::input(format!(
+                "{}: it retries {original}, which is missing or unfinished there; add that batch, or move this one away",
+                batch.path.display()
+            ))
+        })
+    });
+    let retry_of = retry_of.transpose()?;
+    // A retry stays younger than its original.
+    let earliest = retry_of.map_or(&manifest.batch_id, |original| original.max(&manifest.batch_id));
+    let time =
+        NaiveDateTime::parse_from_str(earliest, ID_FORMAT).map_or_else(|_| Utc::now(), |time| time.and_utc());
+    let id = folder.free_id(time)?;
+    let place = staging::place(folder.path(), &id);
+    for name in [OPERATIONS, JOURNAL].into_iter().filter(|name| batch.side_file(name).exists()) {
+        copy_lines(&batch.side_file(name), &place.join(name), |line| line.into())?;
+    }
+    // As JSON, which keeps any field that this release does not know.
+    let path = batch.side_file(MANIFEST);
+    let bytes = std::fs::read(&path).map_err(|cause| Error::reading(&path, cause))?;
+    let mut fields: Value = serde_json::from_slice(&bytes).map_err(|cause| Error::reading(&path, cause))?;
+    (fields["batch_id"], fields["retry_of"]) = (json!(id), json!(retry_of));
+    files::write_json(&place.join(MANIFEST), &fields)?;
+    folder.commit().map(|()| id)
+}
+
+fn copy_lines(from: &Path, to: &Path, change: impl Fn(&[u8]) -> Vec<u8>) -> Result<()> {
+    let mut lines = Lines::open(from)?;
+    files::write_whole(to, |file| {
+        while let Some(line) = lines.next_line()? {
+            let line = change(line);
+            file.write_all(&line)
+                .and_then(|()| file.write_all(b"\n"))
+                .map_err(|cause| Error::writing(to, cause))?;
+        }
+        Ok(())
+    })
+}
+
+/// A record with another batch id, and every other byte as it was. The id comes before any free text.
+fn renamed(record: &[u8], old: &str, new: &str) -> Vec<u8> {
+    match memchr::memmem::find(record, old.as_bytes()) {
+        Some(at) => [&record[..at], new.as_bytes(), &record[at + old.len()..]].concat(),
+        None => record.into(),
+    }
+}

@@ -1,0 +1,92 @@
+//! What one model's calls can cost: the list price, corrected by the bills that were seen.
+//!
+//! These figures serve the spending cap, and never reach a record.
+
+use std::time::Duration;
+
+use crate::events::Progress;
+use crate::model::openrouter::Price;
+use crate::model::{Request, Usage};
+
+/// What a call that is about to start puts at stake.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Stake {
+    /// The most that it can cost. Until this run has seen a bill there is no bound, because the list
+    /// gives one provider's price only.
+    pub(super) bound: Option<f64>,
+    /// What is assumed if the process dies before it ends.
+    pub(super) if_lost: f64,
+}
+
+#[derive(Debug)]
+pub(super) struct Tariff {
+    listed: Option<Price>,
+    /// The highest ratio of a bill to the price of its tokens.
+    markup: f64,
+    /// The highest bill, earlier runs included.
+    largest: Option<f64>,
+    /// The longest latency in seconds, likewise.
+    longest: f64,
+    has_learned: bool,
+}
+
+impl Tariff {
+    /// Stands in for a price that is unknown or zero. Only the ratio matters, as `markup` scales it.
+    const NOMINAL: Price = Price { prompt: 1.0, completion: 8.0 };
+
+    pub(super) fn new(listed: Option<Price>, past: &Progress) -> Self {
+        let markup = if listed.is_some_and(|price| price.of(1, 1) > 0.0) { 1.0 } else { 0.0 };
+        Self { listed, markup, largest: past.largest_cost, longest: past.longest_latency, has_learned: false }
+    }
+
+    /// Whether anything is known of the model's prices.
+    pub(super) fn is_known(&self) -> bool {
+        self.listed.is_some() || self.largest.is_some()
+    }
+
+    fn price(&self) -> Price {
+        self.listed.filter(|price| price.of(1, 1) > 0.0).unwrap_or(Self::NOMINAL)
+    }
+
+    fn of(&self, prompt_tokens: u64, completion_tokens: u64) -> f64 {
+        (self.markup * self.price().of(prompt_tokens, completion_tokens)).max(self.largest.unwrap_or(0.0))
+    }
+
+    /// A token takes at least a byte, and a chat template adds some of its own.
+    pub(super) fn worst(&self, request: &Request) -> f64 {
+        let bytes =
+            serde_json::to_vec(&(&request.messages, request.tools.as_deref())).map_or(0, |json| json.len());
+        self.of(bytes as u64 + 100, request.max_tokens().into())
+    }
+
+    pub(super) fn stake(&self, request: &Request) -> Stake {
+        let worst = self.worst(request);
+        Stake { bound: self.has_learned.then_some(worst), if_lost: self.largest.unwrap_or(worst) }
+    }
+
+    pub(super) fn learn(&mut self, usage: &Usage, took: Duration) {
+        let Some(cost) = usage.cost else { return };
+        self.has_learned = true;
+        self.largest = Some(self.largest.unwrap_or(0.0).max(cost));
+        self.longest = self.longest.max(took.as_secs_f64());
+        if let Some((prompt, completion)) = usage.prompt_tokens.zip(usage.completion_tokens) {
+            let priced = self.price().of(prompt, completion);
+            if priced > 0.0 {
+                self.markup = self.markup.max(cost / priced);
+            }
+        }
+    }
+
+    /// The most that a reply without a bill can have cost.
+    pub(super) fn unbilled(&self, request: &Request, usage: &Usage) -> f64 {
+        let tokens = usage.prompt_tokens.zip(usage.completion_tokens);
+        tokens.map_or_else(|| self.worst(request), |(prompt, completion)| self.of(prompt, completion))
+    }
+
+    /// What is assumed for a call that broke off: the dearest so far, and more in proportion if it
+    /// `took` longer than any. A lost connection does not make a reply longer than the others.
+    pub(super) fn broken_off(&self, request: &Request, took: Duration) -> f64 {
+        let (worst, excess) = (self.worst(request), (took.as_secs_f64() / self.longest.max(0.1)).max(1.0));
+        self.largest.map_or(worst, |largest| worst.min(largest * excess))
+    }
+}
