@@ -11,7 +11,7 @@ use super::statistics::{SIGNIFICANCE, holm, mcnemar, share};
 use super::verdict::Verdict;
 use crate::batch::Mode;
 use crate::error::{Error, Result};
-use crate::extract::Rule;
+use crate::reply::Rule;
 
 /// The most values that a compared tag may have, since each is tested against each.
 const MAX_VALUES: usize = 20;

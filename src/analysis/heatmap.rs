@@ -7,8 +7,8 @@ use serde::Serialize;
 use super::load::Answers;
 use super::rows::{Group, Name, Row, Scored};
 use crate::batch::Mode;
-use crate::extract::Rule;
 use crate::operations::Operator;
+use crate::reply::Rule;
 
 /// The most values of y that a table may span.
 pub(super) const MAX_SPAN: i64 = 1024;

@@ -17,9 +17,9 @@ use crate::batch::journal::Entry;
 use crate::batch::{Batch, Fault, Faults, Mode, Record};
 use crate::dataset::Source;
 use crate::error::Result;
-use crate::extract::Rule;
 use crate::model::ErrorCode;
 use crate::number::Number;
+use crate::reply::Rule;
 
 /// Every answer in the batches, judged.
 pub(super) struct Answers {

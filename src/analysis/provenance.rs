@@ -7,10 +7,11 @@ use serde::Serialize;
 use super::rightness::Reference;
 use super::verdict::{Reading, Verdict};
 use crate::batch::Fault;
-use crate::calculator::{self, literal::superscript};
-use crate::extract;
+use crate::calculator;
 use crate::model::ErrorCode;
 use crate::number::Number;
+use crate::number::lexer::superscript;
+use crate::reply;
 
 /// How far an expression can be traced to its question.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -55,7 +56,7 @@ pub(crate) fn grounding(question: &str, expression: &str) -> Grounding {
 }
 
 fn spelled(question: &str) -> Vec<Number> {
-    extract::numbers(question)
+    reply::numbers(question)
 }
 
 /// The numbers of each word on its own: 0.75 for `3/4`, and 1.5 for `1.5 million`.

@@ -10,7 +10,7 @@ use super::rows::{Name, Names};
 use crate::batch::{Batch, Record};
 use crate::error::Result;
 use crate::number::Number;
-use crate::operations::{Notation, Operation, Operator, Shape, Tags};
+use crate::operations::{Operation, Operator, Shape, Tags};
 
 /// What reports need to know of a question.
 #[derive(Debug, Clone, Copy)]
@@ -90,7 +90,7 @@ impl<'a> Describer<'a> {
         let shape = Shape::of(text, tags);
         let mut name = |text: Option<&str>| text.map(|text| self.names.add(text));
         let operator = name(shape.operator.as_ref().map(Operator::name));
-        let notation = name(shape.notation.map(Notation::name));
+        let notation = name(shape.notation.as_deref());
         let variant = name(shape.variant.as_deref());
         let compared = self.compare.and_then(|tag| match (tag, tags.to_map().remove(tag)) {
             ("operator", _) => operator,

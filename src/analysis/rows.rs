@@ -8,7 +8,7 @@ use super::provenance::Aid;
 use super::questions::Question;
 use super::verdict::Verdict;
 use crate::batch::{Fault, Mode};
-use crate::extract::Rule;
+use crate::reply::Rule;
 
 /// The most rules that one answer is read by: the report's own, and the two of the tables study.
 pub(super) const MAX_RULES: usize = 3;

@@ -12,8 +12,8 @@ use super::rows::{Group, Measure, Names, Row};
 use super::statistics::{Estimate, percentile, share, wilson};
 use super::verdict::Verdict;
 use crate::batch::{Fault, Mode};
-use crate::extract::Rule;
 use crate::model::ErrorCode;
+use crate::reply::Rule;
 
 /// The accuracy that a model must stay above for an operand length to count as reliable.
 const RELIABLE: f64 = 0.9;

@@ -14,8 +14,8 @@ use super::score::Score;
 use crate::batch::{Damaged, Fault};
 use crate::dataset::{self, Sources};
 use crate::error::{Error, Result};
-use crate::extract::Rule;
 use crate::number::Number;
+use crate::reply::Rule;
 use crate::text::counted;
 
 /// How to score.

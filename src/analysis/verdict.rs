@@ -4,9 +4,9 @@ use serde::Serialize;
 
 use super::rightness::{Reference, Written};
 use crate::batch::{Fault, ModeFields};
-use crate::extract::{self, Rule};
 use crate::model::ErrorCode;
 use crate::number::Number;
+use crate::reply::{self, Rule};
 
 /// The five outcomes that reports count apart.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
@@ -34,7 +34,7 @@ impl Reading {
         rule: Rule,
         reference: &Reference<'_>,
     ) -> Self {
-        let find = |answer| extract::find(rule, answer, Some(reference.question));
+        let find = |answer| reply::find(rule, answer, Some(reference.question));
         let (found, otherwise) = match fault {
             None => (fields.answer.and_then(find), Verdict::Unreadable),
             Some(Fault::Coded(ErrorCode::Truncated)) => {

@@ -2,12 +2,12 @@
 
 use super::Computed;
 use super::exact::ratio;
-use super::literal::Literal;
 use super::parse::{Operator, Step};
 use super::token::Constant;
 use super::value::Value;
 use super::work::{Fault, Outcome, Work};
 use crate::number::Number;
+use crate::number::lexer::Literal;
 
 /// The parser leaves no step without its operands.
 const MALFORMED: Fault = Fault::Undefined("the expression is malformed");
@@ -79,7 +79,7 @@ fn finish(value: Value, work: &Work) -> Outcome<Computed> {
     if let Value::Exact(x) = value {
         return Ok(Computed { value: Number::from_ratio(x), rounded: None });
     }
-    let (double, digits) = value.ball(work)?.rounded(work)?;
+    let (double, digits) = value.interval(work)?.rounded(work)?;
     let value = if double.is_normal() { Number::from_f64(double) } else { Number::parse(&digits) };
     Ok(Computed { value: value.ok_or(Fault::OutOfRange)?, rounded: Some(digits) })
 }

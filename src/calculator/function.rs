@@ -13,7 +13,7 @@ use super::work::{Fault, Outcome, Work};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[rustfmt::skip]
-pub(super) enum Function {
+pub(crate) enum Function {
     Sqrt, Cbrt, Root, Pow, Exp, Ln, Log, Abs, Round, Floor, Ceil, Trunc, Mod, Min, Max, Sum, Gcd, Lcm,
     Factorial, DoubleFactorial, Binomial, Sin, Cos, Tan, Cot, Sec, Csc, Asin, Acos, Atan, Degrees, Radians,
 }
@@ -172,7 +172,7 @@ fn ln(x: &Value, work: &Work) -> Outcome<Value> {
     match x {
         Exp(power) => Ok(Exact(power.clone())),
         Exact(one) if one.is_one() => Ok(Value::whole(0)),
-        _ => series::ln(&x.ball(work)?, work).map(Near),
+        _ => series::ln(&x.interval(work)?, work).map(Near),
     }
 }
 
@@ -222,7 +222,7 @@ fn sin(angle: &Value, work: &Work) -> Outcome<Value> {
     {
         return Value::new(Root, ratio(if twelfths < 12 { *above } else { -above }, *below), work);
     }
-    series::sin(&angle.ball(work)?, work).map(Near)
+    series::sin(&angle.interval(work)?, work).map(Near)
 }
 
 /// The special angle whose sine is `x`.
@@ -247,7 +247,7 @@ fn asin(x: &Value, work: &Work) -> Outcome<Value> {
         return Err(Fault::Undefined("asin and acos need a number from -1 to 1"));
     }
     let half_tangent = x.divide(&cosine_squared.sqrt(work)?.add(&one, work)?, work)?;
-    Ok(Near(series::atan(&half_tangent.ball(work)?, work)?.shifted(1)))
+    Ok(Near(series::atan(&half_tangent.interval(work)?, work)?.shifted(1)))
 }
 
 fn atan(x: &Value, work: &Work) -> Outcome<Value> {
@@ -257,5 +257,5 @@ fn atan(x: &Value, work: &Work) -> Outcome<Value> {
             return Ok(angle);
         }
     }
-    series::atan(&x.ball(work)?, work).map(Near)
+    series::atan(&x.interval(work)?, work).map(Near)
 }

@@ -1,28 +1,26 @@
 //! Text to exact value. The calculator does no I/O and runs no code.
 //!
-//! [`token`] and [`parse`] turn text into a flat list of steps, and [`evaluate`] runs them within a
-//! budget of [`work`]. A [`value`] stays [`exact`] for as long as it can, and then becomes a
-//! [`ball`], whose radius bounds its error.
+//! `token` and `parse` turn text into a flat list of steps, and `evaluate` runs them within a budget
+//! of `work`. A `value` stays `exact` for as long as it can. After that it is an `interval` that holds
+//! the true value.
 
-mod ball;
 mod evaluate;
 mod exact;
 mod function;
-pub(crate) mod literal;
+mod interval;
 mod parse;
 mod question;
-mod reply;
 mod series;
-pub(crate) mod thinking;
 mod token;
 mod value;
 mod work;
 
 use std::fmt::{self, Display};
 
-use self::parse::{Step, parse};
-pub(crate) use self::question::from_question;
-pub(crate) use self::reply::find_expression;
+use self::parse::Step;
+pub(crate) use self::parse::{MAX_LENGTH, Operator, parse};
+pub(crate) use self::question::{binary_operation, from_question};
+pub(crate) use self::token::{Token, skip_space, token};
 use self::work::Work;
 use crate::error::{Error, Result};
 use crate::number::Number;

@@ -9,13 +9,13 @@
 //! ```
 
 use super::function::Function;
-use super::literal::{Grouping, Literal, digit_run};
 use super::token::{Constant, Token, skip_space, token};
 use crate::error::{Error, Result};
+use crate::number::lexer::{Grouping, Literal, digit_run};
 use crate::text::excerpt;
 
 /// In bytes: room for two numbers of the largest size.
-pub(super) const MAX_LENGTH: usize = 250_000;
+pub(crate) const MAX_LENGTH: usize = 250_000;
 
 /// How deep brackets, functions and powers may nest.
 const MAX_DEPTH: usize = 100;
@@ -36,7 +36,7 @@ pub(super) enum Step<'a> {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Operator {
+pub(crate) enum Operator {
     Add,
     Subtract,
     Multiply,
@@ -47,19 +47,19 @@ pub(super) enum Operator {
 }
 
 #[derive(Default)]
-pub(super) struct Program<'a> {
+pub(crate) struct Program<'a> {
     pub(super) steps: Vec<Step<'a>>,
     /// Whether careful readers would disagree about it, as they do about `6/2(1+2)`.
     pub(super) doubtful: bool,
 }
 
 impl Program<'_> {
-    pub(super) fn computes(&self) -> bool {
+    pub(crate) fn computes(&self) -> bool {
         self.steps.iter().any(|step| matches!(step, Step::Operator(_) | Step::Call(..)))
     }
 }
 
-pub(super) fn parse(text: &str) -> Result<Program<'_>> {
+pub(crate) fn parse(text: &str) -> Result<Program<'_>> {
     if text.len() > MAX_LENGTH {
         return Err(Error::input("the expression is too long: the limit is 250,000 bytes"));
     }

@@ -6,7 +6,7 @@
 use super::calculate;
 use super::function::Function;
 use super::parse::{MAX_LENGTH, Operator, Step, parse};
-use crate::number::words;
+use crate::number::{Number, language};
 
 /// Words that may come before and after the arithmetic without changing it.
 #[rustfmt::skip]
@@ -70,10 +70,27 @@ pub(crate) fn from_question(question: &str) -> Option<String> {
     Some(symbols.iter().fold(expression, |text, (word, symbol)| text.replace(word, symbol)))
 }
 
+/// `x`, the operator and `y`, for a question that is one operation on two decimal numbers.
+pub(crate) fn binary_operation(question: &str) -> Option<(Number, Operator, Number)> {
+    fn operand<'s, 'a>(steps: &'s [Step<'a>]) -> Option<(Number, &'s [Step<'a>])> {
+        match steps {
+            [Step::Number(literal), ..] if !literal.is_decimal() => None,
+            [Step::Number(literal), Step::Negate, rest @ ..] => Some((-&literal.value()?, rest)),
+            [Step::Number(literal), rest @ ..] => Some((literal.value()?, rest)),
+            _ => None,
+        }
+    }
+    let expression = from_question(question)?;
+    let steps = parse(&expression).ok()?.steps;
+    let (x, rest) = operand(&steps)?;
+    let (y, [Step::Operator(operator)]) = operand(rest)? else { return None };
+    Some((x, *operator, y))
+}
+
 fn without_filler(question: &str) -> &str {
     let is_filler = |word: &str| FILLER.iter().any(|filler| filler.eq_ignore_ascii_case(word));
     let mut text = question.trim();
-    while words::read(text).is_none() {
+    while language::read(text).is_none() {
         let rest = text.trim_start_matches(|c: char| c.is_ascii_alphabetic());
         let bracketed = text.strip_prefix('(').and_then(|rest| rest.split_once(')'));
         text = match bracketed.filter(|(remark, _)| remark.split(' ').all(is_filler)) {
@@ -110,7 +127,7 @@ fn in_digits(text: &str) -> Option<String> {
         let word = rest[..letters].to_ascii_lowercase();
         let is_operator = word == "minus" && after_number;
         let mut length = letters.max(first.len_utf8());
-        if let Some(worded) = words::read(rest).filter(|_| !is_operator) {
+        if let Some(worded) = language::read(rest).filter(|_| !is_operator) {
             length = worded.length;
             let is_base = ["squared", "cubed", "to ", "raised", "^", "**"]
                 .iter()

@@ -1,10 +1,10 @@
 //! The tokens of an expression, in plain, Unicode, LaTeX and worded spellings.
 
 use super::function::Function;
-use super::literal::{self, Grouping, Literal};
+use crate::number::lexer::{self, Grouping, Literal};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Token<'a> {
+pub(crate) enum Token<'a> {
     Number(Literal<'a>),
     /// `¾`.
     Vulgar(Literal<'a>, Literal<'a>),
@@ -45,7 +45,7 @@ pub(super) enum Token<'a> {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Constant {
+pub(crate) enum Constant {
     Pi,
     E,
     I,
@@ -83,7 +83,7 @@ const PHRASES: [(&[&str], Token<'static>); 7] = [
 ];
 
 /// `text` from its first token on.
-pub(super) fn skip_space(mut text: &str) -> &str {
+pub(crate) fn skip_space(mut text: &str) -> &str {
     loop {
         text = text.trim_start();
         if text.starts_with(|c: char| c.is_ascii() && c != '\\' && c != '$') {
@@ -97,7 +97,7 @@ pub(super) fn skip_space(mut text: &str) -> &str {
 }
 
 /// The token that `text` starts with, and what follows it.
-pub(super) fn token(text: &str, grouping: Grouping) -> (Token<'_>, &str) {
+pub(crate) fn token(text: &str, grouping: Grouping) -> (Token<'_>, &str) {
     let Some(first) = text.chars().next() else { return (Token::End, text) };
     if let Some((literal, rest)) = Literal::prefixed(text) {
         return (Token::Number(literal), rest);
@@ -144,7 +144,7 @@ pub(super) fn token(text: &str, grouping: Grouping) -> (Token<'_>, &str) {
                 digits.fold((0, 0), |(count, base), digit| (count + 1, base * 10 + digit as i64));
             return (Token::Subscript(base), &text[count * first.len_utf8()..]);
         }
-        _ => match (literal::superscript(text), literal::vulgar_fraction(first)) {
+        _ => match (lexer::superscript(text), lexer::vulgar_fraction(first)) {
             (Some((power, rest)), _) if power.abs() < i32::MAX.into() => {
                 return (Token::Superscript(power), rest);
             }

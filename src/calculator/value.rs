@@ -9,8 +9,8 @@ use num_rational::BigRational;
 use num_traits::{One, Signed, Zero};
 
 use self::Value::{Exact, Exp, Imaginary, Near, Pi, Root};
-use super::ball::Ball;
 use super::exact::{self, MAX_BITS, ratio};
+use super::interval::Interval;
 use super::series;
 use super::work::{Fault, Outcome, Work};
 
@@ -30,7 +30,7 @@ pub(super) enum Value {
     Exp(BigRational),
     /// This real multiple of i, which is of use only in `e^(iπ)`.
     Imaginary(Box<Value>),
-    Near(Ball),
+    Near(Interval),
 }
 
 impl Value {
@@ -53,20 +53,20 @@ impl Value {
         match value {
             Exact(_) if is_whole && size > MAX_BITS => Err(Fault::TooLarge),
             Exact(_) if is_whole => Ok(value),
-            _ if size > MAX_FRACTION_BITS => value.ball(work).map(Near),
+            _ if size > MAX_FRACTION_BITS => value.interval(work).map(Near),
             _ => Ok(value),
         }
     }
 
-    pub(super) fn ball(&self, work: &Work) -> Outcome<Ball> {
+    pub(super) fn interval(&self, work: &Work) -> Outcome<Interval> {
         match self {
-            Exact(x) => Ball::from_ratio(x, work),
-            Pi(x) => Ball::from_ratio(x, work)?.multiply(&series::pi(work)?, work),
-            Root(x) if x.is_negative() => Ok(Ball::from_ratio(&-x, work)?.sqrt(work)?.negated()),
-            Root(x) => Ball::from_ratio(x, work)?.sqrt(work),
-            Exp(x) => series::exp(&Ball::from_ratio(x, work)?, work),
+            Exact(x) => Interval::from_ratio(x, work),
+            Pi(x) => Interval::from_ratio(x, work)?.multiply(&series::pi(work)?, work),
+            Root(x) if x.is_negative() => Ok(Interval::from_ratio(&-x, work)?.sqrt(work)?.negated()),
+            Root(x) => Interval::from_ratio(x, work)?.sqrt(work),
+            Exp(x) => series::exp(&Interval::from_ratio(x, work)?, work),
             Imaginary(_) => Err(NOT_REAL),
-            Near(ball) => Ok(ball.clone()),
+            Near(interval) => Ok(interval.clone()),
         }
     }
 
@@ -84,14 +84,14 @@ impl Value {
         match self {
             Exact(x) | Pi(x) | Root(x) => Ok(x.numer().cmp(&BigInt::zero())),
             Exp(_) => Ok(Ordering::Greater),
-            _ => self.ball(work)?.sign(work),
+            _ => self.interval(work)?.sign(work),
         }
     }
 
     pub(super) fn floor(&self, work: &Work) -> Outcome<BigInt> {
         match self {
             Exact(x) => Ok(exact::divide(x.numer(), x.denom(), work)?.0),
-            _ => self.ball(work)?.floor(work),
+            _ => self.interval(work)?.floor(work),
         }
     }
 
@@ -104,7 +104,7 @@ impl Value {
             Pi(x) => Pi(-x),
             Root(x) => Root(-x),
             Imaginary(x) => Imaginary(x.negated(work)?.into()),
-            _ => Near(self.ball(work)?.negated()),
+            _ => Near(self.interval(work)?.negated()),
         })
     }
 
@@ -120,7 +120,7 @@ impl Value {
             (Root(_), Root(_)) if let quotient @ Exact(_) = self.divide(other, work)? => {
                 quotient.add(&Self::whole(1), work)?.multiply(other, work)
             }
-            _ => self.ball(work)?.add(&other.ball(work)?, work).map(Near),
+            _ => self.interval(work)?.add(&other.interval(work)?, work).map(Near),
         }
     }
 
@@ -142,7 +142,7 @@ impl Value {
             (Imaginary(a), b) | (b, Imaginary(a)) => Ok(Imaginary(a.multiply(b, work)?.into())),
             _ => match self.signed_square(work)?.zip(other.signed_square(work)?) {
                 Some((a, b)) => Self::new(Root, exact::multiply(&a, &b, work)?, work),
-                None => self.ball(work)?.multiply(&other.ball(work)?, work).map(Near),
+                None => self.interval(work)?.multiply(&other.interval(work)?, work).map(Near),
             },
         }
     }
@@ -154,7 +154,7 @@ impl Value {
             (_, Root(b)) => self.multiply(&Root(b.recip()), work),
             (_, Exp(b)) => self.multiply(&Exp(-b), work),
             (Pi(a), Pi(b)) => Self::new(Exact, exact::multiply(a, &b.recip(), work)?, work),
-            _ => self.ball(work)?.divide(&other.ball(work)?, work).map(Near),
+            _ => self.interval(work)?.divide(&other.interval(work)?, work).map(Near),
         }
     }
 
@@ -219,8 +219,8 @@ impl Value {
             }
             _ => {}
         }
-        let logarithm = series::ln(&self.ball(work)?, work)?;
-        series::exp(&logarithm.multiply(&exponent.ball(work)?, work)?, work).map(Near)
+        let logarithm = series::ln(&self.interval(work)?, work)?;
+        series::exp(&logarithm.multiply(&exponent.interval(work)?, work)?, work).map(Near)
     }
 
     pub(super) fn exp(&self, work: &Work) -> Outcome<Self> {
@@ -232,7 +232,7 @@ impl Value {
                 }
                 _ => Err(NOT_REAL),
             },
-            _ => series::exp(&self.ball(work)?, work).map(Near),
+            _ => series::exp(&self.interval(work)?, work).map(Near),
         }
     }
 }

@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use super::flags::Models;
+use super::flags::Reading;
 use super::output;
 use super::signals::supervised;
 use crate::error::{Error, Result};
-use crate::operations::{self, ReadOptions};
+use crate::operations::{self};
 use crate::text::excerpt;
 use crate::workflow::ask::{self, Answer, Source};
 
@@ -32,8 +33,8 @@ pub(super) struct Args {
     json: bool,
     #[command(flatten)]
     models: Models,
-    #[command(flatten, next_help_heading = "Reading the file")]
-    reading: ReadOptions,
+    #[command(flatten)]
+    reading: Reading,
 }
 
 pub(super) fn run(args: Args) -> Result<()> {
@@ -43,7 +44,8 @@ pub(super) fn run(args: Args) -> Result<()> {
     if args.question.trim().is_empty() {
         return Err(Error::input("the question is empty; write one such as \"What is 347 × 82?\""));
     }
-    let known = args.operations.as_ref().map(|path| operations::read(path, &args.reading)).transpose()?;
+    let known =
+        args.operations.as_ref().map(|path| operations::read(path, &args.reading.options())).transpose()?;
     let answer =
         match ask::without_model(&args.question, &known.map(|read| read.operations).unwrap_or_default())? {
             Some(answer) => answer,

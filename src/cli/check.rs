@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use serde::{Serialize, Serializer};
 
+use super::flags::Reading;
 use super::output;
 use crate::error::{Error, Result};
 use crate::number::Number;
-use crate::operations::ReadOptions;
 use crate::text::{counted, printable};
 use crate::workflow::check::{self, Checked, Content};
 
@@ -26,12 +26,13 @@ pub(super) struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    reading: ReadOptions,
+    reading: Reading,
 }
 
 pub(super) fn run(Args { paths, json, reading }: Args) -> Result<()> {
     let (mut kept, mut problems) = (Vec::new(), Vec::new());
-    for checked in check::check(&paths, &reading) {
+    let options = reading.options();
+    for checked in check::check(&paths, &options) {
         problems.extend(checked.problems.iter().map(Error::input));
         if json {
             kept.push(checked);

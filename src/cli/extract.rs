@@ -3,12 +3,13 @@
 use std::borrow::Cow;
 use std::io::{self, BufRead, BufReader, BufWriter, IsTerminal, Read, Write};
 
+use encoding_rs::UTF_8;
 use serde::Deserialize;
 use serde_json::json;
 
 use super::output;
 use crate::error::{Error, Result};
-use crate::extract::{Rule, extract};
+use crate::reply::{Rule, extract};
 
 /// The most bytes in one reply, or in one line of JSON.
 const MAX_INPUT: u64 = 64 << 20;
@@ -68,8 +69,8 @@ fn lines(rule: Rule) -> Result<()> {
         if within_limit(input.by_ref().take(MAX_INPUT + 1).read_until(b'\n', &mut bytes), place)? == 0 {
             break;
         }
-        let text = String::from_utf8_lossy(&bytes);
-        let text = text.trim_start_matches('\u{feff}').trim();
+        let (text, _) = UTF_8.decode_with_bom_removal(&bytes);
+        let text = text.trim();
         let mut written = Ok(());
         if !text.is_empty() {
             let line = parse(text).map_err(|cause| {

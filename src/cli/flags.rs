@@ -3,11 +3,15 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use encoding_rs::Encoding;
+
 use super::output;
 use crate::batch::MAX_CONCURRENCY;
 use crate::error::{Error, Result};
 use crate::experiment::{Destination, Limits};
 use crate::model::{Backend, Target};
+use crate::number::lexer::DecimalMark;
+use crate::operations::ReadOptions;
 
 #[derive(clap::Args)]
 pub(super) struct Batches {
@@ -113,6 +117,51 @@ impl Pace {
             max_outage: self.max_outage.map(Duration::from_secs_f64),
         }
     }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Reading operations")]
+pub(super) struct Reading {
+    /// The field or column that holds the question, if it has an unusual name
+    #[arg(long, value_name = "NAME")]
+    question_field: Option<String>,
+    /// The field or column that holds the correct result, if it has an unusual name
+    #[arg(long, value_name = "NAME")]
+    result_field: Option<String>,
+    /// Keep "Q: … A:" and "Question: … Answer:" around questions
+    #[arg(long)]
+    keep_wrappers: bool,
+    /// What starts the decimals in results, which settles what 1,234 means
+    #[arg(long, value_name = "MARK")]
+    decimal_mark: Option<DecimalMark>,
+    /// The sheet of a workbook, or the list in a JSON object, if there are several
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
+    /// The encoding of text that is not Unicode, such as macintosh or shift_jis [default: windows-1252]
+    #[arg(long, value_name = "NAME", value_parser = encoding)]
+    encoding: Option<&'static Encoding>,
+}
+
+impl Reading {
+    pub(super) fn options(&self) -> ReadOptions {
+        ReadOptions {
+            question_field: self.question_field.clone(),
+            result_field: self.result_field.clone(),
+            keep_wrappers: self.keep_wrappers,
+            decimal_mark: self.decimal_mark,
+            sheet: self.sheet.clone(),
+            encoding: self.encoding,
+        }
+    }
+}
+
+/// Takes a name from the web's standard, or one of the usual spellings in Python.
+fn encoding(name: &str) -> std::result::Result<&'static Encoding, &'static str> {
+    let name = name.to_lowercase();
+    let bare = name.replace(['-', '_', ' '], "").replace("macroman", "macintosh").replace("utf8sig", "utf8");
+    let spellings = [name.replace('_', "-"), name, bare];
+    let found = spellings.iter().find_map(|name| Encoding::for_label_no_replacement(name.as_bytes()));
+    found.ok_or("name one such as utf-8, utf-16le, windows-1251, macintosh, gbk or shift_jis")
 }
 
 fn amount(text: &str) -> std::result::Result<f64, &'static str> {

@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
 use clap::{ValueEnum, value_parser};
 
+use super::flags::Reading;
 use super::output;
 use crate::error::{Error, Result};
-use crate::operations::generate::{self, Digits, Expressions, Family, Table};
+use crate::operations::generate::{self, Digits, Expressions, Family, TableOptions};
 use crate::operations::{self, Notation, Operation, Operator, ReadOptions};
 use crate::text::counted;
 
@@ -106,7 +107,7 @@ enum Kind {
         /// An operations file, or - for standard input
         file: PathBuf,
         #[command(flatten)]
-        reading: ReadOptions,
+        reading: Reading,
     },
 }
 
@@ -144,7 +145,7 @@ pub(super) fn run(Args { kind, out, seed, force }: Args) -> Result<()> {
                 Notations::Words => vec![Notation::Words],
                 Notations::Both => vec![Notation::Digits, Notation::Words],
             };
-            generate::table(&Table { operators, notations, range, sample, seed })?
+            generate::table(&TableOptions { operators, notations, range, sample, seed })?
         }
         Kind::Digits { operator: operators, max_digits, count, separators, decimals, swapped } => {
             generate::digits(&Digits { operators, max_digits, count, separators, decimals, swapped, seed })?
@@ -153,7 +154,7 @@ pub(super) fn run(Args { kind, out, seed, force }: Args) -> Result<()> {
             generate::expressions(&Expressions { count, operands, digits, operators, seed })?
         }
         Kind::Function { function, count } => generate::functions(&function, count, seed)?,
-        Kind::Whitespace { file, reading } => twins(&file, &reading, seed)?,
+        Kind::Whitespace { file, reading } => twins(&file, &reading.options(), seed)?,
     };
     let lines = has_extension(&out, &["jsonl", "ndjson"]);
     if deliver(&out, force, |file| operations::write(&operations, lines, file))? {

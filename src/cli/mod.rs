@@ -22,6 +22,7 @@ mod run;
 mod signals;
 mod status;
 mod study;
+mod values;
 
 use std::ffi::OsString;
 use std::process::ExitCode;

@@ -8,9 +8,9 @@ use super::output;
 use crate::analysis::{self, Options};
 use crate::batch::Damaged;
 use crate::error::{Error, Result};
-use crate::extract::Rule;
 use crate::files;
 use crate::number::Number;
+use crate::reply::Rule;
 use crate::report::{self, Figure, Screen};
 
 /// The width of the text in a pipe, and the most that it takes of a terminal.

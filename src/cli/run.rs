@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::{Map, Value};
 
-use super::flags::{Batches, Models, Pace};
+use super::flags::{Batches, Models, Pace, Reading};
 use super::outcomes::{print_estimate, print_outcomes};
 use super::output;
 use super::signals::supervised;
@@ -12,7 +12,7 @@ use crate::batch::{Calculator, Modes, Settings};
 use crate::error::{Error, Result};
 use crate::experiment::{self, Plan, Repeat, prompts};
 use crate::model::{Sampling, Target};
-use crate::operations::{self, Operation, ReadOptions};
+use crate::operations::{self, Operation};
 use crate::workflow::check;
 
 const WARNINGS_SHOWN: usize = 20;
@@ -49,8 +49,8 @@ pub(super) struct Args {
     asking: Asking,
     #[command(flatten)]
     pace: Pace,
-    #[command(flatten, next_help_heading = "Reading the file")]
-    reading: ReadOptions,
+    #[command(flatten)]
+    reading: Reading,
 }
 
 #[derive(clap::Args)]
@@ -142,7 +142,9 @@ fn plan(args: &Args) -> Result<(Plan, Vec<Target>)> {
     let (targets, settings, prompts) =
         (args.models.targets()?, args.asking.settings()?, prompts::named(&args.asking.prompt)?);
     let (mut operations, mut warnings) = match &args.operations {
-        Some(path) => operations::read(path, &args.reading).map(|read| (read.operations, read.warnings))?,
+        Some(path) => {
+            operations::read(path, &args.reading.options()).map(|read| (read.operations, read.warnings))?
+        }
         None => (operations::starter()?, Vec::new()),
     };
     operations.truncate(limit);

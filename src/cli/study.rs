@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
-use super::flags::{Batches, Models, Pace};
+use super::flags::{Batches, Models, Pace, Reading};
 use super::outcomes::{print_estimate, summary};
 use super::report::{self, Outputs};
 use super::signals::supervised;
 use super::{output, run};
 use crate::error::Result;
 use crate::experiment::{self, Plan, Repeat};
-use crate::operations::{self, ReadOptions};
+use crate::operations::{self};
 use crate::text::counted;
 use crate::workflow::study;
 
@@ -48,8 +48,8 @@ enum Study {
         sample: Option<u32>,
         #[command(flatten)]
         common: Common,
-        #[command(flatten, next_help_heading = "Reading the file")]
-        reading: ReadOptions,
+        #[command(flatten)]
+        reading: Reading,
     },
 }
 
@@ -84,7 +84,7 @@ pub(super) fn run(args: Args) -> Result<()> {
             common.run(study::tables(&common.batches.folder, size(sample), common.seed)?)
         }
         Study::Whitespace { operations, sample, common, reading } => {
-            let read = operations.map(|path| operations::read(&path, &reading)).transpose()?;
+            let read = operations.map(|path| operations::read(&path, &reading.options())).transpose()?;
             let originals = read.map(|mut read| {
                 run::warn(&mut read.warnings, &read.operations);
                 read.operations

@@ -22,8 +22,8 @@ use super::{DATA, DETAILS, parquet_name};
 use crate::batch::Manifest;
 use crate::error::{Error, Result};
 use crate::events::{Event, Listener};
-use crate::extract::{LAST_VERSION, Rule, extract};
 use crate::files::write_whole;
+use crate::reply::{LAST_VERSION, Rule, extract};
 use crate::text::{counted, excerpt};
 
 /// Smaller batches are done before anyone would look for a sign of progress.

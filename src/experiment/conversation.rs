@@ -10,9 +10,10 @@ use super::few_shot;
 use super::prompts::{PLACEHOLDERS, TOOL_NAME};
 use crate::batch::journal::{Calculation, Call, Step};
 use crate::batch::{Calculator, Mode, Prompts, Settings, Turn};
-use crate::calculator::{calculate, find_expression};
+use crate::calculator::calculate;
 use crate::model::{Adjustments, ErrorCode, Message, Reply, Request, Sampling, ToolCall};
 use crate::operations::{Operation, Tags};
+use crate::reply::find_expression;
 use crate::text::excerpt;
 
 const MAX_TOOL_CALLS: usize = 16;
@@ -93,7 +94,7 @@ impl Script {
         };
         let messages = match step {
             Step::LlmOnly => {
-                let mut messages = few_shot::messages(&self.prompts.examples, question);
+                let mut messages = few_shot::messages(&self.prompts.examples, question.text, question.tags);
                 messages.extend(filled(&self.prompts.llm_only, "", ""));
                 messages
             }

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::conversation::Question;
 use crate::batch::{Example, ExampleSet};
+use crate::calculator::from_question;
 use crate::model::Message;
 use crate::operations::generate;
 use crate::operations::{Notation, Operator, Shape, Tags};
+use crate::reply;
 
 /// The set for questions that are not one of the five operators on two numbers.
 const OTHER: &str = "other";
@@ -53,21 +54,17 @@ fn key(operator: &Operator, notation: Notation) -> String {
 }
 
 /// What goes before `question`: nothing, unless the prompts have example sets.
-pub(super) fn messages(sets: &BTreeMap<String, ExampleSet>, question: Question) -> Vec<Message> {
+pub(super) fn messages(sets: &BTreeMap<String, ExampleSet>, question: &str, tags: &Tags) -> Vec<Message> {
     if sets.is_empty() {
         return Vec::new();
     }
-    let shape = Shape::of(question.text, question.tags);
-    let own = shape
-        .operator
-        .as_ref()
-        .and_then(|operator| sets.get(&key(operator, shape.notation.unwrap_or(Notation::Digits))));
+    let shape = Shape::of(question, tags);
+    let notation =
+        if shape.notation.as_deref() == Some("words") { Notation::Words } else { Notation::Digits };
+    let own = shape.operator.as_ref().and_then(|operator| sets.get(&key(operator, notation)));
     let Some(set) = own.or(sets.get(OTHER)) else { return Vec::new() };
-    let shown = set
-        .examples
-        .iter()
-        .filter(|example| !gives_away(&example.question, question.text, &shape))
-        .take(SHOWN);
+    let shown =
+        set.examples.iter().filter(|example| !gives_away(&example.question, question, &shape)).take(SHOWN);
     let turns = shown.flat_map(|example| {
         [Message::new("user", &example.question), Message::new("assistant", &example.answer)]
     });
@@ -78,17 +75,36 @@ pub(super) fn messages(sets: &BTreeMap<String, ExampleSet>, question: Question) 
 fn gives_away(example: &str, question: &str, shape: &Shape) -> bool {
     let sum = |text: &str| text.replace(|c: char| !c.is_ascii_digit() && !"+-*/^().".contains(c), "");
     let Shape { x, y, operator, .. } = Shape::of(example, &Tags::default());
-    if x.is_none() {
-        return sum(example) == sum(question);
-    }
+    let (Some(x), Some(y)) = (x, y) else {
+        return [question, &from_question(question).unwrap_or_default()].map(sum).contains(&sum(example));
+    };
+    let (Some(asked_x), Some(asked_y)) = (&shape.x, &shape.y) else {
+        // In a story such as "Ann has 12 bags of 7 apples", any two numbers may be the operands.
+        let numbers = reply::numbers(question);
+        return numbers.contains(&x) && numbers.contains(&y);
+    };
     let commutes = matches!(operator, Some(Operator::Add | Operator::Mul));
-    (&x, &y) == (&shape.x, &shape.y) || (commutes && (&y, &x) == (&shape.x, &shape.y))
+    (&x, &y) == (asked_x, asked_y) || (commutes && (&y, &x) == (asked_x, asked_y))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::calculator::{calculate, from_question};
+    use crate::calculator::calculate;
+
+    #[test]
+    fn no_example_is_the_question_in_other_words() {
+        for (question, tags, answer) in [
+            ("What is the product of 12 and 7?", r#"{"operator": "mul"}"#, "84"),
+            ("Please calculate 7 × 12", "null", "84"),
+            ("Ann has seven bags of 12 apples. How many apples has she?", r#"{"operator": "mul"}"#, "84"),
+            ("What is (fourteen plus nine) times three?", "null", "69"),
+        ] {
+            let messages = messages(&sets(), question, &serde_json::from_str(tags).unwrap());
+            assert_eq!(messages.len(), 1 + 2 * SHOWN, "{question}");
+            assert!(messages.iter().all(|message| message.content != answer), "{question}");
+        }
+    }
 
     #[test]
     fn every_example_is_solved_right() {

@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::model::openrouter::Price;
 use crate::model::{Loaded, Target};
 use crate::operations::Operation;
-use crate::{calculator, extract};
+use crate::{calculator, reply};
 
 /// The settings that shape a run and not its answers, so a resume may change them. What is left
 /// out is as the batch began, or else the default.
@@ -40,13 +40,13 @@ impl Local {
 
 /// A model that has been reached, and found fit for its batch.
 pub(super) struct Reached {
-    pub(super) seat: Seat,
+    pub(super) handle: ModelHandle,
     pub(super) concurrency: usize,
     pub(super) price: Option<Price>,
 }
 
 /// Only one in-process model is in memory at a time: the others wait as targets.
-pub(super) enum Seat {
+pub(super) enum ModelHandle {
     Loaded(Loaded),
     Unloaded(Target),
 }
@@ -75,7 +75,7 @@ impl Opened {
     pub(super) fn take_up(batch: Batch) -> Result<Self> {
         let manifest = batch.own_manifest()?.clone();
         if manifest.calculator_version > calculator::VERSION
-            || manifest.last_number_version > extract::LAST_VERSION
+            || manifest.last_number_version > reply::LAST_VERSION
         {
             return Err(Error::input(format!(
                 "{} was begun with a newer calculator or last-number rule; upgrade llmcalc",

@@ -1,6 +1,5 @@
 //! Prompts, the two modes, scheduling, retries and the budget.
 
-mod again;
 mod api;
 mod budget;
 mod clock;
@@ -11,20 +10,20 @@ mod driver;
 mod estimate;
 mod few_shot;
 mod job;
-mod observation;
 mod outcome;
 mod pace;
 mod past;
 mod plan;
 pub(crate) mod prompts;
+mod record;
 mod resume;
 mod retry;
+mod retry_errors;
 mod run;
 mod single;
 mod start;
 mod tariff;
 
-pub(crate) use again::retry_plan;
 pub use api::Experiment;
 pub(crate) use control::Control;
 pub(crate) use destination::Destination;
@@ -33,6 +32,7 @@ pub(crate) use job::Limits;
 pub(crate) use outcome::{Outcome, conclusion};
 pub(crate) use plan::{Plan, Repeat, default_settings};
 pub(crate) use resume::resume;
+pub(crate) use retry_errors::retry_plan;
 pub(crate) use run::Runner;
 pub(crate) use single::Single;
 pub(crate) use start::start;

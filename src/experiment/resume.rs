@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use chrono::Utc;
 
 use super::destination::Destination;
-use super::job::{Job, Limits, Opened, Reached, Seat};
+use super::job::{Job, Limits, ModelHandle, Opened, Reached};
 use super::outcome::Outcome;
 use super::retry::Policy;
 use super::run::{Runner, allow_connections};
@@ -100,14 +100,14 @@ async fn take_up(
     }
     let price = runner.connector.listing(&target).await?.and_then(|model| model.price);
     let concurrency = runner.concurrency(Some(wanted), &loaded);
-    let seat = if unload && loaded.backend == Backend::Embedded {
-        Seat::Unloaded(target.clone())
+    let handle = if unload && loaded.backend == Backend::Embedded {
+        ModelHandle::Unloaded(target.clone())
     } else {
-        Seat::Loaded(loaded)
+        ModelHandle::Loaded(loaded)
     };
     local.target = Some(target);
     if local.run.is_empty() {
         local.run.push(id);
     }
-    Ok(opened.with_model(Reached { seat, concurrency, price }, &limits))
+    Ok(opened.with_model(Reached { handle, concurrency, price }, &limits))
 }

@@ -6,7 +6,7 @@ use futures_util::future::{join, join_all};
 
 use super::control::Control;
 use super::driver::Driver;
-use super::job::{self, Job, Limits, Seat};
+use super::job::{self, Job, Limits, ModelHandle};
 use super::outcome::Outcome;
 use crate::error::{Error, Result};
 use crate::events::{Event, Listener};
@@ -32,11 +32,11 @@ impl Runner {
         self.control.begin_calls();
         let (mut outcomes, mut side_by_side, mut in_turn) = (Vec::new(), Vec::new(), Vec::new());
         for job in jobs {
-            match &job.model.seat {
+            match &job.model.handle {
                 _ if job.is_finished() => {
                     outcomes.push(Outcome::finished(job.past.progress, job.writer.batch().path.clone()));
                 }
-                Seat::Loaded(loaded) if loaded.backend == Backend::OpenRouter => {
+                ModelHandle::Loaded(loaded) if loaded.backend == Backend::OpenRouter => {
                     let loaded = loaded.clone();
                     side_by_side.push(Driver::run(job, loaded, &self.control));
                 }
@@ -46,7 +46,7 @@ impl Runner {
         let local = async {
             let mut outcomes = Vec::new();
             for job in in_turn {
-                outcomes.push(match take_seat(&job, &mut self.connector, &self.control).await {
+                outcomes.push(match load(&job, &mut self.connector, &self.control).await {
                     Ok(loaded) => Driver::run(job, loaded, &self.control).await,
                     Err(error) => {
                         Outcome::stopped(job.past.progress, job.writer.batch().path.clone(), &error)
@@ -74,13 +74,13 @@ impl Runner {
     }
 }
 
-async fn take_seat(job: &Job, connector: &mut Connector, control: &Control) -> Result<Loaded> {
-    match &job.model.seat {
-        Seat::Loaded(loaded) => Ok(loaded.clone()),
-        Seat::Unloaded(_) if let Some(stop) = control.halt_for(job.manifest.backend) => {
+async fn load(job: &Job, connector: &mut Connector, control: &Control) -> Result<Loaded> {
+    match &job.model.handle {
+        ModelHandle::Loaded(loaded) => Ok(loaded.clone()),
+        ModelHandle::Unloaded(_) if let Some(stop) = control.halt_for(job.manifest.backend) => {
             Err(Error::stopped(stop.reason))
         }
-        Seat::Unloaded(target) => {
+        ModelHandle::Unloaded(target) => {
             let loaded = connector.load(target, &job.manifest.needs(job.model.concurrency)).await?;
             job.manifest.check_model(&loaded)?;
             Ok(loaded)

@@ -1,6 +1,6 @@
 //! Starting new batches: everything is checked, and every manifest written, before the first call.
 
-use super::job::{Job, Opened, Reached, Seat};
+use super::job::{Job, ModelHandle, Opened, Reached};
 use super::outcome::Outcome;
 use super::plan::{Plan, Repeat};
 use super::retry;
@@ -10,13 +10,13 @@ use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::model::openrouter::Price;
 use crate::model::{Backend, Loaded, Setting, Target};
-use crate::{calculator, extract};
+use crate::{calculator, reply};
 
 /// A model that has passed every check.
 pub(super) struct Candidate {
     manifest: Manifest,
     target: Option<Target>,
-    seat: Seat,
+    handle: ModelHandle,
     price: Option<Price>,
 }
 
@@ -45,7 +45,7 @@ pub(crate) async fn start(runner: &mut Runner, plan: Plan, targets: &[Target]) -
             )));
         }
         if several_in_process && target.backend() == Backend::Embedded {
-            candidate.seat = Seat::Unloaded(target.clone());
+            candidate.handle = ModelHandle::Unloaded(target.clone());
         }
         candidates.push(Candidate {
             target: Some(target.clone()),
@@ -83,7 +83,7 @@ impl Candidate {
             created: batch::now(),
             llmcalc_version: env!("CARGO_PKG_VERSION").into(),
             calculator_version: calculator::VERSION,
-            last_number_version: extract::LAST_VERSION,
+            last_number_version: reply::LAST_VERSION,
             backend: loaded.backend,
             model,
             settings,
@@ -105,7 +105,7 @@ impl Candidate {
                 .map_or(plan.study.map(Into::into), |original| original.study.clone()),
             prompts: plan.prompts.clone(),
         };
-        Ok(Self { manifest, target: None, seat: Seat::Loaded(loaded), price: None })
+        Ok(Self { manifest, target: None, handle: ModelHandle::Loaded(loaded), price: None })
     }
 
     /// The batch of the same command that this run takes up, if there is one.
@@ -170,7 +170,7 @@ fn open_batches(runner: &Runner, plan: Plan, mut candidates: Vec<Candidate>) -> 
         }
         run.push(earlier.as_ref().map_or(&candidate.manifest.batch_id, |batch| &batch.id).clone());
     }
-    let open = |(Candidate { manifest, target, seat, price }, earlier): (Candidate, Option<Batch>)| {
+    let open = |(Candidate { manifest, target, handle, price }, earlier): (Candidate, Option<Batch>)| {
         let (concurrency, run) = (manifest.concurrency, run.clone());
         let opened = match earlier {
             Some(batch) => {
@@ -184,7 +184,7 @@ fn open_batches(runner: &Runner, plan: Plan, mut candidates: Vec<Candidate>) -> 
                 Opened::create(&folder, manifest, &plan.operations, local)?
             }
         };
-        Ok(opened.with_model(Reached { seat, concurrency, price }, &plan.limits))
+        Ok(opened.with_model(Reached { handle, concurrency, price }, &plan.limits))
     };
     let jobs = candidates.into_iter().zip(earlier).map(open).collect::<Result<_>>()?;
     folder.commit()?;

@@ -176,12 +176,12 @@ pub(crate) async fn within<T>(
 }
 
 /// More of a file that is known to go on.
-pub(crate) async fn next_piece(
+pub(crate) async fn next_chunk(
     response: &mut Response,
     deadline: Duration,
 ) -> std::result::Result<Bytes, Transport> {
-    let piece = within(deadline, async { Ok(response.chunk().await?) }).await?;
-    piece.ok_or_else(|| Transport::Broken("the file ended early".into()))
+    let chunk = within(deadline, async { Ok(response.chunk().await?) }).await?;
+    chunk.ok_or_else(|| Transport::Broken("the file ended early".into()))
 }
 
 /// Reads a response of at most `limit` bytes. The caller sets the deadline.

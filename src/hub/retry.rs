@@ -19,12 +19,12 @@ pub(super) type Attempt<T> = std::result::Result<T, Fault>;
 
 /// Why an attempt failed.
 pub(super) enum Fault {
-    Passing(Setback),
-    Lasting(Error),
+    Transient(TransientError),
+    Permanent(Error),
 }
 
 /// A failure that may pass.
-pub(super) struct Setback {
+pub(super) struct TransientError {
     cause: String,
     /// The wait that the Hub asked for.
     asked: Option<Duration>,
@@ -33,7 +33,7 @@ pub(super) struct Setback {
     pub(super) kind: ErrorKind,
 }
 
-impl Setback {
+impl TransientError {
     pub(super) fn answered(cause: String, status: StatusCode, headers: &HeaderMap) -> Self {
         Self { cause, asked: asked_wait(status, headers), connected: true, kind: ErrorKind::Failed }
     }
@@ -46,13 +46,13 @@ impl Setback {
 
 impl From<Transport> for Fault {
     fn from(cause: Transport) -> Self {
-        Self::Passing(Setback::unanswered(&cause))
+        Self::Transient(TransientError::unanswered(&cause))
     }
 }
 
 impl From<Error> for Fault {
     fn from(error: Error) -> Self {
-        Self::Lasting(error)
+        Self::Permanent(error)
     }
 }
 
@@ -73,20 +73,21 @@ impl Retries<'_> {
     ) -> Result<T> {
         let (mut failures, mut highest) = (0, gained());
         loop {
-            let setback = match attempt().await {
+            let transient = match attempt().await {
                 Ok(value) => return Ok(value),
-                Err(Fault::Lasting(error)) => return Err(error),
-                Err(Fault::Passing(setback)) => setback,
+                Err(Fault::Permanent(error)) => return Err(error),
+                Err(Fault::Transient(transient)) => transient,
             };
             failures = if gained() > highest { 1 } else { failures + 1 };
             highest = highest.max(gained());
-            self.wait(setback, failures).await?;
+            self.wait(transient, failures).await?;
         }
     }
 
     /// Waits before the attempt that follows so many `failures`, or gives up.
-    pub(super) async fn wait(&self, setback: Setback, failures: u32) -> Result<()> {
-        let (Self { subject, task, .. }, Setback { cause, asked, connected, kind }) = (self, setback);
+    pub(super) async fn wait(&self, transient: TransientError, failures: u32) -> Result<()> {
+        let (Self { subject, task, .. }, TransientError { cause, asked, connected, kind }) =
+            (self, transient);
         let wait = asked.unwrap_or_else(|| http::backoff(FIRST_WAIT, failures));
         if failures >= if connected { self.attempts } else { CONNECTS } || wait > LONGEST_WAIT {
             let when = match asked.map(|wait| wait.as_secs().div_ceil(60)) {

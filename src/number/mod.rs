@@ -1,8 +1,9 @@
 //! Exact numbers, their spellings and their words.
 
 pub(crate) mod json;
+pub(crate) mod language;
+pub(crate) mod lexer;
 mod spelling;
-pub(crate) mod words;
 
 use std::borrow::Cow;
 use std::cmp::Ordering;

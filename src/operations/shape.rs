@@ -6,7 +6,8 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::Tags;
-use crate::number::{Number, words};
+use crate::calculator;
+use crate::number::Number;
 
 /// An operation's operator, operands and form, as far as they are known.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -17,7 +18,8 @@ pub(crate) struct Shape {
     /// Before the decimal point.
     pub(crate) x_digits: Option<u32>,
     pub(crate) y_digits: Option<u32>,
-    pub(crate) notation: Option<Notation>,
+    /// `digits`, `words`, or whatever else its tag says.
+    pub(crate) notation: Option<String>,
     /// `original` or `perturbed`. Only a tag gives it.
     pub(crate) variant: Option<String>,
     /// What the forms of one problem share. Only a tag gives it.
@@ -36,35 +38,13 @@ pub(crate) enum Operator {
 }
 
 /// How a question spells its numbers.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Notation {
     /// 99 + 1
     Digits,
     /// ninety-nine plus one
     Words,
 }
-
-/// How questions write each operator. A spelling comes before any that it starts with.
-const SPELLINGS: &[(&str, Operator)] = &[
-    ("+", Operator::Add),
-    ("-", Operator::Sub),
-    ("*", Operator::Mul),
-    ("/", Operator::Div),
-    ("%", Operator::Mod),
-    ("×", Operator::Mul),
-    ("÷", Operator::Div),
-    ("−", Operator::Sub),
-    ("–", Operator::Sub),
-    ("·", Operator::Mul),
-    ("x", Operator::Mul),
-    ("plus", Operator::Add),
-    ("minus", Operator::Sub),
-    ("times", Operator::Mul),
-    ("multiplied by", Operator::Mul),
-    ("divided by", Operator::Div),
-    ("modulo", Operator::Mod),
-    ("mod", Operator::Mod),
-];
 
 impl Operator {
     /// The five that tables are made of.
@@ -85,15 +65,14 @@ impl Operator {
     /// The operator that a tag names, by its name, its sign or its word.
     pub(crate) fn named(name: &str) -> Self {
         match name.trim() {
-            "add" | "addition" => Self::Add,
-            "sub" | "subtract" | "subtraction" => Self::Sub,
-            "mul" | "multiply" | "multiplication" => Self::Mul,
-            "div" | "divide" | "division" => Self::Div,
-            "remainder" => Self::Mod,
-            name => match SPELLINGS.iter().find(|(spelling, _)| *spelling == name) {
-                Some((_, operator)) => operator.clone(),
-                None => Self::Other(name.into()),
-            },
+            "add" | "addition" | "plus" | "+" => Self::Add,
+            "sub" | "subtract" | "subtraction" | "minus" | "-" | "−" | "–" => Self::Sub,
+            "mul" | "multiply" | "multiplication" | "times" | "multiplied by" | "*" | "×" | "·" | "x" => {
+                Self::Mul
+            }
+            "div" | "divide" | "division" | "divided by" | "/" | "÷" => Self::Div,
+            "mod" | "modulo" | "remainder" | "%" => Self::Mod,
+            name => Self::Other(name.into()),
         }
     }
 }
@@ -131,43 +110,51 @@ fn text(tag: Option<&RawValue>) -> Option<Cow<'_, str>> {
 }
 
 impl Shape {
+    /// What a tag says stands, even if it is of no use: `"x": "0xFF"` leaves `x` unknown.
     pub(crate) fn of(question: &str, tags: &Tags) -> Self {
         let tags: KnownTags =
             tags.json().and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
-        let number = |tag| Number::parse(text(tag)?.trim());
-        let count = |tag| u32::try_from(number(tag)?.to_i64()?).ok();
-        let mut shape = Self {
-            operator: text(tags.operator).map(|name| Operator::named(&name)),
-            x: number(tags.x),
-            y: number(tags.y),
-            x_digits: count(tags.x_digits),
-            y_digits: count(tags.y_digits),
-            notation: text(tags.notation).and_then(|name| clap::ValueEnum::from_str(&name, true).ok()),
+        let is_untagged = [tags.operator, tags.x, tags.y, tags.notation].iter().any(Option::is_none);
+        let parsed = is_untagged.then(|| basic_operation(question)).flatten();
+        let notation = match text(tags.notation) {
+            Some(name) if ["digits", "words"].contains(&&*name.to_lowercase()) => Some(name.to_lowercase()),
+            Some(name) => Some(name.into()),
+            None if question.contains(|c: char| c.is_ascii_digit()) => Some(Notation::Digits.name().into()),
+            None => parsed.is_some().then(|| Notation::Words.name().into()),
+        };
+        let (operator, x, y) =
+            parsed.map_or_else(Default::default, |(x, operator, y)| (Some(operator), Some(x), Some(y)));
+        let number = |tag, inferred| text(tag).map_or(inferred, |tag| Number::parse(tag.trim()));
+        let (x, y) = (number(tags.x, x), number(tags.y, y));
+        let digits = |tag, operand: &Option<Number>| {
+            let inferred = operand.as_ref().map(|operand| i64::from(whole_digits(operand)).into());
+            u32::try_from(number(tag, inferred)?.to_i64()?).ok()
+        };
+        Self {
+            operator: text(tags.operator).map(|name| Operator::named(&name)).or(operator),
+            x_digits: digits(tags.x_digits, &x),
+            y_digits: digits(tags.y_digits, &y),
+            x,
+            y,
+            notation,
             variant: text(tags.variant).map(Cow::into_owned),
             pair: text(tags.pair).map(Cow::into_owned),
-        };
-        if shape.operator.is_none() || shape.x.is_none() || shape.y.is_none() || shape.notation.is_none() {
-            shape.infer(question);
         }
-        shape.x_digits = shape.x_digits.or_else(|| shape.x.as_ref().map(whole_digits));
-        shape.y_digits = shape.y_digits.or_else(|| shape.y.as_ref().map(whole_digits));
-        shape
     }
+}
 
-    fn infer(&mut self, question: &str) {
-        let mut notation = question.contains(|c: char| c.is_ascii_digit()).then_some(Notation::Digits);
-        let bare = without_phrasing(question);
-        let parts = match notation {
-            Some(_) => in_digits(bare),
-            None => in_words(bare).inspect(|_| notation = Some(Notation::Words)),
-        };
-        self.notation = self.notation.or(notation);
-        if let Some((x, operator, y)) = parts {
-            self.operator.get_or_insert(operator);
-            self.x.get_or_insert(x);
-            self.y.get_or_insert(y);
-        }
-    }
+/// The parts of a question that applies one of the five operators to two numbers.
+fn basic_operation(question: &str) -> Option<(Number, Operator, Number)> {
+    let (x, operator, y) = calculator::binary_operation(question)?;
+    let operator = match operator {
+        calculator::Operator::Add => Operator::Add,
+        calculator::Operator::Subtract => Operator::Sub,
+        calculator::Operator::Multiply => Operator::Mul,
+        calculator::Operator::Divide => Operator::Div,
+        calculator::Operator::Modulo => Operator::Mod,
+        calculator::Operator::FloorDivide | calculator::Operator::Power => return None,
+    };
+    Some((x, operator, y))
 }
 
 /// How many digits `number` has before its decimal point.
@@ -176,61 +163,6 @@ pub(super) fn whole_digits(number: &Number) -> u32 {
         Some(small) => small.unsigned_abs().checked_ilog10().map_or(1, |log| log + 1),
         None => number.ratio().to_integer().magnitude().to_string().len() as u32,
     }
-}
-
-fn strip_word<'a>(text: &'a str, word: &str) -> Option<&'a str> {
-    text.split_at_checked(word.len())
-        .filter(|(start, _)| start.eq_ignore_ascii_case(word))
-        .map(|(_, rest)| rest)
-}
-
-/// `7 - 9` for `What is 7 - 9?`.
-fn without_phrasing(question: &str) -> &str {
-    let openings = ["what is", "what's", "how much is", "calculate", "compute", "evaluate", "solve", "find"];
-    let text = question.trim_start();
-    let text = openings.iter().find_map(|opening| strip_word(text, opening)).unwrap_or(text);
-    let text = text.trim_matches(|c: char| c.is_whitespace() || matches!(c, ':' | '?' | '='));
-    let text = text.strip_suffix('.').unwrap_or(text);
-    [" equals", " is"].iter().find_map(|ending| text.strip_suffix(ending)).unwrap_or(text)
-}
-
-fn leading_operator(text: &str) -> Option<(Operator, &str)> {
-    SPELLINGS
-        .iter()
-        .find_map(|(spelling, operator)| strip_word(text, spelling).map(|rest| (operator.clone(), rest)))
-}
-
-fn in_digits(text: &str) -> Option<(Number, Operator, Number)> {
-    let (x, rest) = leading_operand(text).filter(|_| !text.starts_with("0x"))?;
-    let (operator, rest) = leading_operator(rest)?;
-    let (y, rest) = leading_operand(rest.trim_start())?;
-    rest.is_empty().then_some((x, operator, y))
-}
-
-/// Reads `1,234.5`, `-4` or `(-4)`, and the spaces after it.
-fn leading_operand(text: &str) -> Option<(Number, &str)> {
-    let inside = text.strip_prefix('(').map(str::trim_start);
-    let signed = inside.unwrap_or(text);
-    let unsigned = signed.strip_prefix(['-', '−']).unwrap_or(signed);
-    let length =
-        unsigned.find(|c: char| !c.is_ascii_digit() && !matches!(c, '.' | ',')).unwrap_or(unsigned.len());
-    let (digits, rest) = unsigned.split_at(length);
-    let number = if digits.contains(',') {
-        let whole = digits.split('.').next()?;
-        let in_threes = whole.contains(',') && whole.split(',').skip(1).all(|group| group.len() == 3);
-        Number::parse(&digits.replace(',', "")).filter(|_| in_threes)?
-    } else {
-        Number::parse(digits)?
-    };
-    let rest = if inside.is_some() { rest.trim_start().strip_prefix(')')? } else { rest };
-    Some((if unsigned.len() < signed.len() { -&number } else { number }, rest.trim_start()))
-}
-
-fn in_words(text: &str) -> Option<(Number, Operator, Number)> {
-    let x = words::read(text)?;
-    let (operator, rest) = leading_operator(text[x.length..].trim_start())?;
-    let y = words::read(rest.trim_start())?;
-    (y.length == rest.trim_start().len()).then_some((x.value, operator, y.value))
 }
 
 #[cfg(test)]
@@ -244,7 +176,7 @@ mod tests {
             shape.operator.map(|operator| operator.name().into()),
             shape.y.map(|y| y.to_string()),
             shape.x_digits.zip(shape.y_digits).map(|(x, y)| format!("{x}x{y}")),
-            shape.notation.map(|notation| notation.name().into()),
+            shape.notation,
             shape.variant,
             shape.pair,
         ];
@@ -255,6 +187,10 @@ mod tests {
     fn a_question_with_two_operands_shows_its_shape() {
         for (question, expected) in [
             ("What is 347 × 82?", "347 mul 82 3x2 digits"),
+            ("Please calculate 347 × 82", "347 mul 82 3x2 digits"),
+            ("Subtract 9 from 105.", "105 sub 9 3x1 digits"),
+            ("What is 1234,567 + 1?", "digits"),
+            ("0x10 + 0x20", "digits"),
             ("7 - 9 =", "7 sub 9 1x1 digits"),
             ("-23.5-(-0.43)=", "-23.5 sub -0.43 2x1 digits"),
             ("Calculate: 1,234 divided by 2.", "1234 div 2 4x1 digits"),
@@ -276,5 +212,6 @@ mod tests {
         let tags = r#"{"operator": "+", "x": "12345678901234567890", "y_digits": 4, "variant": "original", "pair": 7}"#;
         assert_eq!(summary("1 - 2", tags), "12345678901234567890 add 2 20x4 digits original 7");
         assert_eq!(summary("sqrt(50)", r#"{"operator": "sqrt", "x": 50, "y": null}"#), "50 sqrt digits");
+        assert_eq!(summary("10 + 11", r#"{"notation": "hex", "x": "0x10"}"#), "add 11 hex");
     }
 }

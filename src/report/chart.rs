@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::wording;
 use crate::analysis::{Heatmap, MapKind, Panel, Summary, Tally, operator_order};
 use crate::batch::Mode;
-use crate::extract::Rule;
+use crate::reply::Rule;
 
 /// The ways to show a heatmap.
 #[derive(Debug, Clone, Copy, PartialEq, serde::Serialize)]
@@ -109,7 +109,7 @@ impl Band<'_> {
 
 /// Such as `45% stated` and `47% first`, or `45% right` where there is one rule.
 pub(super) fn scores(accuracies: &[(Rule, f64)], decimals: usize) -> Vec<String> {
-    let name = |rule| if accuracies.len() > 1 { wording::rule(rule) } else { "right".into() };
+    let name = |rule: Rule| if accuracies.len() > 1 { rule.name() } else { "right" };
     accuracies
         .iter()
         .map(|(rule, share)| format!("{}% {}", wording::points(*share, decimals), name(*rule)))

@@ -36,7 +36,7 @@ pub(crate) fn html(summary: &Summary, out: &mut impl std::io::Write) -> std::io:
     let maps = |id, view: View| {
         let versions = charts(summary, view)
             .iter()
-            .map(|chart| (wording::rule(chart.rule), figure::heatmap(chart, true)))
+            .map(|chart| (chart.rule.name().into(), figure::heatmap(chart, true)))
             .collect();
         Figure { id, folded: (view == View::Full).then(|| view.title()), clickable: true, versions }
     };

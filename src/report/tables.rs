@@ -278,7 +278,7 @@ fn operators_by_rule(summary: &Summary) -> Table {
                     let heat = found.map(|(_, panel)| panel.tally.share());
                     Entry { heat, ..Entry::of(heat, percent) }
                 });
-                let row = format!("{}, {}", notation.as_deref().unwrap_or("any"), wording::rule(*rule));
+                let row = format!("{}, {}", notation.as_deref().unwrap_or("any"), rule.name());
                 rows.push(Row {
                     group: name(&score.label),
                     name: row,

@@ -2,7 +2,6 @@
 
 use crate::analysis::{Estimate, Summary};
 use crate::batch::Mode;
-use crate::extract::Rule;
 use crate::text::{counted, excerpt};
 
 /// Stands where there is no figure.
@@ -92,19 +91,6 @@ pub(super) fn manner(mode: Mode) -> &'static str {
     }
 }
 
-pub(super) fn rule(rule: Rule) -> String {
-    clap::ValueEnum::to_possible_value(&rule).map(|value| value.get_name().into()).unwrap_or_default()
-}
-
-pub(super) fn rule_meaning(rule: Rule) -> &'static str {
-    match rule {
-        Rule::Stated => "the number that a reply gives as its answer",
-        Rule::First => "the first number in a reply",
-        Rule::Last => "the last number in a reply",
-        Rule::Tagged => "the number between <start> and </start>",
-    }
-}
-
 /// An operator's name, and its sign if it has one.
 pub(super) fn operator(tag: &str) -> (String, Option<&'static str>) {
     let (name, sign) = match tag {
@@ -134,7 +120,7 @@ pub(super) fn listed(items: &[String]) -> String {
 /// What the report covers, and how it was scored.
 pub(super) fn scope(summary: &Summary) -> String {
     let mut rules = Vec::new();
-    for rule in summary.scores.iter().map(|score| rule(score.rule)) {
+    for rule in summary.scores.iter().map(|score| score.rule.name().to_owned()) {
         if !rules.contains(&rule) {
             rules.push(rule);
         }

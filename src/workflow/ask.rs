@@ -7,10 +7,10 @@ use crate::analysis::{Grounding, grounding};
 use crate::calculator::{calculate, from_question};
 use crate::error::{Error, Result};
 use crate::experiment::{Runner, Single};
-use crate::extract::{Rule, extract};
 use crate::model::Target;
 use crate::number::Number;
 use crate::operations::Operation;
+use crate::reply::{Rule, extract};
 
 /// Where a number came from, from the most to the least trustworthy.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]

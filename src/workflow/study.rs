@@ -6,7 +6,7 @@ use crate::batch::{self, Modes};
 use crate::error::Result;
 use crate::experiment::{Outcome, Plan, Repeat, prompts};
 use crate::operations::Operation;
-use crate::operations::generate::{self, Expressions, Table};
+use crate::operations::generate::{self, Expressions, TableOptions};
 
 /// Room for a model that repeats the question before its answer.
 const TABLES_TOKENS: u32 = 32;
@@ -14,7 +14,7 @@ const WHITESPACE_TOKENS: u32 = 50;
 
 /// The five operators in digits and in words, with `sample` values of x for each y.
 pub(crate) fn tables(folder: &Path, sample: Option<usize>, seed: u64) -> Result<Plan> {
-    let operations = generate::table(&Table { sample, seed, ..Table::default() })?;
+    let operations = generate::table(&TableOptions { sample, seed, ..TableOptions::default() })?;
     plan("tables", folder, operations, "few-shot", TABLES_TOKENS)
 }
 

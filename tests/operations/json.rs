@@ -32,6 +32,7 @@ format!(r#"{{"operations": [{A}, {B}], "output": {{"style": "plain"}}}}"#),
         format!("// mine\n[{A},\n{B},\n]"),
         format!("```json\n[{A}, {{}}, {B}]\n```\n"),
         format!("[{A}]\n[{B}]"),
+        format!("{{\"items\": [, {A} # first\n {B},, ],\n}}"),
         format!(r#"{{"name": "set", "question": "Which?", "authors": [{{"name": "x"}}], "examples": [{A}, {B}]}}"#),
         format!(r#"{{"meta": {{"v": 1}}, "data": {{"items": [{A}, {B}]}}}}"#),
         format!(r#"{{"0": {A}, "1": {B}}}"#),
@@ -54,12 +55,29 @@ fn every_encoding_gives_the_same_operations() {
         utf16(&marked, u16::to_le_bytes),
         utf16(&marked, u16::to_be_bytes),
         utf16(&text, u16::to_le_bytes),
-        encoding_rs::WINDOWS_1252.encode(&text).0.into(),
+        utf16(&text, u16::to_be_bytes),
     ] {
         let document = checked(content, "");
         assert_eq!(pairs(&document), BOTH);
         assert_eq!(document["warnings"], json!([]));
     }
+}
+
+#[test]
+fn text_that_is_not_unicode_draws_a_notice_unless_its_encoding_is_named() {
+    let text = "question,answer\rWhat is 8 ÷ 2?,4\r";
+    for (encoding, name) in [(encoding_rs::WINDOWS_1252, "latin-1"), (encoding_rs::MACINTOSH, "mac_roman")] {
+        let unnamed = checked(encoding.encode(text).0, "");
+        assert_eq!(warnings(&unnamed, "read as windows-1252"), warnings(&unnamed, "--encoding"));
+        assert_eq!(warnings(&unnamed, "--encoding").len(), 1);
+        assert_eq!(pairs(&unnamed) == ["What is 8 ÷ 2? => 4"], name == "latin-1");
+        let named = checked(encoding.encode(text).0, &format!("--encoding {name}"));
+        assert_eq!((pairs(&named), &named["warnings"]), (vec!["What is 8 ÷ 2? => 4".into()], &json!([])));
+    }
+    let mixed = [&encoding_rs::WINDOWS_1252.encode(text).0[..], "What is 6 × 7?,42".as_bytes()].concat();
+    assert_eq!(warnings(&checked(&mixed, ""), "--encoding").len(), 1);
+    Folder::with("ops", mixed).run("check ops --encoding utf-8", 2).says("ops:2: the text stops being UTF-8");
+    Folder::with("ops", text).run("check ops --encoding klingon", 2).says("name one such as");
 }
 
 #[test]

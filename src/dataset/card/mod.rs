@@ -46,18 +46,19 @@ impl Card {
                 "{place}: llmcalc did not write this card, and leaves it alone; {cure}, or put the lines \"{BEGIN} -->\" and \"{END} -->\" in it where llmcalc's text should go"
             ))
         };
-        let original = std::str::from_utf8(bytes).map_err(|_| {
-            Error::input(format!(
+        let (original, is_damaged) = encoding_rs::UTF_8.decode_with_bom_removal(bytes);
+        if is_damaged {
+            return Err(Error::input(format!(
                 "{place}: it is not UTF-8, and llmcalc leaves it alone; save it as UTF-8, or {cure}"
-            ))
-        })?;
-        let (header, rest) = Header::split(original.trim_start_matches('\u{feff}'));
+            )));
+        }
+        let (header, rest) = Header::split(&original);
         let body = Body::split(rest);
         // The Hub gives a new repository a card with nothing but a licence.
         if body.is_none() && (!rest.trim().is_empty() || header.describes_data()) {
             return Err(foreign());
         }
-        Ok(Self { original: original.into(), header, body })
+        Ok(Self { original: original.to_string(), header, body })
     }
 
     pub(super) fn is_ours(&self) -> bool {

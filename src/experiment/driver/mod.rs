@@ -1,6 +1,6 @@
-//! Driving one batch to its end: which call starts when. What happens as each ends is in `landing`.
+//! Driving one batch to its end: which call starts when. What happens as each ends is in `completion`.
 
-mod landing;
+mod completion;
 mod money;
 mod outage;
 
@@ -17,10 +17,10 @@ use super::clock::Stopwatch;
 use super::control::{Control, Stop};
 use super::conversation::Script;
 use super::job::Job;
-use super::observation;
 use super::outcome::Outcome;
 use super::pace::Window;
 use super::past::Past;
+use super::record;
 use super::retry::{self, Policy, Tries};
 use super::tariff::{Stake, Tariff};
 use crate::batch::journal::{self, Call, Entry, Step};
@@ -34,8 +34,8 @@ const REPORT_INTERVAL: Duration = Duration::from_millis(100);
 /// Calls start so many at a time, so that the first are sent while later ones still connect. In one
 /// rush, each would wait for all the others, and that wait would pass for latency.
 const BURST: usize = 8;
-/// How many calls may wait for a retry, for each place in flight, before no new question begins.
-const WAITING_PER_PLACE: usize = 4;
+/// How many calls may wait for a retry, for each slot, before no new question begins.
+const WAITING_PER_SLOT: usize = 4;
 
 /// A question that has been begun, with its next call.
 struct Open {
@@ -66,7 +66,7 @@ impl Asked {
 }
 
 /// An attempt that has ended.
-struct Landed {
+struct Completed {
     asked: Asked,
     is_probe: bool,
     began: Instant,
@@ -77,10 +77,10 @@ struct Landed {
     outcome: std::result::Result<Reply, Failure>,
 }
 
-/// A call that waits for its retry. After a rate limit it keeps its place in flight meanwhile.
+/// A call that waits for its retry. After a rate limit it keeps its slot meanwhile.
 struct Waiting {
     open: Box<Open>,
-    keeps_place: bool,
+    keeps_slot: bool,
 }
 
 /// A call that the infrastructure failed for good. It is recorded once the model answers a later
@@ -111,9 +111,9 @@ pub(super) struct Driver<'a> {
     past: Past,
     operations: Box<dyn Iterator<Item = (usize, Result<Operation>)> + Send>,
     ready: VecDeque<Box<Open>>,
-    flying: JoinSet<Landed>,
+    in_flight: JoinSet<Completed>,
     waiting: BTreeMap<(Instant, usize), Waiting>,
-    places_kept: usize,
+    slots_kept: usize,
     held: Vec<Held>,
     failures_in_a_row: usize,
     outage: Option<Outage>,
@@ -149,9 +149,9 @@ impl<'a> Driver<'a> {
             past: job.past,
             operations,
             ready: VecDeque::new(),
-            flying: JoinSet::new(),
+            in_flight: JoinSet::new(),
             waiting: BTreeMap::new(),
-            places_kept: 0,
+            slots_kept: 0,
             held: Vec::new(),
             failures_in_a_row: 0,
             outage: None,
@@ -181,7 +181,7 @@ impl<'a> Driver<'a> {
         loop {
             changes.mark_unchanged();
             let wake = self.launch();
-            if self.flying.is_empty() {
+            if self.in_flight.is_empty() {
                 if self.stop.is_some() {
                     return;
                 }
@@ -196,10 +196,10 @@ impl<'a> Driver<'a> {
             }
             tokio::select! {
                 biased;
-                Some(landed) = self.flying.join_next() => {
-                    match landed {
-                        Ok(landed) => {
-                            let stored = self.land(landed);
+                Some(completed) = self.in_flight.join_next() => {
+                    match completed {
+                        Ok(completed) => {
+                            let stored = self.complete(completed);
                             self.stop_on(stored);
                         }
                         Err(_) => self.stop("the model's code panicked".into(), false),
@@ -221,24 +221,24 @@ impl<'a> Driver<'a> {
         }
         let now = Instant::now();
         while let Some(due) = self.waiting.first_entry().filter(|first| first.key().0 <= now) {
-            let Waiting { open, keeps_place } = due.remove();
-            self.places_kept -= usize::from(keeps_place);
+            let Waiting { open, keeps_slot } = due.remove();
+            self.slots_kept -= usize::from(keeps_slot);
             self.ready.push_front(open);
         }
         if self.stop.is_none() && self.outage.is_some() {
             return self.probe(now);
         }
-        let (mut gate, full_burst) = (None, self.flying.len() + BURST);
+        let (mut gate, full_burst) = (None, self.in_flight.len() + BURST);
         while self.stop.is_none()
-            && self.flying.len() < self.window.size()
-            && self.flying.len() + self.places_kept < self.window.most()
+            && self.in_flight.len() < self.window.size()
+            && self.in_flight.len() + self.slots_kept < self.window.most()
         {
-            if self.ready.is_empty() && self.waiting.len() < self.window.most() * WAITING_PER_PLACE {
+            if self.ready.is_empty() && self.waiting.len() < self.window.most() * WAITING_PER_SLOT {
                 let begun = self.begin_question();
                 self.stop_on(begun);
             }
             let Some(open) = self.ready.pop_front().filter(|_| self.stop.is_none()) else { break };
-            let is_full = self.flying.len() == full_burst;
+            let is_full = self.in_flight.len() == full_burst;
             match if is_full { Err(Some(now)) } else { self.admit(&open.request, now) } {
                 Ok(stake) => self.send(Asked::Call(open), stake, false),
                 Err(wake) => {
@@ -271,10 +271,10 @@ impl<'a> Driver<'a> {
         }
         let (model, timeout, began) = (self.model.clone(), self.policy.timeout, Instant::now());
         let stopwatch = Stopwatch::start(&self.control.clock);
-        self.flying.spawn(async move {
+        self.in_flight.spawn(async move {
             let outcome = retry::attempt(&*model, asked.request(), timeout, &stopwatch).await;
             let (took, paused) = (stopwatch.awake(), stopwatch.paused());
-            Landed { asked, is_probe, began, took, paused, stake, outcome }
+            Completed { asked, is_probe, began, took, paused, stake, outcome }
         });
     }
 
@@ -312,7 +312,7 @@ impl<'a> Driver<'a> {
             }));
             return Ok(());
         }
-        let record = observation::record(&self.manifest, self.experiment_id(position), operation, &calls);
+        let record = record::record(&self.manifest, self.experiment_id(position), operation, &calls);
         self.writer.record(&record)?;
         self.past.progress.count_record(record.faults());
         Ok(())

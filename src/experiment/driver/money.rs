@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::{Driver, Landed};
+use super::{Completed, Driver};
 use crate::experiment::budget::Admission;
 use crate::experiment::tariff::Stake;
 use crate::model::{Action, Backend, Request, Usage};
@@ -28,23 +28,23 @@ impl Driver<'_> {
     }
 
     /// Counts an attempt against the cap. Returns what is assumed for it, if its bill never came.
-    pub(super) fn bill(&mut self, landed: &Landed) -> Option<f64> {
-        let request = landed.asked.request();
-        let billed = landed.outcome.as_ref().map_or_else(|failure| failure.cost, |reply| reply.usage.cost);
-        let assumed = (billed.is_none() && self.tariff.is_known()).then(|| match &landed.outcome {
+    pub(super) fn bill(&mut self, completed: &Completed) -> Option<f64> {
+        let request = completed.asked.request();
+        let billed = completed.outcome.as_ref().map_or_else(|failure| failure.cost, |reply| reply.usage.cost);
+        let assumed = (billed.is_none() && self.tariff.is_known()).then(|| match &completed.outcome {
             Ok(reply) => self.tariff.unbilled(request, &reply.usage),
             Err(failure) if failure.action == Action::RetryOnce => self.tariff.worst(request),
-            Err(_) => self.tariff.broken_off(request, landed.took),
+            Err(_) => self.tariff.broken_off(request, completed.took),
         });
-        if let Ok(reply) = &landed.outcome {
-            self.tariff.learn(&reply.usage, landed.took);
+        if let Ok(reply) = &completed.outcome {
+            self.tariff.learn(&reply.usage, completed.took);
         }
         if let Some(budget) = &mut self.budget {
-            let settled = budget.settle(landed.stake, billed.unwrap_or(0.0), assumed.unwrap_or(0.0));
+            let settled = budget.settle(completed.stake, billed.unwrap_or(0.0), assumed.unwrap_or(0.0));
             self.stop_on(settled);
             self.control.announce_change();
             if billed.or(assumed).is_none() {
-                self.without_any_price(landed.outcome.is_ok());
+                self.without_any_price(completed.outcome.is_ok());
             }
         }
         assumed.filter(|assumed| *assumed > 0.0)

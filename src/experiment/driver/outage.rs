@@ -52,7 +52,7 @@ impl Driver<'_> {
         if self.outage.is_some() {
             return;
         }
-        if self.failures_in_a_row >= FAILURES_IN_A_ROW.max(self.flying.len()) {
+        if self.failures_in_a_row >= FAILURES_IN_A_ROW.max(self.in_flight.len()) {
             self.doubt(failure.clone(), mode);
             if failure.action == Action::Reconnect && !self.has_answered() {
                 self.stop(failure.detail.clone(), false);
@@ -84,7 +84,7 @@ impl Driver<'_> {
         let waiting = std::mem::take(&mut self.waiting).into_values().map(|Waiting { open, .. }| open);
         let held = self.held.extract_if(.., |held| !held.is_rejected()).map(|held| held.open);
         outage.calls.get_or_insert_default().extend(waiting.chain(held).chain(open));
-        self.places_kept = 0;
+        self.slots_kept = 0;
     }
 
     fn delay_probe(&mut self, failure: &Failure) {

@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::http::Request;
 use crate::hub::MAX_REPLY;
-use crate::hub::retry::Setback;
+use crate::hub::retry::TransientError;
 
 const FILES_AT_ONCE: usize = 256;
 /// The most that the Hub takes inside one commit, as opposed to through its storage.
@@ -78,7 +78,7 @@ impl Repository {
                 r#"{{"key":"file","value":{{"path":{},"encoding":"base64","content":""#,
                 json!(name)
             );
-            content.each_piece(content.length, |piece| BASE64.encode_string(piece, &mut body))?;
+            content.each_chunk(content.length, |chunk| BASE64.encode_string(chunk, &mut body))?;
             body += "\"}}\n";
         }
         for Object { name, content, sha256 } in large {
@@ -108,8 +108,9 @@ impl Repository {
             }
             _ => Committed::Unclear,
         };
-        let setback = attempt.as_ref().map_or_else(Setback::unanswered, |reply| self.setback(reply));
-        self.retries(task).wait(setback, failures + 1).await.map(|()| outcome)
+        let transient =
+            attempt.as_ref().map_or_else(TransientError::unanswered, |reply| self.transient(reply));
+        self.retries(task).wait(transient, failures + 1).await.map(|()| outcome)
     }
 
     /// The Hub decides which files go through its storage.
@@ -117,7 +118,7 @@ impl Repository {
         let task = "prepare the upload";
         let describe = |(name, content): &(String, Content)| {
             let mut sample = String::new();
-            content.each_piece(content.length.min(512), |piece| BASE64.encode_string(piece, &mut sample))?;
+            content.each_chunk(content.length.min(512), |chunk| BASE64.encode_string(chunk, &mut sample))?;
             Ok(json!({"path": name, "size": content.length, "sample": sample}))
         };
         let body = json!({"files": files.iter().map(describe).collect::<Result<Vec<_>>>()?});

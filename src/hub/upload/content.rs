@@ -69,19 +69,19 @@ impl Content {
         Ok(file.take(range.end - range.start))
     }
 
-    /// Hands `take` the first `length` bytes, in pieces whose lengths but the last are multiples of three.
-    pub(super) fn each_piece(&self, length: u64, mut take: impl FnMut(&[u8])) -> Result<()> {
+    /// Hands `take` the first `length` bytes, in chunks whose lengths but the last are multiples of three.
+    pub(super) fn each_chunk(&self, length: u64, mut take: impl FnMut(&[u8])) -> Result<()> {
         let (mut file, mut buffer) = (self.open(0..length)?, vec![0; length.min(3 << 16) as usize]);
         while file.limit() > 0 {
-            let piece = &mut buffer[..file.limit().min(3 << 16) as usize];
-            file.read_exact(piece).map_err(|cause| Error::reading(&self.path, cause))?;
-            take(piece);
+            let chunk = &mut buffer[..file.limit().min(3 << 16) as usize];
+            file.read_exact(chunk).map_err(|cause| Error::reading(&self.path, cause))?;
+            take(chunk);
         }
         Ok(())
     }
 
     fn hash(&self, length: u64, mut hasher: impl Digest) -> Result<String> {
-        self.each_piece(length, |piece| hasher.update(piece))?;
+        self.each_chunk(length, |chunk| hasher.update(chunk))?;
         Ok(hex(&hasher.finalize()))
     }
 
@@ -107,7 +107,7 @@ impl Repository {
             return content.starts_with(remote);
         }
         let start =
-            self.download(remote, 0..content.length, |hash: &mut Sha256, piece| hash.update(piece)).await?;
+            self.download(remote, 0..content.length, |hash: &mut Sha256, chunk| hash.update(chunk)).await?;
         Ok(hex(&start.finalize()) == content.sha256()?)
     }
 
@@ -116,7 +116,7 @@ impl Repository {
         if range.end - range.start > MAX_REPLY as u64 {
             return Err(self.failure(&format!("read {}", remote.path), "it is too large to be llmcalc's"));
         }
-        self.download(remote, range, |bytes: &mut Vec<u8>, piece| bytes.extend(piece)).await
+        self.download(remote, range, |bytes: &mut Vec<u8>, chunk| bytes.extend(chunk)).await
     }
 
     /// Copies a file to `path`, a part at a time.
@@ -161,10 +161,10 @@ impl Repository {
             let mut at = if response.status() == StatusCode::PARTIAL_CONTENT { range.start } else { 0 };
             let mut sink = S::default();
             while at < range.end {
-                let piece = http::next_piece(&mut response, PATIENCE).await?;
-                let inside = |offset: u64| offset.saturating_sub(at).min(piece.len() as u64) as usize;
-                feed(&mut sink, &piece[inside(range.start)..inside(range.end)]);
-                at += piece.len() as u64;
+                let chunk = http::next_chunk(&mut response, PATIENCE).await?;
+                let inside = |offset: u64| offset.saturating_sub(at).min(chunk.len() as u64) as usize;
+                feed(&mut sink, &chunk[inside(range.start)..inside(range.end)]);
+                at += chunk.len() as u64;
             }
             Ok(sink)
         };

@@ -204,12 +204,12 @@ impl http_body::Body for Slice {
     type Error = io::Error;
 
     fn poll_frame(mut self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<Option<io::Result<Frame<Bytes>>>> {
-        let mut piece = vec![0; self.file.limit().min(256 << 10) as usize];
-        if piece.is_empty() {
+        let mut chunk = vec![0; self.file.limit().min(256 << 10) as usize];
+        if chunk.is_empty() {
             return Poll::Ready(None);
         }
-        self.sent.fetch_add(piece.len() as u64, Ordering::Relaxed);
-        Poll::Ready(Some(self.file.read_exact(&mut piece).map(|()| Frame::data(piece.into()))))
+        self.sent.fetch_add(chunk.len() as u64, Ordering::Relaxed);
+        Poll::Ready(Some(self.file.read_exact(&mut chunk).map(|()| Frame::data(chunk.into()))))
     }
 
     fn size_hint(&self) -> SizeHint {

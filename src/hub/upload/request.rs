@@ -10,7 +10,7 @@ use super::Repository;
 use crate::error::{Error, ErrorKind, Result};
 use crate::http::{self, Fetched, Key, Request};
 use crate::hub::MAX_REPLY;
-use crate::hub::retry::{Attempt, Fault, Retries, Setback};
+use crate::hub::retry::{Attempt, Fault, Retries, TransientError};
 use crate::text::excerpt;
 
 /// How long a request may go without any sign of life.
@@ -47,15 +47,15 @@ impl Repository {
 
     /// `reply`, unless it is a failure that may pass.
     pub(super) fn settled(&self, reply: Fetched) -> Attempt<Fetched> {
-        if self.may_pass(&reply) { Err(Fault::Passing(self.setback(&reply))) } else { Ok(reply) }
+        if self.may_pass(&reply) { Err(Fault::Transient(self.transient(&reply))) } else { Ok(reply) }
     }
 
-    pub(super) fn setback(&self, reply: &Fetched) -> Setback {
-        let mut setback = Setback::answered(self.complaint(reply), reply.status, &reply.headers);
+    pub(super) fn transient(&self, reply: &Fetched) -> TransientError {
+        let mut transient = TransientError::answered(self.complaint(reply), reply.status, &reply.headers);
         if reply.status == StatusCode::TOO_MANY_REQUESTS {
-            setback.kind = ErrorKind::Stopped;
+            transient.kind = ErrorKind::Stopped;
         }
-        setback
+        transient
     }
 
     pub(super) fn may_pass(&self, reply: &Fetched) -> bool {

@@ -1,93 +1,10 @@
-//! Setting a model's reasoning apart from its answer.
+//! Splitting a reply into reasoning and answer, by the markers of its model's family.
 
 use std::ops::Range;
 
 use regex::bytes::Regex;
 
-/// What a family of models writes around its reasoning and its answer, as regular expressions.
-struct Family {
-    /// What its chat template mentions.
-    sign: &'static str,
-    open: &'static str,
-    close: &'static str,
-    /// What stands before the answer and after it, with or without reasoning.
-    before_answer: &'static str,
-    after_answer: &'static str,
-}
-
-/// Qwen, DeepSeek, GLM and most others, and the spellings of Seed, MiniMax, K2-Horizon and Hunyuan.
-/// It serves any model of no other family, since some think although their template never says so.
-const THINK_TAGS: Family = Family {
-    sign: r"</?(\w+[:|])?think(_\w+|:\w+|\{\})?>",
-    open: r"<(\w+[:|])?think(_\w+|:\w+)?>",
-    close: r"</(\w+[:|])?think(_\w+|:\w+)?>",
-    before_answer: "",
-    after_answer: "",
-};
-
-const fn between(sign: &'static str, open: &'static str, close: &'static str) -> Family {
-    Family { sign, open, close, before_answer: "", after_answer: "" }
-}
-
-const FAMILIES: [Family; 10] = [
-    // gpt-oss, and LLM-jp, whose tokenizer puts a space after each marker.
-    Family {
-        sign: r"<\|channel\|>",
-        open: r"(<\|start\|> ?assistant)?<\|channel\|> ?(analysis|commentary)<\|message\|>",
-        close: r"<\|end\|>",
-        before_answer: r"(<\|start\|> ?assistant)?<\|channel\|> ?final( ?<\|constrain\|> ?\w+)?<\|message\|>",
-        after_answer: r"<\|end\|>",
-    },
-    // Muse.
-    Family {
-        sign: "to=self",
-        open: r"(<\|start\|>assistant)? ?to=(self|commentary)<\|message\|>",
-        close: r"<\|eom\|>",
-        before_answer: r"(<\|start\|>assistant)? ?(to=user)?<\|message\|>",
-        after_answer: "",
-    },
-    // Solar.
-    Family {
-        sign: r"assistant<\|think\|>",
-        open: r"(<\|begin\|>assistant)?<\|think\|>",
-        close: r"<\|end\|>",
-        before_answer: r"(<\|begin\|>assistant)?<\|content\|>",
-        after_answer: r"<\|end\|>",
-    },
-    // Inkling.
-    Family {
-        sign: r"<\|content_thinking\|>",
-        open: r"(<\|message_model\|>)?<\|content_thinking\|>",
-        close: r"<\|end_message\|>",
-        before_answer: r"(<\|message_model\|>)?<\|content_text\|>",
-        after_answer: r"<\|end_message\|>",
-    },
-    // Kimi K3.
-    Family {
-        sign: r"<\|end_of_msg\|>",
-        open: r"<\|open\|>think<\|sep\|>",
-        close: r"<\|close\|>think<\|sep\|>",
-        before_answer: r"<\|open\|>response<\|sep\|>",
-        after_answer: r"<\|close\|>response<\|sep\|>(<\|close\|>message<\|sep\|>)?",
-    },
-    // Cohere.
-    Family {
-        before_answer: r"<\|START_(TEXT|RESPONSE)\|>",
-        after_answer: r"<\|END_(TEXT|RESPONSE)\|>",
-        ..between(r"<\|START_THINKING\|>", r"<\|START_THINKING\|>", r"<\|END_THINKING\|>")
-    },
-    // Apriel.
-    Family {
-        after_answer: r"\s*\[END FINAL RESPONSE\](\s*<\|end\|>)?",
-        ..between(r"\[BEGIN FINAL RESPONSE\]", "Here are my reasoning steps:", r"\[BEGIN FINAL RESPONSE\]")
-    },
-    // Gemma 4.
-    between(r"<channel\|>", r"<\|channel>thought", r"<channel\|>"),
-    // Apertus.
-    between(r"<\|inner_prefix\|>", r"<\|inner_prefix\|>", r"<\|inner_suffix\|>"),
-    // Mistral.
-    between(r"\[THINK\]", r"\[THINK\]", r"\[/THINK\]"),
-];
+use crate::reply::reasoning::{FAMILIES, Family, THINK_TAGS};
 
 /// One model's markers, ready to be looked for.
 pub(super) struct Markers {

@@ -3,10 +3,10 @@
 use llama_cpp_2::model::LlamaModel;
 
 use super::native;
-use super::schedule::SPARE_PLACES;
+use super::schedule::SPARE_SLOTS;
 
 /// A context has at most 256 sequences.
-pub(super) const MAX_CONCURRENCY: usize = 256 - SPARE_PLACES;
+pub(super) const MAX_CONCURRENCY: usize = 256 - SPARE_SLOTS;
 /// The room for a prompt, beside that for the longest reply.
 const PROMPT_TOKENS: usize = 4096;
 /// The cache grows beyond this only if a single call needs it.

@@ -13,7 +13,7 @@ pub(crate) use binary::question;
 pub(crate) use digits::{Digits, digits};
 pub(crate) use expression::{Expressions, expressions};
 pub(crate) use function::{Family, functions};
-pub(crate) use table::{Table, table};
+pub(crate) use table::{TableOptions, table};
 pub(crate) use whitespace::whitespace_twins;
 
 use super::read::limits;

@@ -10,7 +10,7 @@ use crate::operations::{Notation, Operation, Operator};
 
 /// Which tables to make. The default is all five operators in both notations.
 #[derive(Debug, Clone)]
-pub(crate) struct Table {
+pub(crate) struct TableOptions {
     pub(crate) operators: Vec<Operator>,
     pub(crate) notations: Vec<Notation>,
     /// Of both operands. By default 0–99, and 1–100 for div and mod.
@@ -20,14 +20,14 @@ pub(crate) struct Table {
     pub(crate) seed: u64,
 }
 
-impl Default for Table {
+impl Default for TableOptions {
     fn default() -> Self {
         let notations = vec![Notation::Digits, Notation::Words];
         Self { operators: Operator::BASIC.into(), notations, range: None, sample: None, seed: 0 }
     }
 }
 
-impl Table {
+impl TableOptions {
     /// The least operand, and how many there are.
     fn operands(&self, operator: &Operator) -> (i64, u64) {
         match &self.range {
@@ -55,7 +55,7 @@ impl Table {
 
 /// The tables, by operator, then notation, then x, then y, so that neighbours share the longest
 /// prefix, which an engine computes once. Division by zero is left out.
-pub(crate) fn table(table: &Table) -> Result<Vec<Operation>> {
+pub(crate) fn table(table: &TableOptions) -> Result<Vec<Operation>> {
     let (operators, notations) = (distinct(&table.operators), distinct(&table.notations));
     let (_, count) = table.operands(&Operator::Add);
     let per_y = table.sample.map_or(count, |sample| count.min(sample as u64));

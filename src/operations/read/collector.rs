@@ -3,9 +3,10 @@
 use std::io;
 
 use super::cell::Cell;
+use super::decimal_mark::MarkResolver;
+use super::fields::Fields;
 use super::layout::Layout;
-use super::marks::Marks;
-use super::{Read, ReadOptions, fields, limits};
+use super::{ReadOptions, limits};
 use crate::error::{Error, Result};
 use crate::operations::{Findings, Operation, positional_id, repeats};
 use crate::text::excerpt;
@@ -26,14 +27,6 @@ pub(super) enum Place {
 }
 
 impl Place {
-    pub(super) fn lines_later(self, lines: u32) -> Self {
-        match self {
-            Self::Line(line) => Self::Line(line + lines),
-            Self::Item { line, item } => Self::Item { line: line + lines, item },
-            Self::Row(_) => self,
-        }
-    }
-
     fn in_words(self) -> String {
         match self {
             Self::Line(line) => format!("line {line}"),
@@ -74,11 +67,20 @@ impl From<io::Error> for Fatal {
     }
 }
 
+/// What a file held.
+#[derive(Debug)]
+pub(crate) struct Loaded {
+    /// At least one, each with an id of its own.
+    pub(crate) operations: Vec<Operation>,
+    /// What was left out or chosen on the way.
+    pub(crate) warnings: Vec<String>,
+}
+
 /// The operations of one file so far.
 pub(super) struct Collector<'a> {
     name: String,
     pub(super) options: &'a ReadOptions,
-    pub(super) marks: Marks,
+    pub(super) mark_resolver: MarkResolver,
     /// With a stand-in for each result that is faulty or not yet settled.
     operations: Vec<Operation>,
     places: Vec<Place>,
@@ -95,7 +97,7 @@ impl<'a> Collector<'a> {
         Self {
             name: name.into(),
             options,
-            marks: Marks::new(options.decimal_mark),
+            mark_resolver: MarkResolver::new(options.decimal_mark),
             operations: Vec::new(),
             places: Vec::new(),
             has_ids: false,
@@ -143,7 +145,7 @@ impl<'a> Collector<'a> {
         if cells.iter().all(Cell::is_blank) {
             return Ok(());
         }
-        let row = fields::Row { layout, cells };
+        let row = Fields { layout, cells };
         let index = self.operations.len();
         let mut causes = Vec::new();
         let question = row.question(self.options.keep_wrappers).map_err(|cause| causes.push(cause));
@@ -153,7 +155,7 @@ impl<'a> Collector<'a> {
         let mut operation = Operation::new(id, question.unwrap_or_default(), 0.into());
         operation.approximate = row.approximate().map_err(|cause| causes.push(cause)).unwrap_or_default();
         operation.tags = row.tags();
-        match self.marks.read(row.cell(layout.result), index, &mut operation) {
+        match self.mark_resolver.read(row.cell(layout.result), index, &mut operation) {
             Ok(None) => {}
             Ok(Some(doubt)) => self.warn_at(place, &format!("{} is {doubt}", layout.name(layout.result))),
             Err(cause) => causes.push(format!("{} is {cause}", layout.name(layout.result))),
@@ -196,9 +198,9 @@ impl<'a> Collector<'a> {
     }
 
     /// The operations, or an error that lists every problem. `outcome` is how reading ended.
-    pub(super) fn finish(mut self, outcome: std::result::Result<(), Fatal>) -> Result<Read> {
+    pub(super) fn finish(mut self, outcome: std::result::Result<(), Fatal>) -> Result<Loaded> {
         if outcome.is_ok() {
-            for (index, cause) in self.marks.settle(&mut self.operations).take(MOST_PROBLEMS) {
+            for (index, cause) in self.mark_resolver.settle(&mut self.operations).take(MOST_PROBLEMS) {
                 self.problems.push((self.places[index], cause));
             }
             if self.has_ids {
@@ -231,7 +233,7 @@ impl<'a> Collector<'a> {
             ))),
             [] => {
                 self.operations.shrink_to_fit();
-                Ok(Read { operations: self.operations, warnings: self.warnings.into_messages("warnings") })
+                Ok(Loaded { operations: self.operations, warnings: self.warnings.into_messages("warnings") })
             }
             [only] => Err(Error::input(only)),
             all => Err(Error::input(format!("{} has these problems:\n{}", self.name, all.join("\n")))),

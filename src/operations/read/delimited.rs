@@ -1,14 +1,14 @@
 //! CSV, TSV and their relatives.
 
-use std::io::{self, Read, Seek};
+use std::borrow::Cow;
+use std::io::{self, Cursor, Read};
 
 use super::ReadOptions;
 use super::cell::Cell;
 use super::collector::{Collector, Fatal, Place};
-use super::input::{self, Text};
+use super::decimal_mark::Expectation;
+use super::header::{Header, NoHeader, TOP_ROWS, TopRow};
 use super::limits;
-use super::marks::Habit;
-use super::table::{NoHeader, TOP_ROWS, Table, TopRow};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// The header is searched for in this many bytes.
@@ -23,17 +23,17 @@ struct Dialect {
     spaced: bool,
 }
 
-pub(super) fn read(mut text: Text, collector: &mut Collector) -> Result<(), Fatal> {
-    let Some((dialect, table)) = sniff(&input::head(&mut text, TOP_BYTES)?, collector.options)? else {
+pub(super) fn read(text: &[u8], collector: &mut Collector) -> Result<(), Fatal> {
+    let Some((dialect, header)) = sniff(&text[..text.len().min(TOP_BYTES)], collector.options)? else {
         return Ok(());
     };
-    collector.adopt(&table.layout);
-    collector.marks.habit = if dialect.separator == b';' { Habit::Either } else { Habit::LikelyPoint };
-    text.rewind()?;
-    let (mut rows, width) = (Rows::new(text, dialect), table.layout.names.len());
+    collector.adopt(&header.layout);
+    collector.mark_resolver.expectation =
+        if dialect.separator == b';' { Expectation::Either } else { Expectation::LikelyPoint };
+    let (mut rows, width) = (Rows::new(text, dialect), header.layout.names.len());
     let separator = char::from(dialect.separator);
     while let Some(place) = rows.advance()? {
-        if table.is_above_data(place) {
+        if header.is_above_data(place) {
             continue;
         }
         let swallowed_rows = |cell: &str| {
@@ -48,7 +48,7 @@ pub(super) fn read(mut text: Text, collector: &mut Collector) -> Result<(), Fata
         } else if rows.cells().any(|cell| swallowed_rows(&cell)) {
             collector.problem(place, UNCLOSED.into())?;
         } else {
-            table.row(place, &rows.cells().take(width).map(Cell::Untyped).collect::<Vec<_>>(), collector)?;
+            header.row(place, &rows.cells().take(width).map(Cell::Untyped).collect::<Vec<_>>(), collector)?;
         }
     }
     Ok(())
@@ -57,22 +57,22 @@ pub(super) fn read(mut text: Text, collector: &mut Collector) -> Result<(), Fata
 const UNCLOSED: &str = "a quote opens in this row and is not closed; close it or remove it";
 
 /// The dialect under which the top of the file has a header. `None` for a file with nothing in it.
-fn sniff(head: &[u8], options: &ReadOptions) -> Result<Option<(Dialect, Table)>, Fatal> {
+fn sniff(head: &[u8], options: &ReadOptions) -> Result<Option<(Dialect, Header)>, Fatal> {
     let whole_lines = head.iter().rposition(|byte| *byte == b'\n').filter(|_| head.len() == TOP_BYTES);
     let head = &head[..whole_lines.unwrap_or(head.len())];
     let mut nearest: Option<NoHeader> = None;
     for separator in SEPARATORS {
         let mut dialect = Dialect { separator, spaced: false };
         let top = top_rows(head, dialect);
-        let mut found = Table::find(&top, options);
-        if let Some(Ok(table)) = &found
-            && is_spaced(table, &top)
+        let mut found = Header::find(&top, options);
+        if let Some(Ok(header)) = &found
+            && is_spaced(header, &top)
         {
             dialect.spaced = true;
-            found = Table::find(&top_rows(head, dialect), options);
+            found = Header::find(&top_rows(head, dialect), options);
         }
         match found {
-            Some(Ok(table)) => return Ok(Some((dialect, table))),
+            Some(Ok(header)) => return Ok(Some((dialect, header))),
             Some(Err(miss)) if nearest.as_ref().is_none_or(|best| miss.nearness > best.nearness) => {
                 nearest = Some(miss)
             }
@@ -91,11 +91,11 @@ fn sniff(head: &[u8], options: &ReadOptions) -> Result<Option<(Dialect, Table)>,
 }
 
 /// A padded header is not enough to go by, because a question's own first space must stay.
-fn is_spaced(table: &Table, top: &[TopRow]) -> bool {
-    let column = table.layout.question;
-    let rows = top.iter().filter(|(place, _)| column > 0 && !table.is_above_data(*place));
+fn is_spaced(header: &Header, top: &[TopRow]) -> bool {
+    let column = header.layout.question;
+    let rows = top.iter().filter(|(place, _)| column > 0 && !header.is_above_data(*place));
     let questions = rows.filter_map(|(_, cells)| cells.get(column)).filter(|question| !question.is_empty());
-    table.layout.names[1..].iter().chain(questions).all(|cell| cell.starts_with(' '))
+    header.layout.names[1..].iter().chain(questions).all(|cell| cell.starts_with(' '))
 }
 
 fn top_rows(head: &[u8], dialect: Dialect) -> Vec<TopRow> {
@@ -110,29 +110,26 @@ fn top_rows(head: &[u8], dialect: Dialect) -> Vec<TopRow> {
     top
 }
 
-struct Rows<R> {
-    reader: csv::Reader<Feed<io::Chain<R, &'static [u8]>>>,
+struct Rows<'a> {
+    reader: csv::Reader<io::Chain<Cursor<Cow<'a, [u8]>>, &'static [u8]>>,
     record: csv::ByteRecord,
 }
 
-impl<R: Read> Rows<R> {
-    fn new(text: R, dialect: Dialect) -> Self {
-        let feed = Feed { text: text.chain(END), dialect, allowance: 0, previous: b'\n', quoted: false };
+impl<'a> Rows<'a> {
+    fn new(text: &'a [u8], Dialect { separator, spaced }: Dialect) -> Self {
+        let text = if spaced { without_padding(text, separator).into() } else { Cow::from(text) };
         let mut builder = csv::ReaderBuilder::new();
-        builder.delimiter(dialect.separator).has_headers(false).flexible(true);
-        Self { reader: builder.from_reader(feed), record: csv::ByteRecord::new() }
+        builder.delimiter(separator).has_headers(false).flexible(true);
+        Self { reader: builder.from_reader(Cursor::new(text).chain(END)), record: csv::ByteRecord::new() }
     }
 
     /// Moves to the next row, and gives the line on which it starts.
     fn advance(&mut self) -> Result<Option<Place>, Fatal> {
-        let next_line = self.reader.position().line() as u32;
-        self.reader.get_mut().allowance = limits::ROW_BYTES;
-        match self.reader.read_byte_record(&mut self.record) {
-            Err(_) if self.reader.get_ref().allowance == 0 => {
-                return Err(Fatal::at(Place::Line(next_line), limits::ROW_TOO_LARGE));
-            }
-            outcome => outcome.map_err(io::Error::from)?,
-        };
+        let start = self.reader.position().clone();
+        self.reader.read_byte_record(&mut self.record).map_err(io::Error::from)?;
+        if self.reader.position().byte() - start.byte() > limits::ROW_BYTES as u64 {
+            return Err(Fatal::at(Place::Line(start.line() as u32), limits::ROW_TOO_LARGE));
+        }
         let bytes = self.record.as_slice();
         let end = self.reader.position().line() as u32 - memchr::memchr_iter(b'\n', bytes).count() as u32;
         match bytes {
@@ -142,45 +139,18 @@ impl<R: Read> Rows<R> {
         }
     }
 
-    fn cells(&self) -> impl Iterator<Item = std::borrow::Cow<'_, str>> {
+    fn cells(&self) -> impl Iterator<Item = Cow<'_, str>> {
         self.record.iter().map(String::from_utf8_lossy)
     }
 }
 
-/// Does for the CSV parser what it cannot: limits a row's length, and drops the space after a separator.
-struct Feed<R> {
-    text: R,
-    dialect: Dialect,
-    allowance: usize,
-    previous: u8,
-    quoted: bool,
-}
-
-impl<R: Read> Read for Feed<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        loop {
-            if self.allowance == 0 {
-                return Err(io::ErrorKind::FileTooLarge.into());
-            }
-            let length = self.text.read(buffer)?;
-            self.allowance = self.allowance.saturating_sub(length);
-            if !self.dialect.spaced || length == 0 {
-                return Ok(length);
-            }
-            let mut kept = 0;
-            for at in 0..length {
-                let byte = buffer[at];
-                // An inch mark in the middle of a cell opens nothing.
-                self.quoted ^= byte == b'"' && (self.quoted || !self.previous.is_ascii_alphanumeric());
-                if self.quoted || byte != b' ' || self.previous != self.dialect.separator {
-                    buffer[kept] = byte;
-                    kept += 1;
-                }
-                self.previous = byte;
-            }
-            if kept > 0 {
-                return Ok(kept);
-            }
-        }
-    }
+/// `text` without the one space after each separator, before which the CSV parser sees no quote.
+fn without_padding(text: &[u8], separator: u8) -> Vec<u8> {
+    let (mut previous, mut quoted) = (b'\n', false);
+    let is_kept = |byte: &u8| {
+        // An inch mark in the middle of a cell opens nothing.
+        quoted ^= *byte == b'"' && (quoted || !previous.is_ascii_alphanumeric());
+        std::mem::replace(&mut previous, *byte) != separator || quoted || *byte != b' '
+    };
+    text.iter().copied().filter(is_kept).collect()
 }

@@ -11,12 +11,12 @@ use crate::text::excerpt;
 /// A field with no other role is a tag only up to this length. Beyond it, it is prose.
 const LONGEST_LABEL: usize = 100;
 
-pub(super) struct Row<'a> {
+pub(super) struct Fields<'a> {
     pub(super) layout: &'a Layout,
     pub(super) cells: &'a [Cell<'a>],
 }
 
-impl<'a> Row<'a> {
+impl<'a> Fields<'a> {
     pub(super) fn cell(&self, position: usize) -> &'a Cell<'a> {
         self.cells.get(position).unwrap_or(&Cell::Empty)
     }

@@ -1,211 +1,184 @@
 //! JSON: a list of objects, one object a line, an object around the list, or an object of columns.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+use serde::de::IgnoredAny;
+use serde_json::Deserializer;
+use serde_json::value::RawValue;
 
 use super::cell::{Cell, Members};
 use super::collector::{Collector, Fatal, Place};
-use super::input::Text;
 use super::layout::{self, Layout};
 use super::limits;
-use super::scanner::{Mark, Scanner};
 use crate::text::excerpt;
 
+/// How deep in other objects the list of operations may lie.
+const MAX_WRAPPERS: usize = 3;
+
+fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("a constant pattern")
+}
+
 /// Whether `text` starts as JSON does, and not as a table whose title is in brackets.
-pub(super) fn is_json(text: &mut Text) -> Result<bool, Fatal> {
-    let mut scanner = Scanner::new(text)?;
-    Ok(scanner.eat(b'{')?
-        || (scanner.eat(b'[')? && !scanner.peek()?.is_some_and(|byte| byte.is_ascii_alphabetic())))
+pub(super) fn is_json(text: &str) -> bool {
+    regex(r"\A(\s|[/#`].*\n)*(\{|\[\s*([^A-Za-z\s]|\z))").is_match(text)
 }
 
-pub(super) fn read(mut text: Text, collector: &mut Collector) -> Result<(), Fatal> {
-    let mut reader = Reader { scanner: Scanner::new(&mut text)?, collector, last: None, buffer: Vec::new() };
-    if reader.scanner.peek()? == Some(b'{') {
-        let start = reader.scanner.mark();
-        let members = reader.members()?;
-        let one_line = reader.scanner.mark().line == start.line;
-        let alone = reader.scanner.peek()?.is_none();
-        match members {
-            Some(members) if alone && !reader.is_operation(&members) => {
-                return reader.unwrap(members, start, 0);
-            }
-            members => {
-                reader.scanner.go_to(start)?;
-                let one_line = if members.is_some() { one_line } else { reader.looks_like_lines()? };
-                reader.scanner.go_to(start)?;
-                return reader.sequence(one_line);
-            }
-        }
+/// `text` without what people add to JSON by hand: comments, code fences, and a comma too many or too
+/// few. A file that was joined from several may also have byte-order marks. Every line keeps its number.
+fn tidied(text: &str) -> Cow<'_, str> {
+    if Deserializer::from_str(text).into_iter::<IgnoredAny>().all(|value| value.is_ok()) {
+        return text.into();
     }
-    while reader.scanner.peek()? == Some(b'[') {
-        reader.list()?;
-    }
-    match reader.scanner.peek()? {
-        Some(_) => Err(reader.scanner.fail("there is text after the list's closing bracket; remove it")),
-        None => Ok(()),
-    }
+    let outside_strings = |pattern: &str| regex(&format!(r#"("(?:[^"\\\n]|\\.)*"?)|{pattern}"#));
+    let text = outside_strings(r"[/#`].*|\x{feff}").replace_all(text, "$1");
+    let commas = outside_strings(r"(\}\s*\{)|(\[)?\s*,[\s,]*([}\]])?");
+    let tidy = commas.replace_all(&text, |found: &Captures| match (found.get(1), found.get(2)) {
+        (Some(string), _) => string.as_str().into(),
+        (_, Some(adjacent)) => adjacent.as_str().replacen('}', "},", 1),
+        _ if found.get(3).or(found.get(4)).is_some() => found[0].replace(',', ""),
+        _ => format!(",{}", found[0].replace(',', "")),
+    });
+    tidy.into_owned().into()
 }
 
-/// A member of an object that may be too large to hold.
-struct Member {
-    name: String,
-    value: Mark,
-    /// The first two tokens of the value, if it is a list or an object.
-    opening: [Option<u8>; 2],
+pub(super) fn read(text: &str, collector: &mut Collector) -> Result<(), Fatal> {
+    let text = &*tidied(text);
+    let mut reader = Reader { text, collector, last: None, counted: (0, 1) };
+    let mut rest = text.trim();
+    if rest.starts_with('{') {
+        return match serde_json::from_str(rest) {
+            Ok(only) if !reader.is_operation(&only) => reader.unwrap(rest, &only, 0),
+            _ => reader.rows(rest, false).map(drop),
+        };
+    }
+    while rest.starts_with('[') {
+        rest = reader.list(rest)?.trim_start();
+    }
+    if rest.is_empty() {
+        return Ok(());
+    }
+    Err(Fatal::at(
+        Place::Line(reader.line(rest)),
+        "there is text after the list's closing bracket; remove it",
+    ))
 }
 
 struct Reader<'a, 'b> {
-    scanner: Scanner<'a>,
+    text: &'a str,
     collector: &'a mut Collector<'b>,
     /// The layout of the row before, which the next one nearly always shares.
     last: Option<Layout>,
-    buffer: Vec<u8>,
+    /// An offset in the text and its line, from which later lines are counted.
+    counted: (usize, u32),
+}
+
+/// The members that are lists or objects, each as its name and its JSON.
+fn nested<'m>(object: &'m Members) -> Vec<(&'m str, &'m str)> {
+    let members = object.names.iter().zip(&object.cells);
+    members
+        .filter_map(
+            |(name, cell)| if let Cell::Nested(json) = cell { Some((&**name, &**json)) } else { None },
+        )
+        .collect()
+}
+
+/// What follows the bracket, if `json` is a list.
+fn items(json: &str) -> Option<&str> {
+    json.strip_prefix('[').map(str::trim_start)
+}
+
+fn is_list_of_objects(json: &str) -> bool {
+    items(json).is_some_and(|items| items.starts_with('{'))
+}
+
+fn names<'m>(members: &[(&'m str, &str)]) -> Vec<&'m str> {
+    members.iter().map(|(name, _)| *name).collect()
 }
 
 impl Reader<'_, '_> {
-    /// Passes an object and lists its members; `None` if it is broken.
-    fn members(&mut self) -> Result<Option<Vec<Member>>, Fatal> {
-        let mut members = Vec::new();
-        self.scanner.eat(b'{')?;
-        while !self.scanner.eat(b'}')? {
-            if self.scanner.peek()? != Some(b'"') {
-                return Ok(None);
-            }
-            self.next_value(false)?;
-            let Ok(name) = serde_json::from_slice(&self.buffer) else { return Ok(None) };
-            if !self.scanner.eat(b':')? {
-                return Ok(None);
-            }
-            let (first, value) = (self.scanner.peek()?, self.scanner.mark());
-            let mut opening = [None; 2];
-            if let Some(bracket @ (b'[' | b'{')) = first {
-                self.scanner.eat(bracket)?;
-                opening = [first, self.scanner.peek()?];
-                self.scanner.go_to(value)?;
-            }
-            self.scanner.value(None, false)?;
-            members.push(Member { name, value, opening });
-            if members.len() > limits::OPERATIONS {
-                return Err(limits::TOO_MANY.into());
-            }
-            self.scanner.eat(b',')?;
-        }
-        Ok(Some(members))
+    /// The line on which `part` of the text starts.
+    fn line(&mut self, part: &str) -> u32 {
+        let offset = part.as_ptr().addr() - self.text.as_ptr().addr();
+        let (from, line) = if offset < self.counted.0 { (0, 1) } else { self.counted };
+        self.counted =
+            (offset, line + memchr::memchr_iter(b'\n', &self.text.as_bytes()[from..offset]).count() as u32);
+        self.counted.1
     }
 
     /// Whether an object is one operation, however faulty, rather than something that holds them.
-    fn is_operation(&self, members: &[Member]) -> bool {
+    fn is_operation(&self, object: &Members) -> bool {
+        let members = object.names.iter().zip(&object.cells);
         let plain: Vec<_> =
-            members.iter().filter(|member| member.opening[0].is_none()).map(|member| &member.name).collect();
-        let has_list = members.iter().any(|member| member.opening == [Some(b'['), Some(b'{')]);
-        let needed = if has_list { 2 } else { 1 };
-        !members.is_empty()
-            && (plain.len() == members.len() || layout::recognised(&plain, self.collector.options) >= needed)
+            members.filter(|(_, cell)| !matches!(cell, Cell::Nested(_))).map(|(name, _)| name).collect();
+        let needed = if nested(object).iter().any(|(_, json)| is_list_of_objects(json)) { 2 } else { 1 };
+        !plain.is_empty()
+            && (plain.len() == object.names.len()
+                || layout::recognised(&plain, self.collector.options) >= needed)
     }
 
-    /// Whether the line after a broken first object starts another.
-    fn looks_like_lines(&mut self) -> Result<bool, Fatal> {
-        self.scanner.skip_line()?;
-        Ok(matches!(self.scanner.peek()?, Some(b'{') | None))
+    /// How many of the two fields of an operation the object at the start of `json` has.
+    fn score(&self, json: &str) -> usize {
+        let first = Deserializer::from_str(json).into_iter::<Members>().flatten().next();
+        first.map_or(0, |first| layout::recognised(&first.names, self.collector.options))
     }
 
-    /// Reads the operations in the object at `start`.
-    fn unwrap(&mut self, members: Vec<Member>, start: Mark, depth: usize) -> Result<(), Fatal> {
-        let options = self.collector.options;
-        let mut lists = Vec::new();
-        for member in &members {
-            let wanted = options.sheet.as_ref().is_none_or(|name| name.eq_ignore_ascii_case(&member.name));
-            if member.opening == [Some(b'['), Some(b'{')] && wanted {
-                lists.push((self.first_row_score(member)?, member));
+    /// Reads the operations in `object`, whose text is `json`.
+    fn unwrap(&mut self, json: &str, object: &Members, depth: usize) -> Result<(), Fatal> {
+        let (options, members) = (self.collector.options, nested(object));
+        let is_wanted =
+            |name: &str| options.sheet.as_ref().is_none_or(|sheet| sheet.eq_ignore_ascii_case(name));
+        let mut lists = members.clone();
+        lists.retain(|(name, json)| is_list_of_objects(json) && is_wanted(name));
+        let best = lists.iter().map(|(_, list)| self.score(&list[1..])).max();
+        if best != Some(2) && layout::recognised(&names(&members), options) == 2 {
+            return self.columns(&members);
+        }
+        lists.retain(|(_, list)| Some(self.score(&list[1..])) == best);
+        match lists[..] {
+            [(_, list)] => return self.list(list).map(drop),
+            [_, _, ..] => {
+                let names = layout::listed(&names(&lists));
+                return Err(format!("there are several lists ({names}); choose one with --sheet").into());
+            }
+            [] if object.names.is_empty() || members.iter().any(|(_, json)| items(json) == Some("]")) => {
+                return Ok(());
+            }
+            [] => {}
+        }
+        let objects: Vec<_> =
+            members.iter().map(|(_, json)| *json).filter(|json| json.starts_with('{')).collect();
+        for json in objects.iter().filter(|_| depth < MAX_WRAPPERS) {
+            let inner = serde_json::from_str(json).unwrap_or_default();
+            if objects.len() == object.names.len() && self.is_operation(&inner) && self.score(json) == 2 {
+                return objects.iter().zip(1..).try_for_each(|(json, item)| self.row(json, Some(item)));
+            }
+            if nested(&inner).iter().any(|(_, json)| is_list_of_objects(json)) {
+                return self.unwrap(json, &inner, depth + 1);
             }
         }
-        let best = lists.iter().map(|(score, _)| *score).max();
-        let columns: Vec<_> = members.iter().filter(|member| member.opening[0].is_some()).collect();
-        let names: Vec<_> = columns.iter().map(|member| &member.name).collect();
-        if best != Some(2) && layout::recognised(&names, options) == 2 {
-            return self.columns(&columns);
-        }
-        let lists: Vec<_> =
-            lists.iter().filter(|(score, _)| Some(*score) == best).map(|(_, list)| *list).collect();
-        let objects: Vec<_> = members.iter().filter(|member| member.opening[0] == Some(b'{')).collect();
-        let all_names = || layout::listed(&members.iter().map(|member| &member.name).collect::<Vec<_>>());
-        match (&lists[..], &objects[..]) {
-            ([list], _) => {
-                self.scanner.go_to(list.value)?;
-                self.list()
-            }
-            ([_, _, ..], _) => {
-                let names = layout::listed(&lists.iter().map(|list| &list.name).collect::<Vec<_>>());
-                Err(format!("there are several lists ({names}); choose one with --sheet").into())
-            }
-            _ if members.is_empty()
-                || members.iter().any(|member| member.opening == [Some(b'['), Some(b']')]) =>
-            {
-                Ok(())
-            }
-            ([], _) => {
-                for object in objects.iter().take(limits::NESTING).filter(|_| depth < 3) {
-                    self.scanner.go_to(object.value)?;
-                    let Some(inner) = self.members()? else { continue };
-                    if objects.len() == members.len()
-                        && self.is_operation(&inner)
-                        && self.first_row_score(object)? == 2
-                    {
-                        return self.keyed_rows(&members);
-                    }
-                    if inner.iter().any(|member| member.opening == [Some(b'['), Some(b'{')]) {
-                        return self.unwrap(inner, object.value, depth + 1);
-                    }
-                }
-                let cure = match &options.sheet {
-                    Some(name) => format!("none is a list called \"{name}\""),
-                    None => format!("none is a list of operations such as [{EXAMPLE}]"),
-                };
-                Err(Fatal::at(
-                    Place::Line(start.line),
-                    format!("the object's fields are {}, and {cure}", all_names()),
-                ))
-            }
-        }
-    }
-
-    /// How much the object that is `member`, or that opens it, looks like an operation.
-    fn first_row_score(&mut self, member: &Member) -> Result<usize, Fatal> {
-        self.scanner.go_to(member.value)?;
-        self.scanner.eat(b'[')?;
-        let names: Vec<_> =
-            self.members()?.unwrap_or_default().into_iter().map(|member| member.name).collect();
-        Ok(layout::recognised(&names, self.collector.options))
-    }
-
-    fn keyed_rows(&mut self, members: &[Member]) -> Result<(), Fatal> {
-        members.iter().zip(1..).try_for_each(|(member, item)| {
-            self.scanner.go_to(member.value)?;
-            self.row(Place::Item { line: member.value.line, item }, false).map(drop)
-        })
+        let cure = match &options.sheet {
+            Some(name) => format!("none is a list called \"{name}\""),
+            None => format!("none is a list of operations such as [{EXAMPLE}]"),
+        };
+        let cause = format!("the object's fields are {}, and {cure}", layout::listed(&object.names));
+        Err(Fatal::at(Place::Line(self.line(json)), cause))
     }
 
     /// Reads what pandas writes by default: a list, or an object keyed by row, for each field.
-    fn columns(&mut self, columns: &[&Member]) -> Result<(), Fatal> {
-        let names: Vec<_> = columns.iter().map(|column| &column.name).collect();
-        let layout = Layout::new(&names, self.collector.options)?;
+    fn columns(&mut self, columns: &[(&str, &str)]) -> Result<(), Fatal> {
+        let layout = Layout::new(&names(columns), self.collector.options)?;
         self.collector.adopt(&layout);
-        let mut texts = Vec::new();
-        for column in columns {
-            self.scanner.go_to(column.value)?;
-            texts.push(self.scanner.whole_value()?);
-        }
         let mut parsed = Vec::new();
-        for (column, text) in columns.iter().zip(&texts) {
-            let members = match column.opening[0] {
-                Some(b'{') => serde_json::from_slice::<Members>(text),
-                _ => serde_json::from_slice::<Vec<_>>(text).map(|values| Members {
-                    names: Vec::new(),
-                    cells: values.into_iter().map(Cell::from_json).collect(),
-                }),
-            };
-            parsed.push(
-                members.map_err(|cause| Fatal::at(Place::Line(column.value.line), broken(&cause, text)))?,
-            );
+        for (_, json) in columns {
+            let list = serde_json::from_str::<Vec<_>>(json).ok();
+            let list = list.map(|values| Members {
+                names: Vec::new(),
+                cells: values.into_iter().map(Cell::from_json).collect(),
+            });
+            parsed.push(list.unwrap_or_else(|| serde_json::from_str(json).unwrap_or_default()));
         }
         let (keys, count): (&[Cow<str>], _) = (&parsed[0].names, parsed[0].cells.len());
         if let Some(odd) =
@@ -224,59 +197,49 @@ impl Reader<'_, '_> {
         })
     }
 
-    fn list(&mut self) -> Result<(), Fatal> {
-        let start = self.scanner.mark();
-        self.scanner.eat(b'[')?;
+    /// Reads the list that `json` starts with, and returns what follows it.
+    fn list<'t>(&mut self, json: &'t str) -> Result<&'t str, Fatal> {
+        self.rows(&json[1..], true)?.strip_prefix(']').ok_or_else(|| {
+            let cause =
+                "the list that starts here is never closed, so the file may be cut short; restore its end";
+            Fatal::at(Place::Line(self.line(json)), cause)
+        })
+    }
+
+    /// Reads objects up to a list's closing bracket or the end of the text, and returns what is left.
+    fn rows<'t>(&mut self, mut rest: &'t str, in_list: bool) -> Result<&'t str, Fatal> {
         for item in 1.. {
-            while self.scanner.eat(b',')? {}
-            if self.scanner.eat(b']')? {
-                return Ok(());
-            }
-            if self.scanner.peek()?.is_none() {
+            rest = rest.trim_start_matches(|c: char| c.is_whitespace() || c == ',');
+            if rest.is_empty() || (in_list && rest.starts_with(']')) {
                 break;
             }
-            self.row(Place::Item { line: self.scanner.mark().line, item }, false)?;
+            let length = match Deserializer::from_str(rest).into_iter::<&RawValue>().next() {
+                Some(Err(cause)) => broken_length(rest, &cause),
+                value => value.and_then(Result::ok).map_or(rest.len(), |value| value.get().len()),
+            };
+            self.row(&rest[..length], in_list.then_some(item))?;
+            rest = &rest[length..];
         }
-        let cause =
-            "the list that starts here is never closed, so the file may be cut short; restore its end";
-        Err(Fatal::at(Place::Line(start.line), cause))
+        Ok(rest)
     }
 
-    /// Reads objects to the end of the file.
-    fn sequence(&mut self, one_line: bool) -> Result<(), Fatal> {
-        while self.scanner.peek()?.is_some() {
-            let line = self.scanner.mark().line;
-            if !self.row(Place::Line(line), one_line)? && one_line {
-                self.scanner.skip_line()?;
-            }
-            self.scanner.eat(b',')?;
+    /// Reads `json` as an operation. `item` is its number in a list.
+    fn row(&mut self, json: &str, item: Option<u32>) -> Result<(), Fatal> {
+        let line = self.line(json);
+        let place = |line| item.map_or(Place::Line(line), |item| Place::Item { line, item });
+        if json.len() > limits::ROW_BYTES {
+            return Err(Fatal::at(Place::Line(line), limits::ROW_TOO_LARGE));
         }
-        Ok(())
-    }
-
-    fn next_value(&mut self, one_line: bool) -> Result<(), Fatal> {
-        self.buffer.clear();
-        self.scanner.value(Some(&mut self.buffer), one_line)
-    }
-
-    /// Reads the next value as an operation, and says whether it was an object at all.
-    fn row(&mut self, place: Place, one_line: bool) -> Result<bool, Fatal> {
-        self.next_value(one_line)?;
-        if let Some(open) =
-            self.buffer.strip_suffix(b"}").map(<[u8]>::trim_ascii_end).filter(|open| open.ends_with(b","))
-        {
-            self.buffer.remove(open.len() - 1);
-        }
-        let Members { names, cells } = match serde_json::from_slice(&self.buffer) {
+        let json = json.trim_end_matches(|c: char| c.is_whitespace() || c == ',');
+        let Members { names, cells } = match serde_json::from_str(json) {
             Ok(members) => members,
             Err(cause) => {
-                let place = place.lines_later(cause.line().saturating_sub(1) as u32);
-                self.collector.problem(place, broken(&cause, &self.buffer))?;
-                return Ok(false);
+                let place = place(line + cause.line().saturating_sub(1) as u32);
+                return self.collector.problem(place, broken(&cause, json.as_bytes()));
             }
         };
         if cells.iter().all(Cell::is_blank) {
-            return Ok(true);
+            return Ok(());
         }
         let layout = match self.last.take().filter(|layout| layout.names == names) {
             Some(layout) => Ok(layout),
@@ -285,11 +248,21 @@ impl Reader<'_, '_> {
             }
         };
         match layout {
-            Ok(layout) => self.collector.row(place, self.last.insert(layout), &cells)?,
-            Err(cause) => self.collector.problem(place, cause)?,
+            Ok(layout) => self.collector.row(place(line), self.last.insert(layout), &cells),
+            Err(cause) => self.collector.problem(place(line), cause),
         }
-        Ok(true)
     }
+}
+
+/// The length of the broken value at the start of `json`, which is taken to reach to the next row or
+/// the end of its list. Going on from there finds the file's other problems in the same pass.
+fn broken_length(json: &str, cause: &serde_json::Error) -> usize {
+    static NEXT: LazyLock<Regex> = LazyLock::new(|| regex(r"[,\n]\s*(\{|\]\s*\z)|\}\s*(\]\s*\z)"));
+    let before: usize = json.split_inclusive('\n').take(cause.line().saturating_sub(1)).map(str::len).sum();
+    let fault = json.floor_char_boundary((before + cause.column()).saturating_sub(1));
+    let from = json.ceil_char_boundary(json[..fault].trim_end().len().max(1));
+    let next = NEXT.captures_at(json, from).and_then(|found| found.get(1).or(found.get(2)));
+    next.map_or(json.len(), |next| next.start())
 }
 
 const EXAMPLE: &str = r#"{"operation": "What is 2 + 2?", "result": 4}"#;

@@ -11,7 +11,6 @@ pub(crate) const OPERATIONS: usize = 5_000_000;
 /// Of one operation with all its fields.
 pub(super) const ROW_BYTES: usize = 4 << 20;
 pub(super) const FIELDS: usize = 1000;
-pub(super) const NESTING: usize = 64;
 /// Reading and printing a number takes time that grows faster than its length, so the digits of
 /// the results longer than [`LONG_RESULT`] have a limit in all.
 pub(super) const LONG_DIGITS: u64 = 10_000_000;

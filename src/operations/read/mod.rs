@@ -3,63 +3,32 @@
 
 mod cell;
 mod collector;
+mod decimal_mark;
 mod delimited;
 mod fields;
+mod header;
 mod input;
 mod json;
 mod layout;
 pub(super) mod limits;
-mod marks;
+mod options;
 mod parquet;
 mod result;
-mod scanner;
-mod table;
 mod workbook;
 
+use std::fs::{self, File};
 use std::path::Path;
 
 pub(crate) use self::cell::{Cell, Members};
-use self::collector::{Collector, Fatal};
-use self::input::Content;
+use self::collector::{Collector, Fatal, Loaded};
 pub(crate) use self::input::Input;
-use self::result::DecimalMark;
+pub(crate) use self::options::ReadOptions;
 use super::Operation;
 use crate::error::Result;
 use crate::panics::contained;
 
 /// The text of `operations/starter.json`.
 pub(crate) const STARTER: &str = include_str!("../../../operations/starter.json");
-
-/// How to read an operations file where its content does not say.
-#[derive(Debug, Clone, Default, clap::Args)]
-pub(crate) struct ReadOptions {
-    /// The field or column that holds the question, if it has an unusual name
-    #[arg(long, value_name = "NAME", help_heading = HEADING)]
-    pub(crate) question_field: Option<String>,
-    /// The field or column that holds the correct result, if it has an unusual name
-    #[arg(long, value_name = "NAME", help_heading = HEADING)]
-    pub(crate) result_field: Option<String>,
-    /// Keep "Q: … A:" and "Question: … Answer:" around questions
-    #[arg(long, help_heading = HEADING)]
-    pub(crate) keep_wrappers: bool,
-    /// What starts the decimals in results, which settles what 1,234 means
-    #[arg(long, value_name = "MARK", help_heading = HEADING)]
-    pub(crate) decimal_mark: Option<DecimalMark>,
-    /// The sheet of a workbook, or the list in a JSON object, if there are several
-    #[arg(long, value_name = "NAME", help_heading = HEADING)]
-    pub(crate) sheet: Option<String>,
-}
-
-const HEADING: &str = "Reading operations";
-
-/// What a file held.
-#[derive(Debug)]
-pub(crate) struct Read {
-    /// At least one, each with an id of its own.
-    pub(crate) operations: Vec<Operation>,
-    /// What was left out or chosen on the way.
-    pub(crate) warnings: Vec<String>,
-}
 
 /// Reads an operations file: JSON, JSONL, CSV, TSV, xlsx or Parquet, told apart by content.
 /// The path `-` is standard input.
@@ -80,34 +49,45 @@ pub fn read_operations(path: impl AsRef<Path>) -> Result<Vec<Operation>> {
 }
 
 /// [`read_operations`] with options and warnings.
-pub(crate) fn read(path: &Path, options: &ReadOptions) -> Result<Read> {
+pub(crate) fn read(path: &Path, options: &ReadOptions) -> Result<Loaded> {
     Input::open(path)?.read(options)
 }
 
 /// The operations that come with the binary.
 pub(crate) fn starter() -> Result<Vec<Operation>> {
-    Ok(Input::embedded("starter.json", STARTER).read(&ReadOptions::default())?.operations)
+    let options = ReadOptions::default();
+    let mut collector = Collector::new("starter.json", &options);
+    let outcome = json::read(STARTER, &mut collector);
+    Ok(collector.finish(outcome)?.operations)
 }
 
 impl Input {
     /// Reads the input as an operations file.
-    pub(crate) fn read(self, options: &ReadOptions) -> Result<Read> {
-        let mut collector = Collector::new(self.name(), options);
-        let outcome = self.read_rows(&mut collector);
-        collector.finish(outcome)
+    pub(crate) fn read(&self, options: &ReadOptions) -> Result<Loaded> {
+        let mut collector = Collector::new(&self.name, options);
+        let outcome = contained(|| self.read_rows(&mut collector));
+        collector
+            .finish(outcome.unwrap_or_else(|| Err("the file is damaged; save or download it again".into())))
     }
 
-    fn read_rows(mut self, collector: &mut Collector) -> std::result::Result<(), Fatal> {
-        let read_binary = match self.content()? {
-            Content::Workbook => workbook::read,
-            Content::Parquet => parquet::read,
-            Content::Text => {
-                let mut text = self.into_text(collector)?;
-                let read_text = if json::is_json(&mut text)? { json::read } else { delimited::read };
-                return read_text(text, collector);
+    fn read_rows(&self, collector: &mut Collector) -> std::result::Result<(), Fatal> {
+        if self.path.metadata()?.len() > limits::FILE_BYTES {
+            return Err(limits::FILE_TOO_LARGE.into());
+        }
+        match self.head(4)?[..] {
+            [b'P', b'K', 3, 4] => workbook::read(File::open(&self.path)?, collector),
+            [b'P', b'A', b'R', b'1'] => parquet::read(File::open(&self.path)?, collector),
+            [0xd0, 0xcf, 0x11, 0xe0] => {
+                Err("this is an old Excel file, or one with a password; save it as plain xlsx or as CSV"
+                    .into())
             }
-        };
-        contained(|| read_binary(self.bytes, collector))
-            .unwrap_or_else(|| Err("the file is damaged; save or download it again".into()))
+            [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd] | [0xfd, b'7', b'z', b'X'] => {
+                Err("the file is compressed; unpack it first, or pipe it in as `-`".into())
+            }
+            _ => match input::decode(fs::read(&self.path)?, collector)? {
+                text if json::is_json(&text) => json::read(&text, collector),
+                text => delimited::read(text.as_bytes(), collector),
+            },
+        }
     }
 }

@@ -1,18 +1,16 @@
 //! Parquet, with whichever types pandas, polars or `datasets` gave the columns.
 
 use std::fmt::Display;
-use std::io::Read;
+use std::fs::File;
 
 use arrow::array::{Array, AsArray};
 use arrow::datatypes::{DataType, Float64Type};
 use arrow::util::display::array_value_to_string;
-use bytes::Bytes;
 use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use parquet::file::metadata::ParquetMetaData;
 
 use super::cell::{Cell, DATE};
 use super::collector::{Collector, Fatal, Place};
-use super::input::Source;
 use super::layout::Layout;
 use super::limits;
 use crate::operations::Tags;
@@ -24,13 +22,10 @@ fn damaged(cause: impl Display) -> Fatal {
     format!("it cannot be read as Parquet ({cause}); write or download it again").into()
 }
 
-pub(super) fn read(mut source: Box<dyn Source>, collector: &mut Collector) -> Result<(), Fatal> {
-    let mut bytes = Vec::new();
-    source.read_to_end(&mut bytes)?;
+pub(super) fn read(file: File, collector: &mut Collector) -> Result<(), Fatal> {
     // Without the writer's own Arrow types, every kind of string arrives as the plain one.
     let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
-    let file = ParquetRecordBatchReaderBuilder::try_new_with_options(Bytes::from(bytes), options)
-        .map_err(damaged)?;
+    let file = ParquetRecordBatchReaderBuilder::try_new_with_options(file, options).map_err(damaged)?;
     check_size(file.metadata())?;
     let names: Vec<_> = file.schema().fields().iter().map(|field| field.name()).collect();
     let layout = Layout::new(&names, collector.options)?;

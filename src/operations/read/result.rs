@@ -5,16 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::cell::DATE;
+use crate::number::lexer::{DecimalMark, Grouping, Literal, digit_run};
 use crate::number::{MAX_DIGITS, Number};
-
-/// What starts a number's decimals. The other mark may then separate thousands.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub(crate) enum DecimalMark {
-    /// 1,234.5
-    Point,
-    /// 1.234,5
-    Comma,
-}
 
 /// A result as a file wrote it.
 #[derive(Debug, Clone, PartialEq)]
@@ -24,14 +16,13 @@ pub(super) struct Written {
 }
 
 impl Written {
-    /// Reads a number without separators.
+    /// Reads a number without separators, as a program writes it.
     pub(super) fn plain(text: &str) -> Option<Self> {
-        let value = Number::parse(text)?;
-        let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
-        let decimals = mantissa.split_once('.').map_or(0, |(_, decimals)| decimals.len() as i64);
-        let places =
-            exponent.parse::<i64>().ok().and_then(|exponent| u32::try_from(decimals - exponent).ok());
-        Some(Self { value, places: places.filter(|_| !text.contains('/')).unwrap_or(0) })
+        let literal = Literal::decimal(text.trim_start_matches(['-', '+']), Grouping::Typeset);
+        Some(Self {
+            value: Number::parse(text)?,
+            places: literal.map_or(0, |(literal, _)| literal.decimals()),
+        })
     }
 }
 
@@ -122,30 +113,22 @@ fn with_mark(text: &str, mark: DecimalMark) -> Option<Written> {
     Some(Written { value, places: 0 })
 }
 
+/// `text` as one unsigned number.
 fn decimal(text: &str, mark: DecimalMark) -> Option<Written> {
-    let (point, separator) = if mark == DecimalMark::Point { ('.', ',') } else { (',', '.') };
-    let (mantissa, exponent) = text.split_at(text.find(['e', 'E']).unwrap_or(text.len()));
-    let (whole, decimals) = mantissa.split_once(point).unwrap_or((mantissa, ""));
-    let is_digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
-    if !is_digits(decimals) {
-        return None;
+    let point = if mark == DecimalMark::Point { '.' } else { ',' };
+    if mark == DecimalMark::Point
+        && !text.starts_with(['-', '+'])
+        && !text.contains('/')
+        && let Some(plain) = Written::plain(text)
+    {
+        return Some(plain);
     }
-    if is_digits(whole) {
-        return Written::plain(&format!("{whole}.{decimals}{exponent}"));
-    }
-    let separator = [separator, ' ', '\'', '_'].into_iter().find(|&c| whole.contains(c))?;
-    let groups: Vec<_> = whole.split(separator).collect();
-    let [first, middle @ .., last] = &groups[..] else { return None };
-    let all_of = |length| middle.iter().all(|group| group.len() == length);
-    // India groups all but the last three digits in twos: 12,34,567.
-    let grouped = (first.len() <= 3 && all_of(3)) || (first.len() <= 2 && all_of(2) && separator == ',');
-    let starts_well = !first.is_empty() && !first.starts_with('0');
-    let valid = grouped
-        && starts_well
-        && last.len() == 3
-        && exponent.is_empty()
-        && groups.iter().all(|group| is_digits(group));
-    valid.then(|| Written::plain(&format!("{}.{decimals}", groups.concat()))).flatten()
+    let (literal, rest) = Literal::with_mark(text, Grouping::Spaces, mark)?;
+    let whole = literal.written().0;
+    // Nobody groups thousands before an exponent, so `1.234e5` has one reading.
+    let is_odd = text.contains(['e', 'E']) && digit_run(whole) < whole.len();
+    let ends = rest.is_empty() || (literal.is_whole() && rest.strip_prefix(point) == Some(""));
+    (ends && !is_odd).then_some(Written { value: literal.value()?, places: literal.decimals() })
 }
 
 /// Whether `text` is a date or a time as spreadsheets write them, in Western European languages.

@@ -1,37 +1,37 @@
 //! xlsx. Cells are read as a stream, so a sheet costs what it holds and not what it spans.
 
 use std::fmt::Display;
-use std::io::{self, BufReader, Read};
+use std::fs::File;
+use std::io::{self, BufReader, Read, Seek};
 use std::ops::ControlFlow;
 
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
 
 use super::cell::{Cell, DATE};
 use super::collector::{Collector, Fatal, Place};
-use super::input::Source;
-use super::marks::Habit;
-use super::table::{NoHeader, TOP_ROWS, Table};
+use super::decimal_mark::Expectation;
+use super::header::{Header, NoHeader, TOP_ROWS};
 use super::{layout, limits};
 
-type Workbook = Xlsx<BufReader<Box<dyn Source>>>;
+type Workbook = Xlsx<BufReader<File>>;
 
 fn damaged(cause: impl Display) -> Fatal {
     format!("it cannot be read as an xlsx workbook ({cause}); save it again as xlsx or CSV").into()
 }
 
-pub(super) fn read(mut bytes: Box<dyn Source>, collector: &mut Collector) -> Result<(), Fatal> {
+pub(super) fn read(mut bytes: File, collector: &mut Collector) -> Result<(), Fatal> {
     check_unpacked_size(&mut bytes)?;
     let mut workbook = Xlsx::new(BufReader::new(bytes)).map_err(damaged)?;
-    let Some((sheet, table)) = choose_sheet(&mut workbook, collector)? else { return Ok(()) };
-    collector.adopt(&table.layout);
-    collector.marks.habit = Habit::LikelyPoint;
-    each_row(&mut workbook, &sheet, table.layout.names.len(), |place, cells| {
-        table.row(place, cells, collector).map(ControlFlow::Continue)
+    let Some((sheet, header)) = choose_sheet(&mut workbook, collector)? else { return Ok(()) };
+    collector.adopt(&header.layout);
+    collector.mark_resolver.expectation = Expectation::LikelyPoint;
+    each_row(&mut workbook, &sheet, header.layout.names.len(), |place, cells| {
+        header.row(place, cells, collector).map(ControlFlow::Continue)
     })
 }
 
 /// Refuses an archive that unpacks to far more than it weighs, whatever sizes it declares.
-fn check_unpacked_size(bytes: &mut Box<dyn Source>) -> Result<(), Fatal> {
+fn check_unpacked_size(bytes: &mut File) -> Result<(), Fatal> {
     let packed = bytes.seek(io::SeekFrom::End(0))?;
     let mut left = (packed * limits::PACKING).clamp(limits::ALWAYS_UNPACKED, limits::FILE_BYTES);
     let mut archive = zip::ZipArchive::new(BufReader::new(bytes)).map_err(damaged)?;
@@ -52,7 +52,7 @@ fn check_unpacked_size(bytes: &mut Box<dyn Source>) -> Result<(), Fatal> {
 fn choose_sheet(
     workbook: &mut Workbook,
     collector: &mut Collector,
-) -> Result<Option<(String, Table)>, Fatal> {
+) -> Result<Option<(String, Header)>, Fatal> {
     let options = collector.options;
     let sheets = workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
     let wanted = sheets.filter(|sheet| match &options.sheet {
@@ -74,8 +74,8 @@ fn choose_sheet(
             top.push((place, cells.iter().map(|cell| cell.spelled().chars().take(200).collect()).collect()));
             Ok(if top.len() < TOP_ROWS { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
         })?;
-        match Table::find(&top, options) {
-            Some(Ok(table)) => found.push((name, table)),
+        match Header::find(&top, options) {
+            Some(Ok(header)) => found.push((name, header)),
             Some(Err(miss)) if nearest.as_ref().is_none_or(|best| miss.nearness > best.nearness) => {
                 nearest = Some(miss)
             }
@@ -83,8 +83,8 @@ fn choose_sheet(
         }
     }
     // Two columns of labels and figures, as a cover sheet has, pass for a table without a header.
-    if found.iter().any(|(_, table)| table.has_header()) {
-        found.retain(|(_, table)| table.has_header());
+    if found.iter().any(|(_, header)| header.is_written()) {
+        found.retain(|(_, header)| header.is_written());
     }
     if found.len() > 1 {
         let names: Vec<_> = found.iter().map(|(name, _)| name).collect();

@@ -142,7 +142,7 @@ impl Drawing<'_> {
                     MARGIN,
                     y + height + 30.0 + LINE * at as f64,
                     Font::new(12.0, MUTED),
-                    &wording::rule(*rule),
+                    rule.name(),
                 );
             }
             self.canvas.text(MARGIN, y + height + 12.0, TICK, "units");
@@ -332,7 +332,7 @@ impl Drawing<'_> {
         let rules = &self.chart.bands[0].accuracies;
         let explained = rules.iter().map(|(rule, _)| {
             let shading = if *rule == self.chart.rule && rules.len() > 1 { " (the colours)" } else { "" };
-            format!("{} rule{shading}: {}", wording::rule(*rule), wording::rule_meaning(*rule))
+            format!("{} rule{shading}: {}", rule.name(), rule.meaning())
         });
         let (explained, font) = (explained.collect::<Vec<_>>(), Font::new(12.0, MUTED));
         let beside = explained.iter().all(|line| x + font.width(line) <= width - MARGIN);

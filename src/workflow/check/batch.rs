@@ -21,8 +21,8 @@ pub(super) struct Log<'a> {
     pub(super) line: u64,
     problems: Findings,
     warnings: Vec<String>,
-    /// Each kind of liberty with its first message, and how often it was taken.
-    liberties: Vec<(&'static str, String, u64)>,
+    /// Each kind of deviation with its first message, and how often it was taken.
+    deviations: Vec<(&'static str, String, u64)>,
 }
 
 impl Log<'_> {
@@ -46,22 +46,22 @@ impl Log<'_> {
 
     /// What llmcalc never writes and other programs may: a problem in our batches, and in theirs
     /// one warning for each `kind`.
-    pub(super) fn liberty(&mut self, kind: &'static str, message: impl FnOnce() -> String) {
+    pub(super) fn deviation(&mut self, kind: &'static str, message: impl FnOnce() -> String) {
         if self.ours {
             self.problem(message);
-        } else if let Some((.., count)) = self.liberties.iter_mut().find(|(known, ..)| *known == kind) {
+        } else if let Some((.., count)) = self.deviations.iter_mut().find(|(known, ..)| *known == kind) {
             *count += 1;
         } else {
-            self.liberties.push((kind, format!("{}: {}", self.place(), message()), 1));
+            self.deviations.push((kind, format!("{}: {}", self.place(), message()), 1));
         }
     }
 
     fn finish(mut self, records: u64) -> Checked {
-        let liberties = self.liberties.into_iter().map(|(_, first, count)| match count {
+        let deviations = self.deviations.into_iter().map(|(_, first, count)| match count {
             1 => first,
             _ => format!("{first} (and {} more like it)", count - 1),
         });
-        self.warnings.splice(..0, liberties);
+        self.warnings.splice(..0, deviations);
         let (content, problems) =
             (Content::Batch { records, has_side_files: self.ours }, self.problems.into_messages("problems"));
         Checked { name: self.name.into(), content, problems, warnings: self.warnings }
@@ -77,7 +77,7 @@ pub(super) fn check(source: &Source, name: &str) -> Result<Checked> {
         line: 0,
         problems: Findings::default(),
         warnings: Vec::new(),
-        liberties: Vec::new(),
+        deviations: Vec::new(),
     };
     let mut side = source.side.as_ref().map(|batch| Side::open(batch, &mut log)).transpose()?.flatten();
     let (mut keys, mut batch_id) = (HashMap::new(), None);
@@ -87,7 +87,7 @@ pub(super) fn check(source: &Source, name: &str) -> Result<Checked> {
         if let Some(side) = &mut side {
             side.check_record(record, log);
         } else if *batch_id.get_or_insert_with(|| record.batch_id.clone()) != record.batch_id {
-            log.liberty("batch id", || {
+            log.deviation("batch id", || {
                 format!("\"batch_id\" is \"{}\", unlike the first record's", excerpt(&record.batch_id, 40))
             });
         }
@@ -137,6 +137,6 @@ fn check_key(record: &Record, keys: &mut HashMap<u64, (u64, u64)>, log: &mut Log
             format!("\"experiment_id\" {id} is a duplicate of the record on {unit} {first}; remove one")
         });
     } else {
-        log.liberty("restarted ids", || format!("\"experiment_id\" {id} is used on {unit} {first} too"));
+        log.deviation("restarted ids", || format!("\"experiment_id\" {id} is used on {unit} {first} too"));
     }
 }

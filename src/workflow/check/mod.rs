@@ -93,7 +93,7 @@ fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
     }
     if !files
         .iter()
-        .any(|path| has_manifest(path) || Input::open(path).is_ok_and(|mut input| is_batch(path, &mut input)))
+        .any(|path| has_manifest(path) || Input::open(path).is_ok_and(|input| is_batch(path, &input)))
     {
         files.extend(with_extension(folder, &["json", "ndjson", "csv", "tsv", "xlsx"])?);
     }
@@ -120,7 +120,7 @@ fn manifest_path(path: &Path) -> Option<PathBuf> {
 }
 
 /// Whether the content is records, even damaged ones.
-fn is_batch(path: &Path, input: &mut Input) -> bool {
+fn is_batch(path: &Path, input: &Input) -> bool {
     let head = input.head(1 << 16).unwrap_or_default();
     if head.starts_with(b"PAR1") {
         return path.is_file() && dataset::is_batch_parquet(path);
@@ -143,9 +143,9 @@ fn check_file(path: &Path, options: &ReadOptions, several: bool) -> Result<Check
     if has_manifest(path) && !fields_named {
         return as_batch(path, &path.display().to_string());
     }
-    let mut input = Input::open(path)?;
-    let name = input.name().to_owned();
-    if fields_named || !is_batch(path, &mut input) {
+    let input = Input::open(path)?;
+    let name = input.name.clone();
+    if fields_named || !is_batch(path, &input) {
         let mut read = input.read(options)?;
         let found = warnings(&read.operations).into_iter();
         read.warnings
@@ -153,14 +153,9 @@ fn check_file(path: &Path, options: &ReadOptions, several: bool) -> Result<Check
         let content = Content::Operations(read.operations);
         return Ok(Checked { name, content, problems: Vec::new(), warnings: read.warnings });
     }
-    if path.is_file() {
-        let mut checked = as_batch(path, &name)?;
-        if let Some(lost) = manifest_path(path).filter(|manifest| manifest.parent().is_some_and(Path::is_dir))
-        {
-            checked.problems.push(format!("{}: it is missing; restore it from a copy", lost.display()));
-        }
-        return Ok(checked);
+    let mut checked = as_batch(&input.path, &name)?;
+    if let Some(lost) = manifest_path(path).filter(|manifest| manifest.parent().is_some_and(Path::is_dir)) {
+        checked.problems.push(format!("{}: it is missing; restore it from a copy", lost.display()));
     }
-    let copy = tempfile::NamedTempFile::new().and_then(|mut copy| input.copy_to(&mut copy).map(|()| copy));
-    as_batch(copy.map_err(|cause| Error::writing(&std::env::temp_dir(), cause))?.path(), &name)
+    Ok(checked)
 }

@@ -54,7 +54,7 @@ fn check_names(members: &Members, log: &mut Log) -> bool {
     if !extra.is_empty() {
         log.problem(|| format!("unknown: {}; a record has its 28 fields and no other", listed(&extra)));
     } else if found.len() == FIELDS.len() && missing.is_empty() {
-        log.liberty("order", || "the fields are not in the usual order".into());
+        log.deviation("order", || "the fields are not in the usual order".into());
     }
     missing.is_empty()
 }
@@ -82,10 +82,10 @@ fn check_spellings(members: &Members, log: &mut Log) {
     for (name, cell) in members.names.iter().zip(&members.cells) {
         match cell {
             Cell::Text(_) if name.ends_with("_result") || name == "difference" => {
-                log.liberty("quoted", || format!("\"{name}\" is a string, where the schema has a number"));
+                log.deviation("quoted", || format!("\"{name}\" is a string, where the schema has a number"));
             }
             Cell::Exact(digits) if is_huge_integer(digits) => {
-                log.liberty("huge", || {
+                log.deviation("huge", || {
                     format!("\"{name}\" is a bare integer beyond 2^53, which some loaders refuse")
                 });
             }
@@ -114,7 +114,7 @@ pub(super) fn check_values(record: &Record, log: &mut Log) {
     if experiment_number(&record.experiment_id)
         .is_none_or(|number| experiment_id(number) != record.experiment_id)
     {
-        log.liberty("id", || {
+        log.deviation("id", || {
             format!(
                 "\"experiment_id\" is \"{}\", not of the form arith_000001",
                 excerpt(&record.experiment_id, 40)
@@ -122,7 +122,7 @@ pub(super) fn check_values(record: &Record, log: &mut Log) {
         });
     }
     if DateTime::parse_from_rfc3339(&record.timestamp).is_err() {
-        log.liberty("time", || {
+        log.deviation("time", || {
             format!(
                 "\"timestamp\" is \"{}\", not of the form 2026-06-26T12:00:00Z",
                 excerpt(&record.timestamp, 40)
@@ -184,6 +184,6 @@ fn report_difference<T: Display>(
     if !noise {
         log.problem(message);
     } else if !log.is_parquet {
-        log.liberty("noise", || format!("{}: that is float noise", message()));
+        log.deviation("noise", || format!("{}: that is float noise", message()));
     }
 }

@@ -7,7 +7,7 @@ use llama_cpp_2::model::LlamaModel;
 use llama_cpp_sys_2 as sys;
 
 use super::take_error;
-use crate::model::embedded::schedule::{Decoder, Entry, Refusal, SPARE_PLACES};
+use crate::model::embedded::schedule::{Decoder, Entry, Refusal, SPARE_SLOTS};
 use crate::model::embedded::sizes::{Sizes, is_recurrent};
 use crate::model::embedded::threads::Threads;
 
@@ -30,7 +30,7 @@ pub(in crate::model::embedded) fn generates_text(model: &LlamaModel) -> bool {
 }
 
 /// Every unsafe call on it relies on this: `context` is alive until the drop, as is the model that
-/// it borrows, and the pointer keeps it on one thread. llama.cpp checks places, positions, tokens
+/// it borrows, and the pointer keeps it on one thread. llama.cpp checks slots, positions, tokens
 /// and rows itself, and they fit its 32 bits because the context's sizes do.
 pub(in crate::model::embedded) struct Context<'a> {
     context: NonNull<sys::llama_context>,
@@ -46,16 +46,16 @@ impl<'a> Context<'a> {
         sizes: Sizes,
         threads: Threads,
     ) -> Result<Self, String> {
-        let places = sizes.concurrency + SPARE_PLACES;
+        let slots = sizes.concurrency + SPARE_SLOTS;
         // llama.cpp wants a batch to hold a token of every sequence.
-        let batch_tokens = sizes.step_tokens.max(places);
+        let batch_tokens = sizes.step_tokens.max(slots);
         // SAFETY: the model is alive and has no other context, and the parameters hold no pointer of ours.
         let context = unsafe {
             let parameters = sys::llama_context_params {
                 n_ctx: sizes.cache_tokens.max(batch_tokens) as u32,
                 n_batch: batch_tokens as u32,
                 n_ubatch: batch_tokens as u32,
-                n_seq_max: places as u32,
+                n_seq_max: slots as u32,
                 kv_unified: true,
                 swa_full: true,
                 no_perf: true,
@@ -93,17 +93,17 @@ impl Decoder for Context<'_> {
         let column = |field: fn(&Entry) -> i32| entries.iter().map(field).collect::<Vec<_>>();
         let mut tokens = column(|entry| entry.token.0);
         let mut positions = column(|entry| entry.position as i32);
-        let mut places = column(|entry| entry.place as i32);
-        let mut place_counts = column(|_| 1);
-        let mut place_lists: Vec<_> = places.iter_mut().map(ptr::from_mut).collect();
+        let mut slots = column(|entry| entry.slot as i32);
+        let mut slot_counts = column(|_| 1);
+        let mut slot_lists: Vec<_> = slots.iter_mut().map(ptr::from_mut).collect();
         let mut outputs: Vec<_> = entries.iter().map(|entry| i8::from(entry.predicts)).collect();
         let batch = sys::llama_batch {
             n_tokens: entries.len() as i32,
             token: tokens.as_mut_ptr(),
             embd: ptr::null_mut(),
             pos: positions.as_mut_ptr(),
-            n_seq_id: place_counts.as_mut_ptr(),
-            seq_id: place_lists.as_mut_ptr(),
+            n_seq_id: slot_counts.as_mut_ptr(),
+            seq_id: slot_lists.as_mut_ptr(),
             logits: outputs.as_mut_ptr(),
         };
         let threads = self.threads.count().into();
@@ -124,14 +124,14 @@ impl Decoder for Context<'_> {
         unsafe { sys::llama_memory_seq_cp(self.memory(), from as i32, to as i32, 0, length as i32) }
     }
 
-    fn cut(&mut self, place: usize, length: usize) {
+    fn cut(&mut self, slot: usize, length: usize) {
         // SAFETY: see the type. Only a partial cut can be refused, and `is_divisible` rules that out.
-        unsafe { sys::llama_memory_seq_rm(self.memory(), place as i32, length as i32, -1) };
+        unsafe { sys::llama_memory_seq_rm(self.memory(), slot as i32, length as i32, -1) };
     }
 
-    fn is_divisible(&self, place: usize) -> bool {
+    fn is_divisible(&self, slot: usize) -> bool {
         // SAFETY: see the type.
-        !self.is_recurrent && unsafe { sys::llama_memory_seq_pos_min(self.memory(), place as i32) } <= 0
+        !self.is_recurrent && unsafe { sys::llama_memory_seq_pos_min(self.memory(), slot as i32) } <= 0
     }
 }
 

@@ -1,16 +1,16 @@
 //! Which tokens to compute next: continuous batching over a tree of shared prefixes.
 //!
-//! Each sequence of the attention cache is a place. A job starts by borrowing the longest prefix
-//! that any place holds, which costs nothing, so together the places form a prefix tree. A place
-//! whose job has ended keeps its tokens until a newer job needs the place or the room.
+//! Each sequence of the KV cache is a slot. A job starts by borrowing the longest prefix
+//! that any slot holds, which costs nothing, so together the slots form a prefix tree. A slot
+//! whose job has ended keeps its tokens until a newer job needs the slot or the room.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use llama_cpp_2::token::LlamaToken as Token;
 
-/// Places beyond those of running jobs. They keep prefixes that are not in use at the moment.
-pub(super) const SPARE_PLACES: usize = 8;
+/// Slots beyond those of running jobs. They keep prefixes that are not in use at the moment.
+pub(super) const SPARE_SLOTS: usize = 8;
 /// How much of a reply stays cached, for a next turn that repeats it. More slows attention down.
 const KEPT_REPLY_TOKENS: usize = 48;
 
@@ -19,7 +19,7 @@ const KEPT_REPLY_TOKENS: usize = 48;
 pub(super) struct Entry {
     pub(super) token: Token,
     pub(super) position: usize,
-    pub(super) place: usize,
+    pub(super) slot: usize,
     /// Whether the next token is to be chosen after this one. Other tokens skip the output layer.
     pub(super) predicts: bool,
 }
@@ -32,16 +32,16 @@ pub(super) enum Refusal {
     Failed(String),
 }
 
-/// A model with its attention cache.
+/// A model with its KV cache.
 pub(super) trait Decoder {
     fn decode(&mut self, entries: &[Entry]) -> Result<(), Refusal>;
-    /// Gives the empty place `to` the first `length` tokens of `from`.
+    /// Gives the empty slot `to` the first `length` tokens of `from`.
     fn lend(&mut self, from: usize, to: usize, length: usize);
-    /// Drops what `place` holds after its first `length` tokens.
-    fn cut(&mut self, place: usize, length: usize);
-    /// Whether the tokens of `place` can be lent and cut. A recurrent model has no state for each
+    /// Drops what `slot` holds after its first `length` tokens.
+    fn cut(&mut self, slot: usize, length: usize);
+    /// Whether the tokens of `slot` can be lent and cut. A recurrent model has no state for each
     /// token, and one with a sliding window forgets the first tokens of a long sequence.
-    fn is_divisible(&self, place: usize) -> bool;
+    fn is_divisible(&self, slot: usize) -> bool;
 }
 
 /// A prompt, and the reply so far.
@@ -49,7 +49,7 @@ pub(super) struct Job<T> {
     pub(super) tokens: Vec<Token>,
     pub(super) prompt_length: usize,
     pub(super) task: T,
-    /// When it took its place, and how long it had held one before.
+    /// When it took its slot, and how long it had held one before.
     started: Instant,
     earlier: Duration,
 }
@@ -64,13 +64,13 @@ impl<T> Job<T> {
         &self.tokens[self.prompt_length..]
     }
 
-    /// How long it has held a place.
+    /// How long it has held a slot.
     pub(super) fn latency(&self) -> Duration {
         self.earlier + self.started.elapsed()
     }
 }
 
-struct Place<T> {
+struct Slot<T> {
     /// What the cache holds for it.
     held: Vec<Token>,
     job: Option<Job<T>>,
@@ -78,7 +78,7 @@ struct Place<T> {
     used: u64,
 }
 
-impl<T> Place<T> {
+impl<T> Slot<T> {
     /// How many tokens its job needs computed before the next one can be chosen.
     fn backlog(&self) -> usize {
         self.job.as_ref().map_or(0, |job| job.tokens.len() - self.held.len())
@@ -87,7 +87,7 @@ impl<T> Place<T> {
 
 pub(super) struct Scheduler<D, T> {
     decoder: D,
-    places: Vec<Place<T>>,
+    slots: Vec<Slot<T>>,
     waiting: VecDeque<Job<T>>,
     concurrency: usize,
     /// How many jobs may run now: fewer than `concurrency` after the cache has been full.
@@ -97,12 +97,12 @@ pub(super) struct Scheduler<D, T> {
 }
 
 impl<D: Decoder, T> Scheduler<D, T> {
-    /// `decoder` must have `concurrency + SPARE_PLACES` sequences, and take `step_tokens` at once.
+    /// `decoder` must have `concurrency + SPARE_SLOTS` sequences, and take `step_tokens` at once.
     pub(super) fn new(decoder: D, concurrency: usize, step_tokens: usize) -> Self {
-        let place = |_| Place { held: Vec::new(), job: None, used: 0 };
-        let places = (0..concurrency + SPARE_PLACES).map(place).collect();
+        let slot = |_| Slot { held: Vec::new(), job: None, used: 0 };
+        let slots = (0..concurrency + SPARE_SLOTS).map(slot).collect();
         let waiting = VecDeque::new();
-        Self { decoder, places, waiting, concurrency, allowed: concurrency, step_tokens, steps: 0 }
+        Self { decoder, slots, waiting, concurrency, allowed: concurrency, step_tokens, steps: 0 }
     }
 
     /// `job` must have a token, and must fit in the cache alone until it ends.
@@ -119,9 +119,9 @@ impl<D: Decoder, T> Scheduler<D, T> {
         let (gone, kept): (VecDeque<_>, _) = self.waiting.drain(..).partition(|job| unwanted(&job.task));
         self.waiting = kept;
         let mut gone = Vec::from(gone);
-        for place in 0..self.places.len() {
-            if self.places[place].job.as_ref().is_some_and(|job| unwanted(&job.task)) {
-                gone.extend(self.release(place));
+        for slot in 0..self.slots.len() {
+            if self.slots[slot].job.as_ref().is_some_and(|job| unwanted(&job.task)) {
+                gone.extend(self.release(slot));
             }
         }
         gone
@@ -145,32 +145,32 @@ impl<D: Decoder, T> Scheduler<D, T> {
         };
         let mut ended = Vec::new();
         for (row, entry) in entries.iter().enumerate() {
-            let place = &mut self.places[entry.place];
-            place.held.push(entry.token);
-            if entry.predicts && place.job.as_mut().is_some_and(|job| !next(&self.decoder, row, job)) {
-                ended.extend(self.release(entry.place));
+            let slot = &mut self.slots[entry.slot];
+            slot.held.push(entry.token);
+            if entry.predicts && slot.job.as_mut().is_some_and(|job| !next(&self.decoder, row, job)) {
+                ended.extend(self.release(entry.slot));
             }
         }
         Ok(ended)
     }
 
     fn running(&self) -> usize {
-        self.places.iter().filter(|place| place.job.is_some()).count()
+        self.slots.iter().filter(|slot| slot.job.is_some()).count()
     }
 
     /// Starts waiting jobs, in their order, while the step has room.
     fn admit(&mut self) {
-        let mut backlog: usize = self.places.iter().map(Place::backlog).sum();
+        let mut backlog: usize = self.slots.iter().map(Slot::backlog).sum();
         let mut passed = 0;
         while backlog < self.step_tokens && self.running() < self.allowed {
             let Some(job) = self.waiting.get(passed) else { break };
             // The last token is always computed, for its prediction.
             let wanted = &job.tokens[..job.tokens.len() - 1];
-            let lenders = || self.places.iter().enumerate().filter(|(at, _)| self.decoder.is_divisible(*at));
-            let offers = lenders().map(|(at, place)| (shared(wanted, &place.held), at));
+            let lenders = || self.slots.iter().enumerate().filter(|(at, _)| self.decoder.is_divisible(*at));
+            let offers = lenders().map(|(at, slot)| (shared(wanted, &slot.held), at));
             let (length, lender) = offers.max().unwrap_or_default();
             // A longer prefix that another job is about to compute is worth waiting a step for.
-            let mut others = lenders().filter_map(|(_, place)| place.job.as_ref());
+            let mut others = lenders().filter_map(|(_, slot)| slot.job.as_ref());
             if others.any(|other| shared(wanted, &other.tokens) > length) {
                 passed += 1;
                 continue;
@@ -180,25 +180,25 @@ impl<D: Decoder, T> Scheduler<D, T> {
             self.cut(at, if at == lender { length } else { 0 });
             if at != lender && length > 0 {
                 self.decoder.lend(lender, at, length);
-                self.places[lender].used = self.steps;
+                self.slots[lender].used = self.steps;
             }
             job.started = Instant::now();
-            self.places[at] = Place { held: job.tokens[..length].to_vec(), job: Some(job), used: self.steps };
-            backlog += self.places[at].backlog();
+            self.slots[at] = Slot { held: job.tokens[..length].to_vec(), job: Some(job), used: self.steps };
+            backlog += self.slots[at].backlog();
         }
     }
 
     /// A token for each job that is writing, and then as much of the prompts as the step takes.
     fn plan(&self) -> Vec<Entry> {
-        let running = self.places.iter().enumerate();
+        let running = self.slots.iter().enumerate();
         let mut running: Vec<_> =
-            running.filter_map(|(at, place)| Some((at, place, place.job.as_ref()?))).collect();
-        running.sort_by_key(|(_, place, job)| (place.backlog() > 1, job.started));
-        let entries = running.into_iter().flat_map(|(at, place, job)| {
-            (place.held.len()..job.tokens.len()).map(move |position| Entry {
+            running.filter_map(|(at, slot)| Some((at, slot, slot.job.as_ref()?))).collect();
+        running.sort_by_key(|(_, slot, job)| (slot.backlog() > 1, job.started));
+        let entries = running.into_iter().flat_map(|(at, slot, job)| {
+            (slot.held.len()..job.tokens.len()).map(move |position| Entry {
                 token: job.tokens[position],
                 position,
-                place: at,
+                slot: at,
                 predicts: position + 1 == job.tokens.len(),
             })
         });
@@ -208,15 +208,15 @@ impl<D: Decoder, T> Scheduler<D, T> {
     /// Frees part of a full cache: what an ended job left, or else all of the newest job, which
     /// goes back to the head of the queue and is computed again later.
     fn make_room(&mut self) -> Result<(), String> {
-        if let Some(at) = self.least_useful(|place| !place.held.is_empty()) {
+        if let Some(at) = self.least_useful(|slot| !slot.held.is_empty()) {
             self.cut(at, 0);
             return Ok(());
         }
-        let starts = self.places.iter().enumerate();
-        let newest = starts.filter_map(|(at, place)| Some((place.job.as_ref()?.started, at))).max();
+        let starts = self.slots.iter().enumerate();
+        let newest = starts.filter_map(|(at, slot)| Some((slot.job.as_ref()?.started, at))).max();
         let (_, at) = newest.filter(|_| self.running() > 1).ok_or("one call has filled the whole cache")?;
         self.cut(at, 0);
-        if let Some(mut job) = self.places[at].job.take() {
+        if let Some(mut job) = self.slots[at].job.take() {
             job.earlier = job.latency();
             self.waiting.push_front(job);
         }
@@ -224,31 +224,31 @@ impl<D: Decoder, T> Scheduler<D, T> {
         Ok(())
     }
 
-    /// Of the places without a job that `eligible` picks, the one whose loss costs least: it holds
-    /// few tokens that no other place holds, and has not been used for long.
-    fn least_useful(&self, eligible: impl Fn(&Place<T>) -> bool) -> Option<usize> {
-        let places = || self.places.iter().enumerate();
-        let worth = |(at, place): (usize, &Place<T>)| {
-            let others = places().filter(|(other, _)| *other != at);
-            let elsewhere = others.map(|(_, other)| shared(&place.held, &other.held)).max().unwrap_or(0);
-            ((place.held.len() - elsewhere) as f64 / (self.steps - place.used + 1) as f64, at)
+    /// Of the slots without a job that `eligible` picks, the one whose loss costs least: it holds
+    /// few tokens that no other slot holds, and has not been used for long.
+    fn least_useful(&self, eligible: impl Fn(&Slot<T>) -> bool) -> Option<usize> {
+        let slots = || self.slots.iter().enumerate();
+        let worth = |(at, slot): (usize, &Slot<T>)| {
+            let others = slots().filter(|(other, _)| *other != at);
+            let elsewhere = others.map(|(_, other)| shared(&slot.held, &other.held)).max().unwrap_or(0);
+            ((slot.held.len() - elsewhere) as f64 / (self.steps - slot.used + 1) as f64, at)
         };
-        let free = places().filter(|(_, place)| place.job.is_none() && eligible(place));
+        let free = slots().filter(|(_, slot)| slot.job.is_none() && eligible(slot));
         free.map(worth).min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, at)| at)
     }
 
     fn release(&mut self, at: usize) -> Option<Job<T>> {
-        let job = self.places[at].job.take()?;
+        let job = self.slots[at].job.take()?;
         self.cut(at, if self.decoder.is_divisible(at) { job.prompt_length + KEPT_REPLY_TOKENS } else { 0 });
-        self.places[at].used = self.steps;
+        self.slots[at].used = self.steps;
         self.allowed = self.concurrency.min(self.allowed + 1);
         Some(job)
     }
 
     fn cut(&mut self, at: usize, length: usize) {
-        if length < self.places[at].held.len() {
+        if length < self.slots[at].held.len() {
             self.decoder.cut(at, length);
-            self.places[at].held.truncate(length);
+            self.slots[at].held.truncate(length);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The scheduler against a stand-in model, whose next token depends on all that its place holds.
+//! The scheduler against a stand-in model, whose next token depends on all that its slot holds.
 
 use std::collections::HashSet;
 
@@ -6,10 +6,10 @@ use super::*;
 
 #[derive(Default)]
 struct Fake {
-    /// For each place its cells, as a number that a shared cell has everywhere and a token.
-    places: Vec<Vec<(usize, Token)>>,
+    /// For each slot its cells, as a number that a shared cell has everywhere and a token.
+    slots: Vec<Vec<(usize, Token)>>,
     capacity: usize,
-    /// Places longer than this cannot be lent or cut.
+    /// Slots longer than this cannot be lent or cut.
     window: usize,
     predictions: Vec<Option<Token>>,
     computed: usize,
@@ -23,41 +23,41 @@ fn predict(tokens: impl Iterator<Item = Token>) -> Token {
 impl Decoder for Fake {
     fn decode(&mut self, entries: &[Entry]) -> Result<(), Refusal> {
         assert!(!entries.is_empty());
-        let cells: HashSet<_> = self.places.iter().flatten().map(|(cell, _)| cell).collect();
+        let cells: HashSet<_> = self.slots.iter().flatten().map(|(cell, _)| cell).collect();
         if cells.len() + entries.len() > self.capacity {
             return Err(Refusal::Full);
         }
         self.predictions.clear();
         for entry in entries {
-            let place = &mut self.places[entry.place];
-            assert_eq!(entry.position, place.len());
-            place.push((self.computed, entry.token));
+            let slot = &mut self.slots[entry.slot];
+            assert_eq!(entry.position, slot.len());
+            slot.push((self.computed, entry.token));
             self.computed += 1;
-            self.predictions.push(entry.predicts.then(|| predict(place.iter().map(|(_, token)| *token))));
+            self.predictions.push(entry.predicts.then(|| predict(slot.iter().map(|(_, token)| *token))));
         }
         self.steps.push(entries.len());
         Ok(())
     }
 
     fn lend(&mut self, from: usize, to: usize, length: usize) {
-        assert!(self.is_divisible(from) && self.places[to].is_empty());
-        self.places[to] = self.places[from][..length].to_vec();
+        assert!(self.is_divisible(from) && self.slots[to].is_empty());
+        self.slots[to] = self.slots[from][..length].to_vec();
     }
 
-    fn cut(&mut self, place: usize, length: usize) {
-        assert!(length == 0 || self.is_divisible(place));
-        self.places[place].truncate(length);
+    fn cut(&mut self, slot: usize, length: usize) {
+        assert!(length == 0 || self.is_divisible(slot));
+        self.slots[slot].truncate(length);
     }
 
-    fn is_divisible(&self, place: usize) -> bool {
-        self.places[place].len() <= self.window
+    fn is_divisible(&self, slot: usize) -> bool {
+        self.slots[slot].len() <= self.window
     }
 }
 
 /// A task is the length of its reply.
 fn scheduler(concurrency: usize, step: usize, capacity: usize, window: usize) -> Scheduler<Fake, usize> {
-    let places = vec![Vec::new(); concurrency + SPARE_PLACES];
-    Scheduler::new(Fake { places, capacity, window, ..Fake::default() }, concurrency, step)
+    let slots = vec![Vec::new(); concurrency + SPARE_SLOTS];
+    Scheduler::new(Fake { slots, capacity, window, ..Fake::default() }, concurrency, step)
 }
 
 fn step(scheduler: &mut Scheduler<Fake, usize>) -> Vec<Job<usize>> {
@@ -109,7 +109,7 @@ fn every_shared_prefix_is_computed_exactly_once() {
 }
 
 #[test]
-fn a_place_is_filled_again_as_soon_as_its_job_ends() {
+fn a_slot_is_filled_again_as_soon_as_its_job_ends() {
     let mut calls = vec![(vec![0], 50)];
     calls.extend((1..=25).map(|id| (vec![id], 2)));
     let mut scheduler = scheduler(2, 60, usize::MAX, usize::MAX);

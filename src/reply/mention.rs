@@ -2,16 +2,18 @@
 
 use std::ops::Range;
 
-use crate::calculator::literal::{self, Grouping, Literal, digit_run};
 use crate::number::Number;
-use crate::number::words::{self, Worded};
+use crate::number::language::{self, Worded};
+use crate::number::lexer::{
+    DecimalMark, Grouping, Literal, digit_run, fraction, power_of_ten, with_power_of_ten,
+};
 
 /// The most digits that a number may have to be computed in passing, or as part of a fraction.
 const MODEST_DIGITS: u64 = 400;
 
 /// Which spellings count as a number.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Reading {
+pub(super) enum Spellings {
     /// Digits with a sign, separators, decimals and an exponent.
     Digits,
     /// Also words, fractions, scale words, other bases and looser grouping.
@@ -96,12 +98,12 @@ fn modest(literal: &Literal<'_>) -> Option<Number> {
 }
 
 /// The numbers of `text`, in order.
-pub(super) fn all(text: &str, reading: Reading) -> impl Iterator<Item = Mention<'_>> {
+pub(super) fn all(text: &str, spellings: Spellings) -> impl Iterator<Item = Mention<'_>> {
     let mut at = 0;
     std::iter::from_fn(move || {
         loop {
             let first = text[at..].chars().next()?;
-            if let Some(mention) = starting(text, at, reading) {
+            if let Some(mention) = starting(text, at, spellings) {
                 at = mention.span.end;
                 return Some(mention);
             }
@@ -110,14 +112,19 @@ pub(super) fn all(text: &str, reading: Reading) -> impl Iterator<Item = Mention<
     })
 }
 
+/// Every number in a question, in digits or words, without its sign. `3/4` gives 3 and 4.
+pub(crate) fn numbers(text: &str) -> Vec<Number> {
+    all(text, Spellings::Full).flat_map(|mention| mention.parts()).collect()
+}
+
 /// The number that `text` consists of, spaces apart.
 pub(super) fn only(text: &str) -> Option<Mention<'_>> {
     let start = text.len() - text.trim_start().len();
-    starting(text, start, Reading::Full).filter(|mention| text[mention.span.end..].trim().is_empty())
+    starting(text, start, Spellings::Full).filter(|mention| text[mention.span.end..].trim().is_empty())
 }
 
 /// The number that starts at byte `at`, if one does.
-pub(super) fn starting(text: &str, at: usize, reading: Reading) -> Option<Mention<'_>> {
+pub(super) fn starting(text: &str, at: usize, spellings: Spellings) -> Option<Mention<'_>> {
     let (before, here) = text.split_at(at);
     let found = |negative, form, rest: &str| Mention { span: at..text.len() - rest.len(), negative, form };
     let first = here.chars().next()?;
@@ -140,12 +147,12 @@ pub(super) fn starting(text: &str, at: usize, reading: Reading) -> Option<Mentio
                 || is_whole_reply();
             let after = after.strip_prefix(' ').filter(|_| spaced).unwrap_or(after);
             let bold = after.strip_prefix("**");
-            let (form, rest) = digits(without_currency(bold.unwrap_or(after)), reading, before)?;
+            let (form, rest) = digits(without_currency(bold.unwrap_or(after)), spellings, before)?;
             let rest = rest.strip_prefix("**").filter(|_| bold.is_some()).unwrap_or(rest);
             Some(found(first != '+', form, rest))
         }
         '.' if in_word || before.ends_with('.') => None,
-        'a'..='z' | 'A'..='Z' if reading == Reading::Full && !before.ends_with(char::is_alphanumeric) => {
+        'a'..='z' | 'A'..='Z' if spellings == Spellings::Full && !before.ends_with(char::is_alphanumeric) => {
             let (word, after) = here.split_at(here.bytes().take_while(u8::is_ascii_alphabetic).count());
             let is_minus = word.eq_ignore_ascii_case("minus");
             if is_minus && (follows_operand() || ends_in_number_word(before)) {
@@ -153,15 +160,15 @@ pub(super) fn starting(text: &str, at: usize, reading: Reading) -> Option<Mentio
             }
             if (is_minus || word.eq_ignore_ascii_case("negative"))
                 && let Some((form, rest)) =
-                    digits(without_currency(after.strip_prefix(' ')?), reading, before)
+                    digits(without_currency(after.strip_prefix(' ')?), spellings, before)
             {
                 return Some(found(true, form, rest));
             }
-            let Worded { value, decimals, length } = words::read(here)?;
+            let Worded { value, decimals, length } = language::read(here)?;
             Some(found(false, Form::Words(value, decimals), &here[length..]))
         }
         '0'..='9' | '.' | '\\' | '¼'..='¾' | '⅐'..='⅞' => {
-            digits(here, reading, before).map(|(form, rest)| found(false, form, rest))
+            digits(here, spellings, before).map(|(form, rest)| found(false, form, rest))
         }
         _ => None,
     }
@@ -170,7 +177,7 @@ pub(super) fn starting(text: &str, at: usize, reading: Reading) -> Option<Mentio
 fn ends_in_number_word(before: &str) -> bool {
     let word = before.strip_suffix(' ').unwrap_or(before);
     let word = &word[word.trim_end_matches(|c: char| c.is_ascii_alphabetic()).len()..];
-    words::read(word).is_some() || words::scale(word).is_some()
+    language::read(word).is_some() || language::scale(word).is_some()
 }
 
 fn without_currency(text: &str) -> &str {
@@ -191,8 +198,8 @@ fn ends_line(rest: &str) -> bool {
 }
 
 /// An unsigned number that is not in words.
-fn digits<'a>(text: &'a str, reading: Reading, before: &str) -> Option<(Form<'a>, &'a str)> {
-    if reading == Reading::Digits {
+fn digits<'a>(text: &'a str, spellings: Spellings, before: &str) -> Option<(Form<'a>, &'a str)> {
+    if spellings == Spellings::Digits {
         let (literal, rest) = with_power_of_ten(Literal::decimal(text, Grouping::Commas)?);
         return Some((Form::Digits(literal), rest));
     }
@@ -240,109 +247,24 @@ fn digits<'a>(text: &'a str, reading: Reading, before: &str) -> Option<(Form<'a>
     Some((Form::Digits(literal), rest))
 }
 
-/// `3/4`, `¾`, `\frac{3}{4}` or `\frac34`, of whole numbers.
-fn fraction(text: &str) -> Option<(Literal<'_>, Literal<'_>, &str)> {
-    let first = text.chars().next()?;
-    if !first.is_ascii() {
-        return literal::vulgar_fraction(first)
-            .map(|(above, below)| (above, below, &text[first.len_utf8()..]));
-    }
-    let whole = |text| Literal::decimal(text, Grouping::Commas).filter(|(literal, _)| literal.is_whole());
-    let Some(arguments) =
-        ["\\frac", "\\dfrac", "\\tfrac"].iter().find_map(|command| text.strip_prefix(command))
-    else {
-        let (above, rest) = whole(text)?;
-        let (below, rest) = whole(rest.strip_prefix(['/', '⁄'])?)?;
-        return Some((above, below, rest));
-    };
-    let (above, rest) = latex_argument(arguments)?;
-    let (below, rest) = latex_argument(rest)?;
-    Some((above, below, rest))
-}
-
-fn latex_argument(text: &str) -> Option<(Literal<'_>, &str)> {
-    let text = text.strip_prefix(' ').unwrap_or(text);
-    let Some(inside) = text.strip_prefix('{') else {
-        return text
-            .starts_with(|c: char| c.is_ascii_digit())
-            .then(|| (Literal::plain(&text[..1]), &text[1..]));
-    };
-    let unsigned = inside.strip_prefix('-');
-    let (literal, rest) = Literal::decimal(unsigned.unwrap_or(inside), Grouping::Spaces)?;
-    let literal = if unsigned.is_some() { literal.negated() } else { literal };
-    Some((literal, rest.strip_prefix('}')?)).filter(|_| literal.is_whole())
-}
-
-/// Takes in `× 10^18` from the start of `rest`.
-fn with_power_of_ten<'a>((literal, rest): (Literal<'a>, &'a str)) -> (Literal<'a>, &'a str) {
-    let spaces = [' ', '\u{a0}', '\u{2009}', '\u{202f}'];
-    let sign = rest.trim_start_matches(spaces);
-    let ten = sign
-        .strip_prefix(['×', 'x', '*', '·', '⋅'])
-        .or_else(|| sign.strip_prefix("\\times"))
-        .or_else(|| sign.strip_prefix("\\cdot"));
-    match ten.and_then(|ten| power_of_ten(ten.trim_start_matches(spaces))) {
-        Some((exponent, rest)) => (literal.scaled(exponent), rest),
-        None => (literal, rest),
-    }
-}
-
-/// `10^18`, `10^{-3}`, `10**6` or `10¹⁸`.
-fn power_of_ten(text: &str) -> Option<(i64, &str)> {
-    let after = text.strip_prefix("10")?;
-    let Some(power) = after.strip_prefix('^').or_else(|| after.strip_prefix("**")) else {
-        return literal::superscript(after);
-    };
-    let (exponent, rest) = match power.strip_prefix(['{', '(']) {
-        Some(inside) => literal::signed_integer(inside)
-            .and_then(|(exponent, rest)| Some((exponent, rest.strip_prefix(['}', ')'])?)))?,
-        None => literal::signed_integer(power)?,
-    };
-    rest.strip_prefix('.').is_none_or(|decimals| digit_run(decimals) == 0).then_some((exponent, rest))
-}
-
 /// `7,5` or `7{,}25`, but not the lists `3,4,5` and `(12,18)`.
 fn decimal_comma<'a>(text: &'a str, before: &str) -> Option<(Literal<'a>, &'a str)> {
-    let (whole, rest) = text.split_at(digit_run(text));
-    let decimals = rest.strip_prefix(',').or_else(|| rest.strip_prefix("{,}"))?;
-    let (decimals, rest) = decimals.split_at(digit_run(decimals));
+    let (literal, rest) = Literal::with_mark(text, Grouping::Typeset, DecimalMark::Comma)?;
     let goes_on = rest.strip_prefix([',', '.']).is_some_and(|more| digit_run(more) > 0);
-    let fits = matches!((whole, decimals.len()), (_, 1 | 2) | ("0", 1..));
-    (fits && !goes_on && !before.ends_with([',', '(', '[']))
-        .then(|| (Literal::with_decimal_comma(&text[..text.len() - rest.len()]), rest))
+    (has_decimal_comma(&literal) && !goes_on && !before.ends_with([',', '(', '['])).then_some((literal, rest))
 }
 
-/// A number with unusual separators that ends its line: `478, 317.3`, `1234,567`, `1.234.567,8`.
+/// Whether its comma cannot be one that separates thousands.
+fn has_decimal_comma(literal: &Literal<'_>) -> bool {
+    let (whole, decimals) = literal.written();
+    let points = whole.matches('.').count();
+    points > 1 || matches!(decimals.len(), 1 | 2) || (!decimals.is_empty() && (whole == "0" || points > 0))
+}
+
+/// A number with unusual separators that ends its line: `1.234.567,8`, `478, 317.3` or `1234,567`.
 fn irregular(text: &str) -> Option<(Literal<'_>, &str)> {
-    let length = text.bytes().take_while(|byte| matches!(byte, b'0'..=b'9' | b',' | b'.' | b' ')).count();
-    let digits = text[..length].trim_end_matches([',', '.', ' ']);
-    let rest = &text[digits.len()..];
-    if !ends_line(rest) {
-        return None;
-    }
-    let is_digits =
-        |group: &str, sizes: Range<usize>| digit_run(group) == group.len() && sizes.contains(&group.len());
-    let any = 1..usize::MAX;
-    let (whole, decimals) = digits.split_once(',').unwrap_or((digits, ""));
-    let dots = whole.matches('.').count();
-    let dotted = whole
-        .split('.')
-        .enumerate()
-        .all(|(index, group)| is_digits(group, if index == 0 { any.clone() } else { 3..4 }));
-    let decimal_comma = is_digits(decimals, if whole == "0" || dots > 0 { any.clone() } else { 1..3 });
-    if dotted && (decimal_comma || (dots > 1 && decimals.is_empty())) {
-        return Some((Literal::with_decimal_comma(digits), rest));
-    }
-    let (whole, decimals) = digits.split_once('.').unwrap_or((digits, "0"));
-    let mut groups = whole.split(',');
-    let first_is_whole = groups.next().is_some_and(|first| is_digits(first, any.clone()));
-    let is_group = |group: &str| {
-        if group.starts_with(' ') {
-            is_digits(group.trim_start(), 3..4)
-        } else {
-            is_digits(group, 2..usize::MAX)
-        }
-    };
-    (first_is_whole && groups.all(is_group) && is_digits(decimals, any))
-        .then_some((Literal::plain(digits), rest))
+    let read = |grouping, mark| Literal::with_mark(text, grouping, mark).filter(|(_, rest)| ends_line(rest));
+    let european =
+        read(Grouping::Commas, DecimalMark::Comma).filter(|(literal, _)| has_decimal_comma(literal));
+    european.or_else(|| read(Grouping::Loose, DecimalMark::Point))
 }

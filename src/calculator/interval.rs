@@ -19,13 +19,13 @@ const MAX_POWER: i64 = 1 << 22;
 
 /// A real number somewhere in `(middle ± radius) × 2^power`.
 #[derive(Clone, Debug)]
-pub(super) struct Ball {
+pub(super) struct Interval {
     middle: BigInt,
     radius: BigInt,
     power: i64,
 }
 
-impl Ball {
+impl Interval {
     pub(super) fn whole(n: impl Into<BigInt>) -> Self {
         Self { middle: n.into(), radius: BigInt::zero(), power: 0 }
     }
@@ -35,7 +35,7 @@ impl Ball {
         if x.is_integer() { above } else { above?.divide(&below?, work) }
     }
 
-    /// Every number in the ball is smaller in size than two to this power.
+    /// Every number in the interval is smaller in size than two to this power.
     pub(super) fn top(&self) -> i64 {
         self.power + self.middle.bits().max(self.radius.bits()) as i64 + i64::from(!self.radius.is_zero())
     }
@@ -44,14 +44,14 @@ impl Ball {
         self.middle.is_zero() && self.radius.is_zero()
     }
 
-    /// The ball itself if its radius is small enough for a series to converge on all of it.
+    /// The interval itself if its radius is small enough for a series to converge on all of it.
     pub(super) fn narrow(&self) -> Outcome<&Self> {
         (self.radius.is_zero() || self.power + (self.radius.bits() as i64) < -16)
             .then_some(self)
             .ok_or(Fault::Undecided)
     }
 
-    /// The same ball in units of `2^power`.
+    /// The same interval in units of `2^power`.
     fn in_units(&self, power: i64) -> Self {
         let shift = self.power.abs_diff(power);
         if power <= self.power {
@@ -83,7 +83,7 @@ impl Ball {
         Self { power: self.power + by, ..self.clone() }
     }
 
-    /// A ball around zero that holds twice this one.
+    /// An interval around zero that holds twice this one.
     pub(super) fn as_error(&self) -> Self {
         Self { middle: BigInt::zero(), radius: self.middle.abs() + &self.radius, power: self.power + 1 }
     }
@@ -136,7 +136,7 @@ impl Ball {
         }
     }
 
-    /// No precision can prove that a number is zero. In the last attempt, a ball around zero that
+    /// No precision can prove that a number is zero. In the last attempt, an interval around zero that
     /// is smaller than 1e-300 counts as zero.
     pub(super) fn sign(&self, work: &Work) -> Outcome<Ordering> {
         if self.middle.magnitude() > self.radius.magnitude() {

@@ -1,18 +1,16 @@
 //! Numbers out of answers. No rule ever sees the correct result, and each takes linear time.
 
-mod mention;
-mod piece;
-mod stated;
-
 use std::ops::Range;
 
 use serde::Serialize;
 
-use self::mention::{Mention, Reading};
-use crate::calculator::thinking::spoken;
+use super::mention::{self, Mention, Spellings};
+use super::reasoning::final_text;
+use super::stated;
 use crate::number::Number;
 
-/// Named in each manifest. It goes up if [`Rule::Last`] ever reads a reply differently.
+/// Named in each manifest. It goes up if [`Rule::Last`] comes to mean something else. Learning the
+/// reasoning markers of another family of models does not change what it means.
 pub(crate) const LAST_VERSION: u32 = 1;
 
 /// A way to take one number from a reply. Each skips inline thinking.
@@ -27,7 +25,7 @@ pub(crate) const LAST_VERSION: u32 = 1;
 /// assert_eq!(extract(Rule::Tagged, reply, None), None);
 /// # Ok::<(), llmcalc::Error>(())
 /// ```
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, clap::ValueEnum, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Rule {
@@ -39,6 +37,28 @@ pub enum Rule {
     Tagged,
     /// The number that the reply gives as its final answer
     Stated,
+}
+
+impl Rule {
+    /// As on the command line.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Last => "last",
+            Self::First => "first",
+            Self::Tagged => "tagged",
+            Self::Stated => "stated",
+        }
+    }
+
+    /// Which number it takes, in a few words.
+    pub(crate) fn meaning(self) -> &'static str {
+        match self {
+            Self::Last => "the last number in a reply",
+            Self::First => "the first number in a reply",
+            Self::Tagged => "the number between <start> and </start>",
+            Self::Stated => "the number that a reply gives as its answer",
+        }
+    }
 }
 
 /// The number that `rule` takes from `answer`, if there is one.
@@ -68,30 +88,25 @@ pub(crate) struct Found {
 
 /// [`extract`], with the place and the precision.
 pub(crate) fn find(rule: Rule, answer: &str, question: Option<&str>) -> Option<Found> {
-    let spoken = spoken(answer);
-    let text = &answer[spoken.clone()];
+    let said = final_text(answer);
+    let text = &answer[said.clone()];
     let mention = match rule {
-        Rule::Last => mention::all(text, Reading::Digits).last(),
+        Rule::Last => mention::all(text, Spellings::Digits).last(),
         Rule::First => first(text),
         Rule::Tagged => tagged(text),
         Rule::Stated => stated::stated(text, question.unwrap_or_default()),
     }?;
-    let span = spoken.start + mention.span.start..spoken.start + mention.span.end;
+    let span = said.start + mention.span.start..said.start + mention.span.end;
     Some(Found { value: mention.value()?, decimals: mention.decimals(), span })
 }
 
-/// Every number in a question, in digits or words, without its sign. `3/4` gives 3 and 4.
-pub(crate) fn numbers(text: &str) -> Vec<Number> {
-    mention::all(text, Reading::Full).flat_map(|mention| mention.parts()).collect()
-}
-
 fn first(text: &str) -> Option<Mention<'_>> {
-    let mention = mention::all(text, Reading::Full).next()?;
+    let mention = mention::all(text, Spellings::Full).next()?;
     // In `84/2 = 41`, the division repeats the question and must not pass for 42.
     let rest = text[mention.span.end..].trim_start_matches(' ');
     let goes_on = ["=", "≈", "is ", "equals "].iter().any(|link| rest.starts_with(link));
     if goes_on && text[mention.span.clone()].contains('/') {
-        mention::all(text, Reading::Digits).next()
+        mention::all(text, Spellings::Digits).next()
     } else {
         Some(mention)
     }
@@ -131,7 +146,8 @@ mod tests {
 
     #[test]
     fn a_question_gives_all_its_numbers() {
-        let found = numbers("Take -3/4 of $1,200.50, twenty-one times, then 15% of 0x10 and 2 million.");
+        let found =
+            mention::numbers("Take -3/4 of $1,200.50, twenty-one times, then 15% of 0x10 and 2 million.");
         let found: Vec<_> = found.iter().map(Number::to_string).collect();
         assert_eq!(found, ["3", "4", "1200.5", "21", "15", "16", "2000000"]);
     }

@@ -1,8 +1,8 @@
-//! What the pieces around a number say about it.
+//! What the tokens around a number say about it.
 
 use super::question::Question;
-use crate::extract::mention::Mention;
-use crate::extract::piece::Piece;
+use crate::reply::mention::Mention;
+use crate::reply::token::Token;
 
 /// Words that may stand between "is" and its number.
 #[rustfmt::skip]
@@ -41,33 +41,33 @@ const REMARKS: [&str; 13] = [
 /// How far to look past bold marks and blank lines.
 const REACH: usize = 12;
 
-/// A piece among its neighbours. The ends of the reply look like line breaks.
+/// A token among its neighbours. The ends of the reply look like line breaks.
 #[derive(Clone, Copy)]
-pub(super) struct Place<'p, 'a> {
-    pieces: &'p [Piece<'a>],
+pub(super) struct Context<'p, 'a> {
+    tokens: &'p [Token<'a>],
     pub(super) index: usize,
 }
 
-fn nth<'p, 'a>(pieces: impl Iterator<Item = &'p Piece<'a>>, n: usize) -> &'p Piece<'a> {
-    pieces.take(REACH).filter(|piece| !matches!(piece, Piece::Bold)).nth(n - 1).unwrap_or(&Piece::Newline)
+fn nth<'p, 'a>(tokens: impl Iterator<Item = &'p Token<'a>>, n: usize) -> &'p Token<'a> {
+    tokens.take(REACH).filter(|token| !matches!(token, Token::Bold)).nth(n - 1).unwrap_or(&Token::Newline)
 }
 
-impl<'p, 'a> Place<'p, 'a> {
-    pub(super) fn new(pieces: &'p [Piece<'a>], index: usize) -> Self {
-        Self { pieces, index }
+impl<'p, 'a> Context<'p, 'a> {
+    pub(super) fn new(tokens: &'p [Token<'a>], index: usize) -> Self {
+        Self { tokens, index }
     }
 
-    pub(super) fn here(self) -> &'p Piece<'a> {
-        &self.pieces[self.index]
+    pub(super) fn here(self) -> &'p Token<'a> {
+        &self.tokens[self.index]
     }
 
-    /// The `n`th piece before this one, bold marks apart.
-    pub(super) fn before(self, n: usize) -> &'p Piece<'a> {
-        nth(self.pieces[..self.index].iter().rev(), n)
+    /// The `n`th token before this one, bold marks apart.
+    pub(super) fn before(self, n: usize) -> &'p Token<'a> {
+        nth(self.tokens[..self.index].iter().rev(), n)
     }
 
-    pub(super) fn after(self, n: usize) -> &'p Piece<'a> {
-        nth(self.pieces[self.index + 1..].iter(), n)
+    pub(super) fn after(self, n: usize) -> &'p Token<'a> {
+        nth(self.tokens[self.index + 1..].iter(), n)
     }
 
     /// Whether the number here could be an answer at all.
@@ -79,7 +79,7 @@ impl<'p, 'a> Place<'p, 'a> {
     }
 
     fn is_operand(self, question: &Question<'_>) -> bool {
-        use Piece::{Close, Newline, Number, Open, Operator, Postfix, Prefix, Word};
+        use Token::{Close, Newline, Number, Open, Operator, Postfix, Prefix, Word};
         let from_left = match (self.before(2), self.before(1)) {
             (_, Prefix | Operator('^' | '÷' | '×')) | (Prefix, Open) => true,
             (Number(_) | Close | Postfix | Operator(_), Operator(_)) | (Newline, Operator('+')) => true,
@@ -121,38 +121,38 @@ impl<'p, 'a> Place<'p, 'a> {
             || (is_remainder && !question.wants_remainder())
     }
 
-    /// Whether the number `offset` pieces on is that of "4 decimal places" or "a 16-digit number",
+    /// Whether the number `offset` tokens on is that of "4 decimal places" or "a 16-digit number",
     /// unless that is what the question asks for.
     fn is_remark(self, offset: usize, question: &Question<'_>) -> bool {
         let unit =
-            self.after(offset + if matches!(self.after(offset + 1), Piece::Operator('-')) { 2 } else { 1 });
+            self.after(offset + if matches!(self.after(offset + 1), Token::Operator('-')) { 2 } else { 1 });
         unit.is(&REMARKS) && !question.asks_for(unit)
     }
 
     /// "The two numbers", "one moment", "this one".
     fn is_idiom(self, mention: &Mention<'_>, question: &Question<'_>) -> bool {
-        let counts = matches!(self.after(1), Piece::Word(word) if question.asks_for(self.after(1)) || question.has_word(word) && word.len() > 3);
+        let counts = matches!(self.after(1), Token::Word(word) if question.asks_for(self.after(1)) || question.has_word(word) && word.len() > 3);
         let is_put_forward = (self.is_linked() || self.starts_line())
             && self.ends_clause()
-            && !matches!(self.after(1), Piece::Word(_));
+            && !matches!(self.after(1), Token::Word(_));
         self.before(1).is(&["the", "these", "those", "this", "that", "which", "no", "each", "all"])
             || (mention.size() == Some(1.into()) && !counts && !is_put_forward)
     }
 
-    /// The piece before, past any qualifier or opening bracket.
-    fn link(self) -> &'p Piece<'a> {
-        let skipped = |piece: &&Piece<'_>| piece.is(&QUALIFIERS) || matches!(piece, Piece::Open);
-        (1..=3).map(|n| self.before(n)).find(|piece| !skipped(piece)).unwrap_or(&Piece::Open)
+    /// The token before, past any qualifier or opening bracket.
+    fn link(self) -> &'p Token<'a> {
+        let skipped = |token: &&Token<'_>| token.is(&QUALIFIERS) || matches!(token, Token::Open);
+        (1..=3).map(|n| self.before(n)).find(|token| !skipped(token)).unwrap_or(&Token::Open)
     }
 
     pub(super) fn follows_equals(self) -> bool {
-        matches!(self.link(), Piece::Equals)
+        matches!(self.link(), Token::Equals)
     }
 
     /// Whether it follows "is", a colon, `=` or the like.
     pub(super) fn is_linked(self) -> bool {
         let link = self.link();
-        matches!(link, Piece::Equals | Piece::Colon)
+        matches!(link, Token::Equals | Token::Colon)
             || link.is(&["is", "be", "it's", "it’s", "that's", "get", "gives", "yields", "makes", "leaves"])
             || (link.is(&["to"])
                 && self.before(2).is(&["equal", "comes", "evaluates", "simplifies", "rounds"]))
@@ -168,88 +168,88 @@ impl<'p, 'a> Place<'p, 'a> {
     /// Whether only `=` lies between the number at `earlier` and this one.
     pub(super) fn continues(self, earlier: usize) -> bool {
         self.index - earlier <= 3
-            && matches!((self.before(2), self.before(1)), (Piece::Number(_), Piece::Equals))
+            && matches!((self.before(2), self.before(1)), (Token::Number(_), Token::Equals))
     }
 
     /// Whether only "or" lies between the number at `earlier` and this one.
     pub(super) fn is_alternative_to(self, earlier: usize) -> bool {
-        let is_joint = |piece: &Piece<'_>| {
-            matches!(piece, Piece::Comma | Piece::Bold)
-                || piece.is(&["or", "maybe", "possibly"])
-                || piece.is(&QUALIFIERS)
+        let is_joint = |token: &Token<'_>| {
+            matches!(token, Token::Comma | Token::Bold)
+                || token.is(&["or", "maybe", "possibly"])
+                || token.is(&QUALIFIERS)
         };
         self.index - earlier <= 5 && {
-            let between = &self.pieces[earlier + 1..self.index];
-            between.iter().all(is_joint) && between.iter().any(|piece| piece.is(&["or"]))
+            let between = &self.tokens[earlier + 1..self.index];
+            between.iter().all(is_joint) && between.iter().any(|token| token.is(&["or"]))
         }
     }
 
     pub(super) fn starts_line(self) -> bool {
         match self.link() {
-            Piece::Colon => self.before(2).is(&["a"]) && matches!(self.before(3), Piece::Newline),
-            link => matches!(link, Piece::Newline),
+            Token::Colon => self.before(2).is(&["a"]) && matches!(self.before(3), Token::Newline),
+            link => matches!(link, Token::Newline),
         }
     }
 
     pub(super) fn is_alone(self) -> bool {
         let next =
-            (1..=5).map(|n| self.after(n)).find(|piece| !matches!(piece, Piece::Stop(_) | Piece::Close));
-        self.starts_line() && matches!(next, Some(Piece::Newline | Piece::EndOfTurn))
+            (1..=5).map(|n| self.after(n)).find(|token| !matches!(token, Token::Stop(_) | Token::Close));
+        self.starts_line() && matches!(next, Some(Token::Newline | Token::EndOfTurn))
     }
 
     pub(super) fn opens_reply(self) -> bool {
-        let is_preamble = |piece: &Piece<'_>| {
-            matches!(piece, Piece::Newline | Piece::Bold | Piece::Colon | Piece::Equals)
-                || piece.is(&QUALIFIERS)
-                || piece.is(&["a", "it", "it's", "is", "that's"])
+        let is_preamble = |token: &Token<'_>| {
+            matches!(token, Token::Newline | Token::Bold | Token::Colon | Token::Equals)
+                || token.is(&QUALIFIERS)
+                || token.is(&["a", "it", "it's", "is", "that's"])
         };
-        self.index < REACH && self.pieces[..self.index].iter().all(is_preamble)
+        self.index < REACH && self.tokens[..self.index].iter().all(is_preamble)
     }
 
     /// Whether nothing follows this line, if it ends soon.
     pub(super) fn is_last_line(self) -> bool {
-        let rest = &self.pieces[self.index..];
+        let rest = &self.tokens[self.index..];
         rest.len() < REACH
             && rest
                 .iter()
-                .skip_while(|piece| !matches!(piece, Piece::Newline))
-                .all(|piece| matches!(piece, Piece::Newline | Piece::EndOfTurn))
+                .skip_while(|token| !matches!(token, Token::Newline))
+                .all(|token| matches!(token, Token::Newline | Token::EndOfTurn))
     }
 
     pub(super) fn is_last_number(self) -> bool {
-        !self.pieces[self.index + 1..].iter().any(|piece| matches!(piece, Piece::Number(_)))
+        !self.tokens[self.index + 1..].iter().any(|token| matches!(token, Token::Number(_)))
     }
 
     /// Whether at most a unit comes between the number and the end of what is said of it.
     pub(super) fn ends_clause(self) -> bool {
-        let ends = |piece: &Piece<'_>| {
+        let ends = |token: &Token<'_>| {
             matches!(
-                piece,
-                Piece::Stop(_)
-                    | Piece::Newline
-                    | Piece::Comma
-                    | Piece::Open
-                    | Piece::Close
-                    | Piece::Operator('-')
-                    | Piece::EndOfTurn
-            ) || piece.is(&["because", "since"])
+                token,
+                Token::Stop(_)
+                    | Token::Newline
+                    | Token::Comma
+                    | Token::Open
+                    | Token::Close
+                    | Token::Operator('-')
+                    | Token::EndOfTurn
+            ) || token.is(&["because", "since"])
         };
         let next = self.after(1);
         ends(next)
             || (next.is(&["is"]) && self.after(2).is(&["the", "your", "what"]))
-            || (matches!(next, Piece::Word(_)) && ends(self.after(2)))
+            || (matches!(next, Token::Word(_)) && ends(self.after(2)))
     }
 
     pub(super) fn ends_bold(self) -> bool {
-        let mut rest = self.pieces[self.index + 1..].iter().take(3);
-        matches!(rest.find(|piece| !matches!(piece, Piece::Word(_) | Piece::Stop(_))), Some(Piece::Bold))
+        let mut rest = self.tokens[self.index + 1..].iter().take(3);
+        matches!(rest.find(|token| !matches!(token, Token::Word(_) | Token::Stop(_))), Some(Token::Bold))
     }
 
     /// Whether this word starts a question that the model went on to make up.
     pub(super) fn starts_new_turn(self) -> bool {
         self.here().is(&["q", "question", "user", "human", "problem"])
-            && matches!(self.before(1), Piece::Newline | Piece::Stop(_))
-            && (matches!(self.after(1), Piece::Colon)
-                || matches!((self.after(1), self.after(2)), (Piece::Number(_), Piece::Colon)))
+            && matches!(self.before(1), Token::Newline | Token::Stop(_))
+            && (matches!(self.after(1), Token::Colon)
+                || matches!((self.after(1), self.after(2)), (Token::Number(_), Token::Colon)))
     }
 }

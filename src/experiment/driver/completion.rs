@@ -5,21 +5,22 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::outage::Outage;
-use super::{Asked, Driver, Held, Landed, Open, Waiting};
+use super::{Asked, Completed, Driver, Held, Open, Waiting};
 use crate::batch::journal::{Attempt, Call, Entry, Probe};
 use crate::batch::{self, Mode};
 use crate::error::Result;
 use crate::experiment::retry::{Tries, Verdict};
 use crate::model::{Action, ErrorCode, Failure, Reply, Sampling};
+use crate::reply::reasoning;
 use crate::text::excerpt;
 
 /// A warning comes once so many replies in a mode, and a fifth of them, were cut off.
 const MANY_CUT_OFF: u64 = 3;
 
 impl Driver<'_> {
-    pub(super) fn land(&mut self, landed: Landed) -> Result<()> {
-        let assumed_cost = self.bill(&landed);
-        let Landed { asked, is_probe, began, paused, outcome, .. } = landed;
+    pub(super) fn complete(&mut self, completed: Completed) -> Result<()> {
+        let assumed_cost = self.bill(&completed);
+        let Completed { asked, is_probe, began, paused, outcome, .. } = completed;
         let (mode, was_test) = match &asked {
             Asked::Call(open) => (open.step.mode(), false),
             Asked::Test(mode, _) => (*mode, true),
@@ -184,9 +185,9 @@ impl Driver<'_> {
                 if failure.action == Action::Pause {
                     self.paused_until = self.paused_until.max(Some(due));
                 }
-                let keeps_place = limited || failure.wait.is_some() || failure.action == Action::Reconnect;
-                self.places_kept += usize::from(keeps_place);
-                self.waiting.insert((due, open.position), Waiting { open, keeps_place });
+                let keeps_slot = limited || failure.wait.is_some() || failure.action == Action::Reconnect;
+                self.slots_kept += usize::from(keeps_slot);
+                self.waiting.insert((due, open.position), Waiting { open, keeps_slot });
             }
             Verdict::GiveUp if failure.code.is_models_doing() => return self.give_up(*open, &failure),
             Verdict::GiveUp => self.held.push(Held { open, failure: failure.clone(), since: Instant::now() }),
@@ -261,8 +262,7 @@ impl Driver<'_> {
 }
 
 fn shows_reasoning(reply: &Reply) -> bool {
-    let inline = reply.content.split_once("<think>").map(|(_, rest)| rest.trim_start());
     reply.reasoning.as_deref().is_some_and(|reasoning| !reasoning.trim().is_empty())
         || reply.usage.reasoning_tokens.is_some_and(|tokens| tokens > 0)
-        || inline.is_some_and(|rest| !rest.starts_with("</think>"))
+        || reasoning::is_inline(&reply.content)
 }

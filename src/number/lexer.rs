@@ -1,17 +1,31 @@
-//! One number in digits, as the calculator and the extraction rules both read it.
+//! The one lexer for numbers in digits. The calculator, the extraction rules and the reader of
+//! operations files all use it, and differ only in the [`Grouping`] and the [`DecimalMark`] that they allow.
 
 use num_bigint::BigInt;
 
-use crate::number::{MAX_DIGITS, Number, words};
+use super::{MAX_DIGITS, Number, language};
 
-/// Which thousands separators to accept. Each includes those before it.
+/// Which thousands separators to accept.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub(crate) enum Grouping {
     /// Thin spaces, apostrophes, underscores and LaTeX's forms, which mean nothing else.
     Typeset,
+    /// Commas too, or points where the decimal mark is a comma.
     Commas,
     /// Plain spaces too.
     Spaces,
+    /// In place of the others: commas in the wrong places, as in `1234,567` and `478, 317`. This is
+    /// for a number that stands alone, since anywhere else these are lists.
+    Loose,
+}
+
+/// What starts a number's decimals.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum DecimalMark {
+    /// 1,234.5
+    Point,
+    /// 1.234,5
+    Comma,
 }
 
 /// A number whose end is known, but whose value is not yet computed.
@@ -39,11 +53,6 @@ impl<'a> Literal<'a> {
         Self { digits, radix: 10, point: '.', negative: false, exponent: 0 }
     }
 
-    /// `1.234,5`.
-    pub(crate) fn with_decimal_comma(digits: &'a str) -> Self {
-        Self { point: ',', ..Self::plain(digits) }
-    }
-
     /// Times ten to the `power`.
     pub(crate) fn scaled(self, power: i64) -> Self {
         Self { exponent: self.exponent + power, ..self }
@@ -55,16 +64,26 @@ impl<'a> Literal<'a> {
 
     /// Reads `12`, `1,234.5`, `.5` or `1.2e5` at the start of `text`, and returns what follows too.
     pub(crate) fn decimal(text: &'a str, grouping: Grouping) -> Option<(Self, &'a str)> {
+        Self::with_mark(text, grouping, DecimalMark::Point)
+    }
+
+    /// The same with either decimal mark.
+    pub(crate) fn with_mark(text: &'a str, grouping: Grouping, mark: DecimalMark) -> Option<(Self, &'a str)> {
+        let (point, separator) = if mark == DecimalMark::Point { ('.', ",") } else { (',', ".") };
         let mut end = digit_run(text);
-        if (1..=3).contains(&end) && !text.starts_with('0') {
-            end += groups(&text[end..], end, grouping);
+        if grouping == Grouping::Loose {
+            end += loose_groups(&text[end..]);
+        } else if (1..=3).contains(&end) && !text.starts_with('0') {
+            end += groups(&text[end..], end, grouping, separator);
         }
-        if let Some(decimals) = text[end..].strip_prefix('.').map(digit_run).filter(|&run| run > 0) {
-            end += 1 + decimals;
+        let typeset_comma = || text[end..].strip_prefix("{,}").filter(|_| point == ',');
+        let decimals = text[end..].strip_prefix(point).or_else(typeset_comma);
+        if let Some(decimals) = decimals.filter(|decimals| digit_run(decimals) > 0) {
+            end = text.len() - decimals.len() + digit_run(decimals);
         }
         let (digits, rest) = text.split_at(end);
         let (exponent, rest) = rest.strip_prefix(['e', 'E']).and_then(signed_integer).unwrap_or((0, rest));
-        (end > 0).then_some((Self::plain(digits).scaled(exponent), rest))
+        (end > 0).then_some((Self { point, exponent, ..Self::plain(digits) }, rest))
     }
 
     /// Reads `0x1F`, `0b101` or `0o17`.
@@ -85,14 +104,24 @@ impl<'a> Literal<'a> {
         loop {
             let word = rest.strip_prefix([' ', '\u{a0}']).unwrap_or(rest);
             let (word, after) = word.split_at(word.bytes().take_while(u8::is_ascii_alphabetic).count());
-            let Some(power) = words::scale(word) else { return (self, rest) };
+            let Some(power) = language::scale(word) else { return (self, rest) };
             (self.exponent, rest) = (self.exponent + i64::from(power), after);
         }
+    }
+
+    /// The digits before the decimal mark with their separators, and those after it.
+    pub(crate) fn written(&self) -> (&'a str, &'a str) {
+        let (whole, decimals) = self.digits.split_once(self.point).unwrap_or((self.digits, ""));
+        (whole.trim_end_matches('{'), decimals.trim_start_matches('}'))
     }
 
     /// Whether it is written without a point or an exponent.
     pub(crate) fn is_whole(&self) -> bool {
         self.exponent == 0 && !self.digits.contains(self.point)
+    }
+
+    pub(crate) fn is_decimal(&self) -> bool {
+        self.radix == 10
     }
 
     /// About how many digits the value has, above or below the line.
@@ -102,11 +131,7 @@ impl<'a> Literal<'a> {
 
     /// The place of the last written digit, as decimals of the value.
     pub(crate) fn decimals(&self) -> u32 {
-        let written = self
-            .digits
-            .split_once(self.point)
-            .map_or(0, |(_, decimals)| decimals.bytes().filter(u8::is_ascii_digit).count());
-        u32::try_from(written as i64 - self.exponent).unwrap_or(0)
+        u32::try_from(self.written().1.len() as i64 - self.exponent).unwrap_or(0)
     }
 
     /// `None` if it has more digits than a [`Number`] may.
@@ -134,12 +159,12 @@ pub(crate) fn digit_run(text: &str) -> usize {
     text.bytes().take_while(u8::is_ascii_digit).count()
 }
 
-/// The length of the groups that follow a first group of `first` digits.
-fn groups(text: &str, first: usize, grouping: Grouping) -> usize {
-    let loose = [(",", Grouping::Commas), (" ", Grouping::Spaces)];
-    let loose = loose.into_iter().filter(|(_, needed)| grouping >= *needed).map(|(separator, _)| separator);
-    let Some(separator) = TYPESET.into_iter().chain(loose).find(|separator| text.starts_with(separator))
-    else {
+/// The length of the groups that follow a first group of `first` digits. `usual` is the comma or the point.
+fn groups(text: &str, first: usize, grouping: Grouping, usual: &str) -> usize {
+    let typeset = TYPESET.into_iter().filter(|separator| usual == "," || !separator.contains(','));
+    let plain = [(usual, Grouping::Commas), (" ", Grouping::Spaces)];
+    let plain = plain.into_iter().filter(|(_, needed)| grouping >= *needed).map(|(separator, _)| separator);
+    let Some(separator) = typeset.chain(plain).find(|separator| text.starts_with(separator)) else {
         return 0;
     };
     let group =
@@ -158,8 +183,21 @@ fn groups(text: &str, first: usize, grouping: Grouping) -> usize {
     end
 }
 
+/// The length of the groups of two digits or more after commas, or of three after a comma and spaces.
+fn loose_groups(text: &str) -> usize {
+    let mut rest = text;
+    while let Some(after) = rest.strip_prefix(',') {
+        let group = after.trim_start_matches(' ');
+        match digit_run(group) {
+            length @ 2.. if length == 3 || group.len() == after.len() => rest = &group[length..],
+            _ => break,
+        }
+    }
+    text.len() - rest.len()
+}
+
 /// Reads `12`, `+12` or `-12`. A value too large to be an exponent is capped.
-pub(crate) fn signed_integer(text: &str) -> Option<(i64, &str)> {
+fn signed_integer(text: &str) -> Option<(i64, &str)> {
     let negative = text.strip_prefix(['-', '−', '–']);
     let unsigned = negative.or_else(|| text.strip_prefix('+')).unwrap_or(text);
     let (digits, rest) = unsigned.split_at(digit_run(unsigned));
@@ -182,4 +220,64 @@ pub(crate) fn vulgar_fraction(c: char) -> Option<(Literal<'static>, Literal<'sta
     let index = "½⅓⅔¼¾⅕⅖⅗⅘⅙⅚⅐⅛⅜⅝⅞⅑".chars().position(|fraction| fraction == c)?;
     let digit = |row: &'static str| Literal::plain(&row[index..=index]);
     Some((digit("11213123415113571"), digit("23344555566788889")))
+}
+
+/// `3/4`, `¾`, `\frac{3}{4}` or `\frac34`, of whole numbers.
+pub(crate) fn fraction(text: &str) -> Option<(Literal<'_>, Literal<'_>, &str)> {
+    let first = text.chars().next()?;
+    if !first.is_ascii() {
+        return vulgar_fraction(first).map(|(above, below)| (above, below, &text[first.len_utf8()..]));
+    }
+    let whole = |text| Literal::decimal(text, Grouping::Commas).filter(|(literal, _)| literal.is_whole());
+    let Some(arguments) =
+        ["\\frac", "\\dfrac", "\\tfrac"].iter().find_map(|command| text.strip_prefix(command))
+    else {
+        let (above, rest) = whole(text)?;
+        let (below, rest) = whole(rest.strip_prefix(['/', '⁄'])?)?;
+        return Some((above, below, rest));
+    };
+    let (above, rest) = latex_argument(arguments)?;
+    let (below, rest) = latex_argument(rest)?;
+    Some((above, below, rest))
+}
+
+fn latex_argument(text: &str) -> Option<(Literal<'_>, &str)> {
+    let text = text.strip_prefix(' ').unwrap_or(text);
+    let Some(inside) = text.strip_prefix('{') else {
+        return text
+            .starts_with(|c: char| c.is_ascii_digit())
+            .then(|| (Literal::plain(&text[..1]), &text[1..]));
+    };
+    let unsigned = inside.strip_prefix('-');
+    let (literal, rest) = Literal::decimal(unsigned.unwrap_or(inside), Grouping::Spaces)?;
+    let literal = if unsigned.is_some() { literal.negated() } else { literal };
+    Some((literal, rest.strip_prefix('}')?)).filter(|_| literal.is_whole())
+}
+
+/// Takes in `× 10^18` from the start of `rest`.
+pub(crate) fn with_power_of_ten<'a>((literal, rest): (Literal<'a>, &'a str)) -> (Literal<'a>, &'a str) {
+    let spaces = [' ', '\u{a0}', '\u{2009}', '\u{202f}'];
+    let sign = rest.trim_start_matches(spaces);
+    let ten = sign
+        .strip_prefix(['×', 'x', '*', '·', '⋅'])
+        .or_else(|| sign.strip_prefix("\\times"))
+        .or_else(|| sign.strip_prefix("\\cdot"));
+    match ten.and_then(|ten| power_of_ten(ten.trim_start_matches(spaces))) {
+        Some((exponent, rest)) => (literal.scaled(exponent), rest),
+        None => (literal, rest),
+    }
+}
+
+/// `10^18`, `10^{-3}`, `10**6` or `10¹⁸`.
+pub(crate) fn power_of_ten(text: &str) -> Option<(i64, &str)> {
+    let after = text.strip_prefix("10")?;
+    let Some(power) = after.strip_prefix('^').or_else(|| after.strip_prefix("**")) else {
+        return superscript(after);
+    };
+    let (exponent, rest) = match power.strip_prefix(['{', '(']) {
+        Some(inside) => signed_integer(inside)
+            .and_then(|(exponent, rest)| Some((exponent, rest.strip_prefix(['}', ')'])?)))?,
+        None => signed_integer(power)?,
+    };
+    rest.strip_prefix('.').is_none_or(|decimals| digit_run(decimals) == 0).then_some((exponent, rest))
 }

@@ -1,13 +1,12 @@
 //! Finding the expression in a model's reply.
 //!
-//! Each line is cut at markup and at `=`, and each piece gives its runs of mathematical words. A
+//! Each line is cut at markup and at `=`, and each segment gives its runs of mathematical words. A
 //! run that mixes in something unknown, such as `5 apples * 3`, stays whole and so fails to
 //! evaluate: a fragment of it would pass for what the model meant.
 
-use super::literal::Grouping;
-use super::parse::{MAX_LENGTH, parse};
-use super::thinking::spoken;
-use super::token::{Token, skip_space, token};
+use super::reasoning::final_text;
+use crate::calculator::{MAX_LENGTH, Token, parse, skip_space, token};
+use crate::number::lexer::Grouping;
 
 /// Fields in order of weight. Among equals the first in the reply wins.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -16,7 +15,7 @@ struct Rank {
     computes: bool,
     mark: Mark,
     parses: bool,
-    /// Nothing else is in its piece of the line.
+    /// Nothing else is in its segment of the line.
     alone: bool,
 }
 
@@ -30,7 +29,7 @@ enum Mark {
 
 /// The expression as the model wrote it: the best candidate, even if it will not evaluate.
 pub(crate) fn find_expression(reply: &str) -> Option<String> {
-    let text = reply[spoken(reply)].trim();
+    let text = reply[final_text(reply)].trim();
     let has_lines = text.contains('\n');
     if !has_lines
         && !text.contains('$')
@@ -109,10 +108,10 @@ fn candidates(line: &str, mark: Mark, has_answered: bool) -> Vec<(Rank, &str)> {
     let mut found: Vec<(Rank, &str)> = Vec::new();
     // Whether an `=` at this point would be followed by the model's own working.
     let mut worked = has_answered && line.starts_with(['=', '≈']);
-    for (piece, after_equals) in pieces(line) {
-        let piece = piece.trim();
-        for (index, run) in runs(piece).into_iter().enumerate() {
-            let expression = unwrapped(run, piece);
+    for (segment, after_equals) in segments(line) {
+        let segment = segment.trim();
+        for (index, run) in runs(segment).into_iter().enumerate() {
+            let expression = unwrapped(run, segment);
             let program = parse(expression).ok();
             let computes = match &program {
                 Some(program) => program.computes(),
@@ -123,7 +122,7 @@ fn candidates(line: &str, mark: Mark, has_answered: bool) -> Vec<(Rank, &str)> {
             };
             let is_result = after_equals && index == 0 && (worked || !computes);
             if !is_result && expression.contains(char::is_alphanumeric) {
-                let alone = run.len() == piece.len();
+                let alone = run.len() == segment.len();
                 found.push((Rank { computes, mark, parses: program.is_some(), alone }, expression));
             }
             worked |= computes;
@@ -133,11 +132,11 @@ fn candidates(line: &str, mark: Mark, has_answered: bool) -> Vec<(Rank, &str)> {
 }
 
 /// The stretches of `line` between markup, each with whether it is the first after an `=`.
-fn pieces(line: &str) -> Vec<(&str, bool)> {
+fn segments(line: &str) -> Vec<(&str, bool)> {
     const CUTS: [&str; 12] = ["`", "$$", "\\(", "\\)", "\\[", "\\]", "\"", "“", "”", ": ", "; ", "："];
     const EQUALS: [&str; 8] = ["=", "≈", "→", "⇒", "->", "\\approx", "&=", " equals "];
     let annotated = line.contains("<<") && line.contains(">>");
-    let mut pieces = Vec::new();
+    let mut segments = Vec::new();
     let (mut start, mut at, mut bold, mut after_equals) = (0, 0, false, false);
     while let Some(c) = line[at..].chars().next() {
         let (before, rest) = line.split_at(at);
@@ -167,14 +166,14 @@ fn pieces(line: &str) -> Vec<(&str, bool)> {
         };
         at += cut.unwrap_or(c.len_utf8());
         if cut.is_some() {
-            let piece = &line[start..before.len()];
-            pieces.push((piece, after_equals));
-            after_equals = equals.is_some() || (after_equals && skip_space(piece).is_empty());
+            let segment = &line[start..before.len()];
+            segments.push((segment, after_equals));
+            after_equals = equals.is_some() || (after_equals && skip_space(segment).is_empty());
             start = at;
         }
     }
-    pieces.push((&line[start..], after_equals));
-    pieces
+    segments.push((&line[start..], after_equals));
+    segments
 }
 
 /// The length of the tag or special token that `text` starts with: `</expression>`, `<|im_end|>`.
@@ -192,10 +191,10 @@ fn is_operator(c: char) -> bool {
     "+-−–*×·⋅/÷^%&<>".contains(c)
 }
 
-/// The stretches of `piece` that look mathematical.
-fn runs(piece: &str) -> Vec<&str> {
-    let offset = |word: &str| word.as_ptr() as usize - piece.as_ptr() as usize;
-    let words: Vec<&str> = piece.split_whitespace().collect();
+/// The stretches of `segment` that look mathematical.
+fn runs(segment: &str) -> Vec<&str> {
+    let offset = |word: &str| word.as_ptr() as usize - segment.as_ptr() as usize;
+    let words: Vec<&str> = segment.split_whitespace().collect();
     let is_known = |word: &str| {
         let mut rest = skip_space(word);
         while !rest.is_empty() {
@@ -219,9 +218,9 @@ fn runs(piece: &str) -> Vec<&str> {
     let mut index = 0;
     while let Some(word) = words.get(index) {
         // A word of prose may open a phrase such as "divided by".
-        let here = &piece[offset(word)..];
+        let here = &segment[offset(word)..];
         let (first, after) = if math[index] { (Token::Unknown, here) } else { token(here, Grouping::Commas) };
-        let phrase_end = piece.len() - after.len();
+        let phrase_end = segment.len() - after.len();
         let next = index + words[index..].iter().take_while(|word| offset(word) < phrase_end).count();
         let belongs = math[index]
             || is_lone_operator(index + 1)
@@ -243,20 +242,20 @@ fn runs(piece: &str) -> Vec<&str> {
         if (!belongs || ends_sentence)
             && let Some((start, end)) = run.take()
         {
-            runs.push(&piece[start..end]);
+            runs.push(&segment[start..end]);
         }
         index = last + 1;
     }
-    runs.extend(run.map(|(start, end)| &piece[start..end]));
+    runs.extend(run.map(|(start, end)| &segment[start..end]));
     runs
 }
 
 /// `run` without the punctuation and wrappers around it.
-fn unwrapped<'a>(run: &'a str, piece: &str) -> &'a str {
+fn unwrapped<'a>(run: &'a str, segment: &str) -> &'a str {
     let surplus = |text: &str| text.matches(')').count() as isize - text.matches('(').count() as isize;
     let mut text = run.trim_end_matches(['.', ',', ';', '?', '。', '(', ' ']);
     if let Some(inner) =
-        text.strip_suffix(')').filter(|_| piece.len() < 1000 && surplus(text) == 1 && surplus(piece) == 0)
+        text.strip_suffix(')').filter(|_| segment.len() < 1000 && surplus(text) == 1 && surplus(segment) == 0)
     {
         text = inner;
     }

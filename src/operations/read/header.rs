@@ -12,10 +12,11 @@ pub(super) const TOP_ROWS: usize = 50;
 /// A row near the top, as text.
 pub(super) type TopRow = (Place, Vec<String>);
 
-pub(super) struct Table {
+/// The names of a table's columns, and where they stand.
+pub(super) struct Header {
     pub(super) layout: Layout,
-    /// Rows up to here are the header and what stands above it.
-    header: Option<Place>,
+    /// `None` for two columns of questions and results without names.
+    place: Option<Place>,
 }
 
 /// Why no header was found, and how near the best row came to being one.
@@ -28,7 +29,7 @@ fn width(cells: &[String]) -> usize {
     cells.iter().rposition(|cell| !cell.trim().is_empty()).map_or(0, |last| last + 1)
 }
 
-impl Table {
+impl Header {
     /// Finds the header among the `top` rows. `None` if there are no rows.
     pub(super) fn find(top: &[TopRow], options: &ReadOptions) -> Option<Result<Self, NoHeader>> {
         let score = |(_, cells): &TopRow| layout::recognised(cells, options);
@@ -45,19 +46,19 @@ impl Table {
             Layout::new(&row.1[..width(&row.1)], options)
         };
         Some(match layout {
-            Ok(layout) => Ok(Self { layout, header: (!headless).then_some(row.0) }),
+            Ok(layout) => Ok(Self { layout, place: (!headless).then_some(row.0) }),
             Err(cause) => {
                 Err(NoHeader { nearness: (score(row), width(&row.1)), fatal: Fatal::at(row.0, cause) })
             }
         })
     }
 
-    pub(super) fn has_header(&self) -> bool {
-        self.header.is_some()
+    pub(super) fn is_written(&self) -> bool {
+        self.place.is_some()
     }
 
     pub(super) fn is_above_data(&self, place: Place) -> bool {
-        self.header.is_some_and(|header| place <= header)
+        self.place.is_some_and(|header| place <= header)
     }
 
     /// Takes a row that is no wider than the header.

@@ -4,10 +4,9 @@ use std::cell::OnceCell;
 use std::collections::HashSet;
 
 use crate::calculator::from_question;
-use crate::extract::mention::{self, Mention, Reading};
-use crate::extract::numbers;
-use crate::extract::piece::Piece;
 use crate::number::Number;
+use crate::reply::mention::{self, Mention, Spellings};
+use crate::reply::token::Token;
 
 pub(super) struct Question<'q> {
     text: &'q str,
@@ -35,7 +34,7 @@ impl<'q> Question<'q> {
     }
 
     fn numbers(&self) -> &HashSet<Number> {
-        self.numbers.get_or_init(|| numbers(self.text).into_iter().collect())
+        self.numbers.get_or_init(|| mention::numbers(self.text).into_iter().collect())
     }
 
     fn words(&self) -> &Words {
@@ -57,7 +56,7 @@ impl<'q> Question<'q> {
         let has_negative = || {
             *self
                 .has_negative
-                .get_or_init(|| mention::all(self.text, Reading::Full).any(|given| given.negative))
+                .get_or_init(|| mention::all(self.text, Spellings::Full).any(|given| given.negative))
         };
         self.numbers().contains(size) && (!mention.negative || has_negative())
     }
@@ -85,9 +84,9 @@ impl<'q> Question<'q> {
         ["remainder", "mod", "modulo", "left"].iter().any(|word| self.words().all.contains(*word))
     }
 
-    /// Whether `piece` names the thing to be counted, in the plural or the singular.
-    pub(super) fn asks_for(&self, piece: &Piece<'_>) -> bool {
-        let Piece::Word(word) = piece else { return false };
+    /// Whether `token` names the thing to be counted, in the plural or the singular.
+    pub(super) fn asks_for(&self, token: &Token<'_>) -> bool {
+        let Token::Word(word) = token else { return false };
         let is_it = |noun: &String| noun.eq_ignore_ascii_case(word) || noun.strip_suffix('s') == Some(word);
         word.len() > 2 && self.words().counted.iter().any(is_it)
     }

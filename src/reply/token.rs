@@ -1,9 +1,9 @@
 //! A reply as a row of numbers, words and signs, without its markup.
 
-use super::mention::{self, Mention, Reading};
+use super::mention::{self, Mention, Spellings};
 
 #[derive(Debug, Clone)]
-pub(super) enum Piece<'a> {
+pub(super) enum Token<'a> {
     Number(Mention<'a>),
     Word(&'a str),
     /// Between two numbers, it makes both of them operands.
@@ -28,34 +28,34 @@ pub(super) enum Piece<'a> {
     EndOfTurn,
 }
 
-impl Piece<'_> {
+impl Token<'_> {
     /// Whether this is one of `words`, in any letter case.
     pub(super) fn is(&self, words: &[&str]) -> bool {
         matches!(self, Self::Word(word) if words.iter().any(|listed| listed.eq_ignore_ascii_case(word)))
     }
 }
 
-pub(super) fn pieces(text: &str) -> Vec<Piece<'_>> {
-    let mut pieces = Vec::with_capacity(32);
+pub(super) fn tokens(text: &str) -> Vec<Token<'_>> {
+    let mut tokens = Vec::with_capacity(32);
     let mut at = 0;
     while let Some(first) = text[at..].chars().next() {
         if first == ' ' {
             at += 1;
-        } else if let Some(mention) = mention::starting(text, at, Reading::Full) {
+        } else if let Some(mention) = mention::starting(text, at, Spellings::Full) {
             let (before, after) = (&text[..at], &text[mention.span.end..]);
             at = mention.span.end;
-            if is_list_marker(before, &text[mention.span.clone()], after, !pieces.is_empty()) {
+            if is_list_marker(before, &text[mention.span.clone()], after, !tokens.is_empty()) {
                 at += 1;
             } else if !is_part_of_name(before, after) {
-                pieces.push(Piece::Number(mention));
+                tokens.push(Token::Number(mention));
             }
         } else {
-            let (piece, length) = sign_or_word(&text[..at], &text[at..], first);
-            pieces.extend(piece);
+            let (token, length) = sign_or_word(&text[..at], &text[at..], first);
+            tokens.extend(token);
             at += length;
         }
     }
-    pieces
+    tokens
 }
 
 /// The `2.` of "2. Add the tens". A reply may well open with "7. There are seven", so the first
@@ -86,94 +86,94 @@ fn is_part_of_name(before: &str, after: &str) -> bool {
     hyphenated || (is_glued && !(before.len() - name.len() > 5 && after.trim_start().is_empty()))
 }
 
-/// What `text` starts with, and its length. Markup gives no piece.
-fn sign_or_word<'a>(before: &str, text: &'a str, first: char) -> (Option<Piece<'a>>, usize) {
+/// What `text` starts with, and its length. Markup gives no token.
+fn sign_or_word<'a>(before: &str, text: &'a str, first: char) -> (Option<Token<'a>>, usize) {
     let rest = &text[first.len_utf8()..];
     let is_digit = |c: char| c.is_ascii_digit();
-    let piece = match first {
+    let token = match first {
         _ if first.is_alphabetic() && first.len_utf8() < 3 && first != 'π' => {
             let length = text
                 .find(|c: char| !(c.is_alphabetic() && c.len_utf8() < 3 || "'’".contains(c)))
                 .unwrap_or(text.len());
             let word = text[..length].trim_end_matches(['\'', '’']);
             let is_ordinal = before.ends_with(is_digit) && ["st", "nd", "rd", "th"].contains(&word);
-            return (Some(if is_ordinal { Piece::Postfix } else { self::word(word) }), word.len());
+            return (Some(if is_ordinal { Token::Postfix } else { self::word(word) }), word.len());
         }
         '\\' => return command(rest),
         '<' if let Some(found) = tag(text) => return found,
         '#' if text.starts_with("#### ")
             && text[5..].trim_start_matches(['-', '$']).starts_with(is_digit) =>
         {
-            return (Some(Piece::Boxed), 4);
+            return (Some(Token::Boxed), 4);
         }
         '*' if rest.starts_with('*') => {
             let is_power = before.trim_end_matches(' ').ends_with(is_digit)
                 && rest[1..].trim_start_matches(' ').starts_with(is_digit);
             return (
                 Some(if is_power && before.ends_with(' ') == rest[1..].starts_with(' ') {
-                    Piece::Operator('^')
+                    Token::Operator('^')
                 } else {
-                    Piece::Bold
+                    Token::Bold
                 }),
                 2,
             );
         }
-        '}' if rest.starts_with('{') => Piece::Operator('/'),
-        '-' | '=' if rest.starts_with('>') => return (Some(Piece::Equals), 2),
-        '+' if rest.starts_with("/-") => return (Some(Piece::Prefix), 2),
-        '%' if before.ends_with(' ') => Piece::Operator('%'),
-        '-' | '−' | '–' => Piece::Operator('-'),
-        '+' | '*' | '×' | '·' | '⋅' | '/' | '÷' | '^' => Piece::Operator(first),
+        '}' if rest.starts_with('{') => Token::Operator('/'),
+        '-' | '=' if rest.starts_with('>') => return (Some(Token::Equals), 2),
+        '+' if rest.starts_with("/-") => return (Some(Token::Prefix), 2),
+        '%' if before.ends_with(' ') => Token::Operator('%'),
+        '-' | '−' | '–' => Token::Operator('-'),
+        '+' | '*' | '×' | '·' | '⋅' | '/' | '÷' | '^' => Token::Operator(first),
         '<' | '>' if before.is_empty() || before.ends_with('\n') => return (None, 1),
-        '√' | '∛' | '±' | '∓' | '<' | '>' | '≤' | '≥' | '≠' => Piece::Prefix,
-        '!' if rest.starts_with('=') || rest.starts_with(" =") || rest.starts_with(" is ") => Piece::Postfix,
-        'π' | '²' | '³' | '¹' | '⁰' | '⁴'..='⁹' => Piece::Postfix,
-        '=' | '≈' | '≃' | '≅' | '→' | '⇒' | '＝' => Piece::Equals,
-        '(' | '（' => Piece::Open,
-        ')' | '）' => Piece::Close,
-        ':' | '：' => Piece::Colon,
-        ',' | ';' | '，' | '—' => Piece::Comma,
-        '.' | '!' | '。' | '…' => Piece::Stop(false),
-        '?' | '？' => Piece::Stop(true),
-        '\n' => Piece::Newline,
+        '√' | '∛' | '±' | '∓' | '<' | '>' | '≤' | '≥' | '≠' => Token::Prefix,
+        '!' if rest.starts_with('=') || rest.starts_with(" =") || rest.starts_with(" is ") => Token::Postfix,
+        'π' | '²' | '³' | '¹' | '⁰' | '⁴'..='⁹' => Token::Postfix,
+        '=' | '≈' | '≃' | '≅' | '→' | '⇒' | '＝' => Token::Equals,
+        '(' | '（' => Token::Open,
+        ')' | '）' => Token::Close,
+        ':' | '：' => Token::Colon,
+        ',' | ';' | '，' | '—' => Token::Comma,
+        '.' | '!' | '。' | '…' => Token::Stop(false),
+        '?' | '？' => Token::Stop(true),
+        '\n' => Token::Newline,
         _ => return (None, first.len_utf8()),
     };
-    (Some(piece), first.len_utf8())
+    (Some(token), first.len_utf8())
 }
 
-fn word(word: &str) -> Piece<'_> {
-    let piece = Piece::Word(word);
-    if piece.is(&["plus", "minus", "times", "x", "mod", "modulo"]) {
-        Piece::Operator('w')
-    } else if piece.is(&["equals"]) {
-        Piece::Equals
-    } else if piece.is(&["squared", "cubed", "factorial", "pi"]) {
-        Piece::Postfix
-    } else if piece.is(&["sqrt", "log", "ln", "sin", "cos", "tan"]) {
-        Piece::Prefix
+fn word(word: &str) -> Token<'_> {
+    let token = Token::Word(word);
+    if token.is(&["plus", "minus", "times", "x", "mod", "modulo"]) {
+        Token::Operator('w')
+    } else if token.is(&["equals"]) {
+        Token::Equals
+    } else if token.is(&["squared", "cubed", "factorial", "pi"]) {
+        Token::Postfix
+    } else if token.is(&["sqrt", "log", "ln", "sin", "cos", "tan"]) {
+        Token::Prefix
     } else {
-        piece
+        token
     }
 }
 
 /// A LaTeX command, from after its backslash.
-fn command(text: &str) -> (Option<Piece<'_>>, usize) {
+fn command(text: &str) -> (Option<Token<'_>>, usize) {
     let name = &text[..text.bytes().take_while(u8::is_ascii_alphabetic).count()];
-    let piece = match name {
+    let token = match name {
         "" if text.starts_with(['(', ')', '[', ']', ',', ';', ':', '!', '%', '\\']) => return (None, 2),
-        "boxed" | "fbox" => Some(Piece::Boxed),
-        "times" | "cdot" | "div" | "mod" | "bmod" => Some(Piece::Operator('×')),
-        "approx" | "simeq" | "Rightarrow" | "rightarrow" => Some(Piece::Equals),
-        "frac" | "dfrac" | "tfrac" | "sqrt" | "log" | "ln" | "sin" | "cos" | "tan" => Some(Piece::Prefix),
-        "pm" | "mp" | "le" | "leq" | "ge" | "geq" | "lt" | "gt" | "ne" | "neq" => Some(Piece::Prefix),
-        "pi" => Some(Piece::Postfix),
+        "boxed" | "fbox" => Some(Token::Boxed),
+        "times" | "cdot" | "div" | "mod" | "bmod" => Some(Token::Operator('×')),
+        "approx" | "simeq" | "Rightarrow" | "rightarrow" => Some(Token::Equals),
+        "frac" | "dfrac" | "tfrac" | "sqrt" | "log" | "ln" | "sin" | "cos" | "tan" => Some(Token::Prefix),
+        "pm" | "mp" | "le" | "leq" | "ge" | "geq" | "lt" | "gt" | "ne" | "neq" => Some(Token::Prefix),
+        "pi" => Some(Token::Postfix),
         _ => None,
     };
-    (piece, 1 + name.len())
+    (token, 1 + name.len())
 }
 
 /// A tag, a special token, or a calculator note such as `<<2*9=18>>`.
-fn tag(text: &str) -> Option<(Option<Piece<'static>>, usize)> {
+fn tag(text: &str) -> Option<(Option<Token<'static>>, usize)> {
     let end = text.bytes().take(120).position(|byte| byte == b'>')?;
     if text.starts_with("<<") && text[end..].starts_with(">>") {
         return Some((None, end + 2));
@@ -186,10 +186,10 @@ fn tag(text: &str) -> Option<(Option<Piece<'static>>, usize)> {
     }
     let ends_turn = name == "/s"
         || ["im_end", "endoftext", "end_of_t", "eot", "eos", "end▁of"].iter().any(|end| name.contains(end));
-    let piece = match name {
-        "answer" | "start" | "result" | "|begin_of_box|" => Some(Piece::Boxed),
-        "b" | "/b" | "strong" | "/strong" => Some(Piece::Bold),
-        _ => ends_turn.then_some(Piece::EndOfTurn),
+    let token = match name {
+        "answer" | "start" | "result" | "|begin_of_box|" => Some(Token::Boxed),
+        "b" | "/b" | "strong" | "/strong" => Some(Token::Bold),
+        _ => ends_turn.then_some(Token::EndOfTurn),
     };
-    Some((piece, end + 1))
+    Some((token, end + 1))
 }

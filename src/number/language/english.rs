@@ -1,6 +1,9 @@
 //! Numbers in English words, in both directions.
 
-use super::Number;
+use super::{Language, Worded};
+use crate::number::Number;
+
+pub(crate) static ENGLISH: Language = Language { spell, read, scale };
 
 #[rustfmt::skip]
 const SMALL: [&str; 20] = [
@@ -30,7 +33,7 @@ const PARTS: [(&str, i64); 17] = [
 
 /// "ninety-nine", "minus forty-two", "three point one four". `None` for a number that does not
 /// terminate, or that has more than 36 digits before the point or 100 after it.
-pub(crate) fn to_words(number: &Number) -> Option<String> {
+fn spell(number: &Number) -> Option<String> {
     number.decimal_places().filter(|&places| places as usize <= MAX_DECIMALS)?;
     let digits = number.abs().to_string();
     let (whole, fraction) = digits.split_once('.').unwrap_or((&digits, ""));
@@ -63,19 +66,8 @@ pub(crate) fn to_words(number: &Number) -> Option<String> {
     Some(words.join(" "))
 }
 
-/// A number that was read from words.
-#[derive(Debug, PartialEq)]
-pub(crate) struct Worded {
-    pub(crate) value: Number,
-    /// How many decimals were spelled out; `None` for a fraction.
-    pub(crate) decimals: Option<u32>,
-    /// The bytes that it takes up.
-    pub(crate) length: usize,
-}
-
-/// The longest number in words, in any letter case, at the very start of `text`: "minus forty-two",
-/// "one hundred and five", "two and a half", "one point five million", "a dozen".
-pub(crate) fn read(text: &str) -> Option<Worded> {
+/// "minus forty-two", "one hundred and five", "two and a half", "one point five million", "a dozen".
+fn read(text: &str) -> Option<Worded> {
     let start = Cursor { text, at: 0 };
     start.word()?;
     let signed = start.after("minus").or_else(|| start.after("negative"));
@@ -84,7 +76,7 @@ pub(crate) fn read(text: &str) -> Option<Worded> {
 }
 
 /// The power of ten that "hundred", "thousand", "million" and so on stand for.
-pub(crate) fn scale(word: &str) -> Option<u32> {
+fn scale(word: &str) -> Option<u32> {
     if word.eq_ignore_ascii_case("hundred") {
         return Some(2);
     }
@@ -254,7 +246,7 @@ mod tests {
             ("1e36", None),
             ("1/3", None),
         ] {
-            assert_eq!(to_words(&number.parse().unwrap()).as_deref(), words);
+            assert_eq!(spell(&number.parse().unwrap()).as_deref(), words);
         }
     }
 
@@ -292,7 +284,7 @@ mod tests {
         #[test]
         fn words_read_back_as_the_same_number(digits in "-?[0-9]{1,3}(000|00[0-9]|[0-9]{3}){0,11}(\\.[0-9]{1,6})?") {
             let number: Number = digits.parse().unwrap();
-            let words = to_words(&number).unwrap();
+            let words = spell(&number).unwrap();
             let expected = Worded { decimals: number.decimal_places(), value: number, length: words.len() };
             prop_assert_eq!(read(&format!("{words} plus one")), Some(expected));
         }

@@ -3,14 +3,15 @@
 use serde_json::value::RawValue;
 
 use super::cell::Cell;
-use super::result::{self, DecimalMark, Reading, Written};
+use super::result::{self, Reading, Written};
+use crate::number::lexer::DecimalMark;
 use crate::operations::Operation;
 use crate::operations::verify::Recomputed;
 use crate::text::excerpt;
 
 /// What a format leads one to expect of the decimal mark.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Habit {
+pub(super) enum Expectation {
     /// JSON and Parquet, which programs write.
     Point,
     /// Tables, where `1.234` has a decimal point unless the file shows otherwise.
@@ -20,8 +21,8 @@ pub(super) enum Habit {
 }
 
 /// What a file has shown of its decimal mark, and the results that wait for it.
-pub(super) struct Marks {
-    pub(super) habit: Habit,
+pub(super) struct MarkResolver {
+    pub(super) expectation: Expectation,
     given: Option<DecimalMark>,
     seen: Vec<DecimalMark>,
     /// The index of each operation whose result has two readings, and its text.
@@ -38,9 +39,9 @@ impl Written {
     }
 }
 
-impl Marks {
+impl MarkResolver {
     pub(super) fn new(given: Option<DecimalMark>) -> Self {
-        Self { habit: Habit::Point, given, seen: Vec::new(), waiting: Vec::new() }
+        Self { expectation: Expectation::Point, given, seen: Vec::new(), waiting: Vec::new() }
     }
 
     /// Gives the operation at `index` its result, now or in [`Self::settle`]. An error says what
@@ -72,7 +73,7 @@ impl Marks {
     fn read_text(&mut self, text: &str, index: usize) -> Result<Option<Written>, String> {
         let after_working = text.rsplit_once("####").map(|(_, last)| last.trim());
         let after_working = after_working.filter(|last| !last.is_empty() && !last.starts_with('#'));
-        let fixed = self.habit == Habit::Point || after_working.is_some();
+        let fixed = self.expectation == Expectation::Point || after_working.is_some();
         let mark = self.given.or(fixed.then_some(DecimalMark::Point));
         let text = after_working.unwrap_or(text);
         Ok(Some(match (result::read(text).map_err(|cause| quoted(text, cause))?, mark) {
@@ -133,7 +134,9 @@ impl Marks {
         waiting.retain(|(index, text)| {
             let mark = match self.seen[..] {
                 [only] => only,
-                [] if self.habit == Habit::LikelyPoint && !text.contains(',') => DecimalMark::Point,
+                [] if self.expectation == Expectation::LikelyPoint && !text.contains(',') => {
+                    DecimalMark::Point
+                }
                 _ => return true,
             };
             let chosen = readings(text).into_iter().flatten().find(|(needed, _)| *needed == mark);

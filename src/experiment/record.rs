@@ -2,10 +2,10 @@
 
 use crate::batch::journal::{Call, Step};
 use crate::batch::{Manifest, Mode, Record};
-use crate::extract::{Rule, extract};
 use crate::model::Usage;
 use crate::number::{Number, decimal_sum};
 use crate::operations::Operation;
+use crate::reply::{Rule, extract};
 
 /// The record of a question whose modes have all ended.
 pub(super) fn record(

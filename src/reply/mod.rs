@@ -1,0 +1,13 @@
+//! What a model wrote: its reasoning, its expression and its number.
+
+mod expression;
+mod mention;
+pub(crate) mod reasoning;
+mod rule;
+mod stated;
+mod token;
+
+pub(crate) use self::expression::find_expression;
+pub(crate) use self::mention::numbers;
+pub(crate) use self::rule::{LAST_VERSION, find};
+pub use self::rule::{Rule, extract};
