@@ -53,12 +53,14 @@ mod experiment;
 mod files;
 mod http;
 mod hub;
+mod markdown;
 mod model;
 mod number;
 mod operations;
 mod panics;
 mod reply;
 mod report;
+mod study;
 mod text;
 mod workflow;
 

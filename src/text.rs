@@ -34,6 +34,12 @@ pub(crate) fn excerpt(text: &str, limit: usize) -> String {
     printable(&line).into_owned()
 }
 
+/// Breaks `text` at spaces other than no-break ones, and within a word that is longer than a line.
+pub(crate) fn wrap(text: &str, width: usize) -> Vec<String> {
+    let options = textwrap::Options::new(width).word_splitter(textwrap::WordSplitter::NoHyphenation);
+    textwrap::wrap(text, options).iter().map(|line| line.replace('\u{a0}', " ")).collect()
+}
+
 /// "1 call", "2 calls", "3 batches".
 pub(crate) fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     match count.try_into().unwrap_or(u64::MAX) {

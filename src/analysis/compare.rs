@@ -1,17 +1,16 @@
 //! Paired comparisons: mode against mode, model against model, and one form of a problem against another.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashSet};
 
 use serde::Serialize;
 
-use super::load::Answers;
+use super::answers::{Answer, Answers, Group};
 use super::origin::differences_in_asking;
-use super::rows::{Group, Name, Row};
-use super::statistics::{SIGNIFICANCE, holm, mcnemar, share};
+use super::questions::Name;
+use super::statistics::{holm, mcnemar, share};
 use super::verdict::Verdict;
 use crate::batch::Mode;
 use crate::error::{Error, Result};
-use crate::reply::Rule;
 
 /// The most values that a compared tag may have, since each is tested against each.
 const MAX_VALUES: usize = 20;
@@ -60,7 +59,7 @@ pub(crate) struct Counts {
 }
 
 impl Counts {
-    fn of(pairs: impl Iterator<Item = (Verdict, Verdict)>) -> Self {
+    pub(crate) fn of(pairs: impl Iterator<Item = (Verdict, Verdict)>) -> Self {
         let mut counts = Self::default();
         for (a, b) in pairs {
             counts.pairs += 1;
@@ -74,7 +73,7 @@ impl Counts {
         counts
     }
 
-    fn accuracies(&self) -> [Option<f64>; 2] {
+    pub(crate) fn accuracies(&self) -> [Option<f64>; 2] {
         [self.only_a, self.only_b].map(|only| share((self.both_right + only) as f64, self.pairs))
     }
 }
@@ -151,12 +150,16 @@ fn shared<'a>(a: &'a Group, b: &'a Group) -> impl Iterator<Item = (Verdict, Verd
 ///
 /// A `pair` tag may mean something else in another file, so forms are first paired within their
 /// batch. Those left over are paired across batches, if their results agree too.
-fn forms(group: &Group, value: impl Fn(&Row) -> Option<Name>, values: [Name; 2]) -> Vec<(&Row, &Row)> {
+fn forms(
+    group: &Group,
+    value: impl Fn(&Answer) -> Option<Name>,
+    values: [Name; 2],
+) -> Vec<(&Answer, &Answer)> {
     let is_form =
-        |row: &&Row| row.question.pair.is_some() && value(row).is_some_and(|own| values.contains(&own));
+        |row: &&Answer| row.question.pair.is_some() && value(row).is_some_and(|own| values.contains(&own));
     let mut rows: Vec<_> = group.rows.iter().filter(is_form).collect();
     let (mut pairs, mut used) = (Vec::new(), HashSet::new());
-    let scopes: [fn(&Row) -> u32; 2] = [|row| row.family, |row| row.question.result];
+    let scopes: [fn(&Answer) -> u32; 2] = [|row| row.family, |row| row.question.result];
     for scope in scopes {
         rows.retain(|row| !used.contains(&row.question.key));
         // Within a problem, forms go by their other tags, so that like meets like where it has several.
@@ -195,61 +198,14 @@ fn forms(group: &Group, value: impl Fn(&Row) -> Option<Name>, values: [Name; 2])
     pairs
 }
 
-/// One model's row of the whitespace study, by the `tagged` rule.
-#[derive(Debug, Serialize)]
-pub(crate) struct Whitespace {
-    pub(crate) label: String,
-    pub(crate) mode: Mode,
-    /// Replies received, to originals and twins alike.
-    pub(crate) replies: u64,
-    /// Those that follow the format.
-    pub(crate) formatted: u64,
-    pub(crate) format_share: Option<f64>,
-    /// Pairs with both answers extractable. If there are none, what follows is null.
-    pub(crate) population: u64,
-    pub(crate) only_original: u64,
-    pub(crate) only_distorted: u64,
-    pub(crate) original_accuracy: Option<f64>,
-    pub(crate) distorted_accuracy: Option<f64>,
-    pub(crate) p: Option<f64>,
-    pub(crate) significant: Option<bool>,
-    pub(crate) p_holm: Option<f64>,
-}
-
-pub(super) fn whitespace(answers: &Answers) -> Vec<Whitespace> {
-    let variants = answers.names.find("original").zip(answers.names.find("perturbed"));
-    let row = |group: &Group| {
-        let setup = Some(&answers.setups[group.setup]).filter(|setup| setup.is_whitespace_study())?;
-        let tagged = group.rules.iter().position(|rule| *rule == Rule::Tagged)?;
-        let extractable = |row: &Row| matches!(row.verdicts[tagged], Verdict::Right | Verdict::Wrong);
-        let pairs = variants.map(|variants| forms(group, |row| row.question.variant, variants.into()));
-        let population = pairs.iter().flatten().filter(|(a, b)| extractable(a) && extractable(b));
-        let counts = Counts::of(population.map(|(a, b)| (a.verdicts[tagged], b.verdicts[tagged])));
-        let replies = group.rows.iter().filter(|row| row.is_scored()).count() as u64;
-        let formatted = group.rows.iter().filter(|row| extractable(row)).count() as u64;
-        let [original_accuracy, distorted_accuracy] = counts.accuracies();
-        let p = (counts.pairs > 0).then(|| mcnemar(counts.only_a, counts.only_b));
-        Some(Whitespace {
-            label: setup.label.clone(),
-            mode: group.mode,
-            replies,
-            formatted,
-            format_share: share(formatted as f64, replies),
-            population: counts.pairs,
-            only_original: counts.only_a,
-            only_distorted: counts.only_b,
-            original_accuracy,
-            distorted_accuracy,
-            p,
-            significant: p.map(|p| p < SIGNIFICANCE),
-            p_holm: None,
-        })
-    };
-    let mut table: Vec<_> = answers.groups.iter().filter_map(row).collect();
-    let tested: BTreeMap<_, _> =
-        table.iter().enumerate().filter_map(|(at, row)| Some((at, row.p?))).collect();
-    for (at, p) in tested.keys().zip(holm(&Vec::from_iter(tested.values().copied()))) {
-        table[*at].p_holm = Some(p);
+impl Answers {
+    /// The pairs of answers in `group` to two variants of one problem.
+    pub(crate) fn variants<'a>(
+        &self,
+        group: &'a Group,
+        variants: [&str; 2],
+    ) -> Vec<(&'a Answer, &'a Answer)> {
+        let [Some(a), Some(b)] = variants.map(|variant| self.names.find(variant)) else { return Vec::new() };
+        forms(group, |row| row.question.variant, [a, b])
     }
-    table
 }

@@ -8,8 +8,9 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
 
+use super::answers::{Answer, Group};
 use super::heatmap::MAX_SPAN;
-use super::rows::{Group, Names, Row};
+use super::questions::Names;
 use super::verdict::Reading;
 use crate::batch::{ModeFields, Record};
 use crate::error::{Error, Result};
@@ -96,12 +97,13 @@ impl Spool {
         groups.iter().map(|group| collect(group).map_err(failed)).collect()
     }
 
-    /// Which rows fit in the budget, taking turns among the cells and the verdicts in each.
+    /// Which answers fit in the budget. Each heatmap cell gets one answer of each verdict before any gets
+    /// a second, so a large cell cannot crowd out a small one.
     fn choose(&self, groups: &[Group]) -> Vec<bool> {
         let mut turns = Vec::new();
         for group in groups {
             let mut taken = HashMap::<_, u32>::new();
-            for Row { question, number, verdicts, .. } in &group.rows {
+            for Answer { question, number, verdicts, .. } in &group.rows {
                 let y = question.operands.map(|(_, y)| y).filter(|y| i64::from(*y).abs() <= MAX_SPAN);
                 let cell = (question.operator, question.notation, question.digits, y, verdicts[0]);
                 let turn = taken.entry(cell).or_default();
@@ -125,7 +127,7 @@ fn within(mut turns: Vec<(u32, u32)>, offsets: &[u64], budget: u64) -> Vec<bool>
     chosen
 }
 
-fn write_facts(json: &mut Vec<u8>, row: &Row, rules: usize, names: &Names) -> io::Result<()> {
+fn write_facts(json: &mut Vec<u8>, row: &Answer, rules: usize, names: &Names) -> io::Result<()> {
     let question = &row.question;
     let [operator, notation] =
         [question.operator, question.notation].map(|name| name.map(|name| names.text(name)));

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde::Serialize;
 
-use super::load::Answers;
-use super::rows::{Group, Name, Row, Scored};
+use super::answers::{Answer, Answers, Group, Scored};
+use super::options::Options;
+use super::questions::Name;
 use crate::batch::Mode;
 use crate::operations::Operator;
 use crate::reply::Rule;
@@ -89,17 +90,17 @@ type Column = (Name, Option<Name>);
 /// The questions of a panel, each with its x and y.
 type Points<'a> = Vec<(i32, i32, Scored<'a>)>;
 
-fn column(row: &Row) -> Option<Column> {
+fn column(row: &Answer) -> Option<Column> {
     Some((row.question.operator?, row.question.notation))
 }
 
 /// The heatmaps that the answers have the shape for.
-pub(super) fn heatmaps(answers: &Answers) -> Vec<Heatmap> {
+pub(super) fn heatmaps(answers: &Answers, options: &Options) -> Vec<Heatmap> {
     let mut maps = Vec::<Heatmap>::new();
     for (score, group) in answers.groups.iter().enumerate() {
         let setup = &answers.setups[group.setup];
-        let tables = tables(group, setup.is_tables_study());
-        let table = |row: &Row| tables.get(&(row.family, column(row)?)).copied();
+        let tables = tables(group, options.scoring(setup.study()).is_table);
+        let table = |row: &Answer| tables.get(&(row.family, column(row)?)).copied();
         let mut add =
             |kind, (operator, notation): Column, points: &Points<'_>, (slot, rule): (usize, Rule)| {
                 let (tally, cells) = cells(kind, points, slot);
@@ -129,7 +130,7 @@ pub(super) fn heatmaps(answers: &Answers) -> Vec<Heatmap> {
                 add(MapKind::Table, column, &points, rule);
             }
         }
-        let lengths = |row: &Row| row.question.digits.filter(|_| table(row) != Some(Table::Regular));
+        let lengths = |row: &Answer| row.question.digits.filter(|_| table(row) != Some(Coverage::Regular));
         for (column, points) in points(group, |row| lengths(row).map(|(x, y)| (x.into(), y.into()))) {
             if fills_a_digits_map(&points) {
                 add(MapKind::Digits, column, &points, (0, group.rules[0]));
@@ -150,7 +151,7 @@ pub(super) fn heatmaps(answers: &Answers) -> Vec<Heatmap> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Table {
+enum Coverage {
     /// Made as a table: its questions say nothing more in a map of digits.
     Regular,
     /// Random operands that happen to cover a range.
@@ -158,7 +159,7 @@ enum Table {
 }
 
 /// Which operators of which batches are tables: those whose y cover most of a short range.
-fn tables(group: &Group, study: bool) -> HashMap<(u32, Column), Table> {
+fn tables(group: &Group, is_declared: bool) -> HashMap<(u32, Column), Coverage> {
     let mut counts = HashMap::<(u32, Column), HashMap<i32, u64>>::new();
     for row in &group.rows {
         if let Some((column, (_, y))) = column(row).zip(row.question.operands) {
@@ -172,14 +173,17 @@ fn tables(group: &Group, study: bool) -> HashMap<(u32, Column), Table> {
         let (span, values) = (span(range(of_y.keys().copied())), of_y.len() as i64);
         let (least, most) = (*of_y.values().min()?, *of_y.values().max()?);
         let enough = values >= 20 || (values >= 3 && least >= 2);
-        let is_table = span <= MAX_SPAN && (study || (enough && 5 * values >= 4 * span));
-        is_table.then_some((key, if study || least == most { Table::Regular } else { Table::Scattered }))
+        let is_table = span <= MAX_SPAN && (is_declared || (enough && 5 * values >= 4 * span));
+        is_table.then_some((
+            key,
+            if is_declared || least == most { Coverage::Regular } else { Coverage::Scattered },
+        ))
     });
     tables.collect()
 }
 
 /// The questions to which `place` gives an x and a y, by operator and notation.
-fn points(group: &Group, place: impl Fn(&Row) -> Option<(i32, i32)>) -> HashMap<Column, Points<'_>> {
+fn points(group: &Group, place: impl Fn(&Answer) -> Option<(i32, i32)>) -> HashMap<Column, Points<'_>> {
     let mut points = HashMap::<_, Points<'_>>::new();
     for scored in group.questions() {
         if let Some((column, (x, y))) = scored.rows().iter().find_map(|row| column(row).zip(place(row))) {
@@ -189,7 +193,8 @@ fn points(group: &Group, place: impl Fn(&Row) -> Option<(i32, i32)>) -> HashMap<
     points
 }
 
-/// A handful of mixed questions would make a map of holes.
+/// Whether the questions fill enough of a grid of lengths to draw it: every cell, or half of them with
+/// three questions each on average.
 fn fills_a_digits_map(points: &Points<'_>) -> bool {
     let filled = cells(MapKind::Digits, points, 0).1.len() as i64;
     let (x, y) = (range(points.iter().map(|point| point.0)), range(points.iter().map(|point| point.1)));

@@ -4,38 +4,27 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde_json::{Map, Value};
 
+use super::answers::{Answer, Answers, Group, MAX_RULES, Measure, Tokens};
 use super::evidence::Spool;
 use super::mistake::{self, Mistake};
+use super::options::Options;
 use super::origin::{self, BatchInfo, Setup};
 use super::provenance::Aid;
 use super::questions::{Describer, Occurrences, Question, fingerprint};
 use super::rightness::{Precision, Reference};
-use super::rows::{Group, MAX_RULES, Measure, Names, Row, Tokens};
-use super::summary::Options;
 use super::verdict::{Reading, Verdict};
-use crate::batch::journal::Entry;
-use crate::batch::{Batch, Fault, Faults, Mode, Record};
-use crate::dataset::Source;
+use crate::batch::journal::last_calculation;
+use crate::batch::{Batch, Fault, Mode, Observation, Reader, Record};
 use crate::error::Result;
 use crate::model::ErrorCode;
 use crate::number::Number;
-use crate::reply::Rule;
 
-/// Every answer in the batches, judged.
-pub(super) struct Answers {
-    pub(super) batches: Vec<BatchInfo>,
-    pub(super) setups: Vec<Setup>,
-    /// By setup, then by mode. None is empty.
-    pub(super) groups: Vec<Group>,
-    pub(super) names: Names,
-    pub(super) spool: Option<Spool>,
-    /// Records that have no correct result to score against.
-    pub(super) unscorable: u64,
-    /// Answers that a retry stands in for.
-    pub(super) replaced: u64,
-}
-
-pub(super) fn load(sources: &[Source], options: &Options, compare: Option<&str>) -> Result<Answers> {
+/// The answers, and if `options` ask for evidence, their text.
+pub(super) fn load(
+    sources: &[Batch],
+    options: &Options,
+    compare: Option<&str>,
+) -> Result<(Answers, Option<Spool>)> {
     let mut loader = Loader {
         options,
         describer: Describer::new(compare),
@@ -52,7 +41,7 @@ pub(super) fn load(sources: &[Source], options: &Options, compare: Option<&str>)
     let Loader { describer, batches, setups, mut groups, spool, unscorable, .. } = loader;
     groups.retain(|group| !group.rows.is_empty());
     let replaced = groups.iter_mut().map(|group| group.settle(|at| batches[at as usize].depth)).sum();
-    Ok(Answers { batches, setups, groups, names: describer.names, spool, unscorable, replaced })
+    Ok((Answers { batches, setups, groups, names: describer.names, unscorable, replaced }, spool))
 }
 
 struct Loader<'a> {
@@ -79,46 +68,42 @@ struct Case<'a> {
 }
 
 impl Loader<'_> {
-    fn read(&mut self, sources: &[Source], batch: usize) -> Result<()> {
+    fn read(&mut self, sources: &[Batch], batch: usize) -> Result<()> {
         let (source, family) = (&sources[batch], self.batches[batch].family);
-        let manifest = origin::manifest(source);
         let settings = origin::settings(&sources[family])?;
-        let mut faults = Faults::new(source.side.as_ref());
-        let original = sources[family].side.as_ref().filter(|_| family != batch);
-        let listed = source.side.as_ref().map(|side| self.describer.list(side, original)).transpose()?;
+        let original = Some(&sources[family]).filter(|_| family != batch);
+        let questions =
+            if source.manifest.is_some() { self.describer.list(source, original)? } else { Vec::new() };
         let unlisted = if source.is_parquet() { Precision::Double } else { Precision::Exact };
-        let mut occurrences = Occurrences::default();
-        let mut setups = HashMap::new();
-        let mut journal = None;
-        for record in source.records()? {
-            let record = record?;
+        let (mut occurrences, mut setups) = (Occurrences::default(), HashMap::new());
+        for observation in Reader::new(source).observations()? {
+            let observation = observation?;
+            let record = &observation.record;
             self.batches[batch].records += 1;
-            let index = manifest.and_then(|manifest| manifest.operation_index(&record.experiment_id));
-            let operation = index.and_then(|index| listed.as_ref()?.get(index));
-            let (question, result, precision) = match (operation, &record.correct_result) {
-                (Some(known), _) if known.matches(&record) => (
-                    known.question,
-                    &known.result,
-                    if known.approximate { Precision::Marked } else { Precision::Exact },
+            let operation =
+                observation.operation()?.filter(|operation| operation.question == record.question);
+            let listed = observation.index.and_then(|index| questions.get(index));
+            let (question, result, precision) = match (operation.as_ref().zip(listed), &record.correct_result)
+            {
+                (Some((operation, question)), _) => (
+                    *question,
+                    &operation.result,
+                    if operation.approximate { Precision::Marked } else { Precision::Exact },
                 ),
-                (_, Some(result)) => {
-                    (self.describer.infer(&record, result, &mut occurrences), result, unlisted)
+                (None, Some(result)) => {
+                    (self.describer.infer(record, result, &mut occurrences), result, unlisted)
                 }
-                (_, None) => {
+                (None, None) => {
                     self.unscorable += 1;
                     continue;
                 }
             };
-            if let Some(side) = source.side.as_ref().filter(|_| journal.is_none() && may_be_inexact(&record))
-            {
-                journal = Some(inexact_results(side)?);
-            }
-            let exact = journal.as_ref().and_then(|results| results.get(&record.experiment_id));
+            let exact = inexact_result(&observation)?;
             // Another program's file may hold several models, and several batches.
             let setup = setups.entry(fingerprint((&record.model, &record.batch_id)));
-            let setup = *setup.or_insert_with(|| self.join(&record, &settings, batch));
+            let setup = *setup.or_insert_with(|| self.join(record, &settings, batch));
             let case = Case {
-                record: &record,
+                record,
                 question,
                 reference: Reference::new(
                     &record.question,
@@ -126,8 +111,8 @@ impl Loader<'_> {
                     precision,
                     self.options.tolerance.as_ref(),
                 ),
-                computed: exact.or(record.llm_with_calculator_calculator_result.as_ref()),
-                faults: faults.of(&record)?,
+                computed: exact.as_ref().or(record.llm_with_calculator_calculator_result.as_ref()),
+                faults: observation.faults()?,
                 batch,
             };
             self.judge(&case, 2 * setup)?;
@@ -150,7 +135,7 @@ impl Loader<'_> {
                 concurrency: None,
                 ignored_settings: BTreeSet::new(),
             };
-            let (index, rules) = (self.setups.len(), rules(&setup, self.options.rule));
+            let (index, rules) = (self.setups.len(), self.options.rules(setup.study()));
             self.groups.extend(Mode::BOTH.map(|mode| Group {
                 setup: index,
                 mode,
@@ -184,7 +169,7 @@ impl Loader<'_> {
         let (absolute, relative) =
             wrong.map(|wrong| mistake::size(wrong.value, reference.result)).unwrap_or_default();
         let aided = aided && reading.verdict != Verdict::InfrastructureError;
-        group.rows.push(Row {
+        group.rows.push(Answer {
             question: case.question,
             number: self.rows,
             batch: case.batch as u32,
@@ -208,50 +193,18 @@ impl Loader<'_> {
     }
 }
 
-/// The rule that scores `setup`, followed by those that its study shows.
-fn rules(setup: &Setup, chosen: Option<Rule>) -> Vec<Rule> {
-    let mut rules = match setup.study() {
-        Some(origin::TABLES) => vec![Rule::Stated, Rule::First],
-        Some(origin::WHITESPACE) => vec![Rule::Tagged],
-        _ => return vec![chosen.unwrap_or(Rule::Stated)],
-    };
-    if let Some(chosen) = chosen {
-        rules.retain(|rule| *rule != chosen);
-        rules.insert(0, chosen);
+/// The calculator's exact result from the journal, where the record's is null or off by more than the
+/// noise of a double, which scoring allows anyway.
+fn inexact_result(observation: &Observation<'_>) -> Result<Option<Number>> {
+    let is_lossy =
+        |result: &Number| !result.is_zero() && !(f64::MIN_POSITIVE..1e15).contains(&result.to_f64().abs());
+    let record = &observation.record;
+    let has_failed =
+        record.llm_with_calculator_error.as_deref().and_then(ErrorCode::of) == Some(ErrorCode::BadExpression);
+    let was_computed = record.llm_with_calculator_calculator_expression.is_some() && !has_failed;
+    if !record.llm_with_calculator_calculator_result.as_ref().map_or(was_computed, is_lossy) {
+        return Ok(None);
     }
-    rules
-}
-
-/// Whether the record's calculator result may differ from the true one in a way that matters.
-/// Where it still shows a fraction, it is within a double's noise, which scoring allows anyway.
-fn may_be_inexact(record: &Record) -> bool {
-    match &record.llm_with_calculator_calculator_result {
-        Some(result) => is_lossy(result),
-        None => {
-            record.llm_with_calculator_calculator_expression.is_some()
-                && record.llm_with_calculator_error.as_deref().and_then(ErrorCode::of)
-                    != Some(ErrorCode::BadExpression)
-        }
-    }
-}
-
-fn is_lossy(result: &Number) -> bool {
-    let near = result.to_f64().abs();
-    !result.is_zero() && !(f64::MIN_POSITIVE..1e15).contains(&near)
-}
-
-/// The last calculator result of each question, where its record cannot hold it.
-fn inexact_results(batch: &Batch) -> Result<HashMap<String, Number>> {
-    let mut results = HashMap::new();
-    for entry in batch.journal()? {
-        let Entry::Call(call) = entry? else { continue };
-        let Some(last) = call.calculations.into_iter().rfind(|used| used.expression.is_some()) else {
-            continue;
-        };
-        match last.result.filter(|result| is_lossy(result) && result.stored().as_ref() != Some(result)) {
-            Some(result) => results.insert(call.experiment_id, result),
-            None => results.remove(&call.experiment_id),
-        };
-    }
-    Ok(results)
+    let exact = last_calculation(&observation.calls()?).and_then(|used| used.result.clone());
+    Ok(exact.filter(|exact| is_lossy(exact) && exact.stored().as_ref() != Some(exact)))
 }

@@ -25,6 +25,14 @@ pub(super) enum Mistake {
 }
 
 impl Mistake {
+    pub(super) const HEADINGS: [(Self, &str); 5] = [
+        (Self::DroppedMinus, "dropped minus"),
+        (Self::PowerOfTen, "off by a power of ten"),
+        (Self::OneDigit, "wrong in one digit"),
+        (Self::LeadingDigits, "right leading digits"),
+        (Self::Other, "other"),
+    ];
+
     pub(super) fn of(answer: Written<'_>, result: &Number) -> Self {
         if result.is_negative() && answer.stands_for(&-result) {
             return Self::DroppedMinus;

@@ -6,17 +6,12 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::batch::journal::{self, Entry};
-use crate::batch::{Batch, JOURNAL, Lines, Manifest};
-use crate::dataset::Source;
+use crate::batch::{Batch, Manifest};
 use crate::error::Result;
 use crate::text::{excerpt, hex};
 
-pub(super) const TABLES: &str = "tables";
-pub(super) const WHITESPACE: &str = "whitespace";
-
 /// One batch of the report.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Serialize)]
 pub(crate) struct BatchInfo {
     pub(crate) id: String,
     pub(crate) records: u64,
@@ -36,26 +31,21 @@ pub(crate) struct BatchInfo {
     pub(super) depth: u32,
 }
 
-pub(super) fn manifest(source: &Source) -> Option<&Manifest> {
-    source.side.as_ref()?.manifest.as_ref()
-}
-
 /// What is known of each source before its records are read.
-pub(super) fn batches(sources: &[Source]) -> Result<Vec<BatchInfo>> {
+pub(super) fn batches(sources: &[Batch]) -> Result<Vec<BatchInfo>> {
     let parents: Vec<_> = (0..sources.len()).map(|index| parent(sources, index)).collect();
     let described = sources.iter().enumerate().map(|(index, source)| {
         // The bound ends a chain that edited manifests have made a circle.
         let chain = std::iter::successors(Some(index), |at| parents[*at]).take(sources.len());
         let (depth, family) = chain.enumerate().last().unwrap_or((0, index));
-        let manifest = manifest(source);
-        let resumed = source.side.as_ref().map(resumed_concurrency).transpose()?.flatten();
+        let manifest = source.manifest.as_ref();
         Ok(BatchInfo {
-            id: source.name.clone(),
+            id: source.id.clone(),
             records: 0,
             operations: manifest.map(|manifest| manifest.operation_count),
             settings_id: manifest.map(Manifest::settings_id),
             retry_of: manifest.and_then(|manifest| manifest.retry_of.clone()),
-            concurrency: manifest.map(|manifest| manifest.concurrency).max(resumed),
+            concurrency: source.concurrency()?,
             ignored_settings: manifest
                 .map(|manifest| manifest.adjustments.ignored_settings.clone())
                 .unwrap_or_default(),
@@ -67,29 +57,16 @@ pub(super) fn batches(sources: &[Source]) -> Result<Vec<BatchInfo>> {
 }
 
 /// The batch that `sources[index]` retries. Two machines can give one id, so a neighbour goes first.
-fn parent(sources: &[Source], index: usize) -> Option<usize> {
-    let own = manifest(&sources[index])?;
+fn parent(sources: &[Batch], index: usize) -> Option<usize> {
+    let own = sources[index].manifest.as_ref()?;
     let id = own.retry_of.as_ref()?;
     let candidates = (0..sources.len()).filter(|at| {
         let fits = |other: &Manifest| {
             other.batch_id == *id && other.model.name == own.model.name && asking(other) == asking(own)
         };
-        *at != index && manifest(&sources[*at]).is_some_and(fits)
+        *at != index && sources[*at].manifest.as_ref().is_some_and(fits)
     });
     candidates.min_by_key(|at| sources[*at].path.parent() != sources[index].path.parent())
-}
-
-fn resumed_concurrency(batch: &Batch) -> Result<Option<usize>> {
-    let mut lines = Lines::open(&batch.side_file(JOURNAL))?;
-    let mut most = None;
-    while let Some(line) = lines.next_line()? {
-        if journal::kind(line).is_ok_and(|kind| kind == "start")
-            && let Ok(Some(Entry::Start(start))) = Entry::parse(line)
-        {
-            most = most.max(Some(start.concurrency));
-        }
-    }
-    Ok(most)
 }
 
 /// How a batch asked. Which modes it ran is left out, since one mode does not touch the other.
@@ -111,11 +88,11 @@ const SERVING: [&str; 4] = ["study", "backend", "weights", "revision"];
 const ADJUSTMENTS: [&str; 2] = ["dialect", "template_variables"];
 
 /// Everything in a batch's side files that keeps it apart from others of the same model.
-pub(super) fn settings(source: &Source) -> Result<Option<Map<String, Value>>> {
-    let Some((side, manifest)) = source.side.as_ref().zip(manifest(source)) else { return Ok(None) };
+pub(super) fn settings(source: &Batch) -> Result<Option<Map<String, Value>>> {
+    let Some(manifest) = &source.manifest else { return Ok(None) };
     let weights = manifest.model.sha256.as_ref().map(|hash| hash.chars().take(12).collect::<String>());
     // A repository's commit moves with its card, while the hash of the weights does not.
-    let revision = manifest.model.revision.clone().filter(|_| weights.is_none()).or(side.snapshot()?);
+    let revision = manifest.model.revision.clone().filter(|_| weights.is_none()).or(source.snapshot()?);
     let serving = [json!(manifest.study), json!(manifest.backend), json!(weights), json!(revision)];
     let mut settings = asking(manifest);
     settings.extend(SERVING.into_iter().map(String::from).zip(serving));
@@ -126,7 +103,7 @@ pub(super) fn settings(source: &Source) -> Result<Option<Map<String, Value>>> {
 }
 
 /// One model under one set of prompts and settings. Only the batches of one setup are pooled.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Serialize)]
 pub(crate) struct Setup {
     /// The model's name, and what sets this setup apart if the model has others. Unique.
     pub(crate) label: String,
@@ -144,14 +121,6 @@ pub(crate) struct Setup {
 impl Setup {
     pub(crate) fn study(&self) -> Option<&str> {
         self.settings.as_ref()?.get("study")?.as_str()
-    }
-
-    pub(crate) fn is_tables_study(&self) -> bool {
-        self.study() == Some(TABLES)
-    }
-
-    pub(crate) fn is_whitespace_study(&self) -> bool {
-        self.study() == Some(WHITESPACE)
     }
 }
 

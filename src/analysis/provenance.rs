@@ -100,6 +100,16 @@ pub(super) enum Source {
     NoNumber,
 }
 
+impl Source {
+    pub(super) const HEADINGS: [(Self, &str); 5] = [
+        (Self::Computed, "computed"),
+        (Self::Miscopied, "miscopied"),
+        (Self::ModelAuthored, "model-authored"),
+        (Self::NotVerifiable, "not verifiable"),
+        (Self::NoNumber, "without a number"),
+    ];
+}
+
 /// The step that first failed an answer.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -109,6 +119,15 @@ pub(super) enum Failure {
     Miscopy,
     /// No tool was called, or the reply was cut off, refused, unreadable or rounded too far.
     Other,
+}
+
+impl Failure {
+    pub(super) const HEADINGS: [(Self, &str); 4] = [
+        (Self::WrongExpression, "wrong expression"),
+        (Self::FailedEvaluation, "failed evaluation"),
+        (Self::Miscopy, "miscopy"),
+        (Self::Other, "other"),
+    ];
 }
 
 /// What the calculator did for one answer.

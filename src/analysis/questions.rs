@@ -2,11 +2,10 @@
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::num::NonZeroU64;
+use std::num::{NonZeroU32, NonZeroU64};
 
 use serde_json::Value;
 
-use super::rows::{Name, Names};
 use crate::batch::{Batch, Record};
 use crate::error::Result;
 use crate::number::Number;
@@ -32,18 +31,33 @@ pub(super) struct Question {
     pub(super) digits: Option<(u16, u16)>,
 }
 
-/// A line of a batch's `operations.jsonl`, without its text.
-pub(super) struct Listed {
-    pub(super) question: Question,
-    pub(super) result: Number,
-    pub(super) approximate: bool,
-    text: u64,
+/// A tag's value, as its number in [`Names`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Name(NonZeroU32);
+
+/// The tag values met so far.
+#[derive(Default)]
+pub(super) struct Names {
+    numbers: HashMap<String, Name>,
+    texts: Vec<String>,
 }
 
-impl Listed {
-    /// Whether `record` really is about this operation.
-    pub(super) fn matches(&self, record: &Record) -> bool {
-        self.text == fingerprint(&record.question)
+impl Names {
+    pub(super) fn add(&mut self, text: &str) -> Name {
+        self.find(text).unwrap_or_else(|| {
+            let name = Name(NonZeroU32::MIN.saturating_add(self.texts.len() as u32));
+            self.numbers.insert(text.into(), name);
+            self.texts.push(text.into());
+            name
+        })
+    }
+
+    pub(super) fn find(&self, text: &str) -> Option<Name> {
+        self.numbers.get(text).copied()
+    }
+
+    pub(super) fn text(&self, name: Name) -> &str {
+        &self.texts[name.0.get() as usize - 1]
     }
 }
 
@@ -58,22 +72,18 @@ impl<'a> Describer<'a> {
         Self { names: Names::default(), compare }
     }
 
-    /// The operations of `batch`, in order. A retry has only some of the operations of `original`,
-    /// so it takes their occurrences from there.
-    pub(super) fn list(&mut self, batch: &Batch, original: Option<&Batch>) -> Result<Vec<Listed>> {
+    /// The question of each operation of `batch`, in order. A retry has only some of the operations of
+    /// `original`, so it takes their occurrences from there.
+    pub(super) fn list(&mut self, batch: &Batch, original: Option<&Batch>) -> Result<Vec<Question>> {
         let mut inherited = HashMap::new();
-        if let Some(original) = original {
-            for keyed in keyed(original)? {
-                let (operation, key) = keyed?;
-                inherited.insert(fingerprint((&operation.id, &operation.question)), key);
-            }
+        for keyed in original.map(keyed).transpose()?.into_iter().flatten() {
+            let (operation, key) = keyed?;
+            inherited.insert(fingerprint((&operation.id, &operation.question)), key);
         }
         let listed = keyed(batch)?.map(|keyed| {
-            let (Operation { id, question: text, result, approximate, tags, .. }, own) = keyed?;
-            let key =
-                original.and_then(|_| inherited.get(&fingerprint((&id, &text)))).map_or(own, |key| *key);
-            let question = self.describe(key, &text, &result, &tags);
-            Ok(Listed { question, result, approximate, text: fingerprint(&text) })
+            let (Operation { id, question, result, tags, .. }, own) = keyed?;
+            let key = original.and_then(|_| inherited.get(&fingerprint((&id, &question)))).unwrap_or(&own);
+            Ok(self.describe(*key, &question, &result, &tags))
         });
         listed.collect()
     }
@@ -158,8 +168,8 @@ fn problem(text: &str, result: &Number) -> u64 {
     fingerprint((text, result.to_f64().to_bits()))
 }
 
-/// Stands for `value` where a million of them would not fit in memory. Among a million, two share
-/// one with a chance of 1 in 37 million.
+/// A 64-bit hash, kept in place of `value` to save memory. The chance that any two of a million values
+/// get the same one is 1 in 37 million.
 pub(crate) fn fingerprint(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);

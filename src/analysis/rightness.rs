@@ -87,7 +87,8 @@ impl<'a> Reference<'a> {
             || (self.tolerance.is_none() && !value.is_integer() && is_noise(value, self.result))
     }
 
-    /// Whether `held` is what the reference's file would have made of the large number `value`.
+    /// Whether `held` is `value` as a lone Parquet file stores it. Above 2^53, such a file has only the
+    /// nearest double.
     pub(super) fn is_held_as(&self, value: &Number, held: &Number) -> bool {
         let near = held.to_f64();
         self.precision == Precision::Double

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
+use super::answers::{Answer, Group, Measure};
 use super::heatmap::{Tally, operator_order};
 use super::mistake::Mistake;
 use super::origin::Setup;
 use super::provenance::{Failure, Source};
-use super::rows::{Group, Measure, Names, Row};
+use super::questions::Names;
 use super::statistics::{Estimate, percentile, share, wilson};
 use super::verdict::Verdict;
 use crate::batch::{Fault, Mode};
@@ -47,7 +48,7 @@ pub(crate) struct Score {
     pub(crate) median_relative_error: Option<f64>,
     /// The operand length up to which accuracy stays above 90%; 0 if it never is.
     pub(crate) reliable_digits: Option<u16>,
-    pub(crate) mistakes: Mistakes,
+    pub(crate) mistakes: Breakdown,
     pub(crate) provenance: Option<Provenance>,
     pub(crate) by_digits: Vec<ByDigits>,
     pub(crate) by_operator: Vec<ByOperator>,
@@ -72,36 +73,39 @@ pub(crate) struct MeanTokens {
     pub(crate) total: Option<f64>,
 }
 
-/// The wrong answers by kind.
-#[derive(Debug, Serialize)]
-pub(crate) struct Mistakes {
-    pub(crate) dropped_minus: u64,
-    pub(crate) power_of_ten: u64,
-    pub(crate) one_digit: u64,
-    pub(crate) leading_digits: u64,
-    pub(crate) other: u64,
-}
-
 /// Where the numbers of the calculator mode came from.
 #[derive(Debug, Serialize)]
 pub(crate) struct Provenance {
-    pub(crate) computed: u64,
-    pub(crate) miscopied: u64,
-    pub(crate) model_authored: u64,
-    pub(crate) not_verifiable: u64,
-    pub(crate) no_number: u64,
+    #[serde(flatten)]
+    pub(crate) sources: Breakdown,
     /// Had the calculator's own result been taken as the answer.
     pub(crate) calculator_accuracy: Option<Estimate>,
-    pub(crate) failures: Failures,
+    /// The scored answers that are not right, by the step that failed first.
+    pub(crate) failures: Breakdown,
 }
 
-/// The scored answers that are not right, by the step that failed first.
-#[derive(Debug, Serialize)]
-pub(crate) struct Failures {
-    pub(crate) wrong_expression: u64,
-    pub(crate) failed_evaluation: u64,
-    pub(crate) miscopy: u64,
-    pub(crate) other: u64,
+/// How many answers are of each kind: the kind's name in JSON, its heading in tables, and the count.
+#[derive(Debug)]
+pub(crate) struct Breakdown(pub(crate) Vec<(String, &'static str, u64)>);
+
+impl Breakdown {
+    fn of<T: Copy + PartialEq + Serialize>(
+        rows: &[Answer],
+        kinds: &[(T, &'static str)],
+        kind_of: impl Fn(&Answer) -> Option<T>,
+    ) -> Self {
+        let part = |(kind, heading): &(T, &'static str)| {
+            let name = serde_json::json!(kind).as_str().unwrap_or_default().into();
+            (name, *heading, count(rows, |row| kind_of(row) == Some(*kind)))
+        };
+        Self(kinds.iter().map(part).collect())
+    }
+}
+
+impl Serialize for Breakdown {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(name, _, count)| (name, count)))
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -142,7 +146,6 @@ impl Score {
 
         let rows = &group.rows;
         let verdicts = |verdict| count(rows, |row| row.verdict() == verdict);
-        let mistakes = |mistake| count(rows, |row| row.mistake == Some(mistake));
         let mut latencies = measured(rows, |row| row.latency);
         let [prompt, completion, total] = [0, 1, 2].map(|kind| mean_tokens(rows, kind));
         let cost = rows
@@ -175,13 +178,7 @@ impl Score {
             median_absolute_error: percentile(&mut measured(rows, |row| row.absolute_error), 0.5),
             median_relative_error: percentile(&mut measured(rows, |row| row.relative_error), 0.5),
             reliable_digits: (!by_digits.is_empty()).then(|| reliable.map_or(0, |(digits, _)| *digits)),
-            mistakes: Mistakes {
-                dropped_minus: mistakes(Mistake::DroppedMinus),
-                power_of_ten: mistakes(Mistake::PowerOfTen),
-                one_digit: mistakes(Mistake::OneDigit),
-                leading_digits: mistakes(Mistake::LeadingDigits),
-                other: mistakes(Mistake::Other),
-            },
+            mistakes: Breakdown::of(rows, &Mistake::HEADINGS, |row| row.mistake),
             provenance: (group.mode == Mode::LlmWithCalculator)
                 .then(|| Provenance::of(group, whole.questions)),
             by_digits: by_digits.into_iter().map(|(digits, tally)| ByDigits { digits, tally }).collect(),
@@ -201,25 +198,13 @@ impl Score {
 
 impl Provenance {
     fn of(group: &Group, questions: u64) -> Self {
-        let sources = |source| count(&group.rows, |row| row.aid.is_some_and(|aid| aid.source == source));
-        let failures =
-            |failure| count(&group.rows, |row| row.aid.is_some_and(|aid| aid.failure == Some(failure)));
         let right = group
             .questions()
             .map(|scored| scored.share(|row| row.aid.is_some_and(|aid| aid.calculator_right)));
         Self {
-            computed: sources(Source::Computed),
-            miscopied: sources(Source::Miscopied),
-            model_authored: sources(Source::ModelAuthored),
-            not_verifiable: sources(Source::NotVerifiable),
-            no_number: sources(Source::NoNumber),
+            sources: Breakdown::of(&group.rows, &Source::HEADINGS, |row| Some(row.aid?.source)),
             calculator_accuracy: wilson(right.sum(), questions),
-            failures: Failures {
-                wrong_expression: failures(Failure::WrongExpression),
-                failed_evaluation: failures(Failure::FailedEvaluation),
-                miscopy: failures(Failure::Miscopy),
-                other: failures(Failure::Other),
-            },
+            failures: Breakdown::of(&group.rows, &Failure::HEADINGS, |row| row.aid?.failure),
         }
     }
 }
@@ -229,22 +214,22 @@ fn without_noise(dollars: f64) -> f64 {
     format!("{dollars:.11e}").parse().unwrap_or(dollars)
 }
 
-fn count(rows: &[Row], holds: impl Fn(&Row) -> bool) -> u64 {
+fn count(rows: &[Answer], holds: impl Fn(&Answer) -> bool) -> u64 {
     rows.iter().filter(|row| holds(row)).count() as u64
 }
 
 /// A mode that the infrastructure failed has the figures of only some of its calls, so it is left out.
-fn measured(rows: &[Row], measure: impl Fn(&Row) -> Measure) -> Vec<f64> {
+fn measured(rows: &[Answer], measure: impl Fn(&Answer) -> Measure) -> Vec<f64> {
     rows.iter().filter(|row| row.is_scored()).filter_map(|row| measure(row).get()).collect()
 }
 
-fn mean_tokens(rows: &[Row], kind: usize) -> Option<f64> {
+fn mean_tokens(rows: &[Answer], kind: usize) -> Option<f64> {
     let counts = rows.iter().filter(|row| row.is_scored()).filter_map(|row| row.tokens[kind].get());
     let (sum, reported) = counts.fold((0, 0), |(sum, reported), tokens| (sum + tokens, reported + 1));
     share(sum as f64, reported)
 }
 
-fn errors(rows: &[Row]) -> BTreeMap<&'static str, u64> {
+fn errors(rows: &[Answer]) -> BTreeMap<&'static str, u64> {
     let mut errors = BTreeMap::new();
     for fault in rows.iter().filter_map(|row| row.fault) {
         *errors.entry(fault.code().map_or("other", ErrorCode::as_str)).or_default() += 1;

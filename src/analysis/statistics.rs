@@ -30,12 +30,12 @@ pub(super) fn wilson(successes: f64, trials: u64) -> Option<Estimate> {
 }
 
 /// `part / whole`, which does not exist for an empty whole.
-pub(super) fn share(part: f64, whole: u64) -> Option<f64> {
+pub(crate) fn share(part: f64, whole: u64) -> Option<f64> {
     (whole > 0).then(|| part / whole as f64)
 }
 
 /// The two-sided p-value of the exact McNemar test, from the two discordant counts.
-pub(super) fn mcnemar(only_a: u64, only_b: u64) -> f64 {
+pub(crate) fn mcnemar(only_a: u64, only_b: u64) -> f64 {
     let (n, smaller) = (only_a + only_b, only_a.min(only_b));
     if only_a.abs_diff(only_b) <= 1 {
         return 1.0;
@@ -51,7 +51,7 @@ pub(super) fn mcnemar(only_a: u64, only_b: u64) -> f64 {
 }
 
 /// Holm's step-down correction of one family of p-values, in the order given.
-pub(super) fn holm(p_values: &[f64]) -> Vec<f64> {
+pub(crate) fn holm(p_values: &[f64]) -> Vec<f64> {
     let mut order: Vec<usize> = (0..p_values.len()).collect();
     order.sort_by(|a, b| p_values[*a].total_cmp(&p_values[*b]));
     let mut corrected = vec![0.0; p_values.len()];

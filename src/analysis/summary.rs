@@ -3,33 +3,20 @@
 use std::path::PathBuf;
 
 use serde::Serialize;
+use serde_json::{Map, Value};
 
-use super::compare::{self, Comparison, Kind, Whitespace};
+use super::answers::{Answers, Group};
+use super::compare::{self, Comparison, Kind};
 use super::evidence::Evidence;
 use super::heatmap::{self, Heatmap};
-use super::load::{Answers, load};
+use super::load::load;
+use super::options::Options;
 use super::origin::{self, BatchInfo, Setup};
-use super::rows::Group;
 use super::score::Score;
-use crate::batch::{Damaged, Fault};
-use crate::dataset::{self, Sources};
+use crate::batch::{self, Damaged, Fault, Listing};
 use crate::error::{Error, Result};
 use crate::number::Number;
-use crate::reply::Rule;
 use crate::text::counted;
-
-/// How to score.
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Options {
-    /// By default `stated`, and `tagged` for the whitespace study.
-    pub(crate) rule: Option<Rule>,
-    /// A fixed epsilon, in place of the rules on rounding.
-    pub(crate) tolerance: Option<Number>,
-    /// A tag whose values are compared pair by pair. The tables study has `notation` by default.
-    pub(crate) compare: Option<String>,
-    /// Whether to keep questions and raw answers in [`Summary::evidence`].
-    pub(crate) evidence: bool,
-}
 
 /// Everything that a report says. `docs/reports.md` describes its JSON, which only ever gains fields.
 #[derive(Debug, Serialize)]
@@ -39,7 +26,9 @@ pub(crate) struct Summary {
     pub(crate) compare: Option<String>,
     pub(crate) scores: Vec<Score>,
     pub(crate) comparisons: Vec<Comparison>,
-    pub(crate) whitespace: Vec<Whitespace>,
+    /// The results of studies, under their names.
+    #[serde(flatten)]
+    pub(crate) studies: Map<String, Value>,
     /// What a reader must know to take the figures rightly.
     pub(crate) notes: Vec<String>,
     pub(crate) setups: Vec<Setup>,
@@ -54,8 +43,8 @@ pub(crate) struct Summary {
 }
 
 /// Scores the batches at `paths`: JSONL or Parquet files, or folders of them.
-pub(crate) fn summarize(paths: &[PathBuf], options: &Options) -> Result<Summary> {
-    let Sources { found: sources, damaged } = dataset::sources(paths)?;
+pub(crate) fn summarize(paths: &[PathBuf], options: &Options) -> Result<(Summary, Answers)> {
+    let Listing { batches: sources, damaged } = batch::find(paths)?;
     if sources.is_empty() {
         Damaged::all(&damaged)?;
         let paths: Vec<_> = paths.iter().map(|path| path.display().to_string()).collect();
@@ -64,10 +53,10 @@ pub(crate) fn summarize(paths: &[PathBuf], options: &Options) -> Result<Summary>
             paths.join(", ")
         )));
     }
-    let mut studies = sources.iter().filter_map(|source| origin::manifest(source)?.study.as_deref());
+    let studies = sources.iter().filter_map(|batch| batch.manifest.as_ref()?.study.as_deref());
     let compare =
-        options.compare.as_deref().or(studies.any(|study| study == origin::TABLES).then_some("notation"));
-    let mut answers = load(&sources, options, compare)?;
+        options.compare.as_deref().or(studies.filter_map(|study| options.scoring(Some(study)).compare).min());
+    let (mut answers, spool) = load(&sources, options, compare)?;
     let kept_apart = origin::label(&mut answers.setups);
     let comparisons = compare::comparisons(&answers, compare)?;
     let score = |group: &Group| Score::of(group, &answers.setups[group.setup], &answers.names);
@@ -85,22 +74,24 @@ pub(crate) fn summarize(paths: &[PathBuf], options: &Options) -> Result<Summary>
             "--compare {tag} found no pairs: it takes questions that differ in the tag \"{tag}\" and share a \"pair\" tag."
         ));
     }
-    let (whitespace, heatmaps) = (compare::whitespace(&answers), heatmap::heatmaps(&answers));
-    let Answers { batches, setups, groups, names, spool, .. } = answers;
-    Ok(Summary {
-        records: batches.iter().map(|batch| batch.records).sum(),
+    let summary = Summary {
+        records: answers.batches.iter().map(|batch| batch.records).sum(),
         tolerance: options.tolerance.clone(),
         compare: compare.map(String::from),
         scores,
         comparisons,
-        whitespace,
+        studies: Map::new(),
         notes,
-        setups,
-        batches,
-        heatmaps,
-        evidence: spool.map(|spool| spool.collect(&groups, &names)).transpose()?.unwrap_or_default(),
+        setups: answers.setups.clone(),
+        batches: answers.batches.clone(),
+        heatmaps: heatmap::heatmaps(&answers, options),
+        evidence: spool
+            .map(|spool| spool.collect(&answers.groups, &answers.names))
+            .transpose()?
+            .unwrap_or_default(),
         damaged,
-    })
+    };
+    Ok((summary, answers))
 }
 
 fn batch_notes(answers: &Answers) -> Vec<String> {

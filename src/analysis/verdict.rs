@@ -11,7 +11,7 @@ use crate::reply::{self, Rule};
 /// The five outcomes that reports count apart.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Verdict {
+pub(crate) enum Verdict {
     Right,
     Wrong,
     /// The reply came, and the rule finds no number in it.

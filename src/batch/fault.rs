@@ -1,10 +1,6 @@
 //! Whose doing the error in a record is.
 
-use std::collections::HashSet;
-
-use super::journal::Entry;
-use super::{Batch, Mode, Record};
-use crate::error::Result;
+use super::{Mode, Record};
 use crate::model::{ErrorCode, LOOPED, NOTHING_GENERATED};
 
 /// Why a mode failed.
@@ -72,48 +68,6 @@ impl Fault {
             Self::NothingGenerated => Some(ErrorCode::EmptyResponse),
             Self::Worded { .. } => None,
         }
-    }
-}
-
-/// Tells the faults in one batch's records.
-///
-/// A bare `empty_response` may come from a release that did not say when nothing was generated, so
-/// the first one has the journal read.
-#[derive(Default)]
-pub(crate) struct Faults<'a> {
-    batch: Option<&'a Batch>,
-    nothing_generated: HashSet<(String, Mode)>,
-}
-
-impl<'a> Faults<'a> {
-    /// `batch` has the records' side files, if there are any.
-    pub(crate) fn new(batch: Option<&'a Batch>) -> Self {
-        Self { batch, ..Self::default() }
-    }
-
-    /// The fault of each mode, in the order of [`Mode::BOTH`].
-    pub(crate) fn of(&mut self, record: &Record) -> Result<[Option<Fault>; 2]> {
-        let mut faults = record.faults();
-        for (mode, fault) in Mode::BOTH.into_iter().zip(&mut faults) {
-            if *fault == Some(Fault::Coded(ErrorCode::EmptyResponse)) {
-                self.read_journal()?;
-                if self.nothing_generated.contains(&(record.experiment_id.clone(), mode)) {
-                    *fault = Some(Fault::NothingGenerated);
-                }
-            }
-        }
-        Ok(faults)
-    }
-
-    fn read_journal(&mut self) -> Result<()> {
-        for entry in self.batch.take().map(Batch::journal).transpose()?.into_iter().flatten() {
-            if let Entry::Call(call) = entry?
-                && call.reply.is_some_and(|reply| reply.nothing_was_generated())
-            {
-                self.nothing_generated.insert((call.experiment_id, call.step.mode()));
-            }
-        }
-        Ok(())
     }
 }
 

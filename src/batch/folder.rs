@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use chrono::{DateTime, TimeDelta, Utc};
 use sha2::{Digest, Sha256};
 
-use super::index::Index;
 use super::journal::Entry;
 use super::{
-    Batch, JOURNAL, LOCAL, Lines, Local, MANIFEST, META, Manifest, OPERATIONS, Writer, local, read, staging,
+    Batch, JOURNAL, LOCAL, Lines, Local, MANIFEST, META, Manifest, OPERATIONS, Writer, experiment_number,
+    jsonl_files, local, read, staging,
 };
 use crate::error::{Error, Result};
 use crate::files;
@@ -23,7 +23,9 @@ pub(super) const ID_FORMAT: &str = "batch_%Y_%m_%d_%H%M%S";
 /// A batches folder in which no other process starts a batch until this is dropped.
 pub(crate) struct Folder {
     path: PathBuf,
-    index: Index,
+    /// Those with side files, oldest first.
+    batches: Vec<Batch>,
+    /// The highest experiment number that a batch holds or has reserved.
     highest: u64,
     _lock: File,
 }
@@ -36,8 +38,17 @@ impl Folder {
         lock.lock().map_err(|cause| Error::writing(&lock_path, cause))?;
         staging::discard(path)?;
         keep_line_ends(path, &[])?;
-        let index = Index::survey(path)?;
-        Ok(Self { path: path.into(), highest: index.highest(), index, _lock: lock })
+        let (mut batches, mut highest) = (Vec::new(), 0);
+        for records in jsonl_files(path)? {
+            // Neither another program's batch nor a damaged one is a reason to refuse a new run.
+            let batch = Batch::open(&records).ok().filter(|batch| batch.manifest.is_some());
+            highest = highest.max(match batch.as_ref().and_then(|batch| batch.manifest.as_ref()) {
+                Some(manifest) => (manifest.first_experiment + manifest.operation_count).saturating_sub(1),
+                None => highest_in(&records)?,
+            });
+            batches.extend(batch);
+        }
+        Ok(Self { path: path.into(), batches, highest, _lock: lock })
     }
 
     pub(super) fn path(&self) -> &Path {
@@ -45,9 +56,13 @@ impl Folder {
     }
 
     /// The newest batch, finished or not, that the same command as `manifest`'s made.
-    pub(crate) fn twin(&mut self, manifest: &Manifest, finished: bool) -> Result<Option<Batch>> {
-        let found = self.index.twin(&manifest.fingerprint(), finished)?;
-        found.map(|id| Batch::named(&self.path, id)).transpose()
+    pub(crate) fn twin(&self, manifest: &Manifest, finished: bool) -> Result<Option<Batch>> {
+        for batch in self.batches.iter().rev() {
+            if batch.own_manifest()?.asks_like(manifest) && batch.is_finished()? == finished {
+                return Ok(Some(batch.clone()));
+            }
+        }
+        Ok(None)
     }
 
     /// Gives `manifest` its batch id, which is the present second or the next free one, and its
@@ -69,7 +84,10 @@ impl Folder {
         loop {
             let id = time.format(ID_FORMAT).to_string();
             let staged = staging::place(&self.path, &id);
-            if !(self.index.has(&id) || self.path.join(META).join(&id).exists() || staged.exists()) {
+            if !(read::records_path(&self.path, &id).exists()
+                || self.path.join(META).join(&id).exists()
+                || staged.exists())
+            {
                 return fs::create_dir_all(&staged)
                     .map(|()| id)
                     .map_err(|cause| Error::writing(&staged, cause));
@@ -86,7 +104,8 @@ impl Folder {
         local: &Local,
     ) -> Result<Writer> {
         let (id, place) = (manifest.batch_id.clone(), staging::place(&self.path, &manifest.batch_id));
-        let batch = Batch { path: read::records_path(&self.path, &id), id, manifest: Some(manifest) };
+        let mut batch = Batch::at(&read::records_path(&self.path, &id));
+        batch.manifest = Some(manifest);
         let lock = batch.lock()?;
         let path = place.join(OPERATIONS);
         files::write_whole(&path, |file| {
@@ -107,6 +126,16 @@ impl Folder {
     pub(crate) fn commit(&self) -> Result<()> {
         staging::commit(&self.path)
     }
+}
+
+/// The highest experiment number in a file of records. Lines that cannot be read are passed over.
+fn highest_in(records: &Path) -> Result<u64> {
+    #[derive(serde::Deserialize)]
+    struct Key {
+        experiment_id: String,
+    }
+    let keys = Lines::open(records)?.parsed(|line| super::parse_line::<Key>(line)).flatten();
+    Ok(keys.filter_map(|key| experiment_number(&key.experiment_id)).max().unwrap_or(0))
 }
 
 /// Tells git not to change the line ends of batches in `folder`, nor of files that match `more`,
@@ -142,7 +171,7 @@ fn each_line(operations: &[Operation], mut take: impl FnMut(&[u8]) -> io::Result
 
 impl Batch {
     /// What [`hash_operations`] gives for `operations.jsonl` as it is now, and how many lines that has.
-    pub(crate) fn stored_operations(&self) -> Result<(String, u64)> {
+    fn stored_operations(&self) -> Result<(String, u64)> {
         let (mut lines, mut hash, mut count) = (Lines::open(&self.side_file(OPERATIONS))?, Sha256::new(), 0);
         // By line, so that git's change of line endings on Windows is no damage.
         while let Some(line) = lines.next_line()? {
@@ -153,15 +182,15 @@ impl Batch {
         Ok((hex(&hash.finalize()), count))
     }
 
-    /// Makes sure that `operations.jsonl` is still what the manifest says, and counts its lines.
-    pub(crate) fn verify_operations(&self) -> Result<usize> {
+    /// Makes sure that `operations.jsonl` is still what the manifest says.
+    pub(crate) fn verify_operations(&self) -> Result<()> {
         let (manifest, (hash, count)) = (self.own_manifest()?, self.stored_operations()?);
         if hash != manifest.operations_sha256 || count != manifest.operation_count {
             return Err(Error::input(format!(
-                "{}: the file is missing or has changed since the batch began; restore it from a copy",
+                "{}: it has changed since the batch began, or is missing; restore it from a copy",
                 self.side_file(OPERATIONS).display()
             )));
         }
-        Ok(count as usize)
+        Ok(())
     }
 }

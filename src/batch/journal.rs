@@ -80,6 +80,12 @@ pub(crate) struct Call {
     pub(crate) messages: Vec<Message>,
 }
 
+/// The use of the calculator that a record states: the last, whether or not it gave a result.
+pub(crate) fn last_calculation(calls: &[Call]) -> Option<&Calculation> {
+    let mut all = calls.iter().flat_map(|call| &call.calculations);
+    all.rfind(|used| used.expression.is_some() || used.result.is_some())
+}
+
 /// One use of the calculator.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Calculation {
@@ -131,7 +137,7 @@ pub(crate) struct Cap {
 }
 
 /// A run or a resume ended before the batch was finished.
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Stop {
     pub(crate) time: String,
     pub(crate) reason: String,
@@ -156,7 +162,7 @@ impl Entry {
 }
 
 /// A line's `type`. Lines as llmcalc writes them start with it, which spares reading the rest.
-pub(crate) fn kind(line: &[u8]) -> Result<Cow<'_, str>, String> {
+pub(super) fn kind(line: &[u8]) -> Result<Cow<'_, str>, String> {
     #[derive(Deserialize)]
     struct Typed<'a> {
         #[serde(rename = "type", borrow)]

@@ -191,11 +191,13 @@ impl Manifest {
         )))
     }
 
-    /// What batches share when the same command made them.
-    pub(crate) fn fingerprint(&self) -> String {
-        let Identity { name, sha256, .. } = &self.model;
-        let asked = (self.settings_id(), &self.operations_sha256, &self.retry_of, &self.study);
-        hex(&Sha256::digest(serde_json::json!([self.backend, name, sha256, asked]).to_string())[..12])
+    /// Whether the same command could have made both.
+    pub(super) fn asks_like(&self, other: &Self) -> bool {
+        (self.backend, &self.model.name, &self.model.sha256)
+            == (other.backend, &other.model.name, &other.model.sha256)
+            && (&self.operations_sha256, &self.retry_of, &self.study)
+                == (&other.operations_sha256, &other.retry_of, &other.study)
+            && (&self.prompts, &self.settings) == (&other.prompts, &other.settings)
     }
 
     /// The line of `operations.jsonl`, counted from 0, that a record belongs to.

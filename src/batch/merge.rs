@@ -39,7 +39,7 @@ pub(crate) fn merge(source: &Path, folder: &Path, listener: &Listener) -> Result
         let copy = known.get(&manifest.uuid);
         let id = match copy {
             Some(copy) if copy.path.exists() => {
-                if Lines::count(&copy.path)? < Lines::count(&batch.path)? {
+                if copy.count()? < batch.count()? {
                     leave(&format!(
                         "it is here as {}, with fewer records; delete that to get it anew",
                         copy.id

@@ -1,34 +1,41 @@
 //! The record, the folder that holds batches, and each batch's manifest and journal.
 
 mod account;
+pub(crate) mod columns;
 mod fault;
+mod find;
 mod folder;
-mod index;
+mod history;
 pub(crate) mod journal;
 mod lines;
 mod local;
 mod manifest;
 mod merge;
+mod observation;
+mod parquet;
 mod prompts;
 mod read;
 mod record;
 #[cfg(test)]
 mod schema;
 mod staging;
-mod status;
 mod writer;
 
+pub(crate) use self::parquet::is_batch_parquet;
 pub(crate) use account::{Account, Ledger};
-pub(crate) use fault::{Fault, Faults};
+pub(crate) use fault::Fault;
+pub(crate) use find::{Damaged, Listing, find, jsonl_files, list, parquet_files};
 pub(crate) use folder::{Folder, GIT_RULES, hash_operations, keep_line_ends};
-pub(crate) use lines::{Lines, parse as parse_line};
+pub(crate) use history::History;
+pub(crate) use lines::{Lines, Position, parse as parse_line};
 pub(crate) use local::Local;
 pub use manifest::Modes;
 pub(crate) use manifest::{Calculator, MAX_CONCURRENCY, Manifest, Settings};
 pub(crate) use merge::{Merged, merge};
+pub(crate) use observation::{Observation, Reader};
 pub(crate) use prompts::{Example, ExampleSet, Prompts, Turn};
 pub use read::read_batch;
-pub(crate) use read::{Batch, Damaged, Listing, list, no_folder};
+pub(crate) use read::{Batch, stem};
 pub use record::Record;
 pub(crate) use record::{Mode, ModeFields, experiment_id, experiment_number};
 pub(crate) use staging::has_unborn;
@@ -46,3 +53,8 @@ pub(crate) const LOCAL: &str = ".local";
 pub(crate) const MANIFEST: &str = "manifest.json";
 pub(crate) const OPERATIONS: &str = "operations.jsonl";
 pub(crate) const JOURNAL: &str = "calls.jsonl";
+/// In an export: the records as Parquet; what their 28 columns cannot hold, row for row; and the batches
+/// as they were written.
+pub(crate) const DATA: &str = "data";
+pub(crate) const DETAILS: &str = "details";
+pub(crate) const BATCHES: &str = "batches";

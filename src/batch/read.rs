@@ -1,17 +1,19 @@
 //! Finding batches, ours or another program's, and reading them a line at a time.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use super::journal::Entry;
+use super::journal::{self, Entry};
 use super::lines::{self, Lines};
-use super::{JOURNAL, MANIFEST, META, Manifest, OPERATIONS, Record, staging};
+use super::{
+    BATCHES, DATA, DETAILS, JOURNAL, MANIFEST, META, Manifest, OPERATIONS, Record, parquet, staging,
+};
 use crate::error::{Error, Result};
 use crate::model::Backend;
 use crate::operations::Operation;
 
-/// A file of records, and its side files if it has any.
+/// A file of records in JSONL or Parquet, and its side files if it has any.
 #[derive(Debug, Clone)]
 pub(crate) struct Batch {
     /// The file's name without its extension.
@@ -20,13 +22,22 @@ pub(crate) struct Batch {
     pub(crate) path: PathBuf,
     /// `None` for another program's batch, or a copy that came without its side files.
     pub(crate) manifest: Option<Manifest>,
+    side_files: PathBuf,
 }
 
 impl Batch {
+    /// The batch whose records are at `path`, of which nothing is read. A Parquet file in an export has
+    /// the side files of the export's raw batch.
+    pub(crate) fn at(path: &Path) -> Self {
+        let id = stem(path);
+        let raw = is_parquet(path).then(|| in_export(path, BATCHES, &format!("{id}.jsonl"))).flatten();
+        let side_files = raw.as_deref().unwrap_or(path).with_file_name(META).join(&id);
+        Self { id, path: path.into(), manifest: None, side_files }
+    }
+
     /// Opens the batch whose records are, or will be, at `path`.
     pub(crate) fn open(path: &Path) -> Result<Self> {
-        let id = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        let mut batch = Self { id, path: path.into(), manifest: None };
+        let mut batch = Self::at(path);
         let manifest = batch.side_file(MANIFEST);
         match fs::read(&manifest) {
             Ok(bytes) => batch.manifest = Some(Manifest::parse(&bytes, &manifest)?),
@@ -75,30 +86,59 @@ impl Batch {
 
     /// The batch `id` in the same folder, of which nothing is read.
     pub(crate) fn sibling(&self, id: &str) -> Self {
-        Self { id: id.into(), path: records_path(self.folder(), id), manifest: None }
+        Self::at(&records_path(self.folder(), id))
     }
 
     /// Where the side file `name` is.
     pub(crate) fn side_file(&self, name: &str) -> PathBuf {
-        self.path.with_file_name(META).join(&self.id).join(name)
+        self.side_files.join(name)
+    }
+
+    pub(crate) fn is_parquet(&self) -> bool {
+        is_parquet(&self.path)
+    }
+
+    /// The records as lines of JSON. Those of an export's Parquet have every digit, from its `details/`.
+    pub(crate) fn lines(&self) -> Result<Lines> {
+        if !self.is_parquet() {
+            return Lines::open(&self.path);
+        }
+        let details = in_export(&self.path, DETAILS, &format!("{}.parquet", self.id));
+        Ok(Lines::of_rows(&self.path, parquet::Rows::open(&self.path, details, self.manifest.is_none())?))
     }
 
     /// The records, in completion order. A torn last line is passed over.
     pub(crate) fn records(&self) -> Result<impl Iterator<Item = Result<Record>> + use<>> {
-        let mut lines = Lines::open(&self.path)?;
-        Ok(std::iter::from_fn(move || lines.next_with(Record::parse)))
+        Ok(self.lines()?.parsed(Record::parse))
+    }
+
+    /// How many records it has.
+    pub(crate) fn count(&self) -> Result<u64> {
+        if self.is_parquet() { parquet::row_count(&self.path) } else { self.lines()?.count() }
     }
 
     /// The operations with their exact results and tags, in [`Manifest::operation_index`] order.
     pub(crate) fn operations(&self) -> Result<impl Iterator<Item = Result<Operation>> + use<>> {
-        let mut lines = Lines::open(&self.side_file(OPERATIONS))?;
-        Ok(std::iter::from_fn(move || lines.next_with(|line| lines::parse(line))))
+        Ok(Lines::open(&self.side_file(OPERATIONS))?.parsed(|line| lines::parse(line)))
     }
 
     /// The journal's entries of the types that this version knows.
     pub(crate) fn journal(&self) -> Result<impl Iterator<Item = Result<Entry>> + use<>> {
-        let mut lines = Lines::open(&self.side_file(JOURNAL))?;
-        Ok(std::iter::from_fn(move || lines.next_with(Entry::parse)).filter_map(Result::transpose))
+        Ok(Lines::open(&self.side_file(JOURNAL))?.parsed(Entry::parse).filter_map(Result::transpose))
+    }
+
+    /// The most calls at once, in its first run or any resume.
+    pub(crate) fn concurrency(&self) -> Result<Option<usize>> {
+        let Some(manifest) = &self.manifest else { return Ok(None) };
+        let (mut lines, mut most) = (Lines::open(&self.side_file(JOURNAL))?, manifest.concurrency);
+        while let Some(line) = lines.next_line()? {
+            if journal::kind(line).is_ok_and(|kind| kind == "start")
+                && let Ok(Some(Entry::Start(start))) = Entry::parse(line)
+            {
+                most = most.max(start.concurrency);
+            }
+        }
+        Ok(Some(most))
     }
 
     /// The dated name that a server gave the model in its first reply, such as `gpt-5-2025-08-07`.
@@ -118,11 +158,11 @@ impl Batch {
     /// Whether every operation has its record. Without a manifest, nothing is left that could be asked.
     pub(crate) fn is_finished(&self) -> Result<bool> {
         let Some(manifest) = &self.manifest else { return Ok(true) };
-        Ok(Lines::count(&self.path)? >= manifest.operation_count)
+        Ok(self.count()? >= manifest.operation_count)
     }
 }
 
-/// Reads a JSONL batch, ours or another program's, a record at a time. A torn last line is passed over.
+/// Reads a batch in JSONL or Parquet, ours or another program's, a record at a time. A torn last line is passed over.
 ///
 /// # Errors
 ///
@@ -132,77 +172,18 @@ pub fn read_batch(path: impl AsRef<Path>) -> Result<Box<dyn Iterator<Item = Resu
     Ok(Box::new(Batch::open(path.as_ref())?.records()?))
 }
 
-/// The batches of a folder, oldest first, including those that have no record yet.
-#[derive(Default)]
-pub(crate) struct Listing {
-    pub(crate) batches: Vec<Batch>,
-    /// Those that cannot be opened. Work goes on without them, and ends with their errors.
-    pub(crate) damaged: Vec<Damaged>,
-}
-
-#[derive(Debug)]
-pub(crate) struct Damaged {
-    pub(crate) id: String,
-    pub(crate) error: Error,
-}
-
-impl Listing {
-    /// The batches, for work that cannot do without any of them.
-    pub(crate) fn whole(self) -> Result<Vec<Batch>> {
-        Damaged::all(&self.damaged).map(|()| self.batches)
-    }
-}
-
-impl Damaged {
-    /// An error with a line for each of `damaged`, if there are any.
-    pub(crate) fn all(damaged: &[Self]) -> Result<()> {
-        let lines: Vec<_> = damaged.iter().map(|batch| batch.error.to_string()).collect();
-        damaged.first().map_or(Ok(()), |first| Err(Error::new(first.error.kind(), lines.join("\n"))))
-    }
-}
-
-pub(crate) fn list(folder: &Path) -> Result<Listing> {
-    if !folder.is_dir() {
-        return Err(no_folder(folder));
-    }
-    let mut listing = Listing::default();
-    for id in ids(folder)?.into_keys() {
-        match Batch::named(folder, &id) {
-            Ok(batch) => listing.batches.push(batch),
-            Err(error) => listing.damaged.push(Damaged { id, error }),
-        }
-    }
-    Ok(listing)
-}
-
-pub(crate) fn no_folder(folder: &Path) -> Error {
-    Error::input(format!(
-        "{}: there is no such folder; name the one that holds your batches, or start one with `llmcalc run`",
-        folder.display()
-    ))
-}
-
 pub(super) fn records_path(folder: &Path, id: &str) -> PathBuf {
     folder.join(format!("{id}.jsonl"))
 }
 
-/// The ids of the batches in `folder`, each with whether it has a folder of side files.
-pub(super) fn ids(folder: &Path) -> Result<BTreeMap<String, bool>> {
+/// The ids of the batches in `folder`, including those that have side files and no record yet.
+pub(super) fn ids(folder: &Path) -> Result<BTreeSet<String>> {
     staging::settle(folder)?;
-    let files = visible_names(folder)?.into_iter();
-    let mut ids: BTreeMap<_, _> =
-        files.filter_map(|name| Some((name.strip_suffix(".jsonl")?.to_owned(), false))).collect();
+    let files =
+        visible_names(folder)?.into_iter().filter_map(|name| Some(name.strip_suffix(".jsonl")?.to_owned()));
     let meta = folder.join(META);
-    if meta.is_dir() {
-        for id in visible_names(&meta)? {
-            if let Some(has_side) = ids.get_mut(&id) {
-                *has_side = true;
-            } else if meta.join(&id).join(MANIFEST).is_file() {
-                ids.insert(id, true);
-            }
-        }
-    }
-    Ok(ids)
+    let begun = if meta.is_dir() { visible_names(&meta)? } else { Vec::new() };
+    Ok(files.chain(begun.into_iter().filter(|id| meta.join(id).join(MANIFEST).is_file())).collect())
 }
 
 fn visible_names(folder: &Path) -> Result<Vec<String>> {
@@ -212,4 +193,19 @@ fn visible_names(folder: &Path) -> Result<Vec<String>> {
         .filter_map(|entry| entry.file_name().into_string().ok())
         .filter(|name| !name.starts_with('.'))
         .collect())
+}
+
+pub(super) fn is_parquet(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("parquet"))
+}
+
+pub(crate) fn stem(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// For a file in an export's `data/`, the file `name` in its `folder`, if there is one.
+fn in_export(file: &Path, folder: &str, name: &str) -> Option<PathBuf> {
+    // Only the folder is resolved: in the Hub's cache, files are links into a store.
+    let data = std::path::absolute(file).ok()?.parent()?.canonicalize().ok()?;
+    Some(data.with_file_name(folder).join(name)).filter(|path| data.ends_with(DATA) && path.is_file())
 }

@@ -3,8 +3,13 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
+use super::columns::with_columns;
+use super::lines::parse;
 use crate::number::{self, Number};
+use crate::operations::Members;
+use crate::text::excerpt;
 
+with_columns! {
 /// What one model did with one question, in both modes: one line of a batch.
 ///
 /// A mode that was not run has all its fields null. A number beyond a double's range is null too.
@@ -12,77 +17,87 @@ use crate::number::{self, Number};
 #[non_exhaustive]
 pub struct Record {
     /// Such as `arith_000001`. With `batch_id`, the record's key.
-    pub experiment_id: String,
+    pub experiment_id: String, Text, "With `batch_id`, the row's key";
     /// Such as `batch_2026_06_26_120000`; also the file's name.
-    pub batch_id: String,
+    pub batch_id: String, Label, "The run that made the row";
     /// When the question's first call began, in UTC.
-    pub timestamp: String,
+    pub timestamp: String, Time, "When the question's first call began";
     /// The operation's id in its file.
-    pub operation_id: String,
+    pub operation_id: String, Text,
+        "The question's id in its file. Other files use the same ids for other questions";
     /// The operation's text, unchanged.
-    pub question: String,
+    pub question: String, Text, "The question, unchanged";
     /// The operation's result.
     #[serde(default, with = "number::json")]
     #[schemars(with = "Option<f64>")]
-    pub correct_result: Option<Number>,
+    pub correct_result: Option<Number>, Result, "The known result";
     /// The model's name; `NAME:QUANT` for a local one.
-    pub model: String,
+    pub model: String, Label, "The model; `NAME:QUANT` for a local one";
     /// LLM only: the final reply's content, unchanged.
-    pub llm_only_answer: Option<String>,
+    pub llm_only_answer: Option<String>, Text, "The reply, unchanged";
     /// LLM only: the last number in the answer.
     #[serde(default, with = "number::json")]
     #[schemars(with = "Option<f64>")]
-    pub llm_only_result: Option<Number>,
+    pub llm_only_result: Option<Number>, Result, "The last number in that reply";
     /// LLM only: seconds from sending each call to its last byte, without waits and failed attempts.
-    pub llm_only_latency_seconds: Option<f64>,
+    pub llm_only_latency_seconds: Option<f64>, Measure,
+        "From sending the call to its last byte, without waits and failed attempts";
     /// LLM only: US dollars as the provider reports them, never estimated.
-    pub llm_only_cost: Option<f64>,
+    pub llm_only_cost: Option<f64>, Measure,
+        "US dollars as the provider reported them; null if it reported none";
     /// LLM only: prompt tokens, as reported.
     #[serde(default, deserialize_with = "token_count")]
-    pub llm_only_prompt_tokens: Option<u64>,
+    pub llm_only_prompt_tokens: Option<u64>, Count, "As reported";
     /// LLM only: completion tokens, as reported.
     #[serde(default, deserialize_with = "token_count")]
-    pub llm_only_completion_tokens: Option<u64>,
+    pub llm_only_completion_tokens: Option<u64>, Count, "As reported";
     /// LLM only: total tokens, as reported.
     #[serde(default, deserialize_with = "token_count")]
-    pub llm_only_total_tokens: Option<u64>,
+    pub llm_only_total_tokens: Option<u64>, Count, "As reported";
     /// LLM only: a stable error code, then optionally a colon and a detail.
-    pub llm_only_error: Option<String>,
+    pub llm_only_error: Option<String>, Label, "Null, or an error code and perhaps `: detail`";
     /// With calculator: the final reply's content, unchanged.
-    pub llm_with_calculator_answer: Option<String>,
+    pub llm_with_calculator_answer: Option<String>, Text, "The final reply, unchanged";
     /// With calculator: the last number in the answer.
     #[serde(default, with = "number::json")]
     #[schemars(with = "Option<f64>")]
-    pub llm_with_calculator_result: Option<Number>,
+    pub llm_with_calculator_result: Option<Number>, Result,
+        "The last number in that reply. The model wrote it; it was not computed";
     /// With calculator: seconds from sending each call to its last byte, without waits and failed attempts.
-    pub llm_with_calculator_latency_seconds: Option<f64>,
+    pub llm_with_calculator_latency_seconds: Option<f64>, Measure, "The sum over the mode's calls";
     /// With calculator: US dollars as the provider reports them, never estimated.
-    pub llm_with_calculator_cost: Option<f64>,
+    pub llm_with_calculator_cost: Option<f64>, Measure, "The sum over the mode's calls, in US dollars";
     /// With calculator: prompt tokens, as reported.
     #[serde(default, deserialize_with = "token_count")]
-    pub llm_with_calculator_prompt_tokens: Option<u64>,
+    pub llm_with_calculator_prompt_tokens: Option<u64>, Count, "The sum over the mode's calls";
     /// With calculator: completion tokens, as reported.
     #[serde(default, deserialize_with = "token_count")]
-    pub llm_with_calculator_completion_tokens: Option<u64>,
+    pub llm_with_calculator_completion_tokens: Option<u64>, Count, "The sum over the mode's calls";
     /// With calculator: total tokens, as reported.
     #[serde(default, deserialize_with = "token_count")]
-    pub llm_with_calculator_total_tokens: Option<u64>,
+    pub llm_with_calculator_total_tokens: Option<u64>, Count, "The sum over the mode's calls";
     /// With calculator: a stable error code, then optionally a colon and a detail.
-    pub llm_with_calculator_error: Option<String>,
+    pub llm_with_calculator_error: Option<String>, Label,
+        "Null, or an error code and perhaps `: detail`";
     /// The expression that the model wrote, kept even if it failed to evaluate.
-    pub llm_with_calculator_calculator_expression: Option<String>,
+    pub llm_with_calculator_calculator_expression: Option<String>, Text,
+        "The expression that the model wrote, even if it failed to evaluate";
     /// What the calculator computed.
     #[serde(default, with = "number::json")]
     #[schemars(with = "Option<f64>")]
-    pub llm_with_calculator_calculator_result: Option<Number>,
+    pub llm_with_calculator_calculator_result: Option<Number>, Result,
+        "What the calculator computed from it";
     /// `llm_only_result` minus `llm_with_calculator_result`, computed exactly.
     #[serde(default, with = "number::json")]
     #[schemars(with = "Option<f64>")]
-    pub difference: Option<Number>,
+    pub difference: Option<Number>, Result,
+        "`llm_only_result` − `llm_with_calculator_result`, taken before rounding";
     /// The latency alone minus the latency with the calculator.
-    pub latency_difference_seconds: Option<f64>,
+    pub latency_difference_seconds: Option<f64>, Measure,
+        "The latency alone − the latency with the calculator";
     /// The cost alone minus the cost with the calculator.
-    pub cost_difference: Option<f64>,
+    pub cost_difference: Option<f64>, Measure, "The cost alone − the cost with the calculator";
+}
 }
 
 /// One of the two ways in which a question is asked.
@@ -119,7 +134,22 @@ impl ModeFields<'_> {
 impl Record {
     /// Reads one line. The error says what is wrong, and leaves the place to the caller.
     pub(crate) fn parse(line: &[u8]) -> Result<Self, String> {
-        super::lines::parse(line)
+        parse(line).map_err(|cause| Self::wrong_types(line).unwrap_or(cause))
+    }
+
+    /// Names the fields whose values a record cannot have, by trying each in a record that is valid.
+    fn wrong_types(line: &[u8]) -> Option<String> {
+        let members: Members = parse(line).ok()?;
+        let wrong = members.names.iter().zip(&members.cells).filter_map(|(name, cell)| {
+            let mut others = serde_json::to_value(Self::default()).ok()?;
+            others.as_object_mut()?.remove(&**name)?;
+            let json = cell.json().unwrap_or("null".into());
+            let record = format!("{{\"{name}\":{json},{}", &others.to_string()[1..]);
+            let cause = parse::<Self>(record.as_bytes()).err()?.replace("f64", "a number");
+            let cause = cause.rsplit_once(" at column ").map_or(&*cause, |(cause, _)| cause);
+            Some(format!("\"{name}\" cannot be {} ({})", excerpt(&json, 40), excerpt(cause, 120)))
+        });
+        Some(wrong.take(Self::COLUMNS.len()).collect::<Vec<_>>().join("; ")).filter(|wrong| !wrong.is_empty())
     }
 
     pub(crate) fn mode(&self, mode: Mode) -> ModeFields<'_> {

@@ -94,8 +94,8 @@ impl Log {
             Some((length, b'\n')) => return Ok(Self { path, file: None, length, torn: false }),
             Some(_) => {
                 let mut lines = Lines::open(&path)?;
-                while lines.next_line()?.is_some() {}
-                lines.whole_bytes()
+                lines.count()?;
+                lines.position().bytes
             }
         };
         if length > 0 {

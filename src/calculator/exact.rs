@@ -1,4 +1,5 @@
-//! Arithmetic on integers and fractions that pays for each step before taking it.
+//! Arithmetic on integers and fractions. Each step is charged to the budget of work before it is taken,
+//! so that one which would take too long never starts.
 //!
 //! `BigRational`'s own operators reduce by a greatest common divisor that cannot be interrupted and
 //! takes seconds on the largest numbers allowed here.

@@ -17,7 +17,7 @@ const MAX_RESULT_POWER: i64 = 10_000;
 /// The largest power of two, either way, on the way to a result.
 const MAX_POWER: i64 = 1 << 22;
 
-/// A real number somewhere in `(middle ± radius) × 2^power`.
+/// An interval that holds the true value: `(middle ± radius) × 2^power`.
 #[derive(Clone, Debug)]
 pub(super) struct Interval {
     middle: BigInt,

@@ -1,4 +1,4 @@
-//! The elementary functions of a [`Interval`], by power series. Each step keeps track of its own error.
+//! The elementary functions of an [`Interval`], by power series. Each step keeps track of its own error.
 
 use super::interval::Interval;
 use super::work::{Fault, Outcome, Work};

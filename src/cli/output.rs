@@ -5,9 +5,10 @@ use std::io::{self, BufWriter, Write};
 
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
-use unicode_width::UnicodeWidthStr;
 
+use crate::analysis::sections::{Entry, Form, Table, TableRow};
 use crate::error::{Error, Result};
+use crate::report::{self, Screen};
 use crate::text::{excerpt, printable};
 
 /// Prints a result and a newline. Colours in it are dropped in a pipe and under `NO_COLOR`; text
@@ -38,28 +39,23 @@ pub(super) fn width() -> Option<u16> {
     terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| width.0)
 }
 
-/// Prints rows under a header.
-pub(super) fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> Result<()> {
-    let rows: Vec<Vec<_>> =
-        rows.into_iter().map(|row| row.iter().map(|cell| excerpt(cell, 200)).collect()).collect();
-    print(laid_out(header, &rows, width().map_or(usize::MAX, usize::from)))
-}
-
-/// Columns where they fit, and otherwise a block for each row, so that no id or number is broken.
-fn laid_out(header: &[&str], rows: &[Vec<String>], width: usize) -> String {
-    let mut table = comfy_table::Table::new();
-    table.load_style(comfy_table::presets::NOTHING).set_header(header).add_rows(rows);
-    table.column_iter_mut().for_each(|column| {
-        column.set_padding((0, 2));
-    });
-    let columns = table.trim_fmt();
-    if columns.lines().all(|line| line.width() <= width) {
-        return columns;
-    }
-    let line = |(column, (name, cell)): (usize, (&&str, &String))| {
-        if column == 0 { cell.clone() } else { format!("  {name}: {cell}") }
+/// Prints rows under a header. The first cell of each says what the row is about.
+pub(super) fn table(header: &[&'static str], rows: impl IntoIterator<Item = Vec<String>>) -> Result<()> {
+    let row = |cells: Vec<String>| {
+        let mut cells = cells.into_iter().map(|cell| excerpt(&cell, 200));
+        TableRow {
+            group: cells.next().unwrap_or_default(),
+            name: String::new(),
+            score: 0,
+            entries: cells.map(Entry::new).collect(),
+        }
     };
-    rows.iter().flat_map(|row| header.iter().zip(row).enumerate().map(line)).collect::<Vec<_>>().join("\n")
+    let (columns, rows) =
+        (header[1..].iter().map(|name| (*name).into()).collect(), rows.into_iter().map(row).collect());
+    let table =
+        Table { title: String::new(), caption: "", form: Form::List, stub: [header[0], ""], columns, rows };
+    let screen = Screen { width: width().unwrap_or(u16::MAX).into(), colour: true };
+    print(report::table(&table, true, screen).join("\n"))
 }
 
 pub(super) fn note(text: impl Display) {
@@ -76,16 +72,4 @@ pub(super) fn error(error: &Error) {
 
 fn labelled(label: &str, style: Style, text: &dyn Display) {
     let _ = writeln!(anstream::stderr().lock(), "{style}{label}{style:#}{}", printable(&text.to_string()));
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_table_too_wide_for_the_terminal_becomes_blocks() {
-        let rows = [vec!["batch_1".into(), "$0.25".into()]];
-        assert_eq!(laid_out(&["batch", "cost"], &rows, 14), "batch    cost\nbatch_1  $0.25");
-        assert_eq!(laid_out(&["batch", "cost"], &rows, 13), "batch_1\n  cost: $0.25");
-    }
 }

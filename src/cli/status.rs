@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::flags::Batches;
 use super::output;
-use crate::batch::{self, Batch, Damaged, Listing};
+use crate::batch::{self, Batch, Damaged, History, Listing};
 use crate::error::Result;
 use crate::events::Progress;
 use crate::model::Backend;
@@ -23,7 +23,7 @@ pub(super) struct Args {
 }
 
 #[derive(Default, Serialize)]
-struct Row {
+struct Status {
     #[serde(flatten)]
     progress: Progress,
     state: &'static str,
@@ -45,17 +45,17 @@ pub(super) fn run(args: Args) -> Result<()> {
             Err(error) => damaged.push(Damaged { id: batch.id, error }),
         }
     }
-    rows.extend(damaged.iter().map(|batch| Row {
+    rows.extend(damaged.iter().map(|batch| Status {
         progress: Progress { batch_id: batch.id.clone(), ..Progress::default() },
         state: "damaged",
-        ..Row::default()
+        ..Status::default()
     }));
     rows.sort_by(|a, b| a.progress.batch_id.cmp(&b.progress.batch_id));
     if args.json { output::json(&json!({"batches": rows})) } else { print(&rows, &args.batches) }?;
     Damaged::all(&damaged)
 }
 
-fn print(rows: &[Row], batches: &Batches) -> Result<()> {
+fn print(rows: &[Status], batches: &Batches) -> Result<()> {
     if rows.is_empty() {
         output::note(format_args!(
             "{} has no batches; start one with `llmcalc run`",
@@ -76,10 +76,10 @@ fn print(rows: &[Row], batches: &Batches) -> Result<()> {
     Ok(())
 }
 
-fn row(batch: &Batch) -> Result<Row> {
-    let (progress, stop) = batch.status()?;
+fn row(batch: &Batch) -> Result<Status> {
+    let History { progress, stop, .. } = History::of(batch)?;
     let finished = batch.manifest.as_ref().map(|_| progress.is_finished());
-    Ok(Row {
+    Ok(Status {
         progress,
         state: match finished {
             None => "unknown",
@@ -95,7 +95,7 @@ fn row(batch: &Batch) -> Result<Row> {
     })
 }
 
-fn cells(Row { progress, state, .. }: &Row) -> Vec<String> {
+fn cells(Status { progress, state, .. }: &Status) -> Vec<String> {
     vec![
         progress.batch_id.clone(),
         progress.model.clone(),
@@ -109,7 +109,7 @@ fn cells(Row { progress, state, .. }: &Row) -> Vec<String> {
 }
 
 /// What the columns have no room for.
-fn remarks(row: &Row) -> Vec<String> {
+fn remarks(row: &Status) -> Vec<String> {
     let Progress { infrastructure_errors, failed_attempts, failed_attempts_cost, unknown_costs, .. } =
         row.progress;
     let billed =

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use clap::{ArgMatches, Args as _, Command, FromArgMatches, Subcommand};
+
 use super::flags::{Batches, Models, Pace, Reading};
 use super::outcomes::{print_estimate, summary};
 use super::report::{self, Outputs};
@@ -10,8 +12,8 @@ use super::{output, run};
 use crate::error::Result;
 use crate::experiment::{self, Plan, Repeat};
 use crate::operations::{self};
+use crate::study::{self, Choices, STUDIES, Study};
 use crate::text::counted;
-use crate::workflow::study;
 
 /// Generate, run and report a ready-made study
 #[derive(clap::Args)]
@@ -21,40 +23,65 @@ use crate::workflow::study;
 The same command again finishes what is unfinished and asks nothing twice.")]
 pub(super) struct Args {
     #[command(subcommand)]
-    study: Study,
+    chosen: Chosen,
 }
 
-#[derive(clap::Subcommand)]
-enum Study {
-    /// Five operators on every pair of two-digit numbers, in digits and in words: 100,000 calls a model
-    #[command(
-        after_help = "Example:\n  llmcalc study tables --model openai/gpt-4o-mini --sample 5 --png tables.png"
-    )]
-    Tables {
-        /// Take N of the 100 values of x for each y, which makes N × 1,000 calls a model
-        #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
-        sample: Option<u32>,
-        #[command(flatten)]
-        common: Common,
-    },
-    /// Whether spaces around operators change the answers: 4,000 calls a model
-    #[command(after_help = "Example:\n  llmcalc study whitespace --model openai/gpt-4o-mini --sample 200")]
-    Whitespace {
-        /// The original questions [default: 2,000 single-digit, three-operand expressions]
-        #[arg(long, value_name = "FILE")]
-        operations: Option<PathBuf>,
-        /// Take N of the originals, which makes 2 × N calls a model
-        #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
-        sample: Option<u32>,
-        #[command(flatten)]
-        common: Common,
-        #[command(flatten)]
-        reading: Reading,
-    },
+/// A subcommand for each of [`STUDIES`].
+struct Chosen {
+    study: &'static Study,
+    common: Common,
+    originals: Option<Originals>,
+}
+
+#[derive(clap::Args)]
+struct Originals {
+    #[arg(long, value_name = "FILE", help_heading = None)]
+    operations: Option<PathBuf>,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+impl Subcommand for Chosen {
+    fn augment_subcommands(command: Command) -> Command {
+        command.subcommands(STUDIES.map(|Study { name, help, .. }| {
+            let mut command =
+                Common::augment_args(Command::new(*name)).mut_arg("sample", |flag| flag.help(help.sample));
+            if let Some(about) = help.operations {
+                command = Originals::augment_args(command).mut_arg("operations", |flag| flag.help(about));
+            }
+            let example =
+                format!("Example:\n  llmcalc study {name} --model openai/gpt-4o-mini {}", help.example);
+            command.about(help.about).after_help(example)
+        }))
+    }
+
+    fn augment_subcommands_for_update(command: Command) -> Command {
+        Self::augment_subcommands(command)
+    }
+
+    fn has_subcommand(name: &str) -> bool {
+        STUDIES.iter().any(|study| study.name == name)
+    }
+}
+
+impl FromArgMatches for Chosen {
+    fn from_arg_matches(matches: &ArgMatches) -> std::result::Result<Self, clap::Error> {
+        let found = STUDIES.iter().find_map(|study| Some((*study, matches.subcommand_matches(study.name)?)));
+        let (study, matches) =
+            found.ok_or_else(|| clap::Error::new(clap::error::ErrorKind::MissingSubcommand))?;
+        let originals = study.help.operations.map(|_| Originals::from_arg_matches(matches)).transpose()?;
+        Ok(Self { study, common: Common::from_arg_matches(matches)?, originals })
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> std::result::Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|chosen| *self = chosen)
+    }
 }
 
 #[derive(clap::Args)]
 struct Common {
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    sample: Option<u32>,
     /// The seed of the questions
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -77,21 +104,15 @@ struct Common {
     outputs: Outputs,
 }
 
-pub(super) fn run(args: Args) -> Result<()> {
-    let size = |sample: Option<u32>| sample.map(|sample| sample as usize);
-    match args.study {
-        Study::Tables { sample, common } => {
-            common.run(study::tables(&common.batches.folder, size(sample), common.seed)?)
-        }
-        Study::Whitespace { operations, sample, common, reading } => {
-            let read = operations.map(|path| operations::read(&path, &reading.options())).transpose()?;
-            let originals = read.map(|mut read| {
-                run::warn(&mut read.warnings, &read.operations);
-                read.operations
-            });
-            common.run(study::whitespace(&common.batches.folder, originals, size(sample), common.seed)?)
-        }
+pub(super) fn run(Args { chosen: Chosen { study, common, originals } }: Args) -> Result<()> {
+    let mut choices =
+        Choices { sample: common.sample.map(|sample| sample as usize), seed: common.seed, operations: None };
+    if let Some(Originals { operations: Some(path), reading }) = originals {
+        let mut read = operations::read(&path, &reading.options())?;
+        run::warn(&mut read.warnings, &read.operations);
+        choices.operations = Some(read.operations);
     }
+    common.run(study.plan(&common.batches.folder, choices)?)
 }
 
 impl Common {

@@ -9,12 +9,11 @@ use serde::Serialize;
 
 use super::card::{self, Card};
 use super::convert::convert;
-use super::jsonl::Prefix;
+use super::prefix::Prefix;
 use super::snapshot::{Outcome, RawFile, Relation, Snapshot, State};
-use super::source::{parquet_files, stem};
 use super::summary::{Footer, Summary};
 use super::{BATCHES, CARD, DATA, DETAILS, Options, parquet_name, records_name};
-use crate::batch::{self, Batch, LOCAL, Listing};
+use crate::batch::{self, Batch, LOCAL, Listing, parquet_files, stem};
 use crate::error::{Error, Result};
 use crate::events::{Event, Listener};
 use crate::files::{create_parent, write_bytes, write_whole};
@@ -173,7 +172,8 @@ impl Export<'_> {
         Ok(current)
     }
 
-    /// The Parquet is put in place last, so if it is `current`, a copy of the right length is right.
+    /// Compares a raw file with its copy in the export. The Parquet is written last, so if that is
+    /// `current`, a copy of the right length need not be read.
     fn relation(&self, file: &RawFile<'_>, current: bool) -> Result<Relation> {
         let path = self.out.join(&file.name);
         let Some(copy) = Prefix::all(&path)? else { return Ok(Relation::New) };
@@ -310,4 +310,51 @@ fn lock(out: &Path, listener: &Listener) -> Option<File> {
         folder.lock().ok()?;
     }
     Some(folder)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::batch::{Record, find};
+    use crate::number::Number;
+
+    #[test]
+    fn an_export_reads_back_with_every_digit_and_each_batch_comes_once() {
+        let results = ["7", "-0.1", "123456789012345678901234567891", "0.12345678901234567890123"];
+        let record = |n: usize| Record {
+            experiment_id: batch::experiment_id(n as u64),
+            timestamp: "2026-06-26T12:00:00Z".into(),
+            question: "7 × 8".into(),
+            correct_result: Number::parse(results[n % 4]),
+            llm_with_calculator_result: results.get(n % 5).and_then(|text| Number::parse(text)),
+            llm_only_cost: Some(0.3),
+            llm_with_calculator_total_tokens: Some(n as u64),
+            ..Record::default()
+        };
+        let write = |path: &Path, count: usize| {
+            let lines = (0..count).map(|n| serde_json::to_string(&record(n)).unwrap() + "\n");
+            crate::files::write_bytes(path, lines.collect::<String>().as_bytes()).unwrap();
+        };
+        let folder = tempfile::tempdir().unwrap();
+        let [batches, out] = ["batches", "out"].map(|name| folder.path().join(name));
+        write(&batches.join("a.jsonl"), 2500);
+        let silent: Listener = std::sync::Arc::new(|_| {});
+        export(
+            &Options { batches: batches.clone(), include_unfinished: false, license: None },
+            &out,
+            &silent,
+        )
+        .unwrap();
+
+        let paths = [out.clone(), out.join(DATA), out.join("data/a.parquet"), batches.clone()];
+        for named in paths.chunks(1).chain([&paths[..]]) {
+            let [batch] = &find(named).unwrap().batches[..] else { panic!("{named:?}") };
+            assert_eq!(batch.is_parquet(), named[0] != batches);
+            assert!(batch.records().unwrap().map(Result::unwrap).eq((0..2500).map(record)));
+        }
+        write(&out.join("batches/a.jsonl"), 2501);
+        write(&out.join("batches/b.jsonl"), 1);
+        let counts = find(&[out]).unwrap().batches.into_iter().map(|batch| batch.count().unwrap());
+        assert!(counts.eq([2501, 1]));
+    }
 }

@@ -1,37 +1,25 @@
 //! Batches as a dataset: Parquet files, the card, and publishing.
 
 mod card;
-mod columns;
 mod convert;
+mod details;
 mod export;
-mod jsonl;
+mod parquet;
+mod prefix;
 mod publish;
-mod read;
-mod scan;
-mod side;
 mod snapshot;
-mod source;
 mod summary;
-mod table;
 
 use std::path::PathBuf;
 
 pub(crate) use card::License;
 pub(crate) use export::export;
 pub(crate) use publish::{Destination, Published, publish};
-pub(crate) use read::is_batch_parquet;
 pub(crate) use snapshot::{Outcome, State};
-pub(crate) use source::{Source, Sources, sources};
 
-use crate::batch::{self, Damaged, Listing, META};
+use crate::batch::{self, BATCHES, DATA, DETAILS, Damaged, Listing, META};
 use crate::error::{Error, Result};
 
-/// The folder of an export that holds the records as Parquet.
-const DATA: &str = "data";
-/// The folder that holds what the 28 columns cannot, row for row.
-const DETAILS: &str = "details";
-/// The folder that holds the batches as they were written.
-const BATCHES: &str = "batches";
 const CARD: &str = "README.md";
 
 /// What goes into a dataset.

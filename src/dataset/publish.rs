@@ -14,7 +14,7 @@ use serde::Serialize;
 
 use super::card::{self, Card};
 use super::convert::convert;
-use super::jsonl::Prefix;
+use super::prefix::Prefix;
 use super::snapshot::{Outcome, RawFile, Relation, Snapshot, State};
 use super::summary::{Footer, LAYOUT, Summary};
 use super::{BATCHES, CARD, DATA, DETAILS, Options, parquet_name, records_name, side_name};

@@ -5,9 +5,9 @@ use std::hash::Hasher;
 use serde::Serialize;
 use twox_hash::XxHash64;
 
-use super::jsonl::Prefix;
+use super::prefix::Prefix;
 use super::{records_name, side_name};
-use crate::batch::{Batch, JOURNAL, MANIFEST, OPERATIONS};
+use crate::batch::{Batch, Calculator, JOURNAL, Lines, MANIFEST, OPERATIONS, Position};
 use crate::error::Result;
 use crate::events::{Event, Listener};
 
@@ -18,9 +18,33 @@ pub(super) struct Snapshot {
     manifest: Option<Prefix>,
     pub(super) operations: Option<Prefix>,
     pub(super) journal: Option<Prefix>,
+    pub(super) parts: Vec<Part>,
     pub(super) rows: u64,
     /// Changes when the Parquet files would. It detects changes, and is no defence against forgery.
     pub(super) fingerprint: String,
+}
+
+/// The records that make one row group.
+pub(super) struct Part {
+    pub(super) start: Position,
+    pub(super) rows: usize,
+    hash: u64,
+}
+
+impl Part {
+    /// It is fixed, so that every machine writes the same files.
+    const BYTES: usize = 24 << 20;
+
+    fn read(lines: &mut Lines) -> Result<Option<Self>> {
+        let (mut part, mut bytes) = (Self { start: lines.position(), rows: 0, hash: 0 }, 0);
+        while bytes <= Self::BYTES
+            && let Some(line) = lines.next_line()?
+        {
+            (part.rows, part.hash) = (part.rows + 1, XxHash64::oneshot(part.hash, line));
+            bytes += line.len() + 1;
+        }
+        Ok(Some(part).filter(|part| part.rows > 0))
+    }
 }
 
 /// A file of a batch.
@@ -68,34 +92,27 @@ pub(crate) struct Outcome {
 impl Snapshot {
     pub(super) fn take(batch: Batch) -> Result<Self> {
         // The records come first: the journal then has the calls of every one of them.
-        let records = Prefix::whole_lines(&batch.path)?.unwrap_or(Prefix::empty(&batch.path));
+        let mut lines = Lines::open(&batch.path)?;
+        let parts = std::iter::from_fn(|| Part::read(&mut lines).transpose()).collect::<Result<Vec<_>>>()?;
+        let records = Prefix::new(&batch.path, lines.position().bytes).normalized()?;
         let (mut manifest, mut operations, mut journal) = (None, None, None);
         let mut hash = XxHash64::with_seed(0);
         if let Some(facts) = &batch.manifest {
-            manifest = Prefix::text(&batch.side_file(MANIFEST))?;
-            operations = Prefix::text(&batch.side_file(OPERATIONS))?;
-            journal = Prefix::whole_lines(&batch.side_file(JOURNAL))?;
+            let normalized = |file: Option<Prefix>| file.map(Prefix::normalized).transpose();
+            manifest = normalized(Prefix::all(&batch.side_file(MANIFEST))?)?;
+            operations = normalized(Prefix::all(&batch.side_file(OPERATIONS))?)?;
+            journal = normalized(Prefix::whole_lines(&batch.side_file(JOURNAL))?)?;
             let length = operations.as_ref().map(|file| file.length);
             hash.write(serde_json::json!([facts, length, journal.is_some()]).to_string().as_bytes());
+            // Older `details/` of such a batch may have an earlier tool call's result, and are written again.
+            if facts.settings.calculator == Calculator::Native {
+                hash.write(b"last calculation");
+            }
         }
-        let mut rows = 0;
-        records.in_parts(
-            |part| {
-                let (mut count, mut hash) = (0, 0);
-                records.each_line(part, |line| {
-                    (count, hash) = (count + 1, XxHash64::oneshot(hash, line.bytes));
-                    Ok(())
-                })?;
-                Ok((count, hash))
-            },
-            |(count, part)| {
-                rows += count;
-                hash.write(&part.to_le_bytes());
-                Ok(())
-            },
-        )?;
-        let fingerprint = format!("{:016x}", hash.finish());
-        Ok(Self { batch, records, manifest, operations, journal, rows, fingerprint })
+        parts.iter().for_each(|part| hash.write(&part.hash.to_le_bytes()));
+        let (rows, fingerprint) =
+            (parts.iter().map(|part| part.rows as u64).sum(), format!("{:016x}", hash.finish()));
+        Ok(Self { batch, records, manifest, operations, journal, parts, rows, fingerprint })
     }
 
     /// The files that are published, in the order in which they are safe to add: the records last.

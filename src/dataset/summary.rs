@@ -86,8 +86,9 @@ impl Footer {
         }
     }
 
-    /// Whether the file may give way to one made from `snapshot`, and if not, why. `has_raw` says
-    /// whether the dataset has a raw batch of that name, which then settles whose the name is.
+    /// Whether the file may be replaced by one made from `snapshot`, and if not, why. `has_raw` says
+    /// whether the dataset has a raw batch of that name. The caller has then compared that with the
+    /// snapshot already.
     pub(super) fn may_replace(
         &self,
         snapshot: &Snapshot,

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::job::Limits;
 use super::outcome::conclusion;
 use super::plan::{Plan, Repeat, default_settings};
 use super::prompts;
+use super::retry::Limits;
 use super::run::Runner;
 use super::start::{Candidate, run_candidates};
 use crate::batch::{self, Modes, Settings};

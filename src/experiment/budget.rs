@@ -5,7 +5,7 @@
 //! each other's accounts in `.local/`, so it makes no difference which process runs which.
 
 use super::tariff::Stake;
-use crate::batch::{Account, Batch, Ledger};
+use crate::batch::{Account, Batch, History, Ledger};
 use crate::error::Result;
 use crate::events::Progress;
 use crate::text::spending;
@@ -16,7 +16,8 @@ pub(super) struct Budget {
     ledger: Ledger,
     own: Account,
     in_flight: usize,
-    /// With what their journals said at the start, for one that has no account here.
+    /// The run's other batches, each with what its journal showed when this process started. That figure
+    /// stands in for an account that `.local/` lacks.
     others: Vec<(Batch, Account)>,
     /// What is assumed for calls that were in flight when an earlier process died.
     pub(super) lost: f64,
@@ -40,8 +41,8 @@ impl Budget {
         let mut ledger = Ledger::open(batch)?;
         ledger.update(|| Some(own))?;
         let other = |id: &String| {
-            let status = Batch::named(batch.folder(), id).and_then(|other| other.status());
-            (batch.sibling(id), status.map(|(progress, _)| journalled(&progress)).unwrap_or_default())
+            let history = Batch::named(batch.folder(), id).and_then(|other| History::of(&other));
+            (batch.sibling(id), journalled(&history.unwrap_or_default().progress))
         };
         let others = run.iter().filter(|id| **id != batch.id).map(other).collect();
         Ok(Self { cap, ledger, own, in_flight: 0, others, lost: lost.unwrap_or(0.0) })

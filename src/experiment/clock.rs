@@ -19,7 +19,8 @@ pub(super) struct Pauses {
 pub(super) struct Clock(Mutex<(Instant, SystemTime, Pauses)>);
 
 impl Clock {
-    /// Its thread ends when it is dropped. If no thread can be had, it knows of no pause.
+    /// Starts the thread that watches for pauses, which ends when the clock is dropped. If the system
+    /// refuses a thread, pauses go unnoticed.
     pub(super) fn start() -> Arc<Self> {
         let clock = Arc::new(Self(Mutex::new((Instant::now(), SystemTime::now(), Pauses::default()))));
         let weak = Arc::downgrade(&clock);
@@ -32,7 +33,7 @@ impl Clock {
         clock
     }
 
-    /// It looks itself, since after a pause its caller may wake before the thread does.
+    /// Checks for a pause itself, because after one its caller may wake before the watching thread does.
     pub(super) fn pauses(self: &Arc<Self>) -> Pauses {
         if Arc::weak_count(self) == 0 { Pauses::default() } else { self.look() }
     }

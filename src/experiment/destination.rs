@@ -13,7 +13,8 @@ pub(crate) struct Destination {
 }
 
 impl Destination {
-    /// From the flags and `.local/`. A manifest may come from anyone, so it never says where to send.
+    /// The address comes from the flags or from `.local/`. It never comes from the manifest, because a
+    /// downloaded batch could then send the user's key anywhere.
     pub(super) fn target(&self, manifest: &Manifest, local: &Local) -> Result<Target> {
         let target = self.unchecked(manifest, local)?;
         manifest.check_backend(target.backend()).map(|()| target)

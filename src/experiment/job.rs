@@ -1,10 +1,8 @@
-//! A batch on its way to running, whether it is new or taken up again: its lock, its past and its cap.
-
-use std::time::Duration;
+//! A batch on its way to running, whether it is new or taken up again: its lock, its history and its cap.
 
 use super::budget::Budget;
-use super::past::Past;
-use super::retry::Policy;
+use super::retry::{Limits, Policy};
+use crate::batch::History;
 use crate::batch::journal::Entry;
 use crate::batch::{Batch, Folder, Local, Manifest, Writer};
 use crate::error::{Error, Result};
@@ -12,31 +10,6 @@ use crate::model::openrouter::Price;
 use crate::model::{Loaded, Target};
 use crate::operations::Operation;
 use crate::{calculator, reply};
-
-/// The settings that shape a run and not its answers, so a resume may change them. What is left
-/// out is as the batch began, or else the default.
-#[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Limits {
-    pub(crate) concurrency: Option<usize>,
-    pub(crate) timeout: Option<Duration>,
-    pub(crate) rpm: Option<f64>,
-    pub(crate) max_cost: Option<f64>,
-    pub(crate) retries: Option<u32>,
-    pub(crate) retry_delay: Option<Duration>,
-    pub(crate) max_outage: Option<Duration>,
-}
-
-impl Local {
-    /// Keeps the limits that the manifest does not, for the next resume.
-    pub(super) fn remember(&mut self, limits: &Limits) {
-        self.max_cost = limits.max_cost.or(self.max_cost);
-        self.retries = limits.retries.or(self.retries);
-        self.retry_delay_seconds =
-            limits.retry_delay.map(|delay| delay.as_secs_f64()).or(self.retry_delay_seconds);
-        self.max_outage_seconds =
-            limits.max_outage.map(|length| length.as_secs_f64()).or(self.max_outage_seconds);
-    }
-}
 
 /// A model that has been reached, and found fit for its batch.
 pub(super) struct Reached {
@@ -47,7 +20,7 @@ pub(super) struct Reached {
 
 /// Only one in-process model is in memory at a time: the others wait as targets.
 pub(super) enum ModelHandle {
-    Loaded(Loaded),
+    Loaded(Box<Loaded>),
     Unloaded(Target),
 }
 
@@ -56,7 +29,7 @@ pub(super) struct Opened {
     pub(super) manifest: Manifest,
     pub(super) local: Local,
     writer: Writer,
-    pub(super) past: Past,
+    pub(super) history: History,
 }
 
 impl Opened {
@@ -68,7 +41,7 @@ impl Opened {
         local: Local,
     ) -> Result<Self> {
         let writer = folder.create(manifest.clone(), operations, &local)?;
-        Ok(Self { manifest, local, past: Past::none(writer.batch()), writer })
+        Ok(Self { manifest, local, history: History::empty(writer.batch()), writer })
     }
 
     /// Takes over a batch that exists, unless this version would finish it by other rules than it began with.
@@ -83,19 +56,19 @@ impl Opened {
             )));
         }
         let writer = Writer::open(batch)?;
-        let (past, mut local) = (Past::read(writer.batch(), &manifest)?, writer.batch().local()?);
+        let (history, mut local) = (History::for_resume(writer.batch())?, writer.batch().local()?);
         // A copy of the folder may have come without `.local/`.
-        if let (None, Some(cap)) = (local.max_cost, past.cap.clone()) {
+        if let (None, Some(cap)) = (local.max_cost, history.cap.clone()) {
             (local.max_cost, local.run) = (Some(cap.max_cost), cap.run);
         }
-        Ok(Self { manifest, local, writer, past })
+        Ok(Self { manifest, local, writer, history })
     }
 
     pub(super) fn with_model(self, model: Reached, limits: &Limits) -> Job {
-        let Self { manifest, mut local, writer, past } = self;
+        let Self { manifest, mut local, writer, history } = self;
         local.remember(limits);
         let policy = Policy::new(limits, &manifest, &local);
-        Job { writer, manifest, local, past, model, policy, budget: None }
+        Job { writer, manifest, local, history, model, policy, budget: None }
     }
 }
 
@@ -104,7 +77,7 @@ pub(super) struct Job {
     pub(super) writer: Writer,
     pub(super) manifest: Manifest,
     pub(super) local: Local,
-    pub(super) past: Past,
+    pub(super) history: History,
     pub(super) model: Reached,
     pub(super) policy: Policy,
     pub(super) budget: Option<Budget>,
@@ -112,7 +85,7 @@ pub(super) struct Job {
 
 impl Job {
     pub(super) fn is_finished(&self) -> bool {
-        self.past.progress.is_finished()
+        self.history.progress.is_finished()
     }
 }
 
@@ -121,20 +94,20 @@ pub(super) fn fund(jobs: &mut [Job]) -> Result<()> {
     let caps: Vec<_> =
         jobs.iter().filter(|job| !job.is_finished()).filter_map(|job| job.local.cap()).collect();
     for job in jobs {
-        if job.past.resumed {
+        if job.history.resumed {
             job.writer.batch().set_local(&job.local)?;
         }
         if job.is_finished() {
             continue;
         }
         if let Some(cap) =
-            job.local.cap().filter(|cap| job.past.resumed && job.past.cap.as_ref() != Some(cap))
+            job.local.cap().filter(|cap| job.history.resumed && job.history.cap.as_ref() != Some(cap))
         {
             job.writer.journal(&Entry::Cap(cap))?;
         }
         let of_run = caps.iter().filter(|cap| cap.run == job.local.run).map(|cap| cap.max_cost);
         if let Some(cap) = of_run.reduce(f64::min) {
-            job.budget = Some(Budget::open(cap, job.writer.batch(), &job.past.progress, &job.local.run)?);
+            job.budget = Some(Budget::open(cap, job.writer.batch(), &job.history.progress, &job.local.run)?);
         }
     }
     Ok(())

@@ -39,7 +39,7 @@ impl Pace {
     }
 }
 
-/// The calls allowed in flight: halved by a rate limit, and one more after every five replies.
+/// How many calls may be in flight. A rate limit halves it, and every five replies add one.
 #[derive(Debug)]
 pub(super) struct Window {
     size: f64,
@@ -64,7 +64,8 @@ impl Window {
         self.size = (self.size + 0.2).min(self.most as f64);
     }
 
-    /// Calls that left before the last halving met the same limit, and do not halve it again.
+    /// Halves the window, unless the call began before the last halving. Ten calls that meet the same
+    /// rate limit together should halve it once.
     pub(super) fn narrow(&mut self, call_began: Instant) {
         if self.halved.is_none_or(|halved| call_began >= halved) {
             self.size = (self.size / 2.0).max(1.0);

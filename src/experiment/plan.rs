@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::conversation::{Question, Script};
-use super::job::Limits;
+use super::retry::Limits;
 use crate::batch::journal::Step;
 use crate::batch::{Calculator, Manifest, Mode, Modes, Prompts, Settings};
 use crate::error::{Error, Result};

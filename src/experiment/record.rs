@@ -1,6 +1,6 @@
 //! From a question's calls to its record.
 
-use crate::batch::journal::{Call, Step};
+use crate::batch::journal::{Call, Step, last_calculation};
 use crate::batch::{Manifest, Mode, Record};
 use crate::model::Usage;
 use crate::number::{Number, decimal_sum};
@@ -15,8 +15,7 @@ pub(super) fn record(
     calls: &[Call],
 ) -> Record {
     let [alone, aided] = Mode::BOTH.map(|mode| Seen::of(mode, calls));
-    let calculation =
-        calls.iter().flat_map(|call| &call.calculations).rfind(|used| used.expression.is_some());
+    let calculation = last_calculation(calls);
     let mut record = Record {
         experiment_id,
         batch_id: manifest.batch_id.clone(),

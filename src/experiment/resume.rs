@@ -5,13 +5,14 @@ use std::collections::BTreeSet;
 use chrono::Utc;
 
 use super::destination::Destination;
-use super::job::{Job, Limits, ModelHandle, Opened, Reached};
+use super::job::{Job, ModelHandle, Opened, Reached};
 use super::outcome::Outcome;
+use super::retry::Limits;
 use super::retry::Policy;
 use super::run::{Runner, allow_connections};
-use crate::batch::Batch;
+use crate::batch::{Batch, History};
 use crate::error::{Error, ErrorKind, Result};
-use crate::events::{Event, Progress};
+use crate::events::Event;
 use crate::model::{Backend, Setting, Target};
 
 /// Finishes `batches`. One that cannot be taken up does not keep the others from running.
@@ -37,7 +38,7 @@ pub(crate) async fn resume(
         match take_up(runner, batch.clone(), destination, limits, unload, may_wait).await {
             Ok(job) => jobs.push(job),
             Err(error) => {
-                let progress = batch.status().map_or_else(|_| Progress::of(&batch), |(progress, _)| progress);
+                let progress = History::of(&batch).unwrap_or_else(|_| History::empty(&batch)).progress;
                 let is_resumable = error.kind() != ErrorKind::Input;
                 outcomes.push(Outcome { is_resumable, ..Outcome::stopped(progress, batch.path, &error) });
                 first_error.get_or_insert(error);
@@ -69,16 +70,16 @@ async fn take_up(
 ) -> Result<Job> {
     let id = batch.id.clone();
     let mut opened = Opened::take_up(batch)?;
-    let Opened { manifest, local, past, .. } = &mut opened;
+    let Opened { manifest, local, history, .. } = &mut opened;
     let target = destination.target(manifest, local)?;
     let wanted = limits.concurrency.unwrap_or(manifest.concurrency);
     let mut needs = manifest.needs(wanted);
-    if may_wait && past.answered.contains(&true) && local.target.as_ref() == Some(&target) {
+    if may_wait && history.answered.contains(&true) && local.target.as_ref() == Some(&target) {
         needs.max_outage = Policy::new(&limits, manifest, local).max_outage;
     }
     let loaded = runner.connector.load(&target, &needs).await?;
     // The snapshot that has answered so far is the batch's model, whatever its alias means now.
-    if past.snapshot.as_ref() != Some(&loaded.identity.name) {
+    if history.snapshot.as_ref() != Some(&loaded.identity.name) {
         manifest.check_model(&loaded)?;
     }
     if manifest.adjustments.ignores(Setting::TemplateDate)
@@ -103,7 +104,7 @@ async fn take_up(
     let handle = if unload && loaded.backend == Backend::Embedded {
         ModelHandle::Unloaded(target.clone())
     } else {
-        ModelHandle::Loaded(loaded)
+        ModelHandle::Loaded(loaded.into())
     };
     local.target = Some(target);
     if local.run.is_empty() {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::clock::Stopwatch;
-use super::job::Limits;
+use crate::batch::journal::{Call, Entry};
 use crate::batch::{Local, Manifest};
 use crate::http::backoff;
 use crate::model::{Action, Backend, ErrorCode, Failure, Model, Reply, Request};
@@ -15,9 +15,35 @@ pub(super) const DEFAULT_MAX_OUTAGE: Duration = Duration::from_secs(30 * 60);
 /// A service that asks for a longer wait stops the batch instead.
 const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
 
-/// In the process nothing can stall, and calls that share the processor are slow, so it is a day.
+/// Ten minutes, or a day for a model in the process. There no connection can stall, and calls that share
+/// the processor can be very slow.
 pub(super) fn default_timeout(backend: Backend) -> Duration {
     Duration::from_secs(if backend == Backend::Embedded { 86_400 } else { 600 })
+}
+
+/// The settings that shape a run and not its answers, so a resume may change them. What is left
+/// out is as the batch began, or else the default.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Limits {
+    pub(crate) concurrency: Option<usize>,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) rpm: Option<f64>,
+    pub(crate) max_cost: Option<f64>,
+    pub(crate) retries: Option<u32>,
+    pub(crate) retry_delay: Option<Duration>,
+    pub(crate) max_outage: Option<Duration>,
+}
+
+impl Local {
+    /// Keeps the limits that the manifest does not, for the next resume.
+    pub(super) fn remember(&mut self, limits: &Limits) {
+        self.max_cost = limits.max_cost.or(self.max_cost);
+        self.retries = limits.retries.or(self.retries);
+        self.retry_delay_seconds =
+            limits.retry_delay.map(|delay| delay.as_secs_f64()).or(self.retry_delay_seconds);
+        self.max_outage_seconds =
+            limits.max_outage.map(|length| length.as_secs_f64()).or(self.max_outage_seconds);
+    }
 }
 
 /// How long a call may take, and how often it is tried again.
@@ -71,11 +97,29 @@ pub(super) enum Verdict {
 }
 
 impl Tries {
+    /// A question's calls in the journal, and the failed attempts at its next one.
+    pub(super) fn replay(entries: Vec<Entry>) -> (Vec<Call>, Self) {
+        let (mut calls, mut tries) = (Vec::new(), Self::default());
+        for entry in entries {
+            if let Entry::Call(call) = entry {
+                calls.push(*call);
+                tries = Self::default();
+            } else if let Entry::Attempt(attempt) = entry {
+                tries.failed += 1;
+                tries
+                    .spent
+                    .extend(ErrorCode::of(&attempt.error).filter(|code| *code == ErrorCode::EmptyResponse));
+            }
+        }
+        (calls, tries)
+    }
+
     pub(super) fn may_retry_once(&self, code: ErrorCode, policy: Policy) -> bool {
         policy.retries > 0 && !self.spent.contains(&code)
     }
 
-    /// Gives back the retries that were used, but not those of attempts that may be billed in full.
+    /// Restores the retries after an outage. The single retry of a timeout or an empty reply stays used,
+    /// because each such attempt may be billed in full.
     pub(super) fn renew(&mut self) {
         self.retried = 0;
     }

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::destination::Destination;
-use super::job::Limits;
 use super::plan::{Plan, Repeat};
+use super::retry::Limits;
 use super::retry::Policy;
-use crate::batch::{self, Batch, Faults};
+use crate::batch::{self, Batch, Reader};
 use crate::error::{Error, Result};
 use crate::model::Target;
 
@@ -22,11 +22,11 @@ pub(crate) fn retry_plan(
     let batch = Batch::find(folder, id)?;
     let manifest = batch.own_manifest()?.clone();
     batch.verify_operations()?;
-    let (mut failed, mut faults) = (BTreeSet::new(), Faults::new(Some(&batch)));
-    for record in batch.records()? {
-        let record = record?;
-        if faults.of(&record)?.iter().flatten().any(|fault| !fault.is_models_doing()) {
-            failed.extend(manifest.operation_index(&record.experiment_id));
+    let mut failed = BTreeSet::new();
+    for observation in Reader::new(&batch).observations()? {
+        let observation = observation?;
+        if observation.faults()?.iter().flatten().any(|fault| !fault.is_models_doing()) {
+            failed.extend(observation.index);
         }
     }
     if repeat == Repeat::Refuse {

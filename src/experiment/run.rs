@@ -6,8 +6,9 @@ use futures_util::future::{join, join_all};
 
 use super::control::Control;
 use super::driver::Driver;
-use super::job::{self, Job, Limits, ModelHandle};
+use super::job::{self, Job, ModelHandle};
 use super::outcome::Outcome;
+use super::retry::Limits;
 use crate::error::{Error, Result};
 use crate::events::{Event, Listener};
 use crate::model::{Backend, Connector, Loaded};
@@ -34,10 +35,10 @@ impl Runner {
         for job in jobs {
             match &job.model.handle {
                 _ if job.is_finished() => {
-                    outcomes.push(Outcome::finished(job.past.progress, job.writer.batch().path.clone()));
+                    outcomes.push(Outcome::finished(job.history.progress, job.writer.batch().path.clone()));
                 }
                 ModelHandle::Loaded(loaded) if loaded.backend == Backend::OpenRouter => {
-                    let loaded = loaded.clone();
+                    let loaded = Loaded::clone(loaded);
                     side_by_side.push(Driver::run(job, loaded, &self.control));
                 }
                 _ => in_turn.push(job),
@@ -49,7 +50,7 @@ impl Runner {
                 outcomes.push(match load(&job, &mut self.connector, &self.control).await {
                     Ok(loaded) => Driver::run(job, loaded, &self.control).await,
                     Err(error) => {
-                        Outcome::stopped(job.past.progress, job.writer.batch().path.clone(), &error)
+                        Outcome::stopped(job.history.progress, job.writer.batch().path.clone(), &error)
                     }
                 });
             }
@@ -76,7 +77,7 @@ impl Runner {
 
 async fn load(job: &Job, connector: &mut Connector, control: &Control) -> Result<Loaded> {
     match &job.model.handle {
-        ModelHandle::Loaded(loaded) => Ok(loaded.clone()),
+        ModelHandle::Loaded(loaded) => Ok(Loaded::clone(loaded)),
         ModelHandle::Unloaded(_) if let Some(stop) = control.halt_for(job.manifest.backend) => {
             Err(Error::stopped(stop.reason))
         }

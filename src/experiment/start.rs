@@ -105,7 +105,7 @@ impl Candidate {
                 .map_or(plan.study.map(Into::into), |original| original.study.clone()),
             prompts: plan.prompts.clone(),
         };
-        Ok(Self { manifest, target: None, handle: ModelHandle::Loaded(loaded), price: None })
+        Ok(Self { manifest, target: None, handle: ModelHandle::Loaded(loaded.into()), price: None })
     }
 
     /// The batch of the same command that this run takes up, if there is one.
@@ -156,7 +156,7 @@ pub(super) async fn run_candidates(
     runner.execute(jobs, &limits).await
 }
 
-/// The plan's operations end here: a batch reads its own back as it goes.
+/// The plan's operations are dropped here to save memory. Each batch reads its own from its side file.
 fn open_batches(runner: &Runner, plan: Plan, mut candidates: Vec<Candidate>) -> Result<Vec<Job>> {
     let mut folder = Folder::lock(&plan.folder)?;
     let earlier: Vec<_> = candidates

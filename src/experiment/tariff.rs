@@ -11,8 +11,8 @@ use crate::model::{Request, Usage};
 /// What a call that is about to start puts at stake.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Stake {
-    /// The most that it can cost. Until this run has seen a bill there is no bound, because the list
-    /// gives one provider's price only.
+    /// The most that it can cost. It is unknown until this run has seen a bill, because OpenRouter lists
+    /// one provider's price and a dearer one may answer.
     pub(super) bound: Option<f64>,
     /// What is assumed if the process dies before it ends.
     pub(super) if_lost: f64,
@@ -34,9 +34,15 @@ impl Tariff {
     /// Stands in for a price that is unknown or zero. Only the ratio matters, as `markup` scales it.
     const NOMINAL: Price = Price { prompt: 1.0, completion: 8.0 };
 
-    pub(super) fn new(listed: Option<Price>, past: &Progress) -> Self {
+    pub(super) fn new(listed: Option<Price>, history: &Progress) -> Self {
         let markup = if listed.is_some_and(|price| price.of(1, 1) > 0.0) { 1.0 } else { 0.0 };
-        Self { listed, markup, largest: past.largest_cost, longest: past.longest_latency, has_learned: false }
+        Self {
+            listed,
+            markup,
+            largest: history.largest_cost,
+            longest: history.longest_latency,
+            has_learned: false,
+        }
     }
 
     /// Whether anything is known of the model's prices.
@@ -52,7 +58,8 @@ impl Tariff {
         (self.markup * self.price().of(prompt_tokens, completion_tokens)).max(self.largest.unwrap_or(0.0))
     }
 
-    /// A token takes at least a byte, and a chat template adds some of its own.
+    /// The cost if the reply runs to the token limit. The prompt is counted as a token for each byte, and
+    /// 100 more for the chat template, which is always enough.
     pub(super) fn worst(&self, request: &Request) -> f64 {
         let bytes =
             serde_json::to_vec(&(&request.messages, request.tools.as_deref())).map_or(0, |json| json.len());
@@ -83,8 +90,8 @@ impl Tariff {
         tokens.map_or_else(|| self.worst(request), |(prompt, completion)| self.of(prompt, completion))
     }
 
-    /// What is assumed for a call that broke off: the dearest so far, and more in proportion if it
-    /// `took` longer than any. A lost connection does not make a reply longer than the others.
+    /// The assumed cost of a call whose connection broke: that of the dearest call so far. If it `took`
+    /// twice as long as the slowest call so far, it is twice that, and so on up to `worst`.
     pub(super) fn broken_off(&self, request: &Request, took: Duration) -> f64 {
         let (worst, excess) = (self.worst(request), (took.as_secs_f64() / self.longest.max(0.1)).max(1.0));
         self.largest.map_or(worst, |largest| worst.min(largest * excess))

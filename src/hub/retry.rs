@@ -56,7 +56,7 @@ impl From<Error> for Fault {
     }
 }
 
-/// How often one task is tried, and how its failure is told: "`subject`: cannot `task`: …".
+/// How often one task is tried. Its error reads "`subject`: cannot `task`: …".
 pub(super) struct Retries<'a> {
     pub(super) subject: &'a str,
     pub(super) task: &'a str,
@@ -65,21 +65,23 @@ pub(super) struct Retries<'a> {
 }
 
 impl Retries<'_> {
-    /// Repeats `attempt` while its faults may pass. They are forgiven when `gained` reaches a new high.
+    /// Retries `attempt` after each transient error. `downloaded` says how many bytes are here so far.
+    /// Whenever it grows, the count of failures starts again, so a download that breaks off often but
+    /// makes progress is not given up.
     pub(super) async fn persist<T, F: Future<Output = Attempt<T>>>(
         &self,
-        gained: impl Fn() -> u64,
+        downloaded: impl Fn() -> u64,
         attempt: impl Fn() -> F,
     ) -> Result<T> {
-        let (mut failures, mut highest) = (0, gained());
+        let (mut failures, mut highest) = (0, downloaded());
         loop {
             let transient = match attempt().await {
                 Ok(value) => return Ok(value),
                 Err(Fault::Permanent(error)) => return Err(error),
                 Err(Fault::Transient(transient)) => transient,
             };
-            failures = if gained() > highest { 1 } else { failures + 1 };
-            highest = highest.max(gained());
+            failures = if downloaded() > highest { 1 } else { failures + 1 };
+            highest = highest.max(downloaded());
             self.wait(transient, failures).await?;
         }
     }
@@ -111,7 +113,8 @@ fn asked_wait(status: StatusCode, headers: &HeaderMap) -> Option<Duration> {
     reset.flatten().or_else(|| http::retry_after(headers))
 }
 
-/// A second more than the `t` of a used-up limit, as in `RateLimit: "api";r=0;t=55`.
+/// The wait until a used-up limit resets, and a second more. For `RateLimit: "api";r=0;t=55` it is 56
+/// seconds.
 fn limit_reset(headers: &HeaderMap) -> Option<Duration> {
     let limits = headers.get("ratelimit")?.to_str().ok()?.split(',');
     let resets = limits.filter_map(|limit| {

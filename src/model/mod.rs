@@ -2,11 +2,13 @@
 
 mod adjustments;
 mod api;
+mod body;
 mod chat;
 mod dialect;
 #[cfg(feature = "embedded")]
 pub(crate) mod embedded;
 mod ending;
+mod extra_body;
 mod failure;
 mod faults;
 mod identity;
@@ -14,6 +16,7 @@ mod names;
 mod needs;
 pub(crate) mod openrouter;
 mod remote;
+mod sampling;
 mod server;
 mod target;
 mod template;
@@ -22,15 +25,16 @@ mod wire;
 use std::pin::Pin;
 
 pub(crate) use adjustments::{Adjustments, Fit, Setting};
+pub(crate) use chat::ToolCall;
 pub use chat::{Message, Reply, Request, Usage};
-pub(crate) use chat::{Sampling, ToolCall};
 pub(crate) use ending::{LOOPED, NOTHING_GENERATED};
+pub(crate) use extra_body::check_extra_body;
 pub use failure::Failure;
 pub(crate) use failure::{Action, ErrorCode};
 pub(crate) use identity::{Backend, Identity};
 pub(crate) use needs::Needs;
+pub(crate) use sampling::Sampling;
 pub(crate) use target::{Connector, Target};
-pub(crate) use wire::check_extra_body;
 
 /// A call in flight. Dropping it abandons the call.
 pub type Call<'a> = Pin<Box<dyn Future<Output = Result<Reply, Failure>> + Send + 'a>>;

@@ -91,7 +91,7 @@ impl Remote {
         if no_variables {
             dialect.options = dialect::OPENAI.options;
         }
-        wire::request_body(&self.id, request, &sampling, &dialect)
+        super::body::request_body(&self.id, request, &sampling, &dialect)
             .map_err(|cause| Failure::new(ErrorCode::BadRequest, Action::Record, cause.to_string()))
     }
 
@@ -155,7 +155,7 @@ impl Remote {
             let cost = wire::usage(&response["usage"]).cost;
             return Err(Failure { cost, ..Failure::new(ErrorCode::BadResponse, Action::Retry, detail) });
         }
-        let mut reply = wire::reply(&response, &body, request, self.dialect);
+        let mut reply = wire::reply(&response, &body, request, self.dialect.returned);
         self.check_ending(&mut reply, &response)?;
         if self.backend == Backend::Server {
             reply.model = reply.model.map(|served| self.snapshot(served)).transpose()?.flatten();

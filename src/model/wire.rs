@@ -1,95 +1,17 @@
-//! The OpenAI chat format, in both directions. Requests are strict, and replies are read leniently.
+//! Reading a chat response.
 
 use std::borrow::Cow;
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use serde_json::Value;
 use serde_json::value::RawValue;
-use serde_json::{Map, Value};
 
 use super::chat::Function;
-use super::dialect::{Dialect, GENERIC};
-use super::{Adjustments, Backend, Message, Reply, Request, Sampling, ToolCall, Usage, openrouter};
-use crate::error::{Error, Result};
+use super::{Reply, Request, ToolCall, Usage};
 use crate::number::decimal_sum;
-
-/// The body of a chat request, with `sampling` in place of the request's own.
-pub(super) fn request_body(
-    model: &str,
-    request: &Request,
-    sampling: &Sampling,
-    dialect: &Dialect,
-) -> serde_json::Result<Vec<u8>> {
-    #[derive(Serialize)]
-    struct Body<'a> {
-        model: &'a str,
-        messages: &'a [Message],
-        #[serde(skip_serializing_if = "Option::is_none")]
-        temperature: Option<f64>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        seed: Option<i64>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        tools: Option<&'a RawValue>,
-        #[serde(flatten)]
-        options: Map<String, Value>,
-    }
-    let Sampling { max_tokens, temperature, seed, .. } = *sampling;
-    let mut options = options(dialect, sampling, &request.adjustments);
-    options.insert(dialect.token_limit.into(), max_tokens.into());
-    if let Some(extra) = &sampling.extra_body {
-        merge(&mut options, extra);
-    }
-    let (messages, tools) = (&request.messages, request.tools.as_deref());
-    let mut body = Vec::with_capacity(1024);
-    serde_json::to_writer(&mut body, &Body { model, messages, temperature, seed, tools, options })?;
-    Ok(body)
-}
-
-fn options(dialect: &Dialect, sampling: &Sampling, adjustments: &Adjustments) -> Map<String, Value> {
-    let Value::Object(mut options) = (dialect.options)(sampling, adjustments) else { return Map::new() };
-    options.retain(|_, value| !value.is_null());
-    options
-}
-
-/// Lays `extra` over `options`, and returns the name of a field that both set, if there is one.
-fn merge<'a>(options: &mut Map<String, Value>, extra: &'a Map<String, Value>) -> Option<&'a str> {
-    let mut clash = None;
-    for (name, value) in extra {
-        match (options.get_mut(name), value) {
-            (Some(Value::Object(ours)), Value::Object(theirs)) => clash = clash.or(merge(ours, theirs)),
-            _ => clash = options.insert(name.clone(), value.clone()).map(|_| name.as_str()).or(clash),
-        }
-    }
-    clash
-}
-
-/// Refuses extra fields that would make a batch's manifest untrue, or put a key in it.
-pub(crate) fn check_extra_body(sampling: &Sampling, backend: Backend) -> Result<()> {
-    let Some(extra) = &sampling.extra_body else { return Ok(()) };
-    let refuse = |name: &str, why: &str| Err(Error::input(format!("--extra-body sets \"{name}\", {why}")));
-    for name in extra.keys() {
-        match name.as_str() {
-            "model" | "models" | "messages" | "tools" | "stream" | "n" => {
-                return refuse(name, "which llmcalc must control for its records to be true; remove it");
-            }
-            "temperature" | "seed" => return refuse(name, &format!("which has a flag; use --{name}")),
-            "max_tokens" | "max_completion_tokens" => {
-                return refuse(name, "which has a flag; use --max-tokens");
-            }
-            "api_key" | "apiKey" | "authorization" => {
-                return refuse(name, "and the manifest would publish it; use --api-key-env");
-            }
-            _ => {}
-        }
-    }
-    let dialect = if backend == Backend::OpenRouter { &openrouter::DIALECT } else { &GENERIC };
-    match merge(&mut options(dialect, sampling, &Adjustments::default()), extra) {
-        Some(name) => refuse(name, "which another flag sets too; keep one of the two"),
-        None => Ok(()),
-    }
-}
 
 /// A response's body as JSON text. Half of a character, whether bytes or a lone surrogate such as
 /// `\ud83d`, becomes U+FFFD: a tokenizer can split a character, and the rest of the reply is good.
@@ -107,11 +29,11 @@ pub(super) fn decode(body: &[u8]) -> Cow<'_, str> {
 }
 
 /// The reply in a successful response, which is given both parsed and as text.
-pub(super) fn reply(response: &Value, body: &str, request: &Request, dialect: &Dialect) -> Reply {
+pub(super) fn reply(response: &Value, body: &str, request: &Request, returned: &[&str]) -> Reply {
     let choice = &response["choices"][0];
     let message = &choice["message"];
     let tool_calls = tool_calls(&message["tool_calls"], request);
-    let returned = dialect.returned.iter().filter(|name| !tool_calls.is_empty() && !message[name].is_null());
+    let returned = returned.iter().filter(|name| !tool_calls.is_empty() && !message[name].is_null());
     let state = returned.map(|name| ((*name).into(), message[name].clone())).collect();
     Reply {
         content: parts(&message["content"], |kind| !matches!(kind, "thinking" | "reasoning")),

@@ -19,4 +19,3 @@ pub use read::read_operations;
 pub(crate) use read::{Cell, Input, Members, ReadOptions, STARTER, read, starter};
 pub(crate) use save::save;
 pub(crate) use shape::{Notation, Operator, Shape};
-pub(crate) use verify::Recomputed;

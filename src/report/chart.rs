@@ -2,22 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::wording;
+use crate::analysis::sections::{View, wording};
 use crate::analysis::{Heatmap, MapKind, Panel, Summary, Tally, operator_order};
 use crate::batch::Mode;
 use crate::reply::Rule;
-
-/// The ways to show a heatmap.
-#[derive(Debug, Clone, Copy, PartialEq, serde::Serialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum View {
-    /// A cell for each y, in rows of ten.
-    Tables,
-    /// A cell for each x and y.
-    Full,
-    /// A cell for each length of x and of y.
-    Digits,
-}
 
 pub(super) struct Chart<'a> {
     pub(super) view: View,
@@ -64,16 +52,6 @@ impl Axis {
 
     pub(super) fn value(&self, index: usize) -> i64 {
         self.first + self.step * index as i64
-    }
-}
-
-impl View {
-    pub(super) fn title(self) -> &'static str {
-        match self {
-            Self::Tables => "Accuracy on the arithmetic tables",
-            Self::Full => "The tables, question by question",
-            Self::Digits => "Accuracy by the lengths of the operands",
-        }
     }
 }
 

@@ -3,57 +3,56 @@
 use askama::Template;
 use serde_json::json;
 
-use super::chart::{View, charts, colour, is_light};
-use super::findings::findings;
-use super::tables::{Table, tables};
-use super::{figure, wording};
+use super::chart::{charts, colour, is_light};
+use super::figure;
 use crate::analysis::Summary;
+use crate::analysis::sections::{Figure, Section, View, wording};
 
 #[derive(Template)]
 #[template(path = "page.html")]
 struct Page<'a> {
     summary: &'a Summary,
-    scope: String,
-    findings: Vec<String>,
-    figures: Vec<Figure>,
-    tables: Vec<Table>,
+    section: &'a Section,
+    figures: Vec<Drawn>,
     /// What the script needs, as JSON.
     data: String,
 }
 
 /// A figure, in a version for each rule.
-struct Figure {
+struct Drawn {
     id: &'static str,
     /// If it has one, it stays folded under this title until it is asked for.
     folded: Option<&'static str>,
     clickable: bool,
     /// The rule's name, and the SVG.
-    versions: Vec<(String, String)>,
+    versions: Vec<(&'static str, String)>,
 }
 
 /// Writes the page. `summary` must have its evidence.
-pub(crate) fn html(summary: &Summary, out: &mut impl std::io::Write) -> std::io::Result<()> {
-    let maps = |id, view: View| {
-        let versions = charts(summary, view)
-            .iter()
-            .map(|chart| (chart.rule.name().into(), figure::heatmap(chart, true)))
-            .collect();
-        Figure { id, folded: (view == View::Full).then(|| view.title()), clickable: true, versions }
+pub(crate) fn html(
+    summary: &Summary,
+    section: &Section,
+    out: &mut impl std::io::Write,
+) -> std::io::Result<()> {
+    let draw = |figure: &Figure| match figure {
+        Figure::Bars(chart) => {
+            let versions = figure::bars(chart).map(|svg| ("", svg)).into_iter().collect();
+            Drawn { id: figure.name(), folded: None, clickable: false, versions }
+        }
+        Figure::Heatmap(view) => {
+            let versions = charts(summary, *view)
+                .iter()
+                .map(|chart| (chart.rule.name(), figure::heatmap(chart, true)))
+                .collect();
+            Drawn {
+                id: figure.name(),
+                folded: (*view == View::Full).then(|| view.title()),
+                clickable: true,
+                versions,
+            }
+        }
     };
-    let bars = |id, svg: Option<String>| Figure {
-        id,
-        folded: None,
-        clickable: false,
-        versions: svg.map(|svg| (String::new(), svg)).into_iter().collect(),
-    };
-    let mut figures = vec![
-        maps("tables", View::Tables),
-        maps("full", View::Full),
-        maps("digits", View::Digits),
-        bars("whitespace", figure::whitespace(summary)),
-        bars("accuracy", figure::accuracy(summary)),
-    ];
-    figures.retain(|figure| !figure.versions.is_empty());
+    let figures = section.figures.iter().map(draw).filter(|figure| !figure.versions.is_empty()).collect();
     let scores = summary.scores.iter().zip(&summary.evidence).map(|(score, evidence)| {
         let title = format!("{}, {}", wording::name(&score.label), wording::mode(score.mode));
         json!({"title": title, "rules": score.rules, "answers": score.answers, "kept": evidence.kept})
@@ -62,15 +61,7 @@ pub(crate) fn html(summary: &Summary, out: &mut impl std::io::Write) -> std::io:
     let data =
         json!({"scores": scores.collect::<Vec<_>>(), "batches": batches, "heatmaps": summary.heatmaps})
             .to_string();
-    Page {
-        summary,
-        scope: wording::scope(summary),
-        findings: findings(summary),
-        figures,
-        tables: tables(summary),
-        data,
-    }
-    .write_into(out)
+    Page { summary, section, figures, data }.write_into(out)
 }
 
 /// JSON that can stand inside a `<script>` element, which no text in it can then close.

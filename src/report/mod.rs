@@ -1,15 +1,12 @@
-//! Tables, figures and pages: a summary in, bytes out.
+//! Sections in, bytes out: for a terminal, as Markdown, as a figure or as a page.
 
 mod chart;
 mod figure;
-mod findings;
 mod html;
 mod markdown;
-mod tables;
 mod terminal;
-mod wording;
 
-pub(crate) use figure::{Figure, png, svg};
+pub(crate) use figure::{png, svg};
 pub(crate) use html::html;
 pub(crate) use markdown::markdown;
-pub(crate) use terminal::{Screen, terminal};
+pub(crate) use terminal::{Screen, table, terminal};

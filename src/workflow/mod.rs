@@ -2,4 +2,3 @@
 
 pub(crate) mod ask;
 pub(crate) mod check;
-pub(crate) mod study;

@@ -343,3 +343,25 @@ fn a_damaged_table_is_named_by_every_reader_and_none_panics() {
         }
     }
 }
+
+#[test]
+fn a_failed_calculation_does_not_get_the_result_of_the_one_before() {
+    let mut draft = Draft::new(FIRST, "acme/small", 1);
+    draft.records[0]["llm_with_calculator_calculator_expression"] = "1/0".into();
+    draft.records[0]["llm_with_calculator_calculator_result"] = Value::Null;
+    let used = |expression: &str, result: Value| {
+        call(
+            1,
+            "native",
+            json!({"usage": {}}),
+            json!([{"expression": expression, "result": result, "approximate": false}]),
+        )
+    };
+    draft.journal = vec![used("10^400", format!("1{}", "0".repeat(400)).into()), used("1/0", Value::Null)];
+    let place = Place::with(&draft);
+    place.export(&[], 0);
+    assert_has(
+        &place.rows("details", FIRST)[0],
+        json!({"llm_with_calculator_calculator_result_exact": null, "llm_with_calculator_calculator_result_approximate": null}),
+    );
+}

@@ -153,7 +153,7 @@ fn modules_import_only_those_below_them() {
         .filter_map(|line| line.strip_prefix("| `")?.split_once("/` |"))
         .map(|row| row.0)
         .collect();
-    assert_eq!(order.len(), 14);
+    assert_eq!(order.len(), 15);
     for (rank, module) in order.iter().enumerate() {
         for file in all_files(&repository("src").join(module)) {
             let source = std::fs::read_to_string(&file).unwrap();

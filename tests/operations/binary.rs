@@ -128,7 +128,8 @@ fn what_pandas_and_polars_write_is_read() {
         let content = std::fs::read(&file).unwrap();
         let document = checked(&content, "");
         assert_eq!(pairs(&document), ["What is 347 × 82? => 28454", " 1 / 10 = => 0.1"], "{file:?}");
-        assert_eq!(document["warnings"], json!([]), "{file:?}");
+        // The German file is in Windows-1252, which draws a notice.
+        assert_eq!(warnings(&document, "").len(), usize::from(file.ends_with("german.csv")), "{file:?}");
         assert_eq!(tags(content), [json!({"x": 347}), json!({"x": 1})], "{file:?}");
     }
     let long = folder.run("check long.parquet --json", 0).json();

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::{Exits, llmcalc, public_data};
-use crate::{Folder, checked, column, warnings};
+use crate::{Folder, checked, column, pairs, warnings};
 
 #[test]
 fn a_result_is_a_mismatch_unless_it_is_exact_or_correctly_rounded() {
@@ -62,6 +62,36 @@ fn every_file_of_a_folder_is_checked_though_one_fails() {
         json!(["sets/a.csv:2: \"answer\" is empty; write the result or remove the row"])
     );
     Folder::new().run("check .", 2).says("no batch or operations file");
+}
+
+/// The layouts and the faults of the public sets, for where those are not at hand.
+#[test]
+fn files_in_the_layouts_of_public_sets_are_read_and_their_wrong_answers_found() {
+    let read = |rows: &[Value]| checked(rows.iter().map(|row| format!("{row}\n")).collect::<String>(), "");
+    let wrapped = |sum: &str, result: &str| json!({"context": format!("\n\nQ: What is {sum}?\n\nA:"), "completion": result});
+    let document = read(&[
+        wrapped("(3 - 8) * 4", " -20"),
+        wrapped("61 times 17", " 1037"),
+        wrapped("61 times 17", " 1037"),
+    ]);
+    assert_eq!(pairs(&document)[..2], ["What is (3 - 8) * 4? => -20", "What is 61 times 17? => 1037"]);
+    assert_eq!([warnings(&document, "").len(), warnings(&document, "duplicate").len()], [1, 1]);
+
+    let question = "Mia’s shop sells 300 pens a day at $4 each. What does it take in 2 days?";
+    let document =
+        read(&[json!({"question": question, "answer": "300*4*2=<<300*4*2=2400>>2,400\n#### 2,400"})]);
+    assert_eq!((pairs(&document), &document["warnings"]), (vec![format!("{question} => 2400")], &json!([])));
+
+    let rows = [
+        ("π^5=", "306.0197"),
+        ("π^5=", "306.0184"),
+        ("tan(0.17π)=", "0.5914"),
+        ("tan(0.17π)=", "0.5774"),
+        ("log 2(50)=", "5.6439"),
+    ];
+    let document = read(&rows.map(|(query, response)| json!({"query": query, "response": response})));
+    let wrong: Vec<_> = warnings(&document, "mismatch").iter().map(|warning| &warning[..9]).collect();
+    assert_eq!(wrong, ["op_000002", "op_000004"]);
 }
 
 fn public(name: &str) -> Option<Value> {

@@ -32,6 +32,7 @@ format!(r#"{{"operations": [{A}, {B}], "output": {{"style": "plain"}}}}"#),
         format!("// mine\n[{A},\n{B},\n]"),
         format!("```json\n[{A}, {{}}, {B}]\n```\n"),
         format!("[{A}]\n[{B}]"),
+        format!(r#"{{"mean": NaN, "items": [{A}, {B}]}}"#),
         format!("{{\"items\": [, {A} # first\n {B},, ],\n}}"),
         format!(r#"{{"name": "set", "question": "Which?", "authors": [{{"name": "x"}}], "examples": [{A}, {B}]}}"#),
         format!(r#"{{"meta": {{"v": 1}}, "data": {{"items": [{A}, {B}]}}}}"#),
@@ -180,7 +181,7 @@ fn every_problem_is_reported_at_once_with_its_line() {
     ];
     refused(lines.join("\n"))
         .says("ops:1: the JSON is broken")
-        .says("ops:3: NaN")
+        .says(r#"ops:3: "result" is "NaN": not a number"#)
         .says(r#"ops:4: "operation" is empty"#)
         .says(r#"ops:4: "result" is "n/a": not a number"#)
         .says("ops:5: there is no result")

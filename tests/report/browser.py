@@ -67,9 +67,9 @@ with sync_playwright() as playwright:
     page.keyboard.press("Escape")
 
     # The full map leads to one question, and a count in a table to those that it counts.
-    page.locator("#full summary").click()
+    page.locator("#tables-full summary").click()
     click_cell(
-        page.locator("#full .tile:visible[aria-label*='multiplication in words']"),
+        page.locator("#tables-full .tile:visible[aria-label*='multiplication in words']"),
         7,
         12,
         60,

@@ -51,3 +51,15 @@ fn a_lone_parquet_file_does_not_blame_the_model_for_digits_that_it_lost() {
     fs::copy(folder.path().join("dataset/data/a.parquet"), folder.path().join("lone.parquet")).unwrap();
     assert_has(&folder.json(&["lone.parquet"])["scores"], json!([{"right": 2, "wrong": 1}]));
 }
+
+#[test]
+fn a_notation_that_the_user_names_is_compared_under_that_name() {
+    let folder = Folder::new();
+    let form = |question: &str, notation: &str| json!({"operation": question, "result": 33, "tags": {"notation": notation, "pair": 1}});
+    let operations = json!([form("What is 16 + 17?", "digits"), form("What is 0x10 + 0x11?", "hex")]);
+    fs::write(folder.path().join("ops.json"), operations.to_string()).unwrap();
+    let mock = OpenRouter::playing(|_| Play::say("33"));
+    mock.llmcalc(folder.path()).args("run ops.json --model acme/small --modes llm-only".split(' ')).exits(0);
+    let expected = json!([{"kind": "tag", "a": {"value": "digits"}, "b": {"value": "hex"}, "pairs": 1}]);
+    assert_has(&folder.json(&["--compare", "notation"])["comparisons"], expected);
+}

@@ -187,7 +187,7 @@ fn damaged_side_files_are_named_and_nothing_is_asked() {
     lab.run("--concurrency 1").exits(3);
     let file = &lab.files()[0];
     for (name, from, to, message) in [
-        ("operations.jsonl", "101", "999", "operations.jsonl: the file is missing or has changed"),
+        ("operations.jsonl", "101", "999", "operations.jsonl: it has changed"),
         ("calls.jsonl", "\"step\"", "step", "calls.jsonl:2: "),
         ("manifest.json", "\"format_version\": 1", "\"format_version\": 99", "upgrade llmcalc"),
     ] {

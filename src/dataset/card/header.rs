@@ -2,12 +2,15 @@
 
 use std::str::FromStr;
 
-use crate::dataset::columns::{Column, DETAIL, RECORD};
+use crate::batch::Record;
+use crate::batch::columns::Column;
+use crate::dataset::details::Details;
 use crate::dataset::{DATA, DETAILS};
 
 const CONFIGS: &str = "configs";
 const DATASET_INFO: &str = "dataset_info";
-const TABLES: [(&str, &str, &[Column]); 2] = [("observations", DATA, &RECORD), ("details", DETAILS, &DETAIL)];
+const TABLES: [(&str, &str, &[Column]); 2] =
+    [("observations", DATA, Record::COLUMNS), ("details", DETAILS, Details::COLUMNS)];
 
 /// A licence, by its identifier on the Hub.
 #[derive(Debug, Clone)]

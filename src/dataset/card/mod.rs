@@ -1,7 +1,6 @@
 //! The dataset card: llmcalc's part of `README.md`, kept apart from what the user writes there.
 
 mod header;
-mod markdown;
 mod text;
 
 use std::collections::{BTreeMap, HashSet};
@@ -10,7 +9,6 @@ use sha2::{Digest, Sha256};
 
 use header::Header;
 pub(crate) use header::License;
-use markdown::Fence;
 
 use super::summary::Summary;
 use crate::error::{Error, Result};
@@ -124,6 +122,28 @@ fn paragraphs(text: &str) -> Vec<String> {
     all.push(current);
     all.retain(|paragraph| !paragraph.is_empty());
     all
+}
+
+/// Follows the fenced blocks of a text, a line at a time.
+#[derive(Default)]
+struct Fence {
+    /// The length of the fence that is open.
+    open: Option<usize>,
+}
+
+impl Fence {
+    /// Whether the next line belongs to a fenced block.
+    fn holds(&mut self, line: &str) -> bool {
+        let rest = line.trim_start_matches('`');
+        let length = line.len() - rest.len();
+        let was_open = self.open.is_some();
+        match self.open {
+            None if length >= 3 && !rest.contains('`') => self.open = Some(length),
+            Some(open) if length >= open && rest.trim().is_empty() => self.open = None,
+            _ => {}
+        }
+        was_open || self.open.is_some()
+    }
 }
 
 /// What the end mark lists for each paragraph that llmcalc wrote. Editors change white space unasked.

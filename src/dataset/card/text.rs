@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::DateTime;
 
-use super::markdown::{block, code, table};
-use crate::batch::{Calculator, Manifest, Mode, Turn};
-use crate::dataset::columns::{Column, DETAIL, RECORD};
+use crate::batch::columns::Column;
+use crate::batch::{Calculator, Manifest, Mode, Record, Turn};
+use crate::dataset::details::Details;
 use crate::dataset::summary::Summary;
+use crate::markdown::{self, block, code};
 use crate::model::ErrorCode;
 use crate::text::counted;
 
@@ -26,6 +27,10 @@ pub(super) fn describe(batches: &Batches, repository: Option<&str>) -> String {
         include_str!("limits.md").into(),
     ]
     .join("\n")
+}
+
+fn table<const N: usize>(heads: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+    markdown::table(&heads, rows, None)
 }
 
 fn loading(repository: Option<&str>) -> String {
@@ -179,8 +184,8 @@ fn fields() -> String {
         "## Fields\n\n### `data/`: the records\n\nA mode that was not run has all its fields null. A difference or a sum \
          is null when one of its terms is.\n\n{}\n### `details/`: further facts, row for row\n\nA batch without a \
          manifest has only the keys and the exact results.\n\n{}",
-        list(&RECORD),
-        list(&DETAIL)
+        list(Record::COLUMNS),
+        list(Details::COLUMNS)
     )
 }
 

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::outage::Outage;
-use super::{Asked, Completed, Driver, Held, Open, Waiting};
+use super::Driver;
+use super::state::{Asked, Completed, Held, Open, Outage, Waiting};
 use crate::batch::journal::{Attempt, Call, Entry, Probe};
 use crate::batch::{self, Mode};
 use crate::error::Result;
@@ -28,7 +28,7 @@ impl Driver<'_> {
         let fault = outcome.as_ref().err().filter(|failure| !failure.code.is_models_doing()).cloned();
         if fault.is_none() {
             self.failures_in_a_row = 0;
-            self.past.answered[mode as usize] = true;
+            self.history.answered[mode as usize] = true;
             if is_probe {
                 self.end_outage();
             }
@@ -61,7 +61,7 @@ impl Driver<'_> {
         {
             return Err(Failure::new(code, Action::RetryOnce, detail).instead_of(&reply));
         }
-        if let (Some(before), Some(now)) = (&self.past.snapshot, &reply.model)
+        if let (Some(before), Some(now)) = (&self.history.snapshot, &reply.model)
             && before != now
         {
             let [before, now] = [before, now].map(|name| excerpt(name, 80));
@@ -80,7 +80,6 @@ impl Driver<'_> {
         assumed_cost: Option<f64>,
     ) -> Result<()> {
         let cost = outcome.as_ref().map_or_else(|failure| failure.cost, |reply| reply.usage.cost);
-        self.past.has_calls |= cost.is_some_and(|cost| cost > 0.0);
         let error = outcome.as_ref().err().map(Failure::to_string);
         self.journal(&Entry::Probe(Probe { time: batch::now(), error, cost, assumed_cost }))?;
         let Some(failure) = outcome.as_ref().err().filter(|failure| !failure.code.is_models_doing()) else {
@@ -90,7 +89,7 @@ impl Driver<'_> {
             Verdict::Again(_) => {}
             Verdict::GiveUp => {
                 let reason = format!("every call fails ({failure}); check the model and the settings");
-                self.stop(reason, !self.past.answered[mode as usize]);
+                self.stop(reason, !self.history.answered[mode as usize]);
             }
             Verdict::Stop { reason, permanent, account } => self.stop_as_told(reason, permanent, account),
         }
@@ -157,7 +156,6 @@ impl Driver<'_> {
         } else {
             open.tries.after(&failure, self.policy)
         };
-        self.past.has_calls |= failure.cost.is_some_and(|cost| cost > 0.0);
         self.journal(&Entry::Attempt(Attempt {
             experiment_id: self.experiment_id(open.position),
             step: open.step,
@@ -251,7 +249,6 @@ impl Driver<'_> {
     /// The journal has a call before anything is built on it.
     fn end_call(&mut self, open: Open, call: Call) -> Result<()> {
         let Open { position, operation, mut calls, request, .. } = open;
-        self.past.has_calls = true;
         let entry = Entry::Call(Box::new(Call { messages: request.messages, ..call }));
         self.journal(&entry)?;
         if let Entry::Call(call) = entry {

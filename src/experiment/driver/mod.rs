@@ -3,6 +3,7 @@
 mod completion;
 mod money;
 mod outage;
+mod state;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -11,7 +12,7 @@ use std::time::Duration;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
-use self::outage::Outage;
+use self::state::{Asked, Completed, Held, Open, Outage, Waiting};
 use super::budget::Budget;
 use super::clock::Stopwatch;
 use super::control::{Control, Stop};
@@ -19,84 +20,23 @@ use super::conversation::Script;
 use super::job::Job;
 use super::outcome::Outcome;
 use super::pace::Window;
-use super::past::Past;
 use super::record;
 use super::retry::{self, Policy, Tries};
 use super::tariff::{Stake, Tariff};
-use crate::batch::journal::{self, Call, Entry, Step};
-use crate::batch::{self, Manifest, Mode, Writer};
+use crate::batch::History;
+use crate::batch::journal::{self, Call, Entry};
+use crate::batch::{self, Manifest, Writer};
 use crate::error::Result;
 use crate::events::Event;
-use crate::model::{Action, Backend, Failure, Loaded, Model, Reply, Request};
+use crate::model::{Backend, Loaded, Model, Request};
 use crate::operations::Operation;
 
 const REPORT_INTERVAL: Duration = Duration::from_millis(100);
-/// Calls start so many at a time, so that the first are sent while later ones still connect. In one
-/// rush, each would wait for all the others, and that wait would pass for latency.
+/// How many calls start before the driver lets them run. If hundreds started at once, each would wait for
+/// the others to connect, and that wait would be recorded as latency.
 const BURST: usize = 8;
 /// How many calls may wait for a retry, for each slot, before no new question begins.
 const WAITING_PER_SLOT: usize = 4;
-
-/// A question that has been begun, with its next call.
-struct Open {
-    position: usize,
-    operation: Operation,
-    calls: Vec<Call>,
-    step: Step,
-    request: Request,
-    tries: Tries,
-    /// Whether it has counted as a sign of an outage. One that always fails must not do so for ever.
-    was_suspected: bool,
-}
-
-/// What an attempt is for.
-enum Asked {
-    Call(Box<Open>),
-    /// The test question, whose reply is not kept.
-    Test(Mode, Box<Request>),
-}
-
-impl Asked {
-    fn request(&self) -> &Request {
-        match self {
-            Self::Call(open) => &open.request,
-            Self::Test(_, request) => request,
-        }
-    }
-}
-
-/// An attempt that has ended.
-struct Completed {
-    asked: Asked,
-    is_probe: bool,
-    began: Instant,
-    /// How long it took, and how long the process stood still meanwhile.
-    took: Duration,
-    paused: Duration,
-    stake: Stake,
-    outcome: std::result::Result<Reply, Failure>,
-}
-
-/// A call that waits for its retry. After a rate limit it keeps its slot meanwhile.
-struct Waiting {
-    open: Box<Open>,
-    keeps_slot: bool,
-}
-
-/// A call that the infrastructure failed for good. It is recorded once the model answers a later
-/// call in that mode, which shows that the fault is the question's and no outage.
-struct Held {
-    open: Box<Open>,
-    failure: Failure,
-    since: Instant,
-}
-
-impl Held {
-    /// Whether the service turned it down, which is no sign of an outage.
-    fn is_rejected(&self) -> bool {
-        self.failure.action == Action::Record
-    }
-}
 
 pub(super) struct Driver<'a> {
     control: &'a Control,
@@ -108,7 +48,7 @@ pub(super) struct Driver<'a> {
     budget: Option<Budget>,
     tariff: Tariff,
     window: Window,
-    past: Past,
+    history: History,
     operations: Box<dyn Iterator<Item = (usize, Result<Operation>)> + Send>,
     ready: VecDeque<Box<Open>>,
     in_flight: JoinSet<Completed>,
@@ -134,7 +74,7 @@ impl<'a> Driver<'a> {
         let path = batch.path.clone();
         let operations = match batch.operations() {
             Ok(operations) => Box::new(operations.enumerate()),
-            Err(error) => return Outcome::stopped(job.past.progress, path, &error),
+            Err(error) => return Outcome::stopped(job.history.progress, path, &error),
         };
         let mut driver = Self {
             control,
@@ -144,9 +84,9 @@ impl<'a> Driver<'a> {
             model: loaded.model,
             policy: job.policy,
             budget: job.budget,
-            tariff: Tariff::new(job.model.price, &job.past.progress),
+            tariff: Tariff::new(job.model.price, &job.history.progress),
             window: Window::new(job.model.concurrency),
-            past: job.past,
+            history: job.history,
             operations,
             ready: VecDeque::new(),
             in_flight: JoinSet::new(),
@@ -172,7 +112,7 @@ impl<'a> Driver<'a> {
             time: batch::now(),
             llmcalc_version: env!("CARGO_PKG_VERSION").into(),
             concurrency: self.window.most(),
-            resumed: self.past.resumed,
+            resumed: self.history.resumed,
             assumed_cost: self.budget.as_ref().map(|budget| budget.lost).filter(|lost| *lost > 0.0),
         };
         let written = self.journal(&Entry::Start(start));
@@ -214,7 +154,7 @@ impl<'a> Driver<'a> {
         }
     }
 
-    /// Starts every call that may start, and says when time alone will allow another.
+    /// Starts every call that may start now. Returns when a retry or the rate limit will allow the next.
     fn launch(&mut self) -> Option<Instant> {
         if self.stop.is_none() {
             self.stop = self.control.halt_for(self.manifest.backend);
@@ -283,8 +223,8 @@ impl<'a> Driver<'a> {
         while self.ready.is_empty()
             && let Some((position, operation)) = self.operations.next()
         {
-            if self.past.recorded.get(position) != Some(&true) {
-                let (calls, tries) = self.past.begun.remove(&position).unwrap_or_default();
+            if !self.history.recorded.contains(&position) {
+                let (calls, tries) = Tries::replay(self.history.begun.remove(&position).unwrap_or_default());
                 self.advance(position, operation?, calls, tries)?;
             }
         }
@@ -314,7 +254,7 @@ impl<'a> Driver<'a> {
         }
         let record = record::record(&self.manifest, self.experiment_id(position), operation, &calls);
         self.writer.record(&record)?;
-        self.past.progress.count_record(record.faults());
+        self.history.progress.count_record(record.faults());
         Ok(())
     }
 
@@ -323,7 +263,7 @@ impl<'a> Driver<'a> {
     }
 
     fn journal(&mut self, entry: &Entry) -> Result<()> {
-        self.past.progress.count_entry(entry);
+        self.history.add(entry);
         self.writer.journal(entry)
     }
 
@@ -350,29 +290,29 @@ impl<'a> Driver<'a> {
 
     fn report(&mut self, ended: bool) {
         self.reported = Instant::now();
-        self.control.tell(Event::Batch { progress: &self.past.progress, ended });
+        self.control.tell(Event::Batch { progress: &self.history.progress, ended });
     }
 
     fn finish(mut self) -> Outcome {
         self.report(true);
         let path = self.writer.batch().path.clone();
-        let stop = self.stop.take().filter(|_| !self.past.progress.is_finished());
+        let stop = self.stop.take().filter(|_| !self.history.progress.is_finished());
         if let Some(stop) = &stop {
             let reason = if stop.names_a_file { "a file could not be written or read" } else { &stop.reason };
             // If this line cannot be written, only the reason is lost.
             let line = journal::Stop { time: batch::now(), reason: reason.into(), permanent: stop.permanent };
             let _ = self.journal(&Entry::Stop(line));
         }
-        let remove = stop.as_ref().is_some_and(|stop| stop.permanent) && !self.past.has_calls;
+        let remove = stop.as_ref().is_some_and(|stop| stop.permanent) && !self.history.has_calls;
         let closed = if remove { self.writer.remove() } else { self.writer.sync() };
         match (stop, closed) {
-            (None, Ok(())) => Outcome::finished(self.past.progress, path),
+            (None, Ok(())) => Outcome::finished(self.history.progress, path),
             (Some(stop), closed) => Outcome {
                 removed: remove && closed.is_ok(),
                 is_resumable: !stop.permanent,
-                ..Outcome::stopped(self.past.progress, path, &stop.reason)
+                ..Outcome::stopped(self.history.progress, path, &stop.reason)
             },
-            (None, Err(error)) => Outcome::stopped(self.past.progress, path, &error),
+            (None, Err(error)) => Outcome::stopped(self.history.progress, path, &error),
         }
     }
 }

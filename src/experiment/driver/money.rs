@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::{Completed, Driver};
+use super::Driver;
+use super::state::Completed;
 use crate::experiment::budget::Admission;
 use crate::experiment::tariff::Stake;
 use crate::model::{Action, Backend, Request, Usage};

@@ -9,7 +9,8 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::{Asked, Driver, Held, Open, Waiting};
+use super::Driver;
+use super::state::{Asked, Held, Open, Outage, Waiting};
 use crate::batch::Mode;
 use crate::events::Event;
 use crate::experiment::clock::Stopwatch;
@@ -18,32 +19,13 @@ use crate::http::backoff;
 use crate::model::{Action, Failure};
 use crate::text::duration;
 
-/// So many calls that fail with no reply in between, and more than are still in flight, put the
-/// service in doubt. So do that many held ones, whatever the other mode gets.
+/// An outage is suspected when this many calls fail with no reply in between, provided that no more than
+/// that are still in flight. It is also suspected when `MOST_HELD` failures wait to be recorded, which
+/// catches one mode that always fails while the other works.
 const FAILURES_IN_A_ROW: usize = 4;
 const MOST_HELD: usize = 20;
-/// One probe in so many is the test question. The others are not wasted if they get through.
+/// Every eighth probe is the test question. The others repeat a failed call, so their replies are of use.
 const TEST_EVERY: u32 = 8;
-
-/// A time in which the service is not known to work.
-pub(super) struct Outage {
-    stopwatch: Stopwatch,
-    /// The last one.
-    failure: Failure,
-    mode: Mode,
-    /// The calls that it has failed, once their failures are put down to it.
-    calls: Option<VecDeque<Box<Open>>>,
-    failed_probes: u32,
-    /// When the next probe leaves; `None` while one is in flight.
-    due: Option<Instant>,
-}
-
-impl Outage {
-    /// Whether failures are put down to it, and so use up no retries.
-    pub(super) fn is_blamed(&self) -> bool {
-        self.calls.is_some()
-    }
-}
 
 impl Driver<'_> {
     /// Counts a failure outside an outage, and begins one if there have been enough.
@@ -78,7 +60,8 @@ impl Driver<'_> {
         self.outage = Some(Outage { stopwatch, failure, mode, calls: None, failed_probes: 0, due });
     }
 
-    /// Puts the failures so far down to the outage, that of `open` included.
+    /// Blames the outage for every failure so far, so that those calls are asked again and not recorded.
+    /// `open` is a call that has just failed.
     pub(super) fn blame_outage(&mut self, open: Option<Box<Open>>) {
         let Some(outage) = &mut self.outage else { return };
         let waiting = std::mem::take(&mut self.waiting).into_values().map(|Waiting { open, .. }| open);
@@ -96,7 +79,7 @@ impl Driver<'_> {
     }
 
     fn has_answered(&self) -> bool {
-        self.past.answered.contains(&true)
+        self.history.answered.contains(&true)
     }
 
     /// A service that has never answered gets no more probes than a call gets retries.
@@ -150,7 +133,7 @@ impl Driver<'_> {
             return self.stop(reason, false);
         }
         if is_first && self.has_answered() {
-            self.past.progress.is_waiting = true;
+            self.history.progress.is_waiting = true;
             self.control.tell(Event::Warning(&format!(
                 "{}: the service is down ({failure}); waiting for it for up to {} (--max-outage)",
                 self.manifest.model.name,
@@ -170,7 +153,7 @@ impl Driver<'_> {
             calls.into_iter().rev().for_each(|open| self.ready.push_front(open));
             self.ready.iter_mut().for_each(|open| open.tries.renew());
         }
-        if std::mem::take(&mut self.past.progress.is_waiting) {
+        if std::mem::take(&mut self.history.progress.is_waiting) {
             let waited = duration(outage.stopwatch.awake().max(Duration::from_secs(1)));
             self.control.tell(Event::Note(&format!(
                 "{}: the service is back after {waited}",

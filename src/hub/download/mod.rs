@@ -114,7 +114,8 @@ impl Hub {
         link_blob(&whole, &link, file).map_err(|cause| Error::writing(&link, cause))
     }
 
-    /// The Hub's last word on a file is in the reply that sends us elsewhere, or else in the final one.
+    /// Asks for a file's hash and size. The Hub gives them with its redirect to storage, or else in the
+    /// final response.
     async fn describe_blob(&self, mut url: Url, repository: &Repository) -> Attempt<Blob> {
         for _ in 0..=MAX_REDIRECTS {
             let request = Request::new(Method::HEAD, url).header("accept-encoding", "identity");

@@ -9,7 +9,7 @@ use crate::operations::Operation;
 use crate::operations::verify::Recomputed;
 use crate::text::excerpt;
 
-/// What a format leads one to expect of the decimal mark.
+/// The decimal mark that is usual in a file of this format.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Expectation {
     /// JSON and Parquet, which programs write.

@@ -111,7 +111,7 @@ fn top_rows(head: &[u8], dialect: Dialect) -> Vec<TopRow> {
 }
 
 struct Rows<'a> {
-    reader: csv::Reader<io::Chain<Cursor<Cow<'a, [u8]>>, &'static [u8]>>,
+    reader: csv::Reader<Box<dyn Read + 'a>>,
     record: csv::ByteRecord,
 }
 
@@ -120,7 +120,10 @@ impl<'a> Rows<'a> {
         let text = if spaced { without_padding(text, separator).into() } else { Cow::from(text) };
         let mut builder = csv::ReaderBuilder::new();
         builder.delimiter(separator).has_headers(false).flexible(true);
-        Self { reader: builder.from_reader(Cursor::new(text).chain(END)), record: csv::ByteRecord::new() }
+        Self {
+            reader: builder.from_reader(Box::new(Cursor::new(text).chain(END))),
+            record: csv::ByteRecord::new(),
+        }
     }
 
     /// Moves to the next row, and gives the line on which it starts.

@@ -27,13 +27,18 @@ pub(super) fn is_json(text: &str) -> bool {
 }
 
 /// `text` without what people add to JSON by hand: comments, code fences, and a comma too many or too
-/// few. A file that was joined from several may also have byte-order marks. Every line keeps its number.
+/// few. A file that was joined from several may also have byte-order marks, and one from Python `NaN`,
+/// which becomes text. Every line keeps its number.
 fn tidied(text: &str) -> Cow<'_, str> {
     if Deserializer::from_str(text).into_iter::<IgnoredAny>().all(|value| value.is_ok()) {
         return text.into();
     }
     let outside_strings = |pattern: &str| regex(&format!(r#"("(?:[^"\\\n]|\\.)*"?)|{pattern}"#));
-    let text = outside_strings(r"[/#`].*|\x{feff}").replace_all(text, "$1");
+    let strays = outside_strings(r"(NaN|-?Infinity)|[/#`].*|\x{feff}");
+    let text = strays.replace_all(text, |found: &Captures| match found.get(2) {
+        Some(word) => format!("\"{}\"", word.as_str()),
+        None => found.get(1).map_or("", |string| string.as_str()).into(),
+    });
     let commas = outside_strings(r"(\}\s*\{)|(\[)?\s*,[\s,]*([}\]])?");
     let tidy = commas.replace_all(&text, |found: &Captures| match (found.get(1), found.get(2)) {
         (Some(string), _) => string.as_str().into(),
@@ -281,8 +286,6 @@ fn broken(cause: &serde_json::Error, json: &[u8]) -> String {
     let message = message.split(" at line ").next().unwrap_or_default();
     if cause.is_eof() {
         "the JSON stops short; close its quotes and brackets".into()
-    } else if rest.starts_with("NaN") || rest.starts_with("Infinity") {
-        "NaN and Infinity are not numbers; write one such as 12.5, or remove the row".into()
     } else if rest.starts_with(['\'', '“', '”']) {
         format!("the JSON is broken at `{}`; write plain double quotes", excerpt(&rest, 30))
     } else {

@@ -325,8 +325,9 @@ impl<'p, 'a> Reader<'p, 'a> {
         }
     }
 
-    /// What a number can take over from, and what it then takes to displace it. The two differ for a
-    /// conclusion: "so she has 9 eggs" outweighs what came before, but more may follow.
+    /// Two strengths: with the first, this number replaces an earlier answer, and a later number needs
+    /// the second to replace it. They differ for a conclusion. "So she has 9 eggs" outweighs what came
+    /// before, but more working may follow.
     fn claim(
         &self,
         mention: &Mention<'_>,

@@ -1,9 +1,8 @@
-//! Bar charts of accuracy: by mode, and on the two forms of the whitespace study.
+//! Bar charts of accuracy.
 
 use super::canvas::{Canvas, Font, INK, MARGIN, MUTED, RULED, SERIES};
-use crate::analysis::Summary;
-use crate::batch::Mode;
-use crate::report::wording::{self, amount, p_clause, percent};
+use crate::analysis::sections::BarChart;
+use crate::analysis::sections::wording::percent;
 
 const WIDTH: f64 = 960.0;
 /// Where the bars start and end.
@@ -12,53 +11,8 @@ const RIGHT: f64 = WIDTH - MARGIN - 190.0;
 const BAR: f64 = 18.0;
 const PITCH: f64 = 24.0;
 
-struct Bar {
-    name: &'static str,
-    /// Which of the two colours it has.
-    series: usize,
-    share: Option<f64>,
-    interval: Option<[f64; 2]>,
-    /// Stands after the percentage, or in its place.
-    note: String,
-}
-
-pub(in crate::report) fn accuracy(summary: &Summary) -> Option<String> {
-    let groups = summary.scores.chunk_by(|a, b| a.label == b.label).map(|scores| {
-        let bars = scores.iter().map(|score| Bar {
-            name: wording::mode(score.mode),
-            series: usize::from(score.mode == Mode::LlmWithCalculator),
-            share: score.accuracy.map(|accuracy| accuracy.value),
-            interval: score.accuracy.map(|accuracy| [accuracy.low, accuracy.high]),
-            note: if score.questions == 0 {
-                "no answers".into()
-            } else {
-                format!("of {}", wording::count(score.questions))
-            },
-        });
-        (wording::name(&scores[0].label), bars.collect())
-    });
-    let caption = format!("{}. Whiskers are 95% Wilson intervals.", wording::scope(summary));
-    draw("Accuracy by model and mode", &caption, &groups.collect::<Vec<_>>())
-}
-
-pub(in crate::report) fn whitespace(summary: &Summary) -> Option<String> {
-    let groups = summary.whitespace.iter().map(|row| {
-        let notes = match row.p {
-            Some(p) => [format!("of {}", amount(row.population, "pair")), p_clause(p)],
-            None => ["empty population".into(), String::new()],
-        };
-        let forms = [("original", row.original_accuracy), ("distorted", row.distorted_accuracy)];
-        let bars = forms.into_iter().zip(notes).enumerate();
-        let bars =
-            bars.map(|(series, ((name, share), note))| Bar { name, series, share, interval: None, note });
-        (wording::name(&row.label), bars.collect())
-    });
-    let caption = "Accuracy on the same expressions as written and with their spaces changed, over the pairs with both \
-                   answers in the format. p is from the exact McNemar test.";
-    draw("Do spaces change the answer?", caption, &groups.collect::<Vec<_>>())
-}
-
-fn draw(title: &str, caption: &str, groups: &[(String, Vec<Bar>)]) -> Option<String> {
+/// `None` if it has no bars.
+pub(in crate::report) fn bars(BarChart { title, caption, groups, .. }: &BarChart) -> Option<String> {
     groups.first()?;
     let mut canvas = Canvas::default();
     let mut y = canvas.heading(title, caption, WIDTH) + 8.0;

@@ -8,6 +8,8 @@ use std::fmt::Display;
 use askama::filters::{Html, escape};
 use unicode_width::UnicodeWidthStr;
 
+use crate::text::wrap;
+
 pub(super) const MARGIN: f64 = 24.0;
 const FONTS: &str = "'Helvetica Neue', Helvetica, Arial, 'Liberation Sans', 'DejaVu Sans', sans-serif";
 /// The width of an average character in the widest of those fonts, as a share of its size.
@@ -116,16 +118,9 @@ impl Canvas {
         let (font, mut y) = (Font::new(13.5, MUTED), MARGIN + 16.0);
         self.text(MARGIN, y, Font::new(20.0, INK).bold(), title);
         y += 4.0;
-        let mut lines = vec![String::new()];
-        for word in caption.split_inclusive(' ') {
-            match lines.last_mut() {
-                Some(line) if font.width(line) + font.width(word) <= width - 2.0 * MARGIN => *line += word,
-                _ => lines.push(word.into()),
-            }
-        }
-        for line in lines {
+        for line in wrap(caption, ((width - 2.0 * MARGIN) / font.width(" ")) as usize - 1) {
             y += 19.0;
-            self.text(MARGIN, y, font, line.trim_end());
+            self.text(MARGIN, y, font, &line);
         }
         y
     }

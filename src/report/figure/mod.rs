@@ -6,11 +6,12 @@ mod tiles;
 
 use resvg::usvg::{self, fontdb};
 
-use super::chart::{View, main_charts};
+use super::chart::main_charts;
 use crate::analysis::Summary;
+use crate::analysis::sections::Figure;
 use crate::error::{Error, Result};
 
-pub(super) use bars::{accuracy, whitespace};
+pub(super) use bars::bars;
 pub(super) use tiles::heatmap;
 
 /// Pixels of a PNG for each unit of the SVG: about 300 dpi across a page.
@@ -18,48 +19,12 @@ const PNG_SCALE: f32 = 2.0;
 /// The most pixels that a PNG may have, which keeps its memory at 200 MB.
 const MAX_PIXELS: f32 = 50e6;
 
-/// Which figure to draw.
-#[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
-pub(crate) enum Figure {
-    /// Accuracy by model and mode, with intervals
-    Accuracy,
-    /// Models against operator and notation, with a cell for each right operand
-    Tables,
-    /// The same tables, with a cell for each x and y
-    TablesFull,
-    /// Digits of x by digits of y
-    Digits,
-    /// Accuracy on the original and the distorted questions
-    Whitespace,
-}
-
-/// The figure that was asked for, or else the one that says most about these batches.
-pub(crate) fn svg(summary: &Summary, asked: Option<Figure>) -> Result<String> {
-    let map = |view| main_charts(summary, view).first().map(|chart| heatmap(chart, false));
-    let draw = |figure| match figure {
-        Figure::Accuracy => accuracy(summary),
-        Figure::Tables => map(View::Tables),
-        Figure::TablesFull => map(View::Full),
-        Figure::Digits => map(View::Digits),
-        Figure::Whitespace => whitespace(summary),
-    };
-    let study = summary.setups.iter().any(|setup| setup.is_tables_study()).then_some(Figure::Tables);
-    let mut best =
-        study.into_iter().chain([Figure::Whitespace, Figure::Digits, Figure::Tables, Figure::Accuracy]);
-    asked.map_or_else(|| best.find_map(draw), draw).ok_or_else(|| {
-        Error::input(match asked {
-            Some(Figure::Tables | Figure::TablesFull) => {
-                "these batches hold no table for that figure; `llmcalc study tables` runs one, or leave out --figure"
-            }
-            Some(Figure::Digits) => {
-                "these batches do not fill a map of digits; run a file from `llmcalc generate digits`, or leave out --figure"
-            }
-            Some(Figure::Whitespace) => {
-                "these batches hold no whitespace study; `llmcalc study whitespace` runs one, or leave out --figure"
-            }
-            _ => "there are no answers to draw yet; `llmcalc resume` finishes a batch",
-        })
-    })
+/// `None` if the batches have nothing to draw it from.
+pub(crate) fn svg(summary: &Summary, figure: &Figure) -> Option<String> {
+    match figure {
+        Figure::Bars(chart) => bars(chart),
+        Figure::Heatmap(view) => main_charts(summary, *view).first().map(|chart| heatmap(chart, false)),
+    }
 }
 
 /// Draws `svg` with the system's fonts.

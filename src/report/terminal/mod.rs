@@ -4,15 +4,14 @@ mod maps;
 mod table;
 
 use anstyle::Style;
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use unicode_width::UnicodeWidthStr;
 
-use super::chart::{View, main_charts};
-use super::findings::findings;
-use super::tables::{Form, tables};
-use super::wording;
+use super::chart::main_charts;
 use crate::analysis::Summary;
-use crate::text::printable;
+use crate::analysis::sections::{Form, Section, View, wording};
+use crate::text::{printable, wrap};
 
+pub(crate) use self::table::table;
 pub(super) use maps::chart;
 
 const BOLD: Style = Style::new().bold();
@@ -43,7 +42,7 @@ impl Screen {
     }
 }
 
-pub(crate) fn terminal(summary: &Summary, screen: Screen) -> String {
+pub(crate) fn terminal(summary: &Summary, section: &Section, screen: Screen) -> String {
     let bullets = |texts: &[String], style| {
         texts
             .iter()
@@ -51,13 +50,13 @@ pub(crate) fn terminal(summary: &Summary, screen: Screen) -> String {
             .collect::<Vec<_>>()
     };
     let mut blocks =
-        vec![screen.wrapped("", &wording::scope(summary), BOLD), bullets(&findings(summary), Style::new())];
+        vec![screen.wrapped("", &wording::scope(summary), BOLD), bullets(&section.findings, Style::new())];
     for view in [View::Tables, View::Digits] {
         blocks.extend(main_charts(summary, view).iter().map(|shown| chart(shown, screen)));
     }
     let named = summary.setups.len() > 1;
-    let shown = tables(summary).into_iter().filter(|table| table.form != Form::Detail);
-    blocks.extend(shown.map(|shown| table::table(&shown, named, screen)));
+    let shown = section.tables.iter().filter(|table| table.form != Form::Detail);
+    blocks.extend(shown.map(|shown| table(shown, named, screen)));
     blocks.push(bullets(&summary.notes, FAINT));
     blocks.retain(|block| !block.is_empty());
     blocks.iter().map(|block| block.join("\n")).collect::<Vec<_>>().join("\n\n")
@@ -66,26 +65,6 @@ pub(crate) fn terminal(summary: &Summary, screen: Screen) -> String {
 /// Keeps each p on the line of its value.
 fn unbroken(text: &str) -> String {
     text.replace("(p = ", "(p\u{a0}=\u{a0}").replace("(p < ", "(p\u{a0}<\u{a0}")
-}
-
-/// Breaks `text` at spaces other than no-break ones, and within a word that is longer than a line.
-fn wrap(text: &str, width: usize) -> Vec<String> {
-    let (mut lines, mut line) = (Vec::new(), String::new());
-    for word in text.split_ascii_whitespace() {
-        if !line.is_empty() && line.width() + 1 + word.width() > width {
-            lines.push(std::mem::take(&mut line));
-        } else if !line.is_empty() {
-            line.push(' ');
-        }
-        for character in word.chars() {
-            if line.width() + character.width().unwrap_or(0) > width {
-                lines.push(std::mem::take(&mut line));
-            }
-            line.push(if character == '\u{a0}' { ' ' } else { character });
-        }
-    }
-    lines.push(line);
-    lines
 }
 
 /// The spaces that bring `text` up to `width`.

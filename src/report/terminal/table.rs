@@ -3,30 +3,31 @@
 use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 
-use super::{BOLD, FAINT, Screen, padding, wrap};
-use crate::report::tables::{Form, Row, Table};
-use crate::report::wording;
+use super::{BOLD, FAINT, Screen, padding};
+use crate::analysis::sections::{Form, Table, TableRow, wording};
+use crate::text::wrap;
 
 /// More rows than this are left to the other outputs.
 const MAX_ROWS: usize = 40;
 const INDENT: &str = "  ";
 
 /// The lines of `table`. `named` says whether rows need their group's name to be understood.
-pub(super) fn table(table: &Table, named: bool, screen: Screen) -> Vec<String> {
-    let rows = &table.rows[..table.rows.len().min(MAX_ROWS)];
-    let mut lines = screen.wrapped("", &table.title, BOLD);
+pub(crate) fn table(table: &Table, named: bool, screen: Screen) -> Vec<String> {
+    let is_list = table.form == Form::List;
+    let rows = &table.rows[..table.rows.len().min(if is_list { usize::MAX } else { MAX_ROWS })];
+    let mut lines = if is_list { Vec::new() } else { screen.wrapped("", &table.title, BOLD) };
     let widths = widths(table, rows);
     let needs =
         |stubs: &[String], gap: usize| widest(stubs) + widths.iter().map(|width| gap + width).sum::<usize>();
 
     // A group's name stands beside its rows if there is room, and else on a line above them.
-    let mut stubs = stubs(rows, named);
+    let mut stubs = stubs(rows, named, if is_list { "" } else { INDENT });
     let headed = named && (table.form == Form::Counts || needs(&stubs, 2) > screen.width);
     if headed {
         stubs = rows.iter().map(|row| format!("{INDENT}{}", row.name)).collect();
     }
     let stub_width = widest(&stubs);
-    let with_headings = |lines: &mut Vec<String>, write: &dyn Fn(&Row, String) -> Vec<String>| {
+    let with_headings = |lines: &mut Vec<String>, write: &dyn Fn(&TableRow, String) -> Vec<String>| {
         for (at, (row, stub)) in rows.iter().zip(&stubs).enumerate() {
             if headed && starts_group(rows, at) {
                 lines.extend(screen.wrapped("", &row.group, Style::new()));
@@ -42,17 +43,24 @@ pub(super) fn table(table: &Table, named: bool, screen: Screen) -> Vec<String> {
         let gap = if needs(&stubs, 2) > screen.width && needs(&stubs, 1) <= screen.width { 1 } else { 2 };
         for part in parts(&widths, gap, screen.width.saturating_sub(stub_width)) {
             let aligned = |texts: &mut dyn Iterator<Item = &str>| -> String {
-                texts
-                    .zip(&widths[part.clone()])
-                    .map(|(text, width)| padding(text, gap + width) + text)
-                    .collect()
+                let cells = texts.zip(&widths[part.clone()]).map(|(text, width)| match is_list {
+                    true => format!("{}{text}{}", " ".repeat(gap), padding(text, *width)),
+                    false => padding(text, gap + width) + text,
+                });
+                cells.collect::<String>().trim_end().into()
             };
             let headings: Vec<_> = part.clone().map(|at| wrap(&table.columns[at], widths[at])).collect();
             for from_end in (1..=headings.iter().map(Vec::len).max().unwrap_or(0)).rev() {
                 let mut texts = headings
                     .iter()
                     .map(|lines| lines.len().checked_sub(from_end).map_or("", |at| &lines[at]));
-                lines.push(" ".repeat(stub_width) + &screen.styled(FAINT, aligned(&mut texts).trim_end()));
+                let stub = if is_list && !headed && from_end == 1 { table.stub[0] } else { "" };
+                lines.push(
+                    screen.styled(
+                        FAINT,
+                        &format!("{stub}{}{}", padding(stub, stub_width), aligned(&mut texts)),
+                    ),
+                );
             }
             with_headings(&mut lines, &|row, stub| {
                 vec![stub + &aligned(&mut row.entries[part.clone()].iter().map(|entry| entry.text.as_str()))]
@@ -67,18 +75,18 @@ pub(super) fn table(table: &Table, named: bool, screen: Screen) -> Vec<String> {
     lines
 }
 
-fn starts_group(rows: &[Row], at: usize) -> bool {
+fn starts_group(rows: &[TableRow], at: usize) -> bool {
     at == 0 || rows[at - 1].group != rows[at].group
 }
 
 /// What stands left of each row's figures, with its group's name beside it if `named`.
-fn stubs(rows: &[Row], named: bool) -> Vec<String> {
+fn stubs(rows: &[TableRow], named: bool, indent: &str) -> Vec<String> {
     let group_width = rows.iter().map(|row| row.group.width()).max().unwrap_or(0);
-    let stub = |(at, row): (usize, &Row)| {
+    let stub = |(at, row): (usize, &TableRow)| {
         let group = if starts_group(rows, at) { row.group.as_str() } else { "" };
         let group =
             if named { format!("{group}{}{INDENT}", padding(group, group_width)) } else { String::new() };
-        format!("{INDENT}{group}{}", row.name).trim_end().to_owned()
+        format!("{indent}{group}{}", row.name).trim_end().to_owned()
     };
     rows.iter().enumerate().map(stub).collect()
 }
@@ -88,7 +96,7 @@ fn widest(texts: &[String]) -> usize {
 }
 
 /// Each column is as wide as its entries, and as its heading on two lines, or on one if that is short.
-fn widths(table: &Table, rows: &[Row]) -> Vec<usize> {
+fn widths(table: &Table, rows: &[TableRow]) -> Vec<usize> {
     let width = |(at, heading): (usize, &String)| {
         let fits = |width: &usize| {
             heading.split(' ').all(|word| word.width() <= *width) && wrap(heading, *width).len() <= 2
@@ -115,7 +123,7 @@ fn parts(widths: &[usize], gap: usize, room: usize) -> Vec<std::ops::Range<usize
 }
 
 /// Such as `19 computed, 3 miscopied`, with lines breaking only between the items.
-fn counts(table: &Table, row: &Row) -> String {
+fn counts(table: &Table, row: &TableRow) -> String {
     let present = row.entries.iter().zip(&table.columns).filter(|(entry, _)| entry.text != "0");
     let items: Vec<_> =
         present.map(|(entry, what)| format!("{} {what}", entry.text).replace(' ', "\u{a0}")).collect();
@@ -125,12 +133,12 @@ fn counts(table: &Table, row: &Row) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::report::tables::Entry;
+    use crate::analysis::sections::Entry;
 
     #[test]
     fn a_narrow_terminal_loses_no_figure_and_overflows_no_line() {
         let figures = ["36.0% of 25", "20.2–55.5%", "1,234", "567"];
-        let row = |group: &str| Row {
+        let row = |group: &str| TableRow {
             group: group.into(),
             name: "calculator".into(),
             score: 0,

@@ -1,39 +1,20 @@
 //! Validating operations files and batches.
 
 mod batch;
+mod log;
 mod record;
 mod results;
-mod side;
+mod side_files;
 
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+pub(crate) use self::log::{Checked, Content};
 pub(crate) use self::results::warnings;
-use crate::batch::{Batch, Listing};
-use crate::dataset;
+use crate::batch::{BATCHES, Batch, DATA, MANIFEST, is_batch_parquet, jsonl_files};
 use crate::error::{Error, Result};
-use crate::operations::{Input, Operation, ReadOptions};
-
-/// What a check found in one file.
-pub(crate) struct Checked {
-    pub(crate) name: String,
-    pub(crate) content: Content,
-    /// What makes the file unusable or untrustworthy. Each names the file and the place.
-    pub(crate) problems: Vec<String>,
-    /// What deserves a look. Each names the file, unless it is about an operation and names its id.
-    pub(crate) warnings: Vec<String>,
-}
-
-pub(crate) enum Content {
-    Operations(Vec<Operation>),
-    Batch {
-        records: u64,
-        has_side_files: bool,
-    },
-    /// The file could not be read.
-    Unknown,
-}
+use crate::operations::{Input, ReadOptions};
 
 /// Checks each file in `paths`, and those in each folder, one at a time.
 pub(crate) fn check<'a>(
@@ -83,13 +64,11 @@ fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
     };
     let mut files = BTreeSet::new();
     for folder in
-        [folder.into(), folder.join("data"), folder.join("batches")].iter().filter(|folder| folder.is_dir())
+        [folder.into(), folder.join(DATA), folder.join(BATCHES)].iter().filter(|folder| folder.is_dir())
     {
         files.extend(with_extension(folder, &["jsonl", "parquet"])?);
         // A batch has side files before its first record. A damaged one is reported when it is checked.
-        let Listing { batches, damaged } = crate::batch::list(folder).unwrap_or_default();
-        files.extend(batches.into_iter().map(|batch| batch.path));
-        files.extend(damaged.iter().map(|batch| folder.join(format!("{}.jsonl", batch.id))));
+        files.extend(jsonl_files(folder).unwrap_or_default());
     }
     if !files
         .iter()
@@ -111,19 +90,14 @@ fn has_manifest(path: &Path) -> bool {
 }
 
 fn manifest_path(path: &Path) -> Option<PathBuf> {
-    let batch = Batch {
-        id: path.file_stem().unwrap_or_default().to_string_lossy().into(),
-        path: path.into(),
-        manifest: None,
-    };
-    (path.extension()? == "jsonl").then(|| batch.side_file(crate::batch::MANIFEST))
+    (path.extension()? == "jsonl").then(|| Batch::at(path).side_file(MANIFEST))
 }
 
 /// Whether the content is records, even damaged ones.
 fn is_batch(path: &Path, input: &Input) -> bool {
     let head = input.head(1 << 16).unwrap_or_default();
     if head.starts_with(b"PAR1") {
-        return path.is_file() && dataset::is_batch_parquet(path);
+        return path.is_file() && is_batch_parquet(path);
     }
     if !head.contains(&b'}') && path.extension().is_some_and(|extension| extension == "jsonl") {
         // With no whole line to go by, the name decides.
@@ -135,10 +109,7 @@ fn is_batch(path: &Path, input: &Input) -> bool {
 }
 
 fn check_file(path: &Path, options: &ReadOptions, several: bool) -> Result<Checked> {
-    let as_batch = |file: &Path, name: &str| match &dataset::sources(&[file.into()])?.whole()?[..] {
-        [source] => batch::check(source, name),
-        _ => Err(Error::input(format!("{name}: this is not one batch; name its file"))),
-    };
+    let as_batch = |file: &Path, name: &str| batch::check(&Batch::open(file)?, name);
     let fields_named = options.question_field.is_some() || options.result_field.is_some();
     if has_manifest(path) && !fields_named {
         return as_batch(path, &path.display().to_string());

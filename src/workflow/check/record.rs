@@ -1,21 +1,18 @@
 //! What must hold of each record, taken alone.
 
 use std::fmt::Display;
-use std::sync::LazyLock;
 
 use chrono::DateTime;
 
-use super::batch::Log;
+use super::log::Log;
 use crate::batch::{Mode, Record, experiment_id, experiment_number, parse_line};
 use crate::number::Number;
 use crate::operations::{Cell, Members};
 use crate::text::excerpt;
 
-/// Each of the 28 fields in order, with a value that it may have.
-static FIELDS: LazyLock<Vec<(String, String)>> = LazyLock::new(|| {
-    let record = serde_json::to_value(Record::default()).unwrap_or_default();
-    record.as_object().into_iter().flatten().map(|(name, value)| (name.clone(), value.to_string())).collect()
-});
+fn fields() -> impl Iterator<Item = &'static str> {
+    Record::COLUMNS.iter().map(|column| column.name)
+}
 
 /// Checks a line against the schema, and gives its record if it can be read.
 pub(super) fn check_line(line: &[u8], log: &mut Log) -> Option<Record> {
@@ -26,12 +23,12 @@ pub(super) fn check_line(line: &[u8], log: &mut Log) -> Option<Record> {
             return None;
         }
     };
-    let complete = members.names.iter().eq(FIELDS.iter().map(|(name, _)| name)) || check_names(&members, log);
+    let complete = members.names.iter().map(|name| &**name).eq(fields()) || check_names(&members, log);
     let record = Record::parse(line);
     match &record {
-        Ok(_) => check_spellings(&members, log),
-        Err(cause) if complete => log.problem(|| wrong_types(&members).unwrap_or_else(|| cause.clone())),
-        Err(_) => {}
+        Ok(_) if !log.is_parquet => check_spellings(&members, log),
+        Err(cause) if complete => log.problem(|| cause.clone()),
+        _ => {}
     }
     record.ok().filter(|_| complete)
 }
@@ -42,10 +39,8 @@ fn check_names(members: &Members, log: &mut Log) -> bool {
         names.iter().take(28).map(|name| format!("\"{}\"", excerpt(name, 50))).collect::<Vec<_>>().join(", ")
     };
     let found: Vec<&str> = members.names.iter().map(|name| &**name).collect();
-    let missing: Vec<_> =
-        FIELDS.iter().map(|(name, _)| &**name).filter(|name| !found.contains(name)).collect();
-    let extra: Vec<_> =
-        found.iter().copied().filter(|name| FIELDS.iter().all(|(known, _)| known != name)).collect();
+    let missing: Vec<_> = fields().filter(|name| !found.contains(name)).collect();
+    let extra: Vec<_> = found.iter().copied().filter(|name| fields().all(|known| known != *name)).collect();
     if !missing.is_empty() {
         log.problem(|| {
             format!("missing: {}; a record has all 28 fields, with null for no value", listed(&missing))
@@ -53,29 +48,10 @@ fn check_names(members: &Members, log: &mut Log) -> bool {
     }
     if !extra.is_empty() {
         log.problem(|| format!("unknown: {}; a record has its 28 fields and no other", listed(&extra)));
-    } else if found.len() == FIELDS.len() && missing.is_empty() {
+    } else if found.len() == Record::COLUMNS.len() && missing.is_empty() {
         log.deviation("order", || "the fields are not in the usual order".into());
     }
     missing.is_empty()
-}
-
-/// The fields whose values a record cannot have, found by trying each in a record that is valid.
-fn wrong_types(members: &Members) -> Option<String> {
-    let wrong = members.names.iter().zip(&members.cells).filter_map(|(name, cell)| {
-        let json = cell.json().unwrap_or("null".into());
-        let fields = FIELDS
-            .iter()
-            .map(|(known, valid)| format!("\"{known}\":{}", if known == name { &*json } else { valid }));
-        let cause =
-            Record::parse(format!("{{{}}}", fields.collect::<Vec<_>>().join(",")).as_bytes()).err()?;
-        let cause = cause.rsplit_once(" at column ").map_or(&*cause, |(cause, _)| cause);
-        Some(format!(
-            "\"{name}\" cannot be {} ({})",
-            excerpt(&json, 40),
-            excerpt(cause, 120).replace("f64", "a number")
-        ))
-    });
-    Some(wrong.collect::<Vec<_>>().join("; ")).filter(|wrong| !wrong.is_empty())
 }
 
 fn check_spellings(members: &Members, log: &mut Log) {

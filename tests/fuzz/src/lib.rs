@@ -1,20 +1,20 @@
 //! What must hold for any text. The modules are compiled in from source to reach their private parts.
 
-#![allow(dead_code, unused_imports, reason = "the modules serve the whole of llmcalc")]
+#![allow(dead_code, unused_imports, unexpected_cfgs, reason = "the modules serve the whole of llmcalc")]
 
 #[path = "../../../src/calculator/mod.rs"]
 mod calculator;
 #[path = "../../../src/error.rs"]
 mod error;
-#[path = "../../../src/extract/mod.rs"]
-mod extract;
 #[path = "../../../src/number/mod.rs"]
 mod number;
+#[path = "../../../src/reply/mod.rs"]
+mod reply;
 #[path = "../../../src/text.rs"]
 mod text;
 
-use extract::Rule;
 use number::Number;
+use reply::Rule;
 
 /// Whatever is printed goes into a journal, and must read back.
 fn assert_reads_back(number: &Number) {
@@ -33,7 +33,7 @@ pub fn calculator(text: &str) {
             assert!(message.len() < 400 && !message.contains(char::is_control) && !message.contains("malformed"));
         }
     }
-    if let Some(expression) = calculator::find_expression(text) {
+    if let Some(expression) = reply::find_expression(text) {
         assert!(!expression.is_empty() && text.contains(&expression));
     }
     if let Some(expression) = calculator::from_question(text) {
@@ -47,10 +47,10 @@ pub fn calculator(text: &str) {
 pub fn extract(text: &str) {
     let (question, answer) = text.split_once('\n').unwrap_or(("", text));
     for rule in [Rule::Last, Rule::First, Rule::Tagged, Rule::Stated] {
-        if let Some(found) = extract::find(rule, answer, Some(question)) {
+        if let Some(found) = reply::find(rule, answer, Some(question)) {
             assert!(!answer[found.span].is_empty());
             assert_reads_back(&found.value);
         }
     }
-    assert!(!extract::numbers(text).iter().any(Number::is_negative));
+    assert!(!reply::numbers(text).iter().any(Number::is_negative));
 }

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 
 use super::gguf::{Metadata, Value};
-use super::{Checked, Obstacle, damaged, read_json};
+use super::obstacle::{Checked, Obstacle, damaged, read_json};
 
 /// Far beyond any real vocabulary, and small enough to list.
 const MAX_VOCABULARY: u32 = 1 << 22;

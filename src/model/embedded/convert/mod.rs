@@ -4,21 +4,22 @@
 
 mod architecture;
 mod gguf;
+mod obstacle;
 mod tokenizer;
 mod weights;
 
 use std::collections::{BTreeSet, HashMap};
-use std::fmt::Display;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use llama_cpp_sys_2 as sys;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use tokio::sync::oneshot;
 
 use self::architecture::Architecture;
 use self::gguf::{Metadata, Value};
+pub(super) use self::obstacle::refusal;
+use self::obstacle::{damaged, read_json};
 use super::native;
 use super::worker::Worker;
 use crate::error::{Error, Result};
@@ -75,53 +76,6 @@ impl Quantization {
             ))
         })
     }
-}
-
-/// The error for a model that we cannot convert.
-pub(super) fn refusal(place: &str, reason: impl Display) -> Error {
-    Error::input(format!(
-        "{place}: {}; name a repository that has the model as GGUF (hf:OWNER/NAME-GGUF, listed under \
-         \"Quantizations\" on its Hugging Face page), or make a .gguf file with llama.cpp's convert_hf_to_gguf.py",
-        excerpt(&reason.to_string(), 300)
-    ))
-}
-
-/// Why a folder cannot be converted.
-enum Obstacle {
-    /// It is a kind of model that we do not convert.
-    Unsupported(String),
-    Other(Error),
-}
-
-impl From<Error> for Obstacle {
-    fn from(error: Error) -> Self {
-        Self::Other(error)
-    }
-}
-
-impl Obstacle {
-    fn at(self, place: &str) -> Error {
-        match self {
-            Self::Unsupported(reason) => refusal(place, reason),
-            Self::Other(error) => error,
-        }
-    }
-}
-
-type Checked<T> = std::result::Result<T, Obstacle>;
-
-fn damaged(file: &Path, reason: impl Display) -> Error {
-    let reason = excerpt(&reason.to_string(), 300);
-    Error::input(format!("{}: {reason}; if the file is damaged, delete it and get it again", file.display()))
-}
-
-/// `None` if the file does not exist.
-fn read_json<T: DeserializeOwned>(file: &Path) -> Result<Option<T>> {
-    if !file.exists() {
-        return Ok(None);
-    }
-    let bytes = fs::read(file).map_err(|cause| Error::reading(file, cause))?;
-    serde_json::from_slice(&bytes).map(Some).map_err(|cause| damaged(file, cause))
 }
 
 /// A model whose description we understand. Its weights need not be there yet.

@@ -9,7 +9,7 @@ use serde_json::Value as Json;
 
 use super::architecture::Architecture;
 use super::gguf::{Metadata, Value};
-use super::{Checked, Obstacle, damaged, read_json};
+use super::obstacle::{Checked, Obstacle, damaged, read_json};
 use crate::error::{Error, Result};
 
 const LLAMA_3_PATTERN: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";

@@ -10,7 +10,7 @@ use safetensors::tensor::{Metadata, TensorInfo};
 
 use super::architecture::Architecture;
 use super::gguf::{Header, Number};
-use super::{Checked, Obstacle, damaged};
+use super::obstacle::{Checked, Obstacle, damaged};
 use crate::error::{Error, Result};
 use crate::model::embedded::native;
 

@@ -1,23 +1,28 @@
 //! What the figures say, in plain sentences.
 
+use super::Section;
 use super::wording::{self, amount, count, listed, manner, name, p_clause, percent};
-use crate::analysis::{Comparison, Kind, MapKind, Panel, SIGNIFICANCE, Score, Summary, Whitespace};
+use crate::analysis::compare::{Comparison, Kind};
+use crate::analysis::score::Score;
+use crate::analysis::statistics::SIGNIFICANCE;
+use crate::analysis::{MapKind, Panel, Summary};
 use crate::batch::Mode;
 
 /// Up to this many setups get sentences of their own. More are summed up.
 const FEW: usize = 3;
 
-pub(super) fn findings(summary: &Summary) -> Vec<String> {
+/// A token limit that spoils the figures comes first, and then what `studies` have found.
+pub(super) fn findings(summary: &Summary, studies: &[Section]) -> Vec<String> {
     let setups: Vec<_> = summary.scores.chunk_by(|a, b| a.label == b.label).collect();
     let tests = |kind| summary.comparisons.iter().filter(move |test| test.kind == kind);
     let mut found: Vec<_> = setups.iter().filter_map(|scores| cut_off(summary, scores)).collect();
-    found.extend(summary.whitespace.iter().map(whitespace));
+    found.extend(studies.iter().flat_map(|study| study.findings.clone()));
     let is_measured =
         |label: &str| summary.scores.iter().all(|score| score.label != label || !is_mostly_cut_off(score));
-    let in_whitespace_study = |label: &str| summary.whitespace.iter().any(|row| row.label == label);
+    let is_covered = |label: &String| studies.iter().any(|study| study.covers.contains(label));
     let aided = summary.scores.iter().any(|score| score.mode == Mode::LlmWithCalculator);
     if setups.len() <= FEW {
-        for scores in setups.iter().filter(|scores| !in_whitespace_study(&scores[0].label)) {
+        for scores in setups.iter().filter(|scores| !is_covered(&scores[0].label)) {
             let own = |kind| tests(kind).filter(|test| test.a.label == scores[0].label);
             if !is_measured(&scores[0].label) {
                 let whole = scores.iter().filter(|score| !is_mostly_cut_off(score));
@@ -181,7 +186,7 @@ fn provenance(score: &Score, name_model: bool) -> Option<String> {
     let (own, given) = (provenance.calculator_accuracy?.value, score.accuracy?.value);
     let mut sentence = format!(
         "{} of {} in calculator mode{} can be traced to a calculation on the question's numbers.",
-        count(provenance.computed),
+        count(provenance.sources.0.first()?.2),
         amount(score.scored(), "answer"),
         if name_model { format!(" by {}", name(&score.label)) } else { String::new() },
     );
@@ -189,27 +194,6 @@ fn provenance(score: &Score, name_model: bool) -> Option<String> {
         sentence += &format!(" Taking the calculator's own result would have scored {}.", percent(own));
     }
     Some(sentence)
-}
-
-fn whitespace(row: &Whitespace) -> String {
-    let label = name(&row.label);
-    let (Some(original), Some(distorted), Some(p)) = (row.original_accuracy, row.distorted_accuracy, row.p)
-    else {
-        return format!(
-            "{label} followed the format in {} of {}, and in no pair both times, so the effect of spaces \
-             cannot be measured.",
-            count(row.formatted),
-            amount(row.replies, "answer"),
-        );
-    };
-    format!(
-        "Spaces made {} significant difference to {label}: {} right as written and {} distorted, on {} ({}).",
-        if row.significant == Some(true) { "a" } else { "no" },
-        percent(original),
-        percent(distorted),
-        amount(row.population, "pair"),
-        p_clause(p),
-    )
 }
 
 fn ranking(summary: &Summary, mode: Mode) -> Option<String> {

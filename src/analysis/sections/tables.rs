@@ -1,55 +1,13 @@
-//! The report's tables as text, which the terminal, Markdown and HTML each lay out in their way.
+//! The tables that every report has.
 
 use super::wording::{self, NONE, brief, count, name, p_value, percent};
-use crate::analysis::{Comparison, Kind, MapKind, Score, Summary, Tally, operator_order};
+use super::{Entry, Form, Table, TableRow};
+use crate::analysis::compare::{Comparison, Kind};
+use crate::analysis::score::{Breakdown, Score};
+use crate::analysis::{Summary, Tally, operator_order};
 use crate::text::dollars;
 
-pub(super) struct Table {
-    pub(super) title: String,
-    /// How to read it.
-    pub(super) caption: &'static str,
-    pub(super) form: Form,
-    /// The headings of what the rows' `group` and `name` are.
-    pub(super) stub: [&'static str; 2],
-    pub(super) columns: Vec<String>,
-    pub(super) rows: Vec<Row>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Form {
-    Figures,
-    /// Counts of the parts of a whole, which read well as a list.
-    Counts,
-    /// Too much for the terminal.
-    Detail,
-}
-
-pub(super) struct Row {
-    pub(super) group: String,
-    pub(super) name: String,
-    /// The index of the score whose answers the entries filter.
-    pub(super) score: usize,
-    pub(super) entries: Vec<Entry>,
-}
-
-#[derive(Default)]
-pub(super) struct Entry {
-    pub(super) text: String,
-    /// An accuracy to colour it by.
-    pub(super) heat: Option<f64>,
-    /// The field and the value that select the answers behind it.
-    pub(super) filter: Option<(&'static str, String)>,
-}
-
 impl Entry {
-    fn new(text: String) -> Self {
-        Self { text, ..Self::default() }
-    }
-
-    fn of<T>(value: Option<T>, write: impl FnOnce(T) -> String) -> Self {
-        Self::new(value.map_or(NONE.into(), write))
-    }
-
     fn count(number: u64, field: &'static str, value: &str) -> Self {
         Self { filter: (number > 0).then(|| (field, value.into())), ..Self::new(count(number)) }
     }
@@ -68,13 +26,11 @@ fn out_of(share: f64, questions: u64) -> String {
     format!("{} of {}", percent(share), count(questions))
 }
 
-/// Every table that has something to say, the studies' first.
 pub(super) fn tables(summary: &Summary) -> Vec<Table> {
-    let mut tables = vec![whitespace(summary), accuracy(summary), operators_by_rule(summary)];
+    let mut tables = vec![accuracy(summary)];
     tables.extend([Kind::Mode, Kind::Model, Kind::Tag].map(|kind| comparisons(summary, kind)));
     let rest = [provenance, failures, mistakes, errors, by_operator, by_digits, spending];
     tables.extend(rest.map(|table| table(summary)));
-    tables.retain(|table| !table.rows.is_empty());
     tables
 }
 
@@ -86,7 +42,7 @@ fn of_scores(
     entries: impl Fn(&Score) -> Option<Vec<Entry>>,
 ) -> Table {
     let rows = summary.scores.iter().enumerate().filter_map(|(index, score)| {
-        Some(Row {
+        Some(TableRow {
             group: name(&score.label),
             name: wording::mode(score.mode).into(),
             score: index,
@@ -151,19 +107,21 @@ fn spending(summary: &Summary) -> Table {
 
 fn mistakes(summary: &Summary) -> Table {
     let caption = "Each wrong number counts under the first kind that fits.";
-    let columns =
-        ["dropped minus", "off by a power of ten", "wrong in one digit", "right leading digits", "other"];
-    of_scores(summary, ("Kinds of mistake", caption, Form::Counts), &columns, |score| {
-        let kinds = &score.mistakes;
-        (score.wrong > 0).then(|| {
-            vec![
-                Entry::count(kinds.dropped_minus, "mistake", "dropped_minus"),
-                Entry::count(kinds.power_of_ten, "mistake", "power_of_ten"),
-                Entry::count(kinds.one_digit, "mistake", "one_digit"),
-                Entry::count(kinds.leading_digits, "mistake", "leading_digits"),
-                Entry::count(kinds.other, "mistake", "other"),
-            ]
-        })
+    of_breakdowns(summary, ("Kinds of mistake", caption, Form::Counts), "mistake", |score| {
+        Some(&score.mistakes).filter(|_| score.wrong > 0)
+    })
+}
+
+/// A table with a column for each kind in the breakdowns. `field` is what a page selects answers by.
+fn of_breakdowns(
+    summary: &Summary,
+    about: (&str, &'static str, Form),
+    field: &'static str,
+    of: fn(&Score) -> Option<&Breakdown>,
+) -> Table {
+    let kinds = summary.scores.iter().find_map(of).into_iter().flat_map(|kinds| &kinds.0);
+    of_scores(summary, about, &kinds.map(|(_, heading, _)| heading).collect::<Vec<_>>(), |score| {
+        Some(of(score)?.0.iter().map(|(name, _, count)| Entry::count(*count, field, name)).collect())
     })
 }
 
@@ -188,39 +146,28 @@ fn provenance(summary: &Summary) -> Table {
                    perhaps the wrong expression. Miscopied: the model changed the result. Model-authored: the \
                    expression was already an answer, or there was none. Not verifiable: it has numbers that the \
                    question lacks.";
-    let columns = ["computed", "miscopied", "model-authored", "not verifiable", "without a number"];
-    of_scores(
-        summary,
-        ("Where the calculator mode's numbers came from", caption, Form::Counts),
-        &columns,
-        |score| {
-            let sources = score.provenance.as_ref().filter(|_| score.scored() > 0)?;
-            Some(vec![
-                Entry::count(sources.computed, "source", "computed"),
-                Entry::count(sources.miscopied, "source", "miscopied"),
-                Entry::count(sources.model_authored, "source", "model_authored"),
-                Entry::count(sources.not_verifiable, "source", "not_verifiable"),
-                Entry::count(sources.no_number, "source", "no_number"),
-            ])
-        },
-    )
+    let about = ("Where the calculator mode's numbers came from", caption, Form::Counts);
+    of_breakdowns(summary, about, "source", |score| {
+        Some(&score.provenance.as_ref().filter(|_| score.scored() > 0)?.sources)
+    })
 }
 
 fn failures(summary: &Summary) -> Table {
     let caption = "Answers that are not right, by the step that failed first, and the accuracy had the calculator's \
                    own result been the answer.";
-    let columns = ["wrong expression", "failed evaluation", "miscopy", "other", "calculator's own accuracy"];
-    of_scores(summary, ("Where the calculator mode failed", caption, Form::Figures), &columns, |score| {
-        let provenance = score.provenance.as_ref()?;
-        let (failures, own) = (&provenance.failures, provenance.calculator_accuracy?);
-        Some(vec![
-            Entry::count(failures.wrong_expression, "failure", "wrong_expression"),
-            Entry::count(failures.failed_evaluation, "failure", "failed_evaluation"),
-            Entry::count(failures.miscopy, "failure", "miscopy"),
-            Entry::count(failures.other, "failure", "other"),
-            Entry::new(percent(own.value)),
-        ])
-    })
+    let about = ("Where the calculator mode failed", caption, Form::Figures);
+    let mut table = of_breakdowns(summary, about, "failure", |score| {
+        Some(&score.provenance.as_ref().filter(|_| score.scored() > 0)?.failures)
+    });
+    table.columns.push("calculator's own accuracy".into());
+    for row in &mut table.rows {
+        let own = summary.scores[row.score]
+            .provenance
+            .as_ref()
+            .and_then(|provenance| provenance.calculator_accuracy);
+        row.entries.push(Entry::of(own, |own| percent(own.value)));
+    }
+    table
 }
 
 /// The most columns in a breakdown. The JSON has them all.
@@ -252,50 +199,9 @@ fn by_digits(summary: &Summary) -> Table {
     })
 }
 
-fn distinct<T: Ord>(values: impl Iterator<Item = T>) -> Vec<T> {
+/// The first few in order, each once.
+pub(crate) fn distinct<T: Ord>(values: impl Iterator<Item = T>) -> Vec<T> {
     values.collect::<std::collections::BTreeSet<_>>().into_iter().take(MAX_COLUMNS).collect()
-}
-
-/// The tables study's scores under each of its rules.
-fn operators_by_rule(summary: &Summary) -> Table {
-    let maps = || summary.heatmaps.iter().filter(|map| map.kind == MapKind::Table);
-    let panels = || {
-        let all = maps().flat_map(|map| map.panels.iter().map(move |panel| (map.rule, panel)));
-        all.filter(|(_, panel)| summary.scores[panel.score].rules.len() > 1)
-    };
-    let operators = distinct(panels().map(|(_, panel)| operator_order(&panel.operator)));
-    let mut rows = Vec::new();
-    for (index, score) in summary.scores.iter().enumerate() {
-        for notation in
-            distinct(panels().filter(|(_, panel)| panel.score == index).map(|(_, panel)| &panel.notation))
-        {
-            for rule in &score.rules {
-                let entries = operators.iter().map(|(_, operator)| {
-                    let found = panels().find(|(own, panel)| {
-                        (own, panel.score, &panel.notation, panel.operator.as_str())
-                            == (rule, index, notation, *operator)
-                    });
-                    let heat = found.map(|(_, panel)| panel.tally.share());
-                    Entry { heat, ..Entry::of(heat, percent) }
-                });
-                let row = format!("{}, {}", notation.as_deref().unwrap_or("any"), rule.name());
-                rows.push(Row {
-                    group: name(&score.label),
-                    name: row,
-                    score: index,
-                    entries: entries.collect(),
-                });
-            }
-        }
-    }
-    Table {
-        title: "Tables by rule".into(),
-        caption: "The stated rule takes the number that a reply gives as its answer, and first takes the first number in it.",
-        form: Form::Detail,
-        stub: ["model", "notation, rule"],
-        columns: operators.iter().map(|(_, operator)| wording::operator(operator).0).collect(),
-        rows,
-    }
 }
 
 fn comparisons(summary: &Summary, kind: Kind) -> Table {
@@ -319,7 +225,7 @@ fn comparisons(summary: &Summary, kind: Kind) -> Table {
             p_value(test.p),
             p_value(test.p_holm),
         ];
-        Row { group, name, score: 0, entries: texts.map(Entry::new).into() }
+        TableRow { group, name, score: 0, entries: texts.map(Entry::new).into() }
     };
     let (title, stub) = match kind {
         Kind::Mode => ("McNemar test: LLM only (A) against calculator (B)".into(), ["model", ""]),
@@ -337,30 +243,5 @@ fn comparisons(summary: &Summary, kind: Kind) -> Table {
         stub,
         columns: ["pairs", "A", "B", "only A", "only B", "p", "Holm p"].map(String::from).into(),
         rows: summary.comparisons.iter().filter(|test| test.kind == kind).map(row).collect(),
-    }
-}
-
-fn whitespace(summary: &Summary) -> Table {
-    let rows = summary.whitespace.iter().map(|row| {
-        let entries = vec![
-            Entry::of(row.format_share, percent),
-            Entry::new(if row.population == 0 { "empty".into() } else { count(row.population) }),
-            Entry::of(row.original_accuracy, percent),
-            Entry::of(row.distorted_accuracy, percent),
-            Entry::of(row.p, p_value),
-            Entry::of(row.significant, |significant| if significant { "yes" } else { "no" }.into()),
-        ];
-        Row { group: name(&row.label), name: String::new(), score: 0, entries }
-    });
-    Table {
-        title: "Whitespace study".into(),
-        caption: "The format is <start>number</start>, over all replies received. The population is the pairs with both \
-                  answers in that format; the accuracies and the exact McNemar test are over it.",
-        form: Form::Figures,
-        stub: ["model", ""],
-        columns: ["follows format", "population", "original accuracy", "distorted accuracy", "p", "p < 0.05"]
-            .map(String::from)
-            .into(),
-        rows: rows.collect(),
     }
 }

@@ -1,21 +1,46 @@
 //! The compact form in which answers are held: about a hundred bytes each, and no text.
 
-use std::collections::HashMap;
 use std::num::NonZeroU32;
 
 use super::mistake::Mistake;
+use super::origin::{BatchInfo, Setup};
 use super::provenance::Aid;
-use super::questions::Question;
+use super::questions::{Names, Question};
 use super::verdict::Verdict;
 use crate::batch::{Fault, Mode};
 use crate::reply::Rule;
 
-/// The most rules that one answer is read by: the report's own, and the two of the tables study.
+/// The most rules that one answer is read by: the user's choice, and two of a study.
 pub(super) const MAX_RULES: usize = 3;
+
+/// Every answer in the batches, judged.
+pub(crate) struct Answers {
+    pub(super) batches: Vec<BatchInfo>,
+    pub(super) setups: Vec<Setup>,
+    /// By setup, then by mode. None is empty.
+    pub(super) groups: Vec<Group>,
+    pub(super) names: Names,
+    /// Records that have no correct result to score against.
+    pub(super) unscorable: u64,
+    /// Answers that a retry stands in for.
+    pub(super) replaced: u64,
+}
+
+impl Answers {
+    /// The groups that a study's batches make, each with its index and its setup.
+    pub(crate) fn of_study<'a>(
+        &'a self,
+        study: &'a str,
+    ) -> impl Iterator<Item = (usize, &'a Group, &'a Setup)> {
+        let all =
+            self.groups.iter().enumerate().map(|(index, group)| (index, group, &self.setups[group.setup]));
+        all.filter(move |(_, _, setup)| setup.study() == Some(study))
+    }
+}
 
 /// One answer: one record in one mode.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Row {
+pub(crate) struct Answer {
     pub(super) question: Question,
     /// Counts the rows in the order in which they were read.
     pub(super) number: u32,
@@ -24,7 +49,7 @@ pub(super) struct Row {
     /// The index of the batch that its own retries, through any chain; else the same as `batch`.
     pub(super) family: u32,
     /// By each of its group's rules. What follows goes by the first.
-    pub(super) verdicts: [Verdict; MAX_RULES],
+    pub(crate) verdicts: [Verdict; MAX_RULES],
     pub(super) fault: Option<Fault>,
     pub(super) mistake: Option<Mistake>,
     pub(super) aid: Option<Aid>,
@@ -36,12 +61,12 @@ pub(super) struct Row {
     pub(super) tokens: [Tokens; 3],
 }
 
-impl Row {
+impl Answer {
     pub(super) fn verdict(&self) -> Verdict {
         self.verdicts[0]
     }
 
-    pub(super) fn is_scored(&self) -> bool {
+    pub(crate) fn is_scored(&self) -> bool {
         self.verdict() != Verdict::InfrastructureError
     }
 }
@@ -74,58 +99,28 @@ impl Tokens {
     }
 }
 
-/// A tag's value, as its number in [`Names`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Name(NonZeroU32);
-
-/// The tag values met so far.
-#[derive(Default)]
-pub(super) struct Names {
-    numbers: HashMap<String, Name>,
-    texts: Vec<String>,
-}
-
-impl Names {
-    pub(super) fn add(&mut self, text: &str) -> Name {
-        self.find(text).unwrap_or_else(|| {
-            let name = Name(NonZeroU32::MIN.saturating_add(self.texts.len() as u32));
-            self.numbers.insert(text.into(), name);
-            self.texts.push(text.into());
-            name
-        })
-    }
-
-    pub(super) fn find(&self, text: &str) -> Option<Name> {
-        self.numbers.get(text).copied()
-    }
-
-    pub(super) fn text(&self, name: Name) -> &str {
-        &self.texts[name.0.get() as usize - 1]
-    }
-}
-
 /// The answers of one model, under one set of settings, in one mode.
-pub(super) struct Group {
-    /// The index of its [`Setup`](super::origin::Setup).
+pub(crate) struct Group {
+    /// The index of its [`Setup`].
     pub(super) setup: usize,
-    pub(super) mode: Mode,
+    pub(crate) mode: Mode,
     /// The report's rule for it, then any that its study adds.
-    pub(super) rules: Vec<Rule>,
+    pub(crate) rules: Vec<Rule>,
     /// Once settled: by question, and each question's repeats in the order of their batches.
-    pub(super) rows: Vec<Row>,
+    pub(crate) rows: Vec<Answer>,
 }
 
 /// One question that has an answer to score.
 #[derive(Clone, Copy)]
 pub(super) struct Scored<'a> {
     /// Its first scored answer, which is the one that paired tests take.
-    pub(super) first: &'a Row,
-    repeats: &'a [Row],
+    pub(super) first: &'a Answer,
+    repeats: &'a [Answer],
 }
 
 impl Scored<'_> {
     /// The share of its scored answers for which `holds` is true.
-    pub(super) fn share(&self, holds: impl Fn(&Row) -> bool) -> f64 {
+    pub(super) fn share(&self, holds: impl Fn(&Answer) -> bool) -> f64 {
         let scored = || self.repeats.iter().filter(|row| row.is_scored());
         scored().filter(|row| holds(row)).count() as f64 / scored().count() as f64
     }
@@ -135,21 +130,21 @@ impl Scored<'_> {
         self.share(|row| row.verdicts[rule] == Verdict::Right)
     }
 
-    pub(super) fn rows(&self) -> &[Row] {
+    pub(super) fn rows(&self) -> &[Answer] {
         self.repeats
     }
 }
 
 impl Group {
-    /// Orders the rows, and lets each retry stand in for what it retried. `depth` tells how many
-    /// retries lie between a batch and its family's first. Returns how many rows were dropped.
+    /// Sorts the answers by question, and replaces each one that a retry batch asked again. `depth` gives
+    /// a batch's place in its chain of retries, from 0 for the original. Returns how many were replaced.
     pub(super) fn settle(&mut self, depth: impl Fn(u32) -> u32) -> u64 {
         self.rows.sort_unstable_by_key(|row| (row.question.key, row.family, row.number));
         let before = self.rows.len();
         self.rows.dedup_by(|later, kept| {
             let same = (later.question.key, later.family) == (kept.question.key, kept.family);
             let retried = same && depth(later.batch).max(depth(kept.batch)) > 0;
-            let standing = |row: &Row| (row.is_scored(), depth(row.batch), row.number);
+            let standing = |row: &Answer| (row.is_scored(), depth(row.batch), row.number);
             if retried && standing(later) > standing(kept) {
                 *kept = *later;
             }

@@ -1,14 +1,15 @@
 //! How figures and names are written, the same in every output.
 
-use crate::analysis::{Estimate, Summary};
+use crate::analysis::Summary;
+use crate::analysis::statistics::Estimate;
 use crate::batch::Mode;
 use crate::text::{counted, excerpt};
 
 /// Stands where there is no figure.
-pub(super) const NONE: &str = "–";
+pub(crate) const NONE: &str = "–";
 
 /// The number of a percentage. Only nothing is 0 and only everything is 100.
-pub(super) fn points(share: f64, decimals: usize) -> String {
+pub(crate) fn points(share: f64, decimals: usize) -> String {
     let step = 0.1f64.powi(decimals as i32);
     match share {
         0.0 => "0".into(),
@@ -17,16 +18,16 @@ pub(super) fn points(share: f64, decimals: usize) -> String {
     }
 }
 
-pub(super) fn percent(share: f64) -> String {
+pub(crate) fn percent(share: f64) -> String {
     points(share, 1) + "%"
 }
 
-pub(super) fn interval(estimate: Estimate) -> String {
+pub(crate) fn interval(estimate: Estimate) -> String {
     format!("{}–{}", points(estimate.low, 1), percent(estimate.high))
 }
 
 /// `value` to three significant digits, or as a whole number.
-pub(super) fn brief(value: f64) -> String {
+pub(crate) fn brief(value: f64) -> String {
     match value.abs() {
         0.0 => "0".into(),
         size if !(1e-7..1e9).contains(&size) => format!("{value:.1e}"),
@@ -39,12 +40,12 @@ pub(super) fn brief(value: f64) -> String {
 }
 
 /// With thousands separators.
-pub(super) fn count(count: u64) -> String {
+pub(crate) fn count(count: u64) -> String {
     grouped(count.to_string())
 }
 
 /// "2,000 questions".
-pub(super) fn amount(number: u64, noun: &str) -> String {
+pub(crate) fn amount(number: u64, noun: &str) -> String {
     counted(number, noun).replacen(&number.to_string(), &count(number), 1)
 }
 
@@ -56,11 +57,11 @@ fn grouped(mut digits: String) -> String {
     digits
 }
 
-pub(super) fn seconds(value: f64) -> String {
+pub(crate) fn seconds(value: f64) -> String {
     if value.abs() < 1.0 { format!("{} ms", brief(1000.0 * value)) } else { format!("{} s", brief(value)) }
 }
 
-pub(super) fn p_value(p: f64) -> String {
+pub(crate) fn p_value(p: f64) -> String {
     match p {
         ..1e-99 => "<1e-99".into(),
         ..0.001 => format!("{p:.1e}"),
@@ -72,11 +73,11 @@ pub(super) fn p_value(p: f64) -> String {
 }
 
 /// For a sentence: `p = 0.031` or `p < 0.001`.
-pub(super) fn p_clause(p: f64) -> String {
+pub(crate) fn p_clause(p: f64) -> String {
     if p < 0.001 { "p < 0.001".into() } else { format!("p = {}", p_value(p)) }
 }
 
-pub(super) fn mode(mode: Mode) -> &'static str {
+pub(crate) fn mode(mode: Mode) -> &'static str {
     match mode {
         Mode::LlmOnly => "LLM only",
         Mode::LlmWithCalculator => "calculator",
@@ -84,7 +85,7 @@ pub(super) fn mode(mode: Mode) -> &'static str {
 }
 
 /// A mode as it ends a sentence.
-pub(super) fn manner(mode: Mode) -> &'static str {
+pub(crate) fn manner(mode: Mode) -> &'static str {
     match mode {
         Mode::LlmOnly => "alone",
         Mode::LlmWithCalculator => "with the calculator",
@@ -92,7 +93,7 @@ pub(super) fn manner(mode: Mode) -> &'static str {
 }
 
 /// An operator's name, and its sign if it has one.
-pub(super) fn operator(tag: &str) -> (String, Option<&'static str>) {
+pub(crate) fn operator(tag: &str) -> (String, Option<&'static str>) {
     let (name, sign) = match tag {
         "add" => ("addition", "+"),
         "sub" => ("subtraction", "−"),
@@ -105,12 +106,12 @@ pub(super) fn operator(tag: &str) -> (String, Option<&'static str>) {
 }
 
 /// A name from a batch, on one safe line.
-pub(super) fn name(text: &str) -> String {
+pub(crate) fn name(text: &str) -> String {
     excerpt(text, 200)
 }
 
 /// "a", "a and b", "a, b and c".
-pub(super) fn listed(items: &[String]) -> String {
+pub(crate) fn listed(items: &[String]) -> String {
     match items {
         [most @ .., last] if !most.is_empty() => format!("{} and {last}", most.join(", ")),
         _ => items.concat(),
@@ -118,7 +119,7 @@ pub(super) fn listed(items: &[String]) -> String {
 }
 
 /// What the report covers, and how it was scored.
-pub(super) fn scope(summary: &Summary) -> String {
+pub(crate) fn scope(summary: &Summary) -> String {
     let mut rules = Vec::new();
     for rule in summary.scores.iter().map(|score| score.rule.name().to_owned()) {
         if !rules.contains(&rule) {

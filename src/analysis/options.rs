@@ -1,0 +1,44 @@
+//! How to score.
+
+use std::collections::HashMap;
+
+use crate::number::Number;
+use crate::reply::Rule;
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Options {
+    /// By default a study's own, and otherwise `stated`.
+    pub(crate) rule: Option<Rule>,
+    /// A fixed epsilon, in place of the rules on rounding.
+    pub(crate) tolerance: Option<Number>,
+    /// A tag whose values are compared pair by pair. By default a study's own.
+    pub(crate) compare: Option<String>,
+    /// Whether to keep questions and raw answers for a page.
+    pub(crate) evidence: bool,
+    /// By the name that a study's manifests have.
+    pub(crate) studies: HashMap<&'static str, Scoring>,
+}
+
+/// How a study wants its batches scored.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Scoring {
+    /// Two at most. Each answer is read by all of them, and the first gives the accuracy.
+    pub(crate) rules: &'static [Rule],
+    /// The tag whose values are compared.
+    pub(crate) compare: Option<&'static str>,
+    /// Whether its questions are drawn as tables of x and y, however few were sampled.
+    pub(crate) is_table: bool,
+}
+
+impl Options {
+    pub(super) fn scoring(&self, study: Option<&str>) -> Scoring {
+        study.and_then(|study| self.studies.get(study)).copied().unwrap_or_default()
+    }
+
+    /// The rule that scores batches of `study`, followed by any others that it shows.
+    pub(super) fn rules(&self, study: Option<&str>) -> Vec<Rule> {
+        let others = self.scoring(study).rules.iter().copied().filter(|rule| Some(*rule) != self.rule);
+        let rules: Vec<_> = self.rule.into_iter().chain(others).collect();
+        if rules.is_empty() { vec![Rule::Stated] } else { rules }
+    }
+}

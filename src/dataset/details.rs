@@ -1,0 +1,112 @@
+//! A row of `details/`: what the 28 fields cannot hold.
+
+use crate::batch::columns::with_columns;
+use crate::batch::journal::{Call, Step, last_calculation};
+use crate::batch::{Manifest, Mode, Record};
+use crate::number::Number;
+use crate::operations::Operation;
+use crate::reply::{LAST_VERSION, Rule, extract};
+
+with_columns! {
+pub(super) struct Details<'a> {
+    batch_id: &'a str, Label, "As in `data/`";
+    experiment_id: &'a str, Text, "As in `data/`";
+    correct_result_exact: Option<String>, Text, "Every digit, as a decimal or as `a/b`";
+    llm_only_result_exact: Option<String>, Text, "Every digit";
+    llm_with_calculator_result_exact: Option<String>, Text, "Every digit";
+    llm_with_calculator_calculator_result_exact: Option<String>, Text,
+        "Every digit, as a decimal or as `a/b`";
+    difference_exact: Option<String>, Text, "Every digit";
+    correct_result_approximate: Option<bool>, Flag, "Whether the known result is itself rounded";
+    llm_with_calculator_calculator_result_approximate: Option<bool>, Flag,
+        "Whether the true value is irrational, and the calculator's only near it";
+    tags: Option<&'a str>, Text, "The question's tags, as a JSON object";
+    llm_only_provider: Option<String>, Label, "The company that served the call";
+    llm_only_finish_reason: Option<&'a str>, Label, "Why the reply ended, such as `stop` or `length`";
+    llm_only_reasoning_tokens: Option<u64>, Count,
+        "The part of the completion tokens that was reasoning, as reported";
+    llm_with_calculator_provider: Option<String>, Label,
+        "The companies that served the mode's calls, separated by commas";
+    llm_with_calculator_expression_finish_reason: Option<&'a str>, Label,
+        "Why the reply that was to give the expression ended";
+    llm_with_calculator_finish_reason: Option<&'a str>, Label, "Why the mode's last reply ended";
+    llm_with_calculator_reasoning_tokens: Option<u64>, Count,
+        "The sum over the mode's calls that reported any";
+    settings_id: Option<&'a str>, Label, "The same for batches with the same prompts and settings";
+    retry_of: Option<&'a str>, Label,
+        "The batch in which this row replaces the one with the same `operation_id`";
+}
+}
+
+impl<'a> Details<'a> {
+    /// `batch` is the manifest and its `settings_id`, if there are side files.
+    pub(super) fn of(
+        record: &'a Record,
+        operation: Option<&'a Operation>,
+        calls: &'a [Call],
+        batch: Option<(&'a Manifest, &'a str)>,
+    ) -> Self {
+        let operation = operation.filter(|operation| operation.id == record.operation_id);
+        let computed = record.llm_with_calculator_calculator_result.as_ref();
+        // A record that was corrected by hand outranks the journal.
+        let calculation = last_calculation(calls).filter(|used| {
+            used.result.as_ref().is_some_and(|exact| {
+                computed.map_or(exact.stored().is_none(), |computed| computed.nearest() == exact.nearest())
+            })
+        });
+        // A record has null for a last number beyond a double's range.
+        let last_number = |mode| {
+            let fields = record.mode(mode);
+            let beyond = || {
+                batch.filter(|(manifest, _)| manifest.last_number_version == LAST_VERSION)?;
+                extract(Rule::Last, fields.answer?, None).filter(|number| number.stored().is_none())
+            };
+            fields.result.cloned().or_else(beyond).as_ref().map(Number::to_string)
+        };
+        let of_mode = |mode| calls.iter().filter(move |call| call.step.mode() == mode);
+        let replies = |mode| of_mode(mode).filter_map(|call| call.reply.as_ref());
+        let finish_reason = |call: Option<&'a Call>| call?.reply.as_ref()?.finish_reason.as_deref();
+        let reasoning_tokens =
+            |mode| replies(mode).filter_map(|reply| reply.usage.reasoning_tokens).reduce(u64::saturating_add);
+        let providers = |mode| {
+            let names = replies(mode).filter_map(|reply| reply.provider.clone());
+            names.reduce(|all, name| {
+                if all.split(", ").any(|known| known == name) || all == name {
+                    all
+                } else {
+                    format!("{all}, {name}")
+                }
+            })
+        };
+        let (alone, aided) = (Mode::LlmOnly, Mode::LlmWithCalculator);
+        Self {
+            batch_id: &record.batch_id,
+            experiment_id: &record.experiment_id,
+            correct_result_exact: operation
+                .map(Operation::result)
+                .or(record.correct_result.as_ref())
+                .map(Number::to_string),
+            llm_only_result_exact: last_number(alone),
+            llm_with_calculator_result_exact: last_number(aided),
+            llm_with_calculator_calculator_result_exact: calculation
+                .and_then(|used| used.result.as_ref())
+                .or(computed)
+                .map(Number::to_string),
+            difference_exact: record.difference.as_ref().map(Number::to_string),
+            correct_result_approximate: operation.map(|operation| operation.approximate),
+            llm_with_calculator_calculator_result_approximate: calculation.map(|used| used.approximate),
+            tags: operation.and_then(|operation| operation.tags.json()),
+            llm_only_provider: providers(alone),
+            llm_only_finish_reason: finish_reason(of_mode(alone).next_back()),
+            llm_only_reasoning_tokens: reasoning_tokens(alone),
+            llm_with_calculator_provider: providers(aided),
+            llm_with_calculator_expression_finish_reason: finish_reason(
+                of_mode(aided).find(|call| call.step != Step::FinalAnswer),
+            ),
+            llm_with_calculator_finish_reason: finish_reason(of_mode(aided).next_back()),
+            llm_with_calculator_reasoning_tokens: reasoning_tokens(aided),
+            settings_id: batch.map(|(_, settings_id)| settings_id),
+            retry_of: batch.and_then(|(manifest, _)| manifest.retry_of.as_deref()),
+        }
+    }
+}

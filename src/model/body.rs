@@ -1,0 +1,62 @@
+//! The body of a chat request.
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+
+use super::dialect::Dialect;
+use super::{Adjustments, Message, Request, Sampling};
+
+/// `sampling` is sent in place of the request's own.
+pub(super) fn request_body(
+    model: &str,
+    request: &Request,
+    sampling: &Sampling,
+    dialect: &Dialect,
+) -> serde_json::Result<Vec<u8>> {
+    #[derive(Serialize)]
+    struct Body<'a> {
+        model: &'a str,
+        messages: &'a [Message],
+        #[serde(skip_serializing_if = "Option::is_none")]
+        temperature: Option<f64>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        seed: Option<i64>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        tools: Option<&'a RawValue>,
+        #[serde(flatten)]
+        options: Map<String, Value>,
+    }
+    let Sampling { max_tokens, temperature, seed, .. } = *sampling;
+    let mut options = options(dialect, sampling, &request.adjustments);
+    options.insert(dialect.token_limit.into(), max_tokens.into());
+    if let Some(extra) = &sampling.extra_body {
+        merge(&mut options, extra);
+    }
+    let (messages, tools) = (&request.messages, request.tools.as_deref());
+    let mut body = Vec::with_capacity(1024);
+    serde_json::to_writer(&mut body, &Body { model, messages, temperature, seed, tools, options })?;
+    Ok(body)
+}
+
+pub(super) fn options(
+    dialect: &Dialect,
+    sampling: &Sampling,
+    adjustments: &Adjustments,
+) -> Map<String, Value> {
+    let Value::Object(mut options) = (dialect.options)(sampling, adjustments) else { return Map::new() };
+    options.retain(|_, value| !value.is_null());
+    options
+}
+
+/// Lays `extra` over `options`, and returns the name of a field that both set, if there is one.
+pub(super) fn merge<'a>(options: &mut Map<String, Value>, extra: &'a Map<String, Value>) -> Option<&'a str> {
+    let mut clash = None;
+    for (name, value) in extra {
+        match (options.get_mut(name), value) {
+            (Some(Value::Object(ours)), Value::Object(theirs)) => clash = clash.or(merge(ours, theirs)),
+            _ => clash = options.insert(name.clone(), value.clone()).map(|_| name.as_str()).or(clash),
+        }
+    }
+    clash
+}

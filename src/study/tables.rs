@@ -1,0 +1,73 @@
+//! The tables study: five operators on every pair of two-digit numbers, in digits and in words.
+
+use super::definition::{Choices, Help, Study};
+use crate::analysis::sections::{Entry, Figure, Form, Section, Table, TableRow, View, distinct, wording};
+use crate::analysis::{Answers, MapKind, Scoring, Summary, operator_order};
+use crate::operations::generate::{self, TableOptions};
+use crate::reply::Rule;
+
+pub(super) static TABLES: Study = Study {
+    name: "tables",
+    help: Help {
+        about: "Five operators on every pair of two-digit numbers, in digits and in words: 100,000 calls a model",
+        example: "--sample 5 --png tables.png",
+        sample: "Take N of the 100 values of x for each y, which makes N × 1,000 calls a model",
+        operations: None,
+        figure: None,
+    },
+    questions: |Choices { sample, seed, .. }| {
+        generate::table(&TableOptions { sample, seed, ..TableOptions::default() })
+    },
+    prompt: "few-shot",
+    // Room for a model that repeats the question before its answer.
+    max_tokens: 32,
+    scoring: Scoring { rules: &[Rule::Stated, Rule::First], compare: Some("notation"), is_table: true },
+    analyse: |summary, answers| (section(summary, answers), None),
+};
+
+fn section(summary: &Summary, answers: &Answers) -> Section {
+    let scores: Vec<_> = answers.of_study(TABLES.name).map(|(score, ..)| score).collect();
+    if scores.is_empty() {
+        return Section::default();
+    }
+    let figures = [View::Tables, View::Full].map(Figure::Heatmap).into();
+    Section { tables: vec![by_rule(summary, &scores)], figures, ..Section::default() }
+}
+
+/// The accuracy of each of `scores` on each operator, for each notation and rule.
+fn by_rule(summary: &Summary, scores: &[usize]) -> Table {
+    let maps = summary.heatmaps.iter().filter(|map| map.kind == MapKind::Table);
+    let panels = maps.flat_map(|map| map.panels.iter().map(move |panel| (map.rule, panel)));
+    let panels: Vec<_> = panels.filter(|(_, panel)| scores.contains(&panel.score)).collect();
+    let operators = distinct(panels.iter().map(|(_, panel)| operator_order(&panel.operator)));
+    let mut rows = Vec::new();
+    for &score in scores {
+        let own = || panels.iter().filter(|(_, panel)| panel.score == score);
+        for notation in distinct(own().map(|(_, panel)| &panel.notation)) {
+            for rule in &summary.scores[score].rules {
+                let entries = operators.iter().map(|(_, operator)| {
+                    let found = own().find(|(by, panel)| {
+                        by == rule && panel.notation == *notation && panel.operator == *operator
+                    });
+                    let heat = found.map(|(_, panel)| panel.tally.share());
+                    Entry { heat, ..Entry::of(heat, wording::percent) }
+                });
+                let name = format!("{}, {}", notation.as_deref().unwrap_or("any"), rule.name());
+                rows.push(TableRow {
+                    group: wording::name(&summary.scores[score].label),
+                    name,
+                    score,
+                    entries: entries.collect(),
+                });
+            }
+        }
+    }
+    Table {
+        title: "Tables by rule".into(),
+        caption: "The stated rule takes the number that a reply gives as its answer, and first takes the first number in it.",
+        form: Form::Detail,
+        stub: ["model", "notation, rule"],
+        columns: operators.iter().map(|(_, operator)| wording::operator(operator).0).collect(),
+        rows,
+    }
+}
