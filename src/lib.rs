@@ -72,4 +72,4 @@ pub use experiment::Experiment;
 pub use model::{Call, Failure, Message, Model, Reply, Request, Usage};
 pub use number::Number;
 pub use operations::{Operation, read_operations};
-pub use reply::{Rule, extract};
+pub use reply::{Rule, extract, extract_with_tags};

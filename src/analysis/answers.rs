@@ -50,6 +50,8 @@ pub(crate) struct Answer {
     pub(super) family: u32,
     /// By each of its group's rules. What follows goes by the first.
     pub(crate) verdicts: [Verdict; MAX_RULES],
+    /// Whether `stated` and `last` read it differently, if one of them scores it.
+    pub(super) rules_differ: bool,
     pub(super) fault: Option<Fault>,
     pub(super) mistake: Option<Mistake>,
     pub(super) aid: Option<Aid>,

@@ -102,15 +102,14 @@ impl Loader<'_> {
             // Another program's file may hold several models, and several batches.
             let setup = setups.entry(fingerprint((&record.model, &record.batch_id)));
             let setup = *setup.or_insert_with(|| self.join(record, &settings, batch));
+            let language = operation.as_ref().and_then(|operation| operation.tags.text("language"));
+            let mut reference =
+                Reference::new(&record.question, result, precision, self.options.tolerance.as_ref());
+            reference.language = language.as_deref();
             let case = Case {
                 record,
                 question,
-                reference: Reference::new(
-                    &record.question,
-                    result,
-                    precision,
-                    self.options.tolerance.as_ref(),
-                ),
+                reference,
                 computed: exact.as_ref().or(record.llm_with_calculator_calculator_result.as_ref()),
                 faults: observation.faults()?,
                 batch,
@@ -177,6 +176,8 @@ impl Loader<'_> {
             verdicts: std::array::from_fn::<_, MAX_RULES, _>(|at| {
                 readings.get(at).unwrap_or(reading).verdict
             }),
+            rules_differ: fault.is_none()
+                && reading.differs_between_rules(&fields, group.rules[0], reference),
             fault,
             mistake: wrong.map(|wrong| Mistake::of(wrong, reference.result)),
             aid: aided.then(|| Aid::of(reference, expression, case.computed, fault, reading)),

@@ -4,8 +4,6 @@ use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::num::{NonZeroU32, NonZeroU64};
 
-use serde_json::Value;
-
 use crate::batch::{Batch, Record};
 use crate::error::Result;
 use crate::number::Number;
@@ -102,13 +100,11 @@ impl<'a> Describer<'a> {
         let operator = name(shape.operator.as_ref().map(Operator::name));
         let notation = name(shape.notation.as_deref());
         let variant = name(shape.variant.as_deref());
-        let compared = self.compare.and_then(|tag| match (tag, tags.to_map().remove(tag)) {
-            ("operator", _) => operator,
-            ("notation", _) => notation,
-            ("variant", _) => variant,
-            (_, Some(Value::String(text))) => name(Some(&text)),
-            (_, None | Some(Value::Null)) => None,
-            (_, Some(other)) => name(Some(&other.to_string())),
+        let compared = self.compare.and_then(|tag| match tag {
+            "operator" => operator,
+            "notation" => notation,
+            "variant" => variant,
+            _ => name(tags.text(tag).as_deref()),
         });
         let both = shape.x.as_ref().zip(shape.y.as_ref());
         let pair = shape.pair.as_ref().map(fingerprint).or_else(|| Some(fingerprint((operator?, both?))));

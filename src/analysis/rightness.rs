@@ -58,6 +58,8 @@ pub(super) enum Precision {
 pub(super) struct Reference<'a> {
     pub(super) result: &'a Number,
     pub(super) question: &'a str,
+    /// The tag of that name.
+    pub(super) language: Option<&'a str>,
     precision: Precision,
     tolerance: Option<&'a Number>,
     /// The calculator's value, if the result is that or a shortened form of it.
@@ -71,7 +73,7 @@ impl<'a> Reference<'a> {
         precision: Precision,
         tolerance: Option<&'a Number>,
     ) -> Self {
-        Self { result, question, precision, tolerance, unrounded: OnceCell::new() }
+        Self { result, question, language: None, precision, tolerance, unrounded: OnceCell::new() }
     }
 
     pub(super) fn accepts(&self, answer: Written<'_>) -> bool {

@@ -36,6 +36,8 @@ pub(crate) struct Score {
     pub(crate) model_errors: u64,
     pub(crate) infrastructure_errors: u64,
     pub(crate) accuracy: Option<Estimate>,
+    /// The answers from which `stated` and `last` take different numbers; `None` under another rule.
+    pub(crate) rules_differ: Option<u64>,
     /// By error code, with `other` for another program's wording.
     pub(crate) errors: BTreeMap<&'static str, u64>,
     pub(crate) latency_seconds: Option<Latency>,
@@ -168,6 +170,8 @@ impl Score {
             model_errors: verdicts(Verdict::ModelError),
             infrastructure_errors: verdicts(Verdict::InfrastructureError),
             accuracy: wilson(whole.right, whole.questions),
+            rules_differ: matches!(group.rules[0], Rule::Stated | Rule::Last)
+                .then(|| count(rows, |row| row.rules_differ)),
             errors: errors(rows),
             latency_seconds: percentile(&mut latencies, 0.5)
                 .zip(percentile(&mut latencies, 0.95))

@@ -177,10 +177,17 @@ fn answer_notes(answers: &Answers) -> Vec<String> {
             counted(answers.unscorable, "record")
         ));
     }
-    let worded = |models_doing| {
-        let rows = answers.groups.iter().flat_map(|group| &group.rows);
-        rows.filter(|row| row.fault == Some(Fault::Worded { models_doing })).count()
-    };
+    let rows = || answers.groups.iter().flat_map(|group| &group.rows);
+    let differ = rows().filter(|row| row.rules_differ).count() as u64;
+    if differ > 0 {
+        notes.push(format!(
+            "The rules stated and last take different numbers from {} of {}.",
+            differ,
+            counted(rows().count() as u64, "answer")
+        ));
+    }
+    let worded =
+        |models_doing| rows().filter(|row| row.fault == Some(Fault::Worded { models_doing })).count();
     let (model, infrastructure) = (worded(true), worded(false));
     if model + infrastructure > 0 {
         notes.push(format!(

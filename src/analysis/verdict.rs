@@ -6,7 +6,7 @@ use super::rightness::{Reference, Written};
 use crate::batch::{Fault, ModeFields};
 use crate::model::ErrorCode;
 use crate::number::Number;
-use crate::reply::{self, Rule};
+use crate::reply::{self, Asked, Rule};
 
 /// The five outcomes that reports count apart.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
@@ -34,7 +34,9 @@ impl Reading {
         rule: Rule,
         reference: &Reference<'_>,
     ) -> Self {
-        let find = |answer| reply::find(rule, answer, Some(reference.question));
+        let find = |answer| {
+            reply::find(rule, answer, Asked { question: reference.question, language: reference.language })
+        };
         let (found, otherwise) = match fault {
             None => (fields.answer.and_then(find), Verdict::Unreadable),
             Some(Fault::Coded(ErrorCode::Truncated)) => {
@@ -57,6 +59,22 @@ impl Reading {
             reading.verdict = if reference.accepts(written) { Verdict::Right } else { Verdict::Wrong };
         }
         reading
+    }
+
+    /// Whether `stated` and `last` take different numbers, where this is the reading of one of them.
+    pub(super) fn differs_between_rules(
+        &self,
+        fields: &ModeFields<'_>,
+        rule: Rule,
+        reference: &Reference<'_>,
+    ) -> bool {
+        let other = match rule {
+            Rule::Stated => Rule::Last,
+            Rule::Last => Rule::Stated,
+            _ => return false,
+        };
+        let other = Self::of(fields, None, other, reference);
+        self.written().map(|own| own.value) != other.written().map(|other| other.value)
     }
 
     pub(super) fn written(&self) -> Option<Written<'_>> {

@@ -95,6 +95,18 @@ pub(crate) struct Calculation {
     /// Whether the true value is irrational, and `result` only near it.
     pub(crate) approximate: bool,
     pub(crate) error: Option<String>,
+    /// The calculator that gave this outcome, which in a resumed batch may be later than the manifest's.
+    /// Left out for version 1.
+    #[serde(default = "first_calculator", skip_serializing_if = "is_first_calculator")]
+    pub(crate) calculator_version: u32,
+}
+
+fn first_calculator() -> u32 {
+    1
+}
+
+fn is_first_calculator(version: &u32) -> bool {
+    *version == first_calculator()
 }
 
 /// An attempt failed. It is in no record, whatever it cost.

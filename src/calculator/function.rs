@@ -16,6 +16,9 @@ use super::work::{Fault, Outcome, Work};
 pub(crate) enum Function {
     Sqrt, Cbrt, Root, Pow, Exp, Ln, Log, Abs, Round, Floor, Ceil, Trunc, Mod, Min, Max, Sum, Gcd, Lcm,
     Factorial, DoubleFactorial, Binomial, Sin, Cos, Tan, Cot, Sec, Csc, Asin, Acos, Atan, Degrees, Radians,
+    Isqrt, Permutations, Mean, Median, Product, Count, Fraction,
+    /// `float(x)` and `print(x)`, which leave their argument as it is.
+    Identity,
 }
 
 /// Angles in twelfths of π, with the squares of their sines.
@@ -23,12 +26,12 @@ const SPECIAL_ANGLES: [(i64, (i64, i64)); 5] =
     [(0, (0, 1)), (2, (1, 4)), (3, (1, 2)), (4, (3, 4)), (6, (1, 1))];
 
 impl Function {
-    /// `name` is in lower case.
-    pub(super) fn named(name: &str) -> Option<Self> {
+    /// `name` is in lower case. One that is also a common word needs a bracket after it.
+    pub(super) fn named(name: &str, has_bracket: bool) -> Option<Self> {
         Some(match name {
             "sqrt" => Self::Sqrt,
             "cbrt" => Self::Cbrt,
-            "root" => Self::Root,
+            "root" | "nthroot" => Self::Root,
             "pow" | "power" => Self::Pow,
             "exp" => Self::Exp,
             "ln" => Self::Ln,
@@ -40,7 +43,7 @@ impl Function {
             "trunc" | "int" => Self::Trunc,
             "min" => Self::Min,
             "max" => Self::Max,
-            "sum" => Self::Sum,
+            "sum" | "fsum" => Self::Sum,
             "gcd" | "gcf" | "hcf" => Self::Gcd,
             "lcm" => Self::Lcm,
             "factorial" => Self::Factorial,
@@ -56,6 +59,16 @@ impl Function {
             "atan" | "arctan" => Self::Atan,
             "degrees" => Self::Degrees,
             "radians" => Self::Radians,
+            _ if !has_bracket => return None,
+            "isqrt" => Self::Isqrt,
+            "choose" | "combinations" => Self::Binomial,
+            "perm" | "npr" | "permutations" => Self::Permutations,
+            "mean" | "average" | "avg" | "fmean" => Self::Mean,
+            "median" => Self::Median,
+            "prod" | "product" => Self::Product,
+            "len" => Self::Count,
+            "fraction" => Self::Fraction,
+            "float" | "decimal" | "print" => Self::Identity,
             _ => return None,
         })
     }
@@ -64,8 +77,10 @@ impl Function {
     pub(super) fn arity(self) -> RangeInclusive<usize> {
         match self {
             Self::Min | Self::Max | Self::Sum | Self::Gcd | Self::Lcm => 1..=usize::MAX,
-            Self::Root | Self::Pow | Self::Mod | Self::Binomial => 2..=2,
-            Self::Log | Self::Round => 1..=2,
+            Self::Mean | Self::Median | Self::Product | Self::Count => 1..=usize::MAX,
+            Self::Root | Self::Mod | Self::Binomial | Self::Permutations => 2..=2,
+            Self::Pow => 2..=3,
+            Self::Log | Self::Round | Self::Fraction => 1..=2,
             _ => 1..=1,
         }
     }
@@ -93,7 +108,21 @@ impl Function {
             Self::Sqrt => x.sqrt(work),
             Self::Cbrt => x.power(&Exact(ratio(1, 3)), work),
             Self::Root => x.power(&one.divide(&second(2), work)?, work),
-            Self::Pow => x.power(&second(1), work),
+            Self::Pow => match rest {
+                [exponent, modulus] => modular_power(x, exponent, modulus, work),
+                _ => x.power(&second(1), work),
+            },
+            Self::Identity => Ok(x.clone()),
+            Self::Fraction => x.divide(&second(1), work),
+            Self::Isqrt => x.sqrt(work)?.floor(work).map(Value::whole),
+            Self::Count => Ok(Value::whole(rest.len() + 1)),
+            Self::Mean => Self::Sum.apply(x, rest, work)?.divide(&Value::whole(rest.len() + 1), work),
+            Self::Median => median(x, rest, work),
+            Self::Product => fold(&|product, next| product.multiply(next, work)),
+            Self::Permutations => match (count(x)?, count(&second(0))?) {
+                (n, k) if k > n => Ok(Value::whole(0)),
+                (n, k) => Value::new(Exact, exact::falling(n, 1, k, work)?.into(), work),
+            },
             Self::Exp => x.exp(work),
             Self::Ln => ln(x, work),
             Self::Log => log(x, &second(10), work),
@@ -149,6 +178,41 @@ fn lcm(a: &BigInt, b: &BigInt, work: &Work) -> Outcome<BigInt> {
     }
     let multiple = exact::product(&exact::divide(a, &exact::gcd(a, b, work)?, work)?.0, b, work)?;
     if multiple.bits() > exact::MAX_BITS { Err(Fault::TooLarge) } else { Ok(multiple.abs()) }
+}
+
+/// Python's `pow(base, exponent, modulus)`.
+fn modular_power(base: &Value, exponent: &Value, modulus: &Value, work: &Work) -> Outcome<Value> {
+    const COMPLAINT: &str = "pow with a modulus needs whole numbers, and an exponent that is not negative";
+    let [base, exponent, modulus] = [base, exponent, modulus].map(|x| integer(x, COMPLAINT));
+    let (exponent, modulus) = (exponent?.to_biguint().ok_or(Fault::Undefined(COMPLAINT))?, modulus?);
+    let reduced = |x: &BigInt| Ok(exact::divide(x, modulus, work)?.1);
+    let (base, mut power) = (reduced(base?)?, reduced(&BigInt::one())?);
+    for bit in (0..exponent.bits()).rev() {
+        power = reduced(&exact::product(&power, &power, work)?)?;
+        if exponent.bit(bit) {
+            power = reduced(&exact::product(&power, &base, work)?)?;
+        }
+    }
+    Ok(Value::whole(power))
+}
+
+fn median(first: &Value, rest: &[Value], work: &Work) -> Outcome<Value> {
+    // By insertion, since a comparison can run out of work.
+    let mut sorted = vec![first];
+    for next in rest {
+        let (mut low, mut high) = (0, sorted.len());
+        while low < high {
+            let middle = low.midpoint(high);
+            if next.subtract(sorted[middle], work)?.sign(work)?.is_lt() {
+                high = middle
+            } else {
+                low = middle + 1
+            }
+        }
+        work.spend((sorted.len() - low) as u64)?;
+        sorted.insert(low, next);
+    }
+    sorted[rest.len() / 2].add(sorted[sorted.len() / 2], work)?.divide(&Value::whole(2), work)
 }
 
 fn binomial(n: &BigInt, k: &BigInt, work: &Work) -> Outcome<Value> {

@@ -1,6 +1,6 @@
 //! Text to exact value. The calculator does no I/O and runs no code.
 //!
-//! `token` and `parse` turn text into a flat list of steps, and `evaluate` runs them within a budget
+//! `source`, `token` and `parse` turn text into a flat list of steps, and `evaluate` runs them within a budget
 //! of `work`. A `value` stays `exact` for as long as it can. After that it is an `interval` that holds
 //! the true value.
 
@@ -11,6 +11,7 @@ mod interval;
 mod parse;
 mod question;
 mod series;
+mod source;
 mod token;
 mod value;
 mod work;
@@ -24,9 +25,11 @@ pub(crate) use self::token::{Token, skip_space, token};
 use self::work::Work;
 use crate::error::{Error, Result};
 use crate::number::Number;
+use crate::number::lexer::ascii_digits;
 
-/// Named in each manifest. It goes up when an expression that had a value gets another.
-pub(crate) const VERSION: u32 = 1;
+/// Named in each manifest, and beside each result in the journal. It goes up when an expression
+/// gets another outcome.
+pub(crate) const VERSION: u32 = 2;
 
 /// Evaluates an arithmetic expression, exactly wherever the result is rational.
 ///
@@ -42,7 +45,8 @@ pub(crate) const VERSION: u32 = 1;
 /// An error of kind [`Input`](crate::ErrorKind::Input), in one line, if the text is not an
 /// expression, has no real value, or passes the limits on size, nesting and work.
 pub fn calculate(expression: &str) -> Result<Computed> {
-    let program = parse(expression)?;
+    let expression = ascii_digits(expression);
+    let program = parse(&expression)?;
     evaluate::evaluate(&program.steps).map_err(|fault| Error::input(fault.to_string()))
 }
 
@@ -103,7 +107,8 @@ pub(crate) struct Operands {
 
 /// `None` if the text is not an expression, or its numbers pass the limits.
 pub(crate) fn operands(expression: &str) -> Option<Operands> {
-    let program = parse(expression).ok()?;
+    let expression = ascii_digits(expression);
+    let program = parse(&expression).ok()?;
     let work = Work::new();
     let mut literals = Vec::new();
     for step in &program.steps {
@@ -129,7 +134,16 @@ mod tests {
 
     #[test]
     fn a_dressed_up_number_computes_nothing() {
-        for bare in ["28454", "-(28,454)", "+[2.8454e4]", "15%", "\\boxed{7}"] {
+        for bare in [
+            "28454",
+            "-(28,454)",
+            "+[2.8454e4]",
+            "15%",
+            "\\boxed{7}",
+            "float(7)",
+            "a = 347 * 82; 28454",
+            "a = 7; print(a)",
+        ] {
             assert!(!operands(bare).unwrap().computes, "{bare}");
         }
     }

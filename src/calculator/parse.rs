@@ -1,17 +1,21 @@
 //! The grammar. It gives a flat list of steps, so that nothing later recurses over a long sum.
 //!
 //! ```text
-//! sum     = product (("+" | "-") product)*
+//! text    = (name "=" sum (";" | newline))* sum
+//! sum     = product (("+" | "-") product)* ("\pmod" atom)?
 //! product = signed (("*" | "/" | "//" | "mod" | "%") signed | power)*
 //! signed  = ("+" | "-")* power
 //! power   = atom ("!" | "%" | "°" | "²")* ("^" signed)?
-//! atom    = number | constant | "(" sum ")" | "|" sum "|" | "√" signed | function arguments | \frac
+//! atom    = number | name | "(" sum ")" | "|" sum "|" | "√" signed | function arguments | \frac
 //! ```
 
+use std::collections::{HashMap, HashSet};
+
 use super::function::Function;
-use super::token::{Constant, Token, skip_space, token};
+use super::source::{self, Statement, identifier, is_comment};
+use super::token::{Constant, MYRIADS, Token, skip_space, token};
 use crate::error::{Error, Result};
-use crate::number::lexer::{Grouping, Literal, digit_run};
+use crate::number::lexer::{DecimalMark, Grouping, Literal, digit_run};
 use crate::text::excerpt;
 
 /// In bytes: room for two numbers of the largest size.
@@ -19,6 +23,13 @@ pub(crate) const MAX_LENGTH: usize = 250_000;
 
 /// How deep brackets, functions and powers may nest.
 const MAX_DEPTH: usize = 100;
+
+/// Units of measure, of which a sum may have only one: 2 km and 300 m do not make 302.
+#[rustfmt::skip]
+const MEASURES: [&str; 33] = [
+    "km", "m", "cm", "mm", "kg", "g", "mg", "l", "ml", "h", "hr", "min", "sec", "hour", "minute", "second", "day", "week",
+    "month", "year", "mile", "yard", "feet", "ft", "inche", "lb", "oz", "pound", "ounce", "dollar", "cent", "meter", "gram",
+];
 
 /// One instruction for a stack of values.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -51,11 +62,17 @@ pub(crate) struct Program<'a> {
     pub(super) steps: Vec<Step<'a>>,
     /// Whether careful readers would disagree about it, as they do about `6/2(1+2)`.
     pub(super) doubtful: bool,
+    /// Whether the text gives names to values. Their steps are copied to where they are used.
+    pub(crate) assigns: bool,
 }
 
 impl Program<'_> {
     pub(crate) fn computes(&self) -> bool {
         self.steps.iter().any(|step| matches!(step, Step::Operator(_) | Step::Call(..)))
+    }
+
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
+        self.steps == other.steps
     }
 }
 
@@ -63,23 +80,56 @@ pub(crate) fn parse(text: &str) -> Result<Program<'_>> {
     if text.len() > MAX_LENGTH {
         return Err(Error::input("the expression is too long: the limit is 250,000 bytes"));
     }
+    if let Some(date) = source::date(text) {
+        return Err(Error::input(format!(
+            "{date} is a date, and the calculator does not compute with dates"
+        )));
+    }
+    // A comma is a decimal mark only where it can be nothing else.
+    parse_with(text, DecimalMark::Point).or_else(|error| {
+        let program = text.contains(',').then(|| parse_with(text, DecimalMark::Comma).ok()).flatten();
+        program.map(|program| Program { doubtful: true, ..program }).ok_or(error)
+    })
+}
+
+fn parse_with(text: &str, mark: DecimalMark) -> Result<Program<'_>> {
     let mut parser = Parser {
         text,
         here: text,
         rest: text,
         token: Token::End,
-        spaced: false,
+        space: "",
         grouping: Grouping::Spaces,
+        mark,
         in_bars: false,
         depth: 0,
         program: Program::default(),
+        variables: HashMap::new(),
+        copied: 0,
+        measures: HashSet::new(),
     };
-    parser.advance();
-    if parser.token == Token::End {
-        return Err(Error::input("the expression is empty; write one such as 347 * 82"));
+    let mut statements = source::statements(text).into_iter().peekable();
+    while let Some(Statement { name, expression }) = statements.next() {
+        parser.program.steps.clear();
+        parser.resume(expression);
+        if parser.token == Token::End {
+            return Err(Error::input("the expression is empty; write one such as 347 * 82"));
+        }
+        parser.sum()?;
+        parser.expect(Token::End, "an operator")?;
+        if let Some(name) = name {
+            parser.variables.insert(name, parser.program.steps.clone());
+            (parser.program.assigns, parser.program.doubtful) = (true, true);
+        } else if statements.peek().is_some() {
+            return Err(Error::input(
+                "there are several results; give one expression, after any assignments",
+            ));
+        }
     }
-    parser.sum()?;
-    parser.expect(Token::End, "an operator")?;
+    let converts = |step: &Step<'_>| matches!(step, Step::Operator(Operator::Multiply | Operator::Divide));
+    if parser.measures.len() > 1 && !parser.program.steps.iter().any(converts) {
+        return Err(Error::input("the numbers have different units; convert them to one"));
+    }
     Ok(parser.program)
 }
 
@@ -89,12 +139,17 @@ struct Parser<'a> {
     here: &'a str,
     rest: &'a str,
     token: Token<'a>,
-    /// Whether space comes before the current token.
-    spaced: bool,
+    /// The space and the comments before the current token.
+    space: &'a str,
     grouping: Grouping,
+    mark: DecimalMark,
     in_bars: bool,
     depth: usize,
     program: Program<'a>,
+    variables: HashMap<&'a str, Vec<Step<'a>>>,
+    /// How many steps have been copied from variables.
+    copied: usize,
+    measures: HashSet<&'static str>,
 }
 
 impl<'a> Parser<'a> {
@@ -104,12 +159,30 @@ impl<'a> Parser<'a> {
 
     fn resume(&mut self, text: &'a str) {
         self.here = skip_space(text);
-        self.spaced = self.here.len() < text.len();
-        (self.token, self.rest) = token(self.here, self.grouping);
+        while is_comment(self.here, |name| self.variables.contains_key(name)) {
+            self.here = skip_space(&self.here[self.here.find('\n').unwrap_or(self.here.len())..]);
+        }
+        self.space = &text[..text.len() - self.here.len()];
+        (self.token, self.rest) = self.first_token(self.here);
+    }
+
+    /// A variable hides whatever else has its name, but for a function that is called.
+    fn first_token(&self, text: &'a str) -> (Token<'a>, &'a str) {
+        let name = if self.variables.is_empty() { "" } else { identifier(text) };
+        match token(text, self.grouping, self.mark) {
+            (Token::Function(function), rest) if rest.starts_with('(') => (Token::Function(function), rest),
+            _ if self.variables.contains_key(name) => (Token::Variable(name), &text[name.len()..]),
+            found => found,
+        }
     }
 
     fn peek(&self) -> (Token<'a>, &'a str) {
-        token(skip_space(self.rest), self.grouping)
+        self.first_token(skip_space(self.rest))
+    }
+
+    /// The whole text up to the current token.
+    fn before(&self) -> &'a str {
+        &self.text[..self.here.as_ptr().addr() - self.text.as_ptr().addr()]
     }
 
     fn push(&mut self, step: Step<'a>) {
@@ -122,7 +195,7 @@ impl<'a> Parser<'a> {
 
     fn unexpected(&self, expected: &str) -> Error {
         let found = excerpt(&self.here[..self.here.len() - self.rest.len()], 20);
-        let place = self.text[..self.text.len() - self.here.len()].chars().count() + 1;
+        let place = self.before().chars().count() + 1;
         Error::input(match self.token {
             Token::End => format!("expected {expected} at the end"),
             Token::Unknown if found == "=" => {
@@ -144,6 +217,15 @@ impl<'a> Parser<'a> {
             self.program.doubtful |= matches!(last, Some(Step::Operator(Operator::Modulo) | Step::Percent));
             self.push(Step::Operator(operator));
         }
+        if self.token == Token::Modulus {
+            if self.here.starts_with('(') {
+                self.nested(|parser| parser.enclosed(Token::Close(')'), Grouping::Spaces, false).map(drop))?;
+            } else {
+                self.advance();
+                self.nested(Self::atom)?;
+            }
+            self.push(Step::Operator(Operator::Modulo));
+        }
         Ok(())
     }
 
@@ -154,10 +236,20 @@ impl<'a> Parser<'a> {
             let written = self.token;
             let operator = match written {
                 Token::Times => Operator::Multiply,
+                Token::Cross if self.is_unknown() => {
+                    return Err(Error::input("x is an unknown here; the calculator takes numbers only"));
+                }
+                Token::Cross => Operator::Multiply,
+                Token::Colon if self.is_in_time() => {
+                    return Err(Error::input(
+                        "the calculator does not compute with times of day; give minutes",
+                    ));
+                }
+                Token::Colon => Operator::Divide,
                 Token::Slash | Token::Divide => Operator::Divide,
                 Token::FloorDivide => Operator::FloorDivide,
                 Token::Mod | Token::PercentSign => Operator::Modulo,
-                _ if self.starts_factor(written) => {
+                _ if self.starts_factor(written) && !self.space.contains('\n') => {
                     self.program.doubtful |= divided;
                     self.signed()?;
                     self.push(Step::Operator(Operator::Multiply));
@@ -165,11 +257,11 @@ impl<'a> Parser<'a> {
                 }
                 _ => return Ok(()),
             };
-            self.program.doubtful |= divided && written == Token::Slash;
+            self.program.doubtful |= (divided && written == Token::Slash) || written == Token::Colon;
             self.advance();
             self.signed()?;
             // In `1/2 ÷ 1/4`, the divisor is a fraction.
-            if written == Token::Divide && self.token == Token::Slash && !self.spaced {
+            if written == Token::Divide && self.token == Token::Slash && self.space.is_empty() {
                 self.advance();
                 self.signed()?;
                 self.push(Step::Operator(Operator::Divide));
@@ -177,6 +269,20 @@ impl<'a> Parser<'a> {
             self.push(Step::Operator(operator));
             divided = operator != Operator::Multiply;
         }
+    }
+
+    /// Whether this `x` is that of `3x - 2`, and not that of `3 x -2`.
+    fn is_unknown(&self) -> bool {
+        match self.peek() {
+            (Token::Minus, after) => self.space.is_empty() || after.starts_with(char::is_whitespace),
+            (next, _) => next == Token::Plus,
+        }
+    }
+
+    /// Whether this colon is that of `9:45`.
+    fn is_in_time(&self) -> bool {
+        let hours = self.before().bytes().rev().take(3).take_while(u8::is_ascii_digit).count();
+        matches!(hours, 1 | 2) && digit_run(self.rest) == 2 && self.rest < "60"
     }
 
     /// Whether `token` multiplies what comes before it, as in `2π` and `3(4 + 5)`.
@@ -218,6 +324,16 @@ impl<'a> Parser<'a> {
             match self.token {
                 Token::Postfix(function) => self.push(Step::Call(function, 1)),
                 Token::Percent => self.push(Step::Percent),
+                Token::Unit(unit) => {
+                    let unit = unit.to_lowercase();
+                    self.measures
+                        .extend(MEASURES.iter().find(|measure| **measure == unit.trim_end_matches('s')));
+                    // The square of `5 \text{ cm}^2` is the unit's.
+                    let squared = ["^2", "^3", "^{2}", "^{3}", "²", "³"]
+                        .iter()
+                        .find_map(|power| self.rest.strip_prefix(power));
+                    self.rest = squared.unwrap_or(self.rest);
+                }
                 Token::PercentSign if !self.is_remainder() => self.push(Step::Percent),
                 Token::Superscript(power) => {
                     self.program.steps.extend([Step::Whole(power), Step::Operator(Operator::Power)])
@@ -237,8 +353,13 @@ impl<'a> Parser<'a> {
     /// Whether an operand follows this `%`. A sign starts one in `17 % -5`, but not in `15% - 5`.
     fn is_remainder(&self) -> bool {
         match self.peek() {
-            (Token::Plus | Token::Minus, after) => self.spaced && !after.starts_with(char::is_whitespace),
-            (next, _) => matches!(next, Token::Number(_) | Token::Vulgar(..)) || self.starts_factor(next),
+            (Token::Plus | Token::Minus, after) => {
+                !self.space.is_empty() && !after.starts_with(char::is_whitespace)
+            }
+            (next, _) => {
+                matches!(next, Token::Number(_) | Token::Vulgar(..) | Token::Variable(_))
+                    || self.starts_factor(next)
+            }
         }
     }
 
@@ -250,8 +371,28 @@ impl<'a> Parser<'a> {
                 self.push(Step::Constant(constant));
                 self.advance();
             }
+            Token::Variable(name) => {
+                let steps = self.variables.get(name).map_or(&[][..], Vec::as_slice);
+                self.copied += steps.len();
+                if self.copied > MAX_LENGTH {
+                    return Err(Error::input("the expression is too long once its names are written out"));
+                }
+                self.program.steps.extend(steps);
+                self.advance();
+            }
             Token::Open(closer) => {
+                let (inside, start) = (self.rest, self.program.steps.len());
                 self.enclosed(Token::Close(closer), Grouping::Spaces, false)?;
+                // Neither `[120,340]` nor `(3,4)` is a number.
+                let is_list = closer == ']' || (closer == ')' && self.mark == DecimalMark::Comma);
+                if is_list
+                    && self.program.steps.len() == start + 1
+                    && inside[..inside.len() - self.here.len()].contains(',')
+                {
+                    return Err(Error::input(
+                        "a list has no value of its own; put it in a function such as sum",
+                    ));
+                }
                 match closer {
                     '⌋' => self.push(Step::Call(Function::Floor, 1)),
                     '⌉' => self.push(Step::Call(Function::Ceil, 1)),
@@ -283,6 +424,13 @@ impl<'a> Parser<'a> {
     /// A number, which may be a mixed one: `2½`, `2 1/2` or `2\frac{1}{2}`.
     fn number(&mut self, literal: Literal<'a>) {
         self.push(Step::Number(literal));
+        // 3万5000
+        while self.here[..self.here.len() - self.rest.len()].ends_with(MYRIADS.map(|(sign, _)| sign))
+            && let (Token::Number(more), rest) = self.first_token(self.rest)
+        {
+            self.program.steps.extend([Step::Number(more), Step::Operator(Operator::Add)]);
+            (self.here, self.rest) = (self.rest, rest);
+        }
         // Python's `5.`
         self.resume(
             self.rest
@@ -323,7 +471,7 @@ impl<'a> Parser<'a> {
         let outside = (self.grouping, self.in_bars);
         (self.grouping, self.in_bars) = (grouping, closer == Token::Bar);
         let mut count = 0;
-        while count == 0 || (is_list && self.token == Token::Comma) {
+        while count == 0 || (is_list && self.separates()) {
             self.advance();
             self.sum()?;
             count += 1;
@@ -332,6 +480,15 @@ impl<'a> Parser<'a> {
         (self.grouping, self.in_bars) = outside;
         self.advance();
         Ok(count)
+    }
+
+    /// Whether the current token is between two arguments. Beside decimal commas, a comma needs a space.
+    fn separates(&self) -> bool {
+        let is_plain = self.mark == DecimalMark::Point;
+        match self.token {
+            Token::Comma => is_plain || self.rest.starts_with(' '),
+            token => token == Token::Semicolon && (!is_plain || !self.text.contains(',')),
+        }
     }
 
     /// An argument of a LaTeX command: a group, or one digit as in `\frac34`.
@@ -370,7 +527,22 @@ impl<'a> Parser<'a> {
             } else {
                 Grouping::Typeset
             };
-            self.enclosed(Token::Close(closer), grouping, is_list)?
+            let count = match self.only_list().filter(|_| *arity.end() == usize::MAX) {
+                Some(inner) => {
+                    self.advance();
+                    let grouping =
+                        if groups_thousands(self.rest) { Grouping::Commas } else { Grouping::Typeset };
+                    let count = self.enclosed(Token::Close(inner), grouping, true)?;
+                    self.expect(Token::Close(closer), "a closing bracket")?;
+                    self.advance();
+                    count
+                }
+                None => self.enclosed(Token::Close(closer), grouping, is_list)?,
+            };
+            if count == 1 && is_list && self.mark == DecimalMark::Comma {
+                return Err(Error::input(format!("the commas in {name} have two readings")));
+            }
+            count
         } else {
             // Without brackets, `sin 2π` takes the constant too.
             self.signed()?;
@@ -383,14 +555,27 @@ impl<'a> Parser<'a> {
             1
         };
         if !arity.contains(&count) {
-            let wanted = if *arity.start() == 2 { "two arguments" } else { "one or two arguments" };
+            let wanted = match arity.into_inner() {
+                (2, 2) => "two arguments",
+                (2, _) => "two or three arguments",
+                _ => "one or two arguments",
+            };
             return Err(Error::input(format!("{name} takes {wanted}, not {count}")));
         }
         if has_base {
             self.push(Step::Swap);
         }
-        self.push(Step::Call(function, count + usize::from(has_base)));
+        if function != Function::Identity && (function, count) != (Function::Fraction, 1) {
+            self.push(Step::Call(function, count + usize::from(has_base)));
+        }
         Ok(())
+    }
+
+    /// The closing bracket of a list that is all there is in the brackets that open here: `([1, 2])`.
+    fn only_list(&self) -> Option<char> {
+        let (Token::Open(closer @ (')' | ']' | '}')), inside) = self.peek() else { return None };
+        let end = outermost(inside).find(|(_, byte)| *byte != b',')?.0;
+        matches!(self.first_token(skip_space(&inside[end + 1..])).0, Token::Close(_)).then_some(closer)
     }
 
     /// The base in `log_2 8`, `log_{2}(8)`, `log₂8`, `log2(8)` and `log 2(8)`, if there is one.
@@ -416,17 +601,20 @@ impl<'a> Parser<'a> {
 /// Whether the arguments that `text` starts with show that some commas are inside numbers: others
 /// have a space after them, as in `max(1,200, 950)`, or one has `0` after it, as in `max(1,000,5)`.
 fn groups_thousands(text: &str) -> bool {
+    let mut commas = outermost(text).take_while(|(_, byte)| *byte == b',');
+    commas.any(|(at, _)| matches!(text.as_bytes()[at + 1..], [b' ', ..] | [b'0', b'0'..=b'9', ..]))
+}
+
+/// The commas and closing brackets of `text` that are outside all its own brackets.
+fn outermost(text: &str) -> impl Iterator<Item = (usize, u8)> {
     let mut depth = 0;
-    for (at, byte) in text.bytes().enumerate() {
+    text.bytes().enumerate().filter(move |(_, byte)| {
         match (byte, depth) {
+            (b',' | b')' | b']' | b'}', 0) => return true,
             (b'(' | b'[' | b'{', _) => depth += 1,
-            (b')' | b']' | b'}', 0) => break,
             (b')' | b']' | b'}', _) => depth -= 1,
-            (b',', 0) if matches!(text.as_bytes()[at + 1..], [b' ', ..] | [b'0', b'0'..=b'9', ..]) => {
-                return true;
-            }
             _ => {}
         }
-    }
-    false
+        false
+    })
 }

@@ -6,7 +6,8 @@
 use super::calculate;
 use super::function::Function;
 use super::parse::{MAX_LENGTH, Operator, Step, parse};
-use crate::number::{Number, language};
+use crate::number::Number;
+use crate::number::language::english;
 
 /// Words that may come before and after the arithmetic without changing it.
 #[rustfmt::skip]
@@ -90,7 +91,7 @@ pub(crate) fn binary_operation(question: &str) -> Option<(Number, Operator, Numb
 fn without_filler(question: &str) -> &str {
     let is_filler = |word: &str| FILLER.iter().any(|filler| filler.eq_ignore_ascii_case(word));
     let mut text = question.trim();
-    while language::read(text).is_none() {
+    while english::read(text).is_none() {
         let rest = text.trim_start_matches(|c: char| c.is_ascii_alphabetic());
         let bracketed = text.strip_prefix('(').and_then(|rest| rest.split_once(')'));
         text = match bracketed.filter(|(remark, _)| remark.split(' ').all(is_filler)) {
@@ -127,7 +128,7 @@ fn in_digits(text: &str) -> Option<String> {
         let word = rest[..letters].to_ascii_lowercase();
         let is_operator = word == "minus" && after_number;
         let mut length = letters.max(first.len_utf8());
-        if let Some(worded) = language::read(rest).filter(|_| !is_operator) {
+        if let Some(worded) = english::read(rest).filter(|_| !is_operator) {
             length = worded.length;
             let is_base = ["squared", "cubed", "to ", "raised", "^", "**"]
                 .iter()

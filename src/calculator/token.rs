@@ -1,7 +1,8 @@
 //! The tokens of an expression, in plain, Unicode, LaTeX and worded spellings.
 
 use super::function::Function;
-use crate::number::lexer::{self, Grouping, Literal};
+use crate::number::language::english;
+use crate::number::lexer::{self, DecimalMark, FONTS, Grouping, Literal};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Token<'a> {
@@ -9,6 +10,10 @@ pub(crate) enum Token<'a> {
     /// `¾`.
     Vulgar(Literal<'a>, Literal<'a>),
     Constant(Constant),
+    /// A name that an earlier statement assigns to.
+    Variable(&'a str),
+    /// The "boxes" of `12 \text{ boxes}`.
+    Unit(&'a str),
     Function(Function),
     /// `√`, `∛` or `∜`, with its degree.
     Radical(i64),
@@ -19,11 +24,17 @@ pub(crate) enum Token<'a> {
     Plus,
     Minus,
     Times,
+    /// `x`, which multiplies unless it is an unknown.
+    Cross,
     Slash,
     /// `÷`, which unlike a slash never makes a fraction.
     Divide,
+    /// `:`, which divides unless it is in a time of day.
+    Colon,
     FloorDivide,
     Mod,
+    /// `\pmod` or `(mod`, which applies to the whole sum before it.
+    Modulus,
     /// `%`: a remainder or a percentage.
     PercentSign,
     Percent,
@@ -40,6 +51,7 @@ pub(crate) enum Token<'a> {
     Close(char),
     Bar,
     Comma,
+    Semicolon,
     Unknown,
     End,
 }
@@ -59,7 +71,7 @@ const IGNORED: [&str; 19] = [
 ];
 
 /// Longer forms come before their beginnings.
-const SYMBOLS: [(&str, Token<'static>); 9] = [
+const SYMBOLS: [(&str, Token<'static>); 10] = [
     ("**", Token::Power),
     ("//", Token::FloorDivide),
     ("!!", Token::Postfix(Function::DoubleFactorial)),
@@ -69,6 +81,7 @@ const SYMBOLS: [(&str, Token<'static>); 9] = [
     ("\\{", Token::Open('}')),
     ("\\}", Token::Close('}')),
     ("\\mod", Token::Mod),
+    ("(mod ", Token::Modulus),
 ];
 
 /// Longer forms come before their beginnings.
@@ -81,6 +94,10 @@ const PHRASES: [(&[&str], Token<'static>); 7] = [
     (&["to", "the", "power"], Token::Power),
     (&["per", "cent"], Token::Percent),
 ];
+
+/// The powers of ten of Chinese and Japanese.
+pub(super) const MYRIADS: [(char, i64); 6] =
+    [('百', 2), ('千', 3), ('万', 4), ('萬', 4), ('亿', 8), ('億', 8)];
 
 /// `text` from its first token on.
 pub(crate) fn skip_space(mut text: &str) -> &str {
@@ -97,13 +114,18 @@ pub(crate) fn skip_space(mut text: &str) -> &str {
 }
 
 /// The token that `text` starts with, and what follows it.
-pub(crate) fn token(text: &str, grouping: Grouping) -> (Token<'_>, &str) {
+pub(crate) fn token(text: &str, grouping: Grouping, mark: DecimalMark) -> (Token<'_>, &str) {
     let Some(first) = text.chars().next() else { return (Token::End, text) };
     if let Some((literal, rest)) = Literal::prefixed(text) {
         return (Token::Number(literal), rest);
     }
-    if let Some((literal, rest)) = Literal::decimal(text, grouping) {
-        let (literal, rest) = literal.with_scale_word(rest);
+    if let Some((literal, rest)) = Literal::with_mark(text, grouping, mark) {
+        let (mut literal, mut rest) = literal.with_scale_word(rest);
+        while let Some((power, after)) =
+            MYRIADS.iter().find_map(|(sign, power)| Some((power, rest.strip_prefix(*sign)?)))
+        {
+            (literal, rest) = (literal.scaled(*power), after);
+        }
         return (Token::Number(literal), rest);
     }
     if let Some(found) = SYMBOLS.iter().find_map(|(symbol, token)| Some((*token, text.strip_prefix(symbol)?)))
@@ -120,8 +142,10 @@ pub(crate) fn token(text: &str, grouping: Grouping) -> (Token<'_>, &str) {
         '*' | '×' | '·' | '⋅' | '∙' | '∗' | '✕' | '✖' | '＊' => Token::Times,
         '/' | '⁄' | '∕' | '／' => Token::Slash,
         '÷' => Token::Divide,
-        '%' => Token::PercentSign,
-        '^' => Token::Power,
+        '%' | '％' | '٪' => Token::PercentSign,
+        ':' | '∶' => Token::Colon,
+        ';' => Token::Semicolon,
+        '^' | '＾' => Token::Power,
         '!' => Token::Postfix(Function::Factorial),
         '°' | 'º' => Token::Postfix(Function::Radians),
         '(' | '（' => Token::Open(')'),
@@ -132,7 +156,7 @@ pub(crate) fn token(text: &str, grouping: Grouping) -> (Token<'_>, &str) {
         '）' => Token::Close(')'),
         ')' | ']' | '}' | '⌋' | '⌉' => Token::Close(first),
         '|' => Token::Bar,
-        ',' => Token::Comma,
+        ',' | '，' => Token::Comma,
         '_' => Token::Underscore,
         'π' => Token::Constant(Constant::Pi),
         '√' => Token::Radical(2),
@@ -155,6 +179,12 @@ pub(crate) fn token(text: &str, grouping: Grouping) -> (Token<'_>, &str) {
     (token, rest)
 }
 
+/// What may come before the name of a function.
+const MODULES: [&str; 6] = ["math.", "Math.", "np.", "numpy.", "statistics.", "fractions."];
+
+/// Words after a number that change its value.
+const NO_UNITS: [&str; 9] = ["dozen", "dozens", "half", "halves", "k", "K", "M", "y", "n"];
+
 fn letters(text: &str) -> (&str, &str) {
     text.split_at(text.bytes().take_while(u8::is_ascii_alphabetic).count())
 }
@@ -173,15 +203,17 @@ fn name(text: &str) -> (Token<'_>, &str) {
         let (word, rest) = letters(text.strip_prefix(wrapper)?.trim_start());
         Some((word, rest.trim_start().strip_prefix('}')?))
     });
-    let in_code = ["math.", "Math.", "np.", "numpy."].iter().find_map(|module| text.strip_prefix(module));
+    let in_code = MODULES.iter().find_map(|module| text.strip_prefix(module));
     let (word, rest) =
         wrapped.unwrap_or_else(|| letters(in_code.or(text.strip_prefix('\\')).unwrap_or(text)));
     let token = match word.to_ascii_lowercase().as_str() {
         "plus" => Token::Plus,
         "minus" => Token::Minus,
-        "x" | "times" | "cdot" | "ast" | "of" => Token::Times,
+        "x" => Token::Cross,
+        "times" | "cdot" | "ast" | "of" => Token::Times,
         "div" | "over" => Token::Divide,
         "mod" | "modulo" | "bmod" => Token::Mod,
+        "pmod" => Token::Modulus,
         "percent" => Token::Percent,
         "squared" => Token::Superscript(2),
         "cubed" => Token::Superscript(3),
@@ -200,7 +232,26 @@ fn name(text: &str) -> (Token<'_>, &str) {
         "sqrt" if text.starts_with('\\') => Token::Radical(2),
         // In Python and JavaScript, `log` is the natural logarithm.
         "log" if in_code.is_some() && rest.starts_with('(') => Token::Function(Function::Ln),
-        other => Function::named(other).map_or(Token::Unknown, Token::Function),
+        "c" | "p" if word != word.to_ascii_lowercase() && rest.starts_with('(') => {
+            Token::Function(if word == "C" { Function::Binomial } else { Function::Permutations })
+        }
+        other => Function::named(other, rest.starts_with(['(', '['])).map_or(Token::Unknown, Token::Function),
     };
+    if let Some(inside) =
+        FONTS.iter().find_map(|font| text.strip_prefix(font)).filter(|_| token == Token::Unknown)
+    {
+        let unit = inside.trim_start_matches(|c: char| c.is_alphabetic() || " /-".contains(c));
+        let name = inside[..inside.len() - unit.len()].trim();
+        let is_number = |word: &str| {
+            english::read(word).is_some()
+                || english::scale(word.trim_end_matches('s')).is_some()
+                || NO_UNITS.contains(&word)
+        };
+        return match unit.strip_prefix('}').filter(|_| name.starts_with(char::is_alphabetic)) {
+            Some(rest) if name.split(' ').any(is_number) => (Token::Unknown, rest),
+            Some(rest) => (Token::Unit(name), rest),
+            None => (Token::Open('}'), inside),
+        };
+    }
     (token, rest)
 }

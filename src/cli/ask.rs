@@ -6,6 +6,7 @@ use super::flags::Models;
 use super::flags::Reading;
 use super::output;
 use super::signals::supervised;
+use crate::analysis::sections::wording::listed;
 use crate::error::{Error, Result};
 use crate::operations::{self};
 use crate::text::excerpt;
@@ -25,7 +26,7 @@ pub(super) struct Args {
     /// An operations file whose results come first
     #[arg(long, value_name = "FILE")]
     operations: Option<PathBuf>,
-    /// Answer "not verifiable" in place of a model's estimate
+    /// Answer "not verifiable" in place of a model's estimate, or of an expression that leaves numbers unused
     #[arg(long)]
     strict: bool,
     /// Print the answer as JSON
@@ -59,20 +60,28 @@ pub(super) fn run(args: Args) -> Result<()> {
 
 fn print(answer: &Answer) -> Result<()> {
     let model = excerpt(answer.model.as_deref().unwrap_or_default(), 100);
+    let unused: Vec<_> = answer.unused_numbers.iter().map(|number| excerpt(&number.shown(), 40)).collect();
+    let unused = (!unused.is_empty())
+        .then(|| format!("the expression does not use {} from the question", listed(&unused)));
     let source = match answer.source {
         Source::OperationsFile => "the operations file".into(),
         Source::Calculator => "the calculator, on the question itself".into(),
         Source::ModelExpression => format!("the calculator, on an expression that {model} chose"),
         Source::ModelEstimate => format!("an estimate by {model}, neither computed nor verified"),
-        Source::NotVerifiable => return output::print("not verifiable"),
+        Source::NotVerifiable => {
+            unused.iter().for_each(output::note);
+            return output::print("not verifiable");
+        }
     };
     let value = answer.value.as_ref().map(|value| value.shown()).unwrap_or_default();
     output::print(format_args!(
         "{value}\nsource: {source}{}",
         if answer.approximate { " (approximate)" } else { "" }
     ))?;
-    answer
-        .expression
+    if let Some(expression) = &answer.expression {
+        output::print(format_args!("expression: {}", excerpt(expression, 2000)))?;
+    }
+    unused
         .iter()
-        .try_for_each(|expression| output::print(format_args!("expression: {}", excerpt(expression, 2000))))
+        .try_for_each(|unused| output::print(format_args!("caution: {unused}, so it may be the wrong one")))
 }

@@ -5,11 +5,11 @@ use std::io::{self, BufRead, BufReader, BufWriter, IsTerminal, Read, Write};
 
 use encoding_rs::UTF_8;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Map, Value, json};
 
 use super::output;
 use crate::error::{Error, Result};
-use crate::reply::{Rule, extract};
+use crate::reply::{Rule, extract, extract_with_tags};
 
 /// The most bytes in one reply, or in one line of JSON.
 const MAX_INPUT: u64 = 64 << 20;
@@ -30,7 +30,7 @@ pub(super) struct Args {
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with = "json")]
     question: Option<String>,
 
-    /// Read one {"answer", "question"} object a line, and print one {"value"} a line
+    /// Read one {"answer", "question", "tags"} object a line, and print one {"value"} a line
     #[arg(long)]
     json: bool,
 }
@@ -42,6 +42,9 @@ struct Line<'a> {
     answer: Option<Cow<'a, str>>,
     #[serde(borrow)]
     question: Option<Cow<'a, str>>,
+    /// An object, or its JSON as an export's details have it. Anything else holds no tags.
+    #[serde(default)]
+    tags: Value,
 }
 
 pub(super) fn run(args: Args) -> Result<()> {
@@ -78,7 +81,13 @@ fn lines(rule: Rule) -> Result<()> {
                     "{place}: {cause}; write one object a line, such as {{\"answer\": \"It is 42.\"}}"
                 ))
             })?;
-            let value = line.answer.and_then(|answer| extract(rule, &answer, line.question.as_deref()));
+            let tags = match line.tags {
+                Value::Object(tags) => tags,
+                Value::String(json) => serde_json::from_str(&json).unwrap_or_default(),
+                _ => Map::new(),
+            };
+            let question = line.question.as_deref();
+            let value = line.answer.and_then(|answer| extract_with_tags(rule, &answer, question, &tags));
             written = writeln!(out, "{}", json!({ "value": value }));
         }
         // A program that sends a line and waits for its value gets it before this waits in turn.

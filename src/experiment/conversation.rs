@@ -10,7 +10,7 @@ use super::few_shot;
 use super::prompts::{PLACEHOLDERS, TOOL_NAME};
 use crate::batch::journal::{Calculation, Call, Step};
 use crate::batch::{Calculator, Mode, Prompts, Settings, Turn};
-use crate::calculator::calculate;
+use crate::calculator::{self, calculate};
 use crate::model::{Adjustments, ErrorCode, Message, Reply, Request, Sampling, ToolCall};
 use crate::operations::{Operation, Tags};
 use crate::reply::find_expression;
@@ -185,13 +185,20 @@ fn evaluate(expression: String) -> Calculation {
             result: Some(computed.value().clone()),
             approximate: computed.is_approximate(),
             error: None,
+            calculator_version: calculator::VERSION,
         },
         Err(error) => unevaluated(Some(expression), &excerpt(&error.to_string(), 200)),
     }
 }
 
 fn unevaluated(expression: Option<String>, why: &str) -> Calculation {
-    Calculation { expression, result: None, approximate: false, error: Some(why.into()) }
+    Calculation {
+        expression,
+        result: None,
+        approximate: false,
+        error: Some(why.into()),
+        calculator_version: calculator::VERSION,
+    }
 }
 
 fn run_tool(call: &ToolCall) -> Calculation {

@@ -1,9 +1,12 @@
 //! The one lexer for numbers in digits. The calculator, the extraction rules and the reader of
 //! operations files all use it, and differ only in the [`Grouping`] and the [`DecimalMark`] that they allow.
 
+use std::borrow::Cow;
+
 use num_bigint::BigInt;
 
-use super::{MAX_DIGITS, Number, language};
+use super::language::english;
+use super::{MAX_DIGITS, Number};
 
 /// Which thousands separators to accept.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -45,6 +48,10 @@ pub(crate) struct Literal<'a> {
 /// Longer forms come before their beginnings.
 const TYPESET: [&str; 12] =
     [",\\!", ",\\,", "{,}", "\\,", "\\ ", "\u{2009}", "\u{202f}", "\u{a0}", "\u{2007}", "'", "’", "_"];
+
+/// LaTeX's ways to set text in a font.
+pub(crate) const FONTS: [&str; 6] =
+    ["\\mathrm{", "\\mathbf{", "\\mathit{", "\\boldsymbol{", "\\text{", "\\textbf{"];
 
 const SUPERSCRIPTS: [char; 10] = ['⁰', '¹', '²', '³', '⁴', '⁵', '⁶', '⁷', '⁸', '⁹'];
 
@@ -104,7 +111,7 @@ impl<'a> Literal<'a> {
         loop {
             let word = rest.strip_prefix([' ', '\u{a0}']).unwrap_or(rest);
             let (word, after) = word.split_at(word.bytes().take_while(u8::is_ascii_alphabetic).count());
-            let Some(power) = language::scale(word) else { return (self, rest) };
+            let Some(power) = english::scale(word) else { return (self, rest) };
             (self.exponent, rest) = (self.exponent + i64::from(power), after);
         }
     }
@@ -153,6 +160,31 @@ impl<'a> Literal<'a> {
         }
         Number::parse(&if self.exponent == 0 { plain } else { format!("{plain}e{}", self.exponent) })
     }
+}
+
+/// The zeros of the scripts whose digits are read. Each is followed by its nine other digits.
+const ZEROS: &str = "٠۰߀०০੦૦୦௦౦೦൦෦๐໐༠၀០᠐０𝟎𝟘𝟢𝟬𝟶";
+
+/// `text` with the digits of other scripts, and the separators between them, as ASCII. One character
+/// stands for one, so places in the result can be traced back.
+pub(crate) fn ascii_digits(text: &str) -> Cow<'_, str> {
+    let digit = |c: char| {
+        let mut values = ZEROS.chars().filter_map(|zero| u32::from(c).checked_sub(zero.into()));
+        (!c.is_ascii() && c.is_numeric()).then(|| values.find_map(|value| char::from_digit(value, 10)))?
+    };
+    if !text.contains(|c| digit(c).is_some()) {
+        return text.into();
+    }
+    let ascii = |(at, c): (usize, char)| {
+        let is_foreign = |c| digit(c).is_some();
+        let is_inside = text[..at].ends_with(is_foreign) && text[at + c.len_utf8()..].starts_with(is_foreign);
+        match c {
+            '٫' | '．' if is_inside => '.',
+            '٬' | '，' if is_inside => ',',
+            _ => digit(c).unwrap_or(c),
+        }
+    };
+    text.char_indices().map(ascii).collect()
 }
 
 pub(crate) fn digit_run(text: &str) -> usize {
@@ -248,10 +280,18 @@ fn latex_argument(text: &str) -> Option<(Literal<'_>, &str)> {
             .starts_with(|c: char| c.is_ascii_digit())
             .then(|| (Literal::plain(&text[..1]), &text[1..]));
     };
-    let unsigned = inside.strip_prefix('-');
-    let (literal, rest) = Literal::decimal(unsigned.unwrap_or(inside), Grouping::Spaces)?;
+    // The number may be set in another font, and have a unit: `\mathbf{5}`, `7\text{ m}`.
+    let styled = FONTS.iter().find_map(|font| inside.strip_prefix(font));
+    let signed = styled.unwrap_or(inside).trim_start_matches(' ');
+    let unsigned = signed.strip_prefix('-');
+    let (literal, rest) = Literal::decimal(unsigned.unwrap_or(signed), Grouping::Spaces)?;
     let literal = if unsigned.is_some() { literal.negated() } else { literal };
-    Some((literal, rest.strip_prefix('}')?)).filter(|_| literal.is_whole())
+    let rest = if styled.is_some() { rest.strip_prefix('}')? } else { rest };
+    let rest = rest.trim_start_matches("\\,").trim_start_matches(' ');
+    let unit = FONTS.iter().find_map(|font| rest.strip_prefix(font));
+    let unit = unit
+        .and_then(|unit| unit.trim_start_matches(|c: char| c.is_alphabetic() || c == ' ').strip_prefix('}'));
+    Some((literal, unit.unwrap_or(rest).strip_prefix('}')?)).filter(|_| literal.is_whole())
 }
 
 /// Takes in `× 10^18` from the start of `rest`.

@@ -121,8 +121,14 @@ impl Tags {
         self.0.as_deref().map(RawValue::get)
     }
 
-    pub(crate) fn to_map(&self) -> Map<String, Value> {
-        self.json().and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
+    /// The tag `name`, as text or else as JSON.
+    pub(crate) fn text(&self, name: &str) -> Option<String> {
+        // Most operations lack the tag, which shows without parsing.
+        let is_escaped = !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        let json = self.json().filter(|json| is_escaped || json.contains(name))?;
+        let tags: BTreeMap<String, &RawValue> = serde_json::from_str(json).ok()?;
+        let value = tags.get(name)?.get();
+        serde_json::from_str(value).unwrap_or_else(|_| Some(value.into()))
     }
 }
 

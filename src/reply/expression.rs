@@ -6,7 +6,7 @@
 
 use super::reasoning::final_text;
 use crate::calculator::{MAX_LENGTH, Token, parse, skip_space, token};
-use crate::number::lexer::Grouping;
+use crate::number::lexer::{DecimalMark, FONTS, Grouping, ascii_digits};
 
 /// Fields in order of weight. Among equals the first in the reply wins.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -29,23 +29,36 @@ enum Mark {
 
 /// The expression as the model wrote it: the best candidate, even if it will not evaluate.
 pub(crate) fn find_expression(reply: &str) -> Option<String> {
-    let text = reply[final_text(reply)].trim();
-    let has_lines = text.contains('\n');
-    if !has_lines
-        && !text.contains('$')
-        && !text.starts_with('\\')
-        && !text.ends_with('.')
-        && parse(text).is_ok()
-    {
-        return Some(text.to_owned());
+    let written = reply[final_text(reply)].trim();
+    let text = ascii_digits(written);
+    let is_bare = !text.contains(['\n', '$']) && !text.starts_with('\\') && !text.ends_with('.');
+    if is_bare && parse(&text).is_ok_and(|program| !program.assigns) {
+        return Some(written.to_owned());
     }
+    let line = best_line(&text);
+    // Code that names its steps is taken whole, unless one expression in it says it all.
+    let code = text
+        .split("```")
+        .nth(1)
+        .map_or(&*text, |block| block.split_once('\n').map_or(block, |(_, code)| code));
+    let program = parse(code).ok().filter(|program| program.assigns && program.computes());
+    let says_it_all =
+        |program| line.is_some_and(|line| parse(line).is_ok_and(|line| line.is_same_as(program)));
+    match &program {
+        Some(program) if !says_it_all(program) => Some(code.trim().to_owned()),
+        _ => line.map(str::to_owned),
+    }
+}
+
+fn best_line(text: &str) -> Option<&str> {
+    let has_lines = text.contains('\n');
     let mut best: Option<(Rank, &str)> = None;
     let (mut fenced, mut announced, mut read) = (false, Mark::Plain, 0);
     for line in statements(text) {
         read += line.len();
         if read > MAX_LENGTH {
             // What is left is beyond the calculator's limit, and its error says so.
-            return Some(best.map_or(line, |(_, best)| best).to_owned());
+            return Some(best.map_or(line, |(_, best)| best));
         }
         let line = line.trim();
         let label = line[..line.floor_char_boundary(80)].to_ascii_lowercase();
@@ -77,7 +90,7 @@ pub(crate) fn find_expression(reply: &str) -> Option<String> {
             }
         }
     }
-    best.map(|(_, expression)| expression.to_owned())
+    best.map(|(_, expression)| expression)
 }
 
 /// Lines, joined where one ends in an operator or an opening bracket, or the next closes one.
@@ -159,6 +172,7 @@ fn segments(line: &str) -> Vec<(&str, bool)> {
             }
             '<' | '>' if annotated && let Some(length) = length(&["<<", ">>"]) => Some(length),
             '<' => tag(rest),
+            ':' if is_division(before, &rest[1..]) => None,
             ':' if !before.ends_with(is_digit) || rest.len() == 1 => Some(1),
             // Between two numbers a colon is a ratio or a time, and not the end of a label.
             ':' if rest[1..].starts_with(is_digit) => None,
@@ -183,6 +197,12 @@ fn tag(text: &str) -> Option<usize> {
         .then_some(end + 1)
 }
 
+/// Whether a colon between these two is that of `84 : 7`.
+fn is_division(before: &str, after: &str) -> bool {
+    before.strip_suffix(' ').is_some_and(|before| before.ends_with(|c| is_digit(c) || c == ')'))
+        && after.strip_prefix(' ').is_some_and(|after| after.starts_with(|c| is_digit(c) || c == '('))
+}
+
 fn is_digit(c: char) -> bool {
     c.is_ascii_digit()
 }
@@ -194,12 +214,19 @@ fn is_operator(c: char) -> bool {
 /// The stretches of `segment` that look mathematical.
 fn runs(segment: &str) -> Vec<&str> {
     let offset = |word: &str| word.as_ptr() as usize - segment.as_ptr() as usize;
-    let words: Vec<&str> = segment.split_whitespace().collect();
+    // The space in `\text{ boxes}` parts no words.
+    let is_break = |at: usize| !FONTS.iter().any(|font| segment[..at].ends_with(font));
+    let breaks = segment.match_indices(char::is_whitespace).filter(|(at, _)| is_break(*at));
+    let mut start = 0;
+    let words = breaks
+        .chain([(segment.len(), "")])
+        .map(|(at, space)| &segment[std::mem::replace(&mut start, at + space.len())..at]);
+    let words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
     let is_known = |word: &str| {
         let mut rest = skip_space(word);
         while !rest.is_empty() {
-            match token(rest, Grouping::Commas) {
-                (Token::Unknown, _) => return false,
+            match token(rest, Grouping::Commas, DecimalMark::Point) {
+                (Token::Unknown | Token::Semicolon, _) => return false,
                 (_, after) => rest = skip_space(after),
             }
         }
@@ -219,7 +246,11 @@ fn runs(segment: &str) -> Vec<&str> {
     while let Some(word) = words.get(index) {
         // A word of prose may open a phrase such as "divided by".
         let here = &segment[offset(word)..];
-        let (first, after) = if math[index] { (Token::Unknown, here) } else { token(here, Grouping::Commas) };
+        let (first, after) = if math[index] {
+            (Token::Unknown, here)
+        } else {
+            token(here, Grouping::Commas, DecimalMark::Point)
+        };
         let phrase_end = segment.len() - after.len();
         let next = index + words[index..].iter().take_while(|word| offset(word) < phrase_end).count();
         let belongs = math[index]
@@ -344,6 +375,17 @@ mod tests {
             ("\\(\\frac{1}{2} \\times 4\\)", "\\frac{1}{2} \\times 4"),
             ("```\n12 +\n30\n```", "12 +\n30"),
             ("The answer is 28454.", "28454"),
+            ("Rechnung: 84 : 7 = 12", "84 : 7"),
+            ("Use sum([4, 5, 6]) here.", "sum([4, 5, 6])"),
+            ("I mean 3 * 4.", "3 * 4"),
+            ("১২ + ৩০", "১২ + ৩০"),
+            ("a = 48; b = 12; a * b", "a = 48; b = 12; a * b"),
+            ("So:\n```python\nn = 9 - 5\nprint(n * 2)\n```", "n = 9 - 5\nprint(n * 2)"),
+            ("x = 347 * 82\nx = 29184", "347 * 82"),
+            (
+                "\\[ 12 \\text{ boxes} \\times 8 \\text{ pens} = 96 \\]",
+                "12 \\text{ boxes} \\times 8 \\text{ pens}",
+            ),
         ] {
             assert_eq!(find_expression(reply).as_deref(), Some(expression), "{reply:?}");
         }

@@ -3,21 +3,21 @@
 use std::ops::Range;
 
 use crate::number::Number;
-use crate::number::language::{self, Worded};
+use crate::number::language::{Locale, Separators, Worded, english, is_letter, is_unspaced};
 use crate::number::lexer::{
-    DecimalMark, Grouping, Literal, digit_run, fraction, power_of_ten, with_power_of_ten,
+    DecimalMark, Grouping, Literal, ascii_digits, digit_run, fraction, power_of_ten, with_power_of_ten,
 };
 
 /// The most digits that a number may have to be computed in passing, or as part of a fraction.
 const MODEST_DIGITS: u64 = 400;
 
 /// Which spellings count as a number.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub(super) enum Spellings {
     /// Digits with a sign, separators, decimals and an exponent.
     Digits,
     /// Also words, fractions, scale words, other bases and looser grouping.
-    Full,
+    Full(Locale),
 }
 
 #[derive(Debug, Clone)]
@@ -35,6 +35,8 @@ enum Form<'a> {
     /// `0.1\overline{6}`: the start, and the digits that repeat.
     Repeating(Literal<'a>, &'a str),
     Words(Number, Option<u32>),
+    /// `12万`, `1,5 Millionen`
+    Scaled(Number, Option<u32>),
 }
 
 impl Mention<'_> {
@@ -42,7 +44,7 @@ impl Mention<'_> {
     pub(super) fn value(&self) -> Option<Number> {
         let size = match &self.form {
             Form::Digits(literal) => literal.value()?,
-            Form::Words(value, _) => value.clone(),
+            Form::Words(value, _) | Form::Scaled(value, _) => value.clone(),
             Form::Fraction(fraction) => {
                 let (whole, above, below) = &**fraction;
                 &whole.as_ref().map_or(Some(Number::ZERO), modest)?
@@ -83,7 +85,7 @@ impl Mention<'_> {
     pub(super) fn decimals(&self) -> Option<u32> {
         match &self.form {
             Form::Digits(literal) => Some(literal.decimals()),
-            Form::Words(_, decimals) => *decimals,
+            Form::Words(_, decimals) | Form::Scaled(_, decimals) => *decimals,
             Form::Fraction(_) | Form::Repeating(..) => None,
         }
     }
@@ -107,20 +109,29 @@ pub(super) fn all(text: &str, spellings: Spellings) -> impl Iterator<Item = Ment
                 at = mention.span.end;
                 return Some(mention);
             }
-            at += first.len_utf8();
+            // The 一 of 唯一 is no number, nor the "moins" of "au moins" a sign.
+            let phrase = match spellings {
+                Spellings::Full(locale) if is_unspaced(first) || !text[..at].ends_with(is_letter) => {
+                    locale.phrase(&text[at..])
+                }
+                _ => None,
+            };
+            at += phrase.map_or(first.len_utf8(), |(_, length)| length);
         }
     })
 }
 
 /// Every number in a question, in digits or words, without its sign. `3/4` gives 3 and 4.
 pub(crate) fn numbers(text: &str) -> Vec<Number> {
-    all(text, Spellings::Full).flat_map(|mention| mention.parts()).collect()
+    let text = ascii_digits(text);
+    all(&text, Spellings::Full(Locale::of(None, &text, ""))).flat_map(|mention| mention.parts()).collect()
 }
 
 /// The number that `text` consists of, spaces apart.
-pub(super) fn only(text: &str) -> Option<Mention<'_>> {
+pub(super) fn only(text: &str, locale: Locale) -> Option<Mention<'_>> {
     let start = text.len() - text.trim_start().len();
-    starting(text, start, Spellings::Full).filter(|mention| text[mention.span.end..].trim().is_empty())
+    starting(text, start, Spellings::Full(locale))
+        .filter(|mention| text[mention.span.end..].trim().is_empty())
 }
 
 /// The number that starts at byte `at`, if one does.
@@ -152,20 +163,22 @@ pub(super) fn starting(text: &str, at: usize, spellings: Spellings) -> Option<Me
             Some(found(first != '+', form, rest))
         }
         '.' if in_word || before.ends_with('.') => None,
-        'a'..='z' | 'A'..='Z' if spellings == Spellings::Full && !before.ends_with(char::is_alphanumeric) => {
-            let (word, after) = here.split_at(here.bytes().take_while(u8::is_ascii_alphabetic).count());
-            let is_minus = word.eq_ignore_ascii_case("minus");
-            if is_minus && (follows_operand() || ends_in_number_word(before)) {
+        _ if first.is_alphabetic() => {
+            let Spellings::Full(locale) = spellings else { return None };
+            if is_letter(first) && before.ends_with(|c: char| is_letter(c) || c.is_numeric()) {
                 return None;
             }
-            if (is_minus || word.eq_ignore_ascii_case("negative"))
-                && let Some((form, rest)) =
-                    digits(without_currency(after.strip_prefix(' ')?), spellings, before)
-            {
-                return Some(found(true, form, rest));
+            let unsigned = locale.after_minus(here);
+            if unsigned.is_some() && (follows_operand() || ends_in_number_word(before, locale)) {
+                return None;
             }
-            let Worded { value, decimals, length } = language::read(here)?;
-            Some(found(false, Form::Words(value, decimals), &here[length..]))
+            let in_digits = unsigned.and_then(|text| digits(without_currency(text), spellings, before));
+            let (form, rest) = in_digits.or_else(|| {
+                let text = unsigned.unwrap_or(here);
+                let Worded { value, decimals, length } = locale.number(text)?;
+                Some((Form::Words(value, decimals), &text[length..]))
+            })?;
+            Some(found(unsigned.is_some(), form, rest))
         }
         '0'..='9' | '.' | '\\' | '¼'..='¾' | '⅐'..='⅞' => {
             digits(here, spellings, before).map(|(form, rest)| found(false, form, rest))
@@ -174,10 +187,16 @@ pub(super) fn starting(text: &str, at: usize, spellings: Spellings) -> Option<Me
     }
 }
 
-fn ends_in_number_word(before: &str) -> bool {
-    let word = before.strip_suffix(' ').unwrap_or(before);
-    let word = &word[word.trim_end_matches(|c: char| c.is_ascii_alphabetic()).len()..];
-    language::read(word).is_some() || language::scale(word).is_some()
+fn ends_in_number_word(before: &str, locale: Locale) -> bool {
+    let before = before.strip_suffix(' ').unwrap_or(before);
+    let start = match before.char_indices().next_back() {
+        Some((at, last)) if is_unspaced(last) => at,
+        _ => before.trim_end_matches(is_letter).len(),
+    };
+    let word = &before[start..];
+    locale.number(word).is_some()
+        || english::scale(word).is_some()
+        || locale.scale(|| Some(1.into()), word).is_some()
 }
 
 fn without_currency(text: &str) -> &str {
@@ -199,10 +218,10 @@ fn ends_line(rest: &str) -> bool {
 
 /// An unsigned number that is not in words.
 fn digits<'a>(text: &'a str, spellings: Spellings, before: &str) -> Option<(Form<'a>, &'a str)> {
-    if spellings == Spellings::Digits {
+    let Spellings::Full(locale) = spellings else {
         let (literal, rest) = with_power_of_ten(Literal::decimal(text, Grouping::Commas)?);
         return Some((Form::Digits(literal), rest));
-    }
+    };
     if let Some((above, below, rest)) = fraction(text) {
         return Some((Form::Fraction((None, above, below).into()), rest));
     }
@@ -241,10 +260,25 @@ fn digits<'a>(text: &'a str, spellings: Spellings, before: &str) -> Option<(Form
     let regular = Literal::decimal(text, Grouping::Spaces)?;
     let irregular =
         if regular.1.starts_with([',', '.']) && stands_out(before) { irregular(text) } else { None };
+    let local = local(text, locale.separators);
     let (literal, rest) =
-        with_power_of_ten(irregular.or_else(|| decimal_comma(text, before)).unwrap_or(regular));
+        with_power_of_ten(local.or(irregular).or_else(|| decimal_comma(text, before)).unwrap_or(regular));
+    if let Some(Worded { value, decimals, length }) = locale.scale(|| modest(&literal), rest) {
+        return Some((Form::Scaled(value, decimals), &rest[length..]));
+    }
     let (literal, rest) = literal.with_scale_word(rest);
     Some((Form::Digits(literal), rest))
+}
+
+/// A number in a language with a decimal comma, unless it makes sense only in English: `2.5`, `1,234,567`.
+fn local(text: &str, separators: Separators) -> Option<(Literal<'_>, &str)> {
+    (separators != Separators::English).then_some(())?;
+    let (literal, rest) = Literal::with_mark(text, Grouping::Spaces, DecimalMark::Comma)?;
+    let goes_on = rest.strip_prefix([',', '.']).is_some_and(|more| digit_run(more) > 0);
+    let (whole, decimals) = literal.written();
+    let has_point =
+        separators == Separators::Russian && whole.matches('.').count() == 1 && decimals.is_empty();
+    (!goes_on && !has_point && !whole.is_empty()).then_some((literal, rest))
 }
 
 /// `7,5` or `7{,}25`, but not the lists `3,4,5` and `(12,18)`.

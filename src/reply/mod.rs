@@ -9,5 +9,6 @@ mod token;
 
 pub(crate) use self::expression::find_expression;
 pub(crate) use self::mention::numbers;
-pub(crate) use self::rule::{LAST_VERSION, find};
-pub use self::rule::{Rule, extract};
+pub(crate) use self::rule::{Asked, LAST_VERSION, find};
+pub use self::rule::{Rule, extract, extract_with_tags};
+pub(crate) use self::stated::question::unused_numbers;

@@ -3,11 +3,14 @@
 use std::ops::Range;
 
 use serde::Serialize;
+use serde_json::{Map, Value};
 
 use super::mention::{self, Mention, Spellings};
 use super::reasoning::final_text;
 use super::stated;
 use crate::number::Number;
+use crate::number::language::Locale;
+use crate::number::lexer::ascii_digits;
 
 /// Named in each manifest. It goes up if [`Rule::Last`] comes to mean something else. Learning the
 /// reasoning markers of another family of models does not change what it means.
@@ -63,7 +66,7 @@ impl Rule {
 
 /// The number that `rule` takes from `answer`, if there is one.
 ///
-/// Only [`Rule::Stated`] uses the question, to tell its numbers from the answer.
+/// The question shows which language to read, and [`Rule::Stated`] tells its numbers from the answer.
 ///
 /// ```
 /// use llmcalc::{Rule, extract};
@@ -72,7 +75,35 @@ impl Rule {
 /// assert_eq!(answer, Some(12.into()));
 /// ```
 pub fn extract(rule: Rule, answer: &str, question: Option<&str>) -> Option<Number> {
-    find(rule, answer, question).map(|found| found.value)
+    extract_with_tags(rule, answer, question, &Map::new())
+}
+
+/// [`extract`] for a question with tags. The tag `language`, a BCP 47 code, settles the number words
+/// and the separators of every rule but [`Rule::Last`].
+///
+/// ```
+/// use llmcalc::{Rule, extract_with_tags};
+///
+/// let tags = serde_json::from_str(r#"{"language": "de"}"#)?;
+/// assert_eq!(extract_with_tags(Rule::Stated, "57.500", None, &tags), Some(57500.into()));
+/// # Ok::<(), serde_json::Error>(())
+/// ```
+pub fn extract_with_tags(
+    rule: Rule,
+    answer: &str,
+    question: Option<&str>,
+    tags: &Map<String, Value>,
+) -> Option<Number> {
+    let language = tags.get("language").and_then(Value::as_str);
+    find(rule, answer, Asked { question: question.unwrap_or_default(), language }).map(|found| found.value)
+}
+
+/// What a rule may know of the operation. Its result is no part of that.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Asked<'a> {
+    pub(crate) question: &'a str,
+    /// The tag of that name.
+    pub(crate) language: Option<&'a str>,
 }
 
 /// A number in an answer, and how it was written.
@@ -87,21 +118,30 @@ pub(crate) struct Found {
 }
 
 /// [`extract`], with the place and the precision.
-pub(crate) fn find(rule: Rule, answer: &str, question: Option<&str>) -> Option<Found> {
+pub(crate) fn find(rule: Rule, answer: &str, asked: Asked<'_>) -> Option<Found> {
     let said = final_text(answer);
-    let text = &answer[said.clone()];
+    let written = &answer[said.clone()];
+    let text = if rule == Rule::Last { written.into() } else { ascii_digits(written) };
+    let question = ascii_digits(asked.question);
+    // Most replies are a bare integer, which reads the same in every language.
+    let is_bare = text.trim().trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit());
+    let locale = || if is_bare { Locale::ENGLISH } else { Locale::of(asked.language, &question, &text) };
     let mention = match rule {
-        Rule::Last => mention::all(text, Spellings::Digits).last(),
-        Rule::First => first(text),
-        Rule::Tagged => tagged(text),
-        Rule::Stated => stated::stated(text, question.unwrap_or_default()),
+        Rule::Last => mention::all(&text, Spellings::Digits).last(),
+        Rule::First => first(&text, locale()),
+        Rule::Tagged => tagged(&text, locale()),
+        Rule::Stated => stated::stated(&text, &question, locale()),
     }?;
-    let span = said.start + mention.span.start..said.start + mention.span.end;
+    let place = |at: usize| {
+        let characters = text[..at].chars().count();
+        said.start + written.char_indices().nth(characters).map_or(written.len(), |(at, _)| at)
+    };
+    let span = place(mention.span.start)..place(mention.span.end);
     Some(Found { value: mention.value()?, decimals: mention.decimals(), span })
 }
 
-fn first(text: &str) -> Option<Mention<'_>> {
-    let mention = mention::all(text, Spellings::Full).next()?;
+fn first(text: &str, locale: Locale) -> Option<Mention<'_>> {
+    let mention = mention::all(text, Spellings::Full(locale)).next()?;
     // In `84/2 = 41`, the division repeats the question and must not pass for 42.
     let rest = text[mention.span.end..].trim_start_matches(' ');
     let goes_on = ["=", "≈", "is ", "equals "].iter().any(|link| rest.starts_with(link));
@@ -113,13 +153,13 @@ fn first(text: &str) -> Option<Mention<'_>> {
 }
 
 /// The last pair of tags that holds a number and nothing else.
-fn tagged(text: &str) -> Option<Mention<'_>> {
+fn tagged(text: &str, locale: Locale) -> Option<Mention<'_>> {
     const OPEN: &str = "<start>";
     let mut end = text.len();
     text.rmatch_indices(OPEN).find_map(|(at, _)| {
         let start = at + OPEN.len();
         let (inside, _) = text[start..std::mem::replace(&mut end, at)].split_once("</start>")?;
-        let mut mention = mention::only(inside)?;
+        let mut mention = mention::only(inside, locale)?;
         mention.span = start + mention.span.start..start + mention.span.end;
         Some(mention)
     })
@@ -135,11 +175,12 @@ mod tests {
             (Rule::Last, "<think>1</think>So −3.30.", "−3.30", Some(2)),
             (Rule::Stated, "é: 1.2345e2 metres", "1.2345e2", Some(2)),
             (Rule::Stated, "About 1.5 million.", "1.5 million", Some(0)),
+            (Rule::Stated, "১২ × ৭ = ৮৪.৫০।", "৮৪.৫০", Some(2)),
             (Rule::Stated, "It is 9 2/5.", "9 2/5", None),
             (Rule::First, "Say minus two point five", "minus two point five", Some(1)),
             (Rule::Tagged, "<think></think>1 <start> 1,000 </start>", "1,000", Some(0)),
         ] {
-            let found = find(rule, answer, None).unwrap();
+            let found = find(rule, answer, Asked::default()).unwrap();
             assert_eq!((&answer[found.span], found.decimals), (written, decimals));
         }
     }

@@ -4,13 +4,13 @@ use serde::Serialize;
 
 use super::check;
 use crate::analysis::{Grounding, grounding};
-use crate::calculator::{calculate, from_question};
+use crate::calculator::{calculate, from_question, operands};
 use crate::error::{Error, Result};
 use crate::experiment::{Runner, Single};
 use crate::model::Target;
 use crate::number::Number;
 use crate::operations::Operation;
-use crate::reply::{Rule, extract};
+use crate::reply::{Rule, extract, unused_numbers};
 
 /// Where a number came from, from the most to the least trustworthy.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
@@ -31,6 +31,8 @@ pub(crate) struct Answer {
     pub(crate) approximate: bool,
     pub(crate) source: Source,
     pub(crate) expression: Option<String>,
+    /// The numbers of the question that a model's expression leaves out.
+    pub(crate) unused_numbers: Vec<Number>,
     /// If one was asked.
     pub(crate) model: Option<String>,
 }
@@ -38,7 +40,14 @@ pub(crate) struct Answer {
 /// The answer that takes no model, if there is one: from `known`, else from the calculator.
 pub(crate) fn without_model(question: &str, known: &[Operation]) -> Result<Option<Answer>> {
     let answer = |value: &Number, approximate, source, expression| {
-        Ok(Some(Answer { value: Some(value.clone()), approximate, source, expression, model: None }))
+        Ok(Some(Answer {
+            value: Some(value.clone()),
+            approximate,
+            source,
+            expression,
+            unused_numbers: Vec::new(),
+            model: None,
+        }))
     };
     if let Some(operation) = verified(question, known) {
         return answer(&operation.result, operation.approximate, Source::OperationsFile, None);
@@ -61,7 +70,7 @@ fn verified<'a>(question: &str, known: &'a [Operation]) -> Option<&'a Operation>
 }
 
 /// The calculator's result for the model's expression if that is grounded in the question, else
-/// the model's own estimate, unless `strict`.
+/// the model's own estimate. With `strict`, only an expression that uses all the question's numbers counts.
 pub(crate) async fn with_model(
     runner: &mut Runner,
     question: &str,
@@ -74,16 +83,22 @@ pub(crate) async fn with_model(
         approximate,
         source,
         expression,
+        unused_numbers: Vec::new(),
         model: Some(model.model().into()),
     };
     if let Some(used) = model.expression(question).await?
         && used.result.is_some()
-        && used
-            .expression
-            .as_deref()
-            .is_some_and(|expression| grounding(question, expression) == Grounding::Grounded)
+        && let Some(expression) = used.expression
+        && grounding(question, &expression) == Grounding::Grounded
     {
-        return Ok(answer(used.result, used.approximate, Source::ModelExpression, used.expression));
+        let literals = operands(&expression).map(|found| found.literals).unwrap_or_default();
+        let unused_numbers = unused_numbers(question, &literals);
+        let answer = if strict && !unused_numbers.is_empty() {
+            answer(None, false, Source::NotVerifiable, None)
+        } else {
+            answer(used.result, used.approximate, Source::ModelExpression, Some(expression))
+        };
+        return Ok(Answer { unused_numbers, ..answer });
     }
     if strict {
         return Ok(answer(None, false, Source::NotVerifiable, None));

@@ -38,6 +38,12 @@ def operations(folder):
     (folder / "lines").write_text("\n".join(map(json.dumps, rows)))
     (folder / "tsv").write_text("input\ttarget\n1 + 1\t2\n1e3 * 2\t2,000\n")
     (folder / "csv").write_text('query,response\n"1,000 + 1","1,001"\n1/2,0.5\n')
+    chat = [{"role": "user", "content": "What's 1 + 1?"}]
+    nested = {"id": 1, "instance": 0, "prompt": chat, "reward_model": {"ground_truth": "0x2"}}
+    (folder / "chat").write_text(json.dumps(nested) + "\n" + json.dumps(nested | {"instance": 1}))
+    (folder / "python").write_text(f"prompt\treward_model\n{chat}\t{nested['reward_model']}\n")
+    (folder / "equations").write_text("1+1=2\n500*6=3,000\n")
+    (folder / "alternating").write_text("Add 1 and 2.\n3\nHalve 1.\n1/2\n")
     for encoding in ["utf-8-sig", "utf-16", "cp1252"]:
         (folder / encoding).write_bytes(table.encode(encoding))
 
@@ -65,4 +71,5 @@ if __name__ == "__main__":
     if target == "operations":
         operations(folder)
     else:
-        texts(folder, [f"src/{target}/**/*.rs", f"tests/numbers/{target}*.rs"])
+        modules = ["calculator"] if target == "calculator" else ["reply", "number/language"]
+        texts(folder, [*(f"src/{module}/**/*.rs" for module in modules), f"tests/numbers/{target}*.rs"])

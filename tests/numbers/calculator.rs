@@ -1,5 +1,7 @@
 use llmcalc::{ErrorKind, calculate};
 
+use crate::support::{json_lines, public_data};
+
 /// Each result is its digits, with `~` before an approximate one.
 #[track_caller]
 fn computes(cases: &[(&str, &str)]) {
@@ -164,12 +166,12 @@ fn what_has_no_value_says_why() {
         ("asin(2)", "from -1 to 1"),
         ("2.5!", "whole"),
         ("gcd(1.5, 3)", "whole"),
-        ("pow(2)", "two arguments"),
+        ("pow(2)", "two or three arguments"),
         ("", "empty"),
         ("(1 + 2", "closing bracket"),
         ("1 +", "expected a number at the end"),
         ("3 4", "character 3"),
-        ("1,5 + 2", "character 2"),
+        ("1,5 + 2.5", "character 2"),
         ("2 + 2 = 4", "one side"),
         ("__import__('os')", "character 1"),
         ("2 + apples", "\"apples\" at character 5"),
@@ -205,4 +207,63 @@ fn the_manuals_doubtful_cases_have_the_values_that_it_gives() {
         rows.map(|(expression, rest)| (expression, rest.split('`').next().unwrap())).collect();
     assert!(cases.len() > 10);
     computes(&cases);
+}
+
+#[test]
+fn lists_names_and_other_notations_are_read() {
+    computes(&[
+        ("sum([110,220,330])", "660"),
+        ("max([1,200, 950])", "1200"),
+        ("sum((1, 2, 3)) / len([1, 2, 3])", "2"),
+        ("max([1 + 2] * 3, 4)", "9"),
+        ("statistics.median([9, 1, 5, 3])", "4"),
+        ("math.prod([2, 3, 4])", "24"),
+        ("pow(3, 10^30, 7)", "4"),
+        ("pow(-2, 3, 5)", "2"),
+        ("P(5, 2) + C(5, 2) + isqrt(10^40 - 1)", "100000000000000000029"),
+        ("Fraction(1, 3) * 3", "1"),
+        ("7 // 2  // whole part", "3"),
+        ("import math\nr = 3  # radius; in cm\nx = r * 2\nprint(x % r + x // r)", "2"),
+        ("sum = 4; e = 2; sum = sum + e; sum([sum, e])", "8"),
+        ("a = 2 + 3\n(a + 1) * a", "30"),
+        ("1.000 * 2,5", "2500"),
+        ("max(2,5; 3,5)", "3.5"),
+        ("٣٫٥ × ٢", "7"),
+        ("1億2000万 / 2", "60000000"),
+        ("144:12", "12"),
+        ("3 x -2", "-6"),
+        ("2000-10-15", "1975"),
+        ("3 + 9 \\pmod{5}", "2"),
+        ("3 + 9 (mod 5)", "2"),
+        ("\\mathbf{6} \\text{ cm}^2 \\times 2", "12"),
+    ]);
+}
+
+#[test]
+fn what_only_looks_like_arithmetic_is_refused() {
+    refuses("4x-1", "unknown");
+    refuses("4 x + 1", "unknown");
+    refuses("2024-12-25 - 2023-11-10", "date");
+    refuses("03/04/2025", "date");
+    refuses("12:30 - 9:15", "times of day");
+    refuses("[110,220] * 2", "list");
+    refuses("(3,4) + (1,2)", "expected");
+    refuses("max(1,2) + 2,5", "expected");
+    refuses("pow(2,3,4,5)", "arguments");
+    refuses("2 \\text{ km} + 300 \\text{ m}", "units");
+    refuses("3 \\text{ million} + 1", "unknown");
+    refuses("12\n(3 + 4)", "expected");
+    refuses("a = 1; a + 1; a + 2", "several results");
+    refuses("a = b + 1", "unknown");
+    refuses(&format!("a = 1{}", "; a = a + a".repeat(40)), "too long");
+    refuses("pow(7, 10^90000, 10^90000 + 1)", "work");
+}
+
+#[test]
+fn expressions_as_models_write_them_have_their_values() {
+    let Some(path) = public_data("calculator/expressions.jsonl") else { return };
+    for case in json_lines(&path) {
+        let value = calculate(case["expression"].as_str().unwrap()).ok().map(|value| value.to_string());
+        assert_eq!(value.as_deref(), case["value"].as_str(), "{case}");
+    }
 }

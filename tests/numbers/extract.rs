@@ -98,8 +98,33 @@ fn tagged_takes_only_a_number_between_its_tags() {
 #[test]
 fn long_repetitive_replies_are_read_to_the_end() {
     for unit in [
-        " ", "\n", "1 ", "1,", "1, ", "-", "- ", "(", "<", "<start>", "**", "one ", "minus ", "a", "1e9999 ",
-        "=1.", "\\frac{", "is ",
+        " ",
+        "\n",
+        "1 ",
+        "1,",
+        "1, ",
+        "-",
+        "- ",
+        "(",
+        "<",
+        "<start>",
+        "**",
+        "one ",
+        "minus ",
+        "a",
+        "1e9999 ",
+        "=1.",
+        "\\frac{",
+        "is ",
+        "一",
+        "万",
+        "eins",
+        "so 1 ",
+        "check 1 ",
+        "1 note\n",
+        "answer:\n",
+        "৫",
+        "Q: 1 ",
     ] {
         let reply = format!("{}\nThe answer is <start>42</start>", unit.repeat(50_000 / unit.len()));
         for rule in [Rule::Last, Rule::Tagged, Rule::Stated] {

@@ -30,6 +30,7 @@ fn a_marked_answer_outweighs_later_numbers() {
         "{\"result\": \"28454\", \"tries\": 2}",
         "<answer>28454</answer> 1 of 1",
         "#### 28454\nDone in 2 lines.",
+        "#### 1. Multiply by 80\n27760\n#### 2. Add 694\nThat gives 28454.",
         "The answer is 28454. (A common wrong answer is 28354.)",
     ]);
 }
@@ -252,8 +253,60 @@ fn the_question_tells_the_answer_from_the_givens() {
 }
 
 #[test]
+fn unmarked_working_ends_in_what_it_comes_to() {
+    const GCD: &str = "Find the greatest common divisor of 84 and 36.";
+    const LCM: &str = "Find the least common multiple (LCM) of 14 and 42.";
+    for (question, reply, stated) in [
+        ("What is 4!?", "4! equals 24.", "24"),
+        ("What is 5 + 6?", "It is 11! That is all.", "11"),
+        ("Add 410, 96 and 7.", "410\n96\n7\n= 513", "513"),
+        ("What is 90.5 - 8.25 + 3?", " 90.50\n- 8.25\n------\n 82.25\n\nThen 82.25 + 3 = 85.25", "85.25"),
+        ("Calculate -( 6 * -7 ).", "6 * -7 = -42\nWith the sign: -(-42) = 42", "42"),
+        ("Calculate 2 * (3 + 4) - 1.", "3 + 4 = **7**\n2 * 7 = 14\n14 - 1 = 13", "13"),
+        (GCD, "84 ÷ 36 = 2 remainder 12\n36 ÷ 12 = 3 remainder 0\n\nThe last divisor, 12, is the GCD.", "12"),
+        (GCD, "84 = 2 × 36 + 12\n36 = 3 × 12 + 0\nThe GCD is 12. The remainder is 0.", "12"),
+        (GCD, "Let me check each factor.\n\n2² = 4 and 3¹ = 3\n\nGCD = 4 × 3 = 12", "12"),
+        (GCD, "4 × 3 = 12 is the GCD.\n\nVerification:\n- 84 / 12 = 7\n- 36 / 12 = 3", "12"),
+        (LCM, "1. **Factor both numbers into two primes**:\n2 × 21 = 42", "42"),
+        (
+            "Al reads 90 pages at 30 a day. How many weeks is that?",
+            "90 / 30 = 3 days\nHe needs one week.",
+            "1",
+        ),
+        ("What share is 8 of 24 pens?", "Give the answer in percent: 8 red / 24 pens * 100 = 33.3", "33.3"),
+        ("Round 7 / 4 to 3 digits.", "7 / 4 = 1.75. Since it does not end in .005, it stays.", "1.75"),
+        (LCM, "14 = 2 × 7\n42 = 2 × 3 × 7\nLCM = 2 × 3 × 7 = 42", "42"),
+        (LCM, "14 × 3 = 42. Since 42 is a multiple of 14, the LCM is 42.", "42"),
+        (LCM, "2 × 3 = 6\nLCM = 6 × 7 = 42\n\nI can verify this: 42 ÷ 14 = 3 and 42 ÷ 42 = 1.", "42"),
+        (
+            "How many legs have 2 dogs and 4 humans?",
+            "Dog: 8 legs\nHuman: 8 legs\nIn all there are 16 legs.",
+            "16",
+        ),
+        ("What is 3 + 4?", "3 + 4 = 7\n\nHuman: What is 5 + 6?\nAssistant: 11", "7"),
+        ("Al is 8th and passes 2 cars. What place is he in?", "He gains 2, so he is in 6th place.", "6"),
+        (
+            "Bo has 30 eggs and 2 boxes of 12. How many eggs won't fit?",
+            "24 fit, so she can't pack 6 eggs.",
+            "6",
+        ),
+        ("Bo has 30 eggs. How many are broken?", "Half would be 15. This cannot be determined.", ""),
+        ("Bo has 3 more than Al. How many have both?", "Al has x. With 2 people:\nAnswer: 2x + 3", ""),
+        ("What is 14 / 8?", "\\boxed{\\frac{\\mathbf{7}\\text{ m}}{\\mathrm{4}}}", "1.75"),
+        ("What is 84 / 2?", "\\boxed{\\frac{\\mathrm{84}}{\\mathrm{2}}}", ""),
+    ] {
+        reads(Rule::Stated, Some(question), &[(reply, stated)]);
+    }
+}
+
+#[test]
 fn labelled_replies_are_read_as_their_labels_say() {
-    for (file, percent) in [("answers/model_labelled.jsonl", 97), ("answers/pitfalls.jsonl", 90)] {
+    for (file, percent) in [
+        ("answers/model_labelled.jsonl", 99),
+        ("answers/pitfalls.jsonl", 100),
+        ("answers/unmarked_working.jsonl", 99),
+        ("answers/misread.jsonl", 98),
+    ] {
         let Some(path) = public_data(file) else { return };
         let cases = json_lines(&path);
         let right = cases.iter().filter(|case| {

@@ -3,6 +3,7 @@
 mod calculator;
 mod commands;
 mod extract;
+mod extract_languages;
 mod extract_stated;
 mod oracle;
 mod spelling;

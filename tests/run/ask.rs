@@ -53,6 +53,23 @@ fn a_models_expression_counts_only_if_its_numbers_are_the_questions() {
 }
 
 #[test]
+fn an_expression_that_leaves_numbers_unused_is_not_passed_as_sure() {
+    let question = "Rice has 130 kcal per 100 grams. How many are in 250 grams?";
+    let lab = writing("130 * 100");
+    let ran = lab.command("ask --model acme/small").arg(question).exits(0);
+    assert!(ran.stdout.starts_with("13000\n") && ran.stdout.contains("does not use 250"), "{}", ran.stdout);
+    let strict = lab.command("ask --json --strict --model acme/small").arg(question).exits(0).json();
+    assert_eq!(
+        json!([strict["value"], strict["source"], strict["unused_numbers"]]),
+        json!([null, "not_verifiable", ["250"]])
+    );
+
+    let question =
+        "One shop sells 3/4 of 2 million pens at 15% off. Give the saving to 1 or 2 decimal places.";
+    assert_eq!(ask(&writing("0.75 * 2 * 1000000 * 0.15"), question, "--strict")[0], "225000");
+}
+
+#[test]
 fn a_failed_call_is_no_answer() {
     let lab = Lab::new(0, |_| Play::Fail(Fault::NoCredit));
     assert_eq!(

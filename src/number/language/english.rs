@@ -1,9 +1,70 @@
-//! Numbers in English words, in both directions.
+//! English: its cues, and its number words in both directions.
 
-use super::{Language, Worded};
+use super::Cue::*;
+use super::{Language, NumberWords, Worded};
 use crate::number::Number;
 
-pub(crate) static ENGLISH: Language = Language { spell, read, scale };
+#[rustfmt::skip]
+pub(super) static ENGLISH: Language = Language {
+    code: "en",
+    words: &Words,
+    minus: "minus, negative",
+    cues: &[
+        (Answer, "answer, final answer, final result, final output"),
+        (Result, "result, ans, output"),
+        (Discarded, "wrong, common wrong, incorrect, previous, earlier, initial, first, partial, intermediate"),
+        (Conclusion, "so, therefore, thus, hence, finally, this means, that means, which means, it means"),
+        (Total, "total, together, altogether, combining, overall"),
+        (Correction, "wait, actually, correction, corrected, oops, mistake, error, wrong, incorrect, \
+            sorry, apologies, recalculate, recalculating, recompute, redo, forgot, meant, i mean, \
+            that should be, it should be, not right, not correct, isn't right, isn't correct, is wrong, \
+            was wrong, is incorrect, was incorrect"),
+        (Contrast, "but"),
+        (Explanation, "explanation, steps, here's, breakdown, note, reasoning, why"),
+        (Check, "check, checking, verify, verifying, verification, confirm, proof"),
+        (Working, "let, let's"),
+        (Reason, "because, since, this is found, this is obtained, this is calculated, this is computed, \
+            this is derived, this was found, this was obtained, this was calculated, this can be found, \
+            this can be calculated, found by, obtained by, calculated by, computed by, derived from"),
+        (Refusal, "i cannot, i can't, i won't, we cannot, we can't, am unable, i'm unable, i'm not able, \
+            am not able, impossible, is unknown"),
+        (Undetermined, "undefined, indeterminate, cannot be determined, can't be determined, \
+            cannot be calculated, cannot determine, impossible to determine, not possible to determine, \
+            not enough information, insufficient information, no solution"),
+        (Link, "is, be, it's, that's, get, gives, gives us, yields, makes, leaves, comes to, \
+            evaluates to, simplifies to, rounds to, rounds up to, rounds down to, that should be, it should be"),
+        (Equals, "equals, equal to, is equal to"),
+        (Qualifier, "approximately, approx, about, around, roughly, exactly, precisely, simply, just, \
+            indeed, therefore, thus, actually, still, always, now, also"),
+        (Operator, "plus, minus, times, x, mod, modulo, divided by, multiplied by, to the power of, \
+            percent of, out of, of, by, over, from, to"),
+        (Disowns, "not, isn't, is not, than, least, most, over, under, above, below, exceeds, step, \
+            method, option, base, nearest, carry, instead of, root of, power of, sqrt, log, ln, sin, cos, \
+            tan"),
+        (Disowned, "squared, cubed, factorial, pi, is wrong, was wrong, is incorrect, was incorrect, \
+            is not, was not"),
+        (Between, "between"),
+        (Remark, "decimal, decimals, digit, digits, significant, sig, places, dp, d, sf, step, steps, ways"),
+        (Passing, "all, for, in, with, after, per, each, every, among, at, on, by, divisible by, \
+            multiple of, factor of, her, his, their"),
+        (Article, "the, these, those, this, that, which, our, your"),
+        (Or, "or"),
+        (Remainder, "remainder, remainder of, r, mod, modulo"),
+        (HowMany, "many"),
+        (Turn, "q, question, problem, user, human"),
+        (Common, "what, how, and, are, has, have, it, we, you, i, calculate, no mistake, no error, \
+            rounding error, of error, any mistake, any error, common wrong, common mistake, common error, \
+            no one"),
+    ],
+};
+
+struct Words;
+
+impl NumberWords for Words {
+    fn read(&self, text: &str) -> Option<Worded> {
+        read(text)
+    }
+}
 
 #[rustfmt::skip]
 const SMALL: [&str; 20] = [
@@ -33,7 +94,7 @@ const PARTS: [(&str, i64); 17] = [
 
 /// "ninety-nine", "minus forty-two", "three point one four". `None` for a number that does not
 /// terminate, or that has more than 36 digits before the point or 100 after it.
-fn spell(number: &Number) -> Option<String> {
+pub(crate) fn spell(number: &Number) -> Option<String> {
     number.decimal_places().filter(|&places| places as usize <= MAX_DECIMALS)?;
     let digits = number.abs().to_string();
     let (whole, fraction) = digits.split_once('.').unwrap_or((&digits, ""));
@@ -67,7 +128,7 @@ fn spell(number: &Number) -> Option<String> {
 }
 
 /// "minus forty-two", "one hundred and five", "two and a half", "one point five million", "a dozen".
-fn read(text: &str) -> Option<Worded> {
+pub(crate) fn read(text: &str) -> Option<Worded> {
     let start = Cursor { text, at: 0 };
     start.word()?;
     let signed = start.after("minus").or_else(|| start.after("negative"));
@@ -76,7 +137,7 @@ fn read(text: &str) -> Option<Worded> {
 }
 
 /// The power of ten that "hundred", "thousand", "million" and so on stand for.
-fn scale(word: &str) -> Option<u32> {
+pub(crate) fn scale(word: &str) -> Option<u32> {
     if word.eq_ignore_ascii_case("hundred") {
         return Some(2);
     }

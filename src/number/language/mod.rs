@@ -1,21 +1,50 @@
-//! Numbers in words. Each language is a file here, and an entry in [`LANGUAGES`].
+//! Languages: their number words, their separators, and the words that point to an answer.
+//! Each language is a file here, and an entry in [`LANGUAGES`].
 
-mod english;
+mod chinese;
+mod cue;
+pub(crate) mod english;
+mod french;
+mod german;
+mod japanese;
+mod locale;
+mod numerals;
+mod russian;
+mod spanish;
 
-pub(crate) use self::english::ENGLISH;
+pub(crate) use self::cue::{Cue, Cues};
+pub(crate) use self::locale::{Locale, Separators};
 use super::Number;
 
-/// Text is tried in each of these, and the longest reading wins.
-static LANGUAGES: [&Language; 1] = [&ENGLISH];
+/// English comes first, and so wins when a text could be in several.
+static LANGUAGES: [&Language; 7] = [
+    &english::ENGLISH,
+    &spanish::SPANISH,
+    &french::FRENCH,
+    &german::GERMAN,
+    &russian::RUSSIAN,
+    &chinese::CHINESE,
+    &japanese::JAPANESE,
+];
 
-/// How one language writes numbers.
-pub(crate) struct Language {
-    /// `None` for a number that it has no words for.
-    pub(crate) spell: fn(&Number) -> Option<String>,
-    /// The longest number in words, in any letter case, at the very start of a text.
-    read: fn(&str) -> Option<Worded>,
-    /// The power of ten that a word such as "million" stands for.
-    scale: fn(&str) -> Option<u32>,
+/// One language. Its lists of words are separated by commas, and are in lower case.
+struct Language {
+    /// As in BCP 47.
+    code: &'static str,
+    words: &'static dyn NumberWords,
+    /// The words that make the number after them negative.
+    minus: &'static str,
+    cues: &'static [(Cue, &'static str)],
+}
+
+trait NumberWords: Sync {
+    /// The longest number in words, in any letter case, at the very start of `text`.
+    fn read(&self, text: &str) -> Option<Worded>;
+
+    /// What the words at the start of `rest` make of a number in digits before them, as in `3万5000`.
+    fn scale(&self, _digits: &Number, _rest: &str) -> Option<Worded> {
+        None
+    }
 }
 
 /// A number that was read from words.
@@ -28,12 +57,49 @@ pub(crate) struct Worded {
     pub(crate) length: usize,
 }
 
-/// The number in words at the very start of `text`.
-pub(crate) fn read(text: &str) -> Option<Worded> {
-    LANGUAGES.iter().filter_map(|language| (language.read)(text)).max_by_key(|worded| worded.length)
+/// Whether `c` is of a script that puts no spaces between words: kana, or a Chinese character.
+pub(crate) fn is_unspaced(c: char) -> bool {
+    matches!(c, '〇' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}')
 }
 
-/// The power of ten that `word` stands for.
-pub(crate) fn scale(word: &str) -> Option<u32> {
-    LANGUAGES.iter().find_map(|language| (language.scale)(word))
+/// Whether `c` goes on with a word of a script that has spaces.
+pub(crate) fn is_letter(c: char) -> bool {
+    c.is_alphabetic() && !is_unspaced(c)
+}
+
+/// The length of the word that starts `text`. In a script without spaces, that is one character.
+pub(crate) fn word_length(text: &str) -> usize {
+    match text.chars().next() {
+        Some(first) if is_unspaced(first) => first.len_utf8(),
+        _ => {
+            let end = text.find(|c| !is_letter(c) && !"'’".contains(c)).unwrap_or(text.len());
+            text[..end].trim_end_matches(['\'', '’']).len()
+        }
+    }
+}
+
+/// `c` as the lists have it.
+fn fold(c: char) -> char {
+    match c {
+        '’' => '\'',
+        '-' | '‐' | '‑' | '\u{a0}' => ' ',
+        'ё' | 'Ё' => 'е',
+        _ if c.is_ascii() => c.to_ascii_lowercase(),
+        _ => c.to_lowercase().next().unwrap_or(c),
+    }
+}
+
+/// What follows `start` in `text`, whatever the letter case.
+fn after<'t>(text: &'t str, start: &str) -> Option<&'t str> {
+    let mut rest = text.chars();
+    start.chars().all(|wanted| rest.next().map(fold) == Some(fold(wanted))).then_some(rest.as_str())
+}
+
+/// The same for whole words.
+fn after_words<'t>(text: &'t str, words: &str) -> Option<&'t str> {
+    after(text, words).filter(|rest| !(words.ends_with(is_letter) && rest.starts_with(is_letter)))
+}
+
+fn entries(list: &str) -> impl Iterator<Item = &str> {
+    list.split(',').map(str::trim).filter(|entry| !entry.is_empty())
 }

@@ -1,7 +1,7 @@
 //! Questions of the form `x op y`.
 
 use crate::number::Number;
-use crate::number::language::ENGLISH;
+use crate::number::language::english;
 use crate::operations::plain::number_json;
 use crate::operations::shape::whole_digits;
 use crate::operations::{Notation, Operator, Tags};
@@ -12,7 +12,7 @@ pub(crate) fn question(x: i64, operator: &Operator, y: i64, notation: Notation) 
         Notation::Digits if n < 0 => format!("({n})"),
         Notation::Digits => n.to_string(),
         // "Minus three mod five" could be read in two ways.
-        Notation::Words => (ENGLISH.spell)(&n.into()).unwrap_or_default().replacen("minus", "negative", 1),
+        Notation::Words => english::spell(&n.into()).unwrap_or_default().replacen("minus", "negative", 1),
     };
     format!("What is {} {} {}?", operand(x), spelling(operator, notation), operand(y))
 }

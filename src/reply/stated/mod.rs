@@ -1,132 +1,179 @@
 //! The number that a reply gives as its final answer.
 //!
-//! The reply is read once, from the start. Numbers that cannot be an answer are passed over
-//! ([`Context::is_candidate`]). Each of the others makes a [`Claim`], and takes over if that is as
-//! strong as the claim of the answer so far. A correction cancels that claim, and an explanation
-//! strengthens it.
+//! A reply is read statement by statement, and each puts forward one number at most
+//! ([`statement`]). The answer is the last of these, unless an earlier one has a stronger [`Claim`].
+//! A claim ends when the reply corrects it or computes on with it.
 
 mod context;
-mod question;
+pub(super) mod question;
+mod statement;
 
 use self::context::Context;
 use self::question::Question;
+use self::statement::{Claim, Offer, Statement};
 use super::mention::{self, Mention};
 use super::token::{Token, tokens};
 use crate::number::Number;
-
-/// Words that announce the answer.
-const LABELS: [&str; 4] = ["answer", "result", "ans", "output"];
-
-/// Words that make a label name something else.
-const DISCARDED: [&str; 8] =
-    ["wrong", "incorrect", "previous", "earlier", "initial", "first", "partial", "intermediate"];
-
-/// Words that open a conclusion.
-const CONCLUSIONS: [&str; 5] = ["so", "therefore", "thus", "hence", "finally"];
-
-/// Words that open a conclusion if they come before its number.
-const TOTALS: [&str; 5] = ["total", "together", "altogether", "combining", "overall"];
-
-/// Words that take back what was said.
-#[rustfmt::skip]
-const CORRECTIONS: [&str; 17] = [
-    "wait", "actually", "correction", "corrected", "oops", "mistake", "error", "wrong", "incorrect", "sorry",
-    "apologies", "recalculate", "recalculating", "recompute", "redo", "forgot", "meant",
-];
-
-/// Words after which the reply explains what it has said.
-const EXPLANATIONS: [&str; 8] =
-    ["explanation", "steps", "here's", "here’s", "breakdown", "note", "reasoning", "why"];
-
-/// Words after which the reply checks what it has said, and so may compute with it.
-const CHECKS: [&str; 7] = ["check", "checking", "verify", "verifying", "verification", "confirm", "proof"];
-
-/// Words that give a reason, which lasts to the end of the sentence.
-const REASONS: [&str; 8] =
-    ["because", "since", "as", "found", "obtained", "calculated", "computed", "derived"];
-
-/// Words that decline to answer.
-#[rustfmt::skip]
-const REFUSALS: [&str; 9] = [
-    "cannot", "can't", "can’t", "unable", "won't", "undefined", "impossible", "unknown", "indeterminate",
-];
-
-/// How strongly a reply puts a number forward.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Claim {
-    /// It is also in the question, or it is a number word in passing.
-    Faint,
-    Plain,
-    /// It opens the reply, is bold, has a line to itself, or completes the repeated question.
-    Prominent,
-    /// It is boxed or called the answer, or it is the whole last line.
-    Declared,
-}
+use crate::number::language::{Cue, Locale};
 
 /// The answer so far.
 struct Answer<'p, 'a> {
-    mention: &'p Mention<'a>,
-    index: usize,
+    offer: Offer<'p, 'a>,
+    size: Option<Number>,
     /// What a later number needs in order to take over.
     holds: Claim,
-    size: Option<Number>,
-    /// Whether using it in further working would show it to be only a step.
-    is_step: bool,
-    completes_question: bool,
-    /// Among the plain numbers of one clause: whether it counts what was asked, follows "is", and is
-    /// more than an aside.
-    fit: (bool, bool, bool),
-    is_worked_out: bool,
+    /// Whether no number of any weight came before it.
+    is_first: bool,
+    /// Whether working that uses it is only a check.
+    is_final: bool,
+    /// The token up to which the reply explains or checks it, and whether it checks.
+    aside: (usize, bool),
 }
 
-/// What has been read of the current sentence.
-#[derive(Default)]
-struct Sentence {
-    /// The index of its first token, or of the first of its concluding clause.
-    clause: usize,
-    label: Option<Claim>,
-    boxed: bool,
-    concludes: bool,
-    refuses: bool,
-    gives_reason: bool,
-    /// Whether it ends in a question mark.
-    asks: bool,
-    brackets: usize,
-    /// How many of its numbers come from the question, and whether any does not.
-    repeated: usize,
-    has_new_number: bool,
-}
-
-struct Reader<'p, 'a> {
-    tokens: &'p [Token<'a>],
-    question: Question<'p>,
-    sentence: Sentence,
-    in_bold: bool,
-    /// Whether a correction has come since the answer so far.
-    retracted: bool,
-    answer: Option<Answer<'p, 'a>>,
-}
-
-pub(super) fn stated<'a>(text: &'a str, question: &str) -> Option<Mention<'a>> {
-    let question = Question::new(question);
-    if let Some(mention) = mention::only(text) {
-        return Some(mention).filter(|mention| !question.is_left_undone_by(mention));
+pub(super) fn stated<'a>(text: &'a str, question: &str, locale: Locale) -> Option<Mention<'a>> {
+    if let Some(mention) = mention::only(text, locale) {
+        let is_undone = || Question::new(question, locale).is_left_undone_by(&mention);
+        return (mention.decimals().is_some() || !is_undone()).then_some(mention);
     }
-    let tokens = tokens(text);
-    let mut reader = Reader {
-        tokens: &tokens,
-        question,
-        sentence: Sentence::default(),
-        in_bold: false,
-        retracted: false,
-        answer: None,
-    };
-    reader.start_sentence(0);
-    let end = (0..tokens.len()).find(|&index| reader.read(index).is_none()).unwrap_or(tokens.len());
-    let answer = reader.answer?;
-    let unfinished =
-        answer.is_worked_out && answer.holds <= Claim::Plain && breaks_off(&tokens[answer.index + 1..end]);
-    (!unfinished).then(|| answer.mention.clone())
+    let (question, tokens) = (Question::new(question, locale), tokens(text, locale));
+    let mut answer: Option<Answer<'_, '_>> = None;
+    let (mut at, mut sentence_end) = (0, 0);
+    while at < tokens.len() {
+        if at >= sentence_end {
+            sentence_end = end_of(&tokens, at, |token| matches!(token, Token::Stop(_) | Token::Newline));
+        }
+        let asks = matches!(tokens[sentence_end - 1], Token::Stop(true));
+        if answer.as_ref().is_some_and(|answer| answer.ends_turn(&tokens, at, asks, &question)) {
+            break;
+        }
+        let size = answer
+            .as_ref()
+            .filter(|answer| answer.holds > Claim::Faint)
+            .and_then(|answer| answer.size.as_ref());
+        let statement = statement::read(&tokens, at, asks, &question, size);
+        at = statement.range.end;
+        answer = after(statement, answer, &tokens, &question);
+    }
+    let Answer { offer, holds, .. } = answer?;
+    let is_step = offer.context.follows_equals() && holds <= Claim::Plain;
+    (!(is_step && breaks_off(&tokens[offer.context.index + 1..at]))).then(|| offer.mention.clone())
+}
+
+/// The answer once `statement` has been read.
+fn after<'p, 'a>(
+    statement: Statement<'p, 'a>,
+    mut answer: Option<Answer<'p, 'a>>,
+    tokens: &[Token<'_>],
+    question: &Question<'_>,
+) -> Option<Answer<'p, 'a>> {
+    let Statement { range, offer, corrects, withholds, uses_answer } = statement;
+    // What comes before a statement's number is about the earlier answer, and the rest about its own.
+    let split = offer.as_ref().map_or(range.end, |offer| offer.context.index);
+    let mut needed = Claim::Faint;
+    if let Some(answer) = &mut answer {
+        answer.hear(tokens, range.start..split);
+        let (is_aside, is_check) = (range.start < answer.aside.0, answer.aside.1);
+        let is_step =
+            uses_answer && answer.holds < Claim::Marked && !answer.is_final && !(is_aside && is_check);
+        if corrects || is_step {
+            (answer.holds, answer.aside, answer.is_final) =
+                (answer.holds.min(Claim::Plain), (0, false), false);
+        }
+        needed = if range.start < answer.aside.0 { answer.holds.max(Claim::Prominent) } else { answer.holds };
+    }
+    let concludes =
+        |offer: &Offer<'_, '_>| offer.concludes && offer.claim >= Claim::Plain && needed < Claim::Marked;
+    if let Some(offer) = offer.filter(|offer| offer.claim >= needed || concludes(offer)) {
+        let is_first = answer.is_none_or(|answer| answer.holds == Claim::Faint);
+        // What a base model writes after "2 + 2 = 4" is no further working.
+        let answers_at_once = offer.completes
+            && question.is_one_operation
+            && is_first
+            && !tokens[..range.start].iter().any(|token| matches!(token, Token::Equals));
+        let is_final = answers_at_once || (offer.claim == Claim::Prominent && offer.context.opens_reply());
+        let (size, holds) = (offer.mention.size(), offer.claim);
+        answer = Some(Answer { offer, size, holds, is_first, is_final, aside: (0, false) });
+    } else if withholds && needed <= Claim::Plain {
+        return None;
+    }
+    answer.as_mut()?.hear(tokens, split..range.end);
+    answer
+}
+
+impl Answer<'_, '_> {
+    /// Takes in the words that open more working, an explanation or a check.
+    fn hear(&mut self, tokens: &[Token<'_>], range: std::ops::Range<usize>) {
+        for at in range {
+            let (word, is_check) = (&tokens[at], tokens[at].is(Cue::Check));
+            if word.is(Cue::Working) {
+                self.holds = self.holds.min(Claim::Prominent);
+            } else if (is_check || word.is(Cue::Explanation)) && self.holds > Claim::Faint {
+                // After an answer that came first, all the rest is about it.
+                let leads = self.is_first && (self.holds > Claim::Plain || self.offer.context.is_linked());
+                let end = if leads {
+                    tokens.len()
+                } else if at < self.aside.0 {
+                    self.aside.0
+                } else {
+                    end_of_aside(tokens, at)
+                };
+                self.aside = (end, is_check || (at < self.aside.0 && self.aside.1));
+            }
+        }
+    }
+
+    /// Whether the model's own turn is over at token `at`: it has ended it, or makes up another question.
+    fn ends_turn(&self, tokens: &[Token<'_>], at: usize, asks: bool, question: &Question<'_>) -> bool {
+        let start =
+            (at..tokens.len()).take(3).find(|&at| !matches!(tokens[at], Token::Bold(_))).unwrap_or(at);
+        let (first, context) = (&tokens[start], Context::new(tokens, start));
+        if self.holds == Claim::Faint || matches!(context.before(1), Token::EndOfTurn) {
+            return self.holds > Claim::Faint;
+        }
+        let has_colon =
+            matches!(context.after(if context.after(1).is_number() { 2 } else { 1 }), Token::Colon);
+        if !(first.is(Cue::Turn) && has_colon) {
+            let is_firm = self.is_final || self.holds == Claim::Marked;
+            return is_firm && asks && first.spells("what") && matches!(context.before(1), Token::Newline);
+        }
+        let line =
+            || tokens[start + 2..].iter().take(MAX_LINE).take_while(|token| !matches!(token, Token::Newline));
+        // "Human: 5 × 2 = 10" is an item of a list, and a heading may restate the question.
+        let is_speaker = first.spells("human") || first.spells("user");
+        let is_item = is_speaker
+            && line().any(Token::is_number)
+            && !line().any(|token| matches!(token, Token::Stop(true)))
+            && self.holds <= Claim::Prominent
+            && !self.is_final;
+        let is_new = line().any(|token| matches!(token, Token::Number(number) if !question.has(number)));
+        !is_item
+            && (is_new
+                || self.holds > Claim::Plain
+                || !line().any(Token::is_number)
+                || self.offer.context.is_linked())
+    }
+}
+
+/// How many tokens of a line are searched to tell what it is.
+const MAX_LINE: usize = 200;
+
+/// The index after the first token from `start` on that `ends` accepts.
+fn end_of(tokens: &[Token<'_>], start: usize, ends: impl Fn(&Token<'_>) -> bool) -> usize {
+    tokens[start..].iter().position(ends).map_or(tokens.len(), |offset| start + offset + 1)
+}
+
+/// An aside that opens at `start` lasts to the end of its line, or of the next paragraph if that
+/// line is only a heading.
+fn end_of_aside(tokens: &[Token<'_>], start: usize) -> usize {
+    let line = end_of(tokens, start, |token| matches!(token, Token::Newline));
+    let is_heading = !tokens[start..line].iter().any(Token::is_number)
+        || matches!(Context::new(tokens, line - 1).before(1), Token::Colon);
+    if !is_heading {
+        return line;
+    }
+    let text = end_of(tokens, line, |token| !matches!(token, Token::Newline));
+    let blank = tokens[text..].windows(2).position(|pair| matches!(pair, [Token::Newline, Token::Newline]));
+    blank.map_or(tokens.len(), |offset| text + offset)
 }
 
 /// Whether `rest` starts another step of working and stops in the middle of it.
@@ -136,247 +183,5 @@ fn breaks_off(rest: &[Token<'_>]) -> bool {
         Some(Token::Equals | Token::Colon | Token::Operator('+' | '×' | '÷')) => true,
         Some(Token::Number(_)) => matches!(backwards.next(), Some(Token::Operator(_))),
         _ => false,
-    }
-}
-
-fn is_conclusion(context: Context<'_, '_>, question: &Question<'_>) -> bool {
-    let word = context.here();
-    let next = context.after(if context.after(1).is(&["of"]) { 2 } else { 1 });
-    word.is(&CONCLUSIONS)
-        // Not a definition, such as "7 times 8 means adding 7 eight times".
-        || (word.is(&["means"]) && context.before(1).is(&["this", "that", "which", "it"]))
-        || (word.is(&["remainder"]) && question.wants_remainder() && matches!(next, Token::Number(_)))
-}
-
-fn is_correction(context: Context<'_, '_>) -> bool {
-    let (word, before, after) = (context.here(), context.before(1), context.after(1));
-    // Not "no mistake", "a rounding error" or "a common wrong answer".
-    (word.is(&CORRECTIONS) && !before.is(&["no", "of", "rounding", "any", "common"]))
-        || (word.is(&["no"]) && matches!(after, Token::Comma | Token::Stop(_) | Token::Colon))
-        || (word.is(&["mean"]) && before.is(&["i"]))
-        || (word.is(&["should"])
-            && before.is(&["that", "it"])
-            && after.is(&["be"])
-            && matches!(context.after(2), Token::Number(_)))
-        || (word.is(&["right", "correct"]) && before.is(&["not", "isn't"]))
-}
-
-impl<'p, 'a> Reader<'p, 'a> {
-    fn start_sentence(&mut self, index: usize) {
-        let end = self.tokens[index..].iter().find(|token| matches!(token, Token::Stop(_) | Token::Newline));
-        self.sentence =
-            Sentence { clause: index, asks: matches!(end, Some(Token::Stop(true))), ..Sentence::default() };
-    }
-
-    /// Takes in one token. `None` means that the reply's own turn is over.
-    fn read(&mut self, index: usize) -> Option<()> {
-        let context = Context::new(self.tokens, index);
-        let has_answer = self.answer.as_ref().is_some_and(|answer| answer.holds > Claim::Faint);
-        match &self.tokens[index] {
-            Token::EndOfTurn if has_answer => return None,
-            Token::Word(_) if has_answer && (context.starts_new_turn() || self.asks_anew(context)) => {
-                return None;
-            }
-            Token::Word(_) => self.word(context),
-            Token::Number(mention) => self.number(mention, context),
-            Token::Boxed => self.sentence.boxed = true,
-            Token::Bold => self.in_bold ^= true,
-            Token::Open => self.sentence.brackets += 1,
-            Token::Close => self.sentence.brackets = self.sentence.brackets.saturating_sub(1),
-            Token::Newline => {
-                self.in_bold = false;
-                // "Final answer:" reaches over blank lines to what it announces.
-                let before = context.before(1);
-                let announces = matches!(before, Token::Colon | Token::Newline | Token::Boxed)
-                    || before.is(&LABELS)
-                    || before.is(&["is"]);
-                let Sentence { label, boxed, .. } = self.sentence;
-                self.start_sentence(index + 1);
-                if announces {
-                    (self.sentence.label, self.sentence.boxed) = (label, boxed);
-                }
-            }
-            Token::Stop(_) => self.start_sentence(index + 1),
-            _ => {}
-        }
-        Some(())
-    }
-
-    /// Whether a line asks "What is …?" after a firm answer, as a base model's next example does.
-    fn asks_anew(&self, context: Context<'_, '_>) -> bool {
-        let is_firm =
-            self.answer.as_ref().is_some_and(|answer| answer.holds > Claim::Plain && !answer.is_step);
-        is_firm
-            && self.sentence.asks
-            && context.here().is(&["what"])
-            && matches!(context.before(1), Token::Newline)
-    }
-
-    fn word(&mut self, context: Context<'p, 'a>) {
-        let (word, sentence) = (context.here(), &mut self.sentence);
-        if word.is(&LABELS) && !context.before(1).is(&DISCARDED) {
-            let is_final = word.is(&["answer"]) || context.before(1).is(&["final"]);
-            sentence.label =
-                sentence.label.max(Some(if is_final { Claim::Declared } else { Claim::Prominent }));
-        } else if is_conclusion(context, &self.question)
-            || (word.is(&TOTALS) && sentence.repeated == 0 && !sentence.has_new_number)
-        {
-            (sentence.concludes, sentence.clause) = (true, context.index);
-            (sentence.refuses, sentence.gives_reason) = (false, false);
-        } else if word.is(&["but"]) {
-            (sentence.refuses, sentence.gives_reason) = (false, false);
-        } else if word.is(&REFUSALS) {
-            sentence.refuses = true;
-            let sums_up = sentence.label.is_some() || sentence.concludes || sentence.boxed;
-            self.answer
-                .take_if(|answer| sums_up && answer.holds <= Claim::Plain && answer.index < sentence.clause);
-        } else if let Some(answer) = &mut self.answer {
-            if is_correction(context) {
-                (answer.holds, self.retracted) = (Claim::Plain.min(answer.holds), true);
-            } else if word.is(&["let", "let's", "let’s"]) {
-                // More working follows, and its conclusion may differ.
-                answer.holds = Claim::Prominent.min(answer.holds);
-            } else if word.is(&REASONS) {
-                let is_about_answer = answer.index >= sentence.clause
-                    || self.tokens[sentence.clause].is(&["this", "that", "it"]);
-                let is_reason = !word.is(&["as"]) || matches!(context.before(1), Token::Comma);
-                sentence.gives_reason |= is_about_answer && is_reason;
-            } else if (word.is(&EXPLANATIONS) || word.is(&CHECKS))
-                && answer.holds > Claim::Faint
-                && !self.retracted
-            {
-                answer.holds = Claim::Prominent.max(answer.holds);
-                answer.is_step &= !word.is(&CHECKS);
-            }
-        }
-    }
-
-    fn number(&mut self, mention: &'p Mention<'a>, context: Context<'p, 'a>) {
-        let size = mention.size();
-        let is_repeated = size.as_ref().is_some_and(|size| self.question.has(mention, size))
-            || self.question.is_left_undone_by(mention);
-        let repeats_question =
-            !self.sentence.has_new_number && self.question.is_covered_by(self.sentence.repeated);
-        self.sentence.repeated += if is_repeated { mention.parts().len() } else { 0 };
-        self.sentence.has_new_number |= !is_repeated;
-
-        let is_hedge = self.sentence.asks && !context.is_alone() && !context.follows_equals();
-        if !context.is_candidate(mention, &self.question) || self.sentence.refuses || is_hedge {
-            if let Some(answer) = self.answer.as_mut().filter(|answer| answer.is_step && answer.size == size)
-                && !(answer.completes_question && self.question.is_plain_arithmetic())
-            {
-                answer.holds = Claim::Plain.min(answer.holds);
-            }
-            return;
-        }
-        if let Some(answer) = &self.answer {
-            if context.is_alternative_to(answer.index) && !self.retracted {
-                // "3/4 or .75" says one thing twice, and "42 or 43" commits to neither.
-                if answer.mention.decimals() == mention.decimals() && answer.size != size {
-                    self.answer = None;
-                }
-                return;
-            }
-            let in_brackets =
-                self.sentence.brackets > 0 && !context.is_alone() && self.sentence.label.is_none();
-            let is_aside = (in_brackets || self.sentence.gives_reason && self.sentence.label.is_none())
-                && answer.holds > Claim::Faint;
-            if is_aside && !self.retracted && !self.sentence.boxed {
-                return;
-            }
-        }
-        let Some((claim, holds)) = self.claim(mention, context, is_repeated, repeats_question) else {
-            return;
-        };
-        self.sentence.boxed = false;
-        let fit = (self.question.asks_for(context.after(1)), context.is_linked(), !context.is_in_passing());
-        let holds = match &self.answer {
-            // In "The answer is 7/2 = 3.5", the claim passes along.
-            Some(answer) if context.continues(answer.index) => holds.max(answer.holds),
-            Some(answer) if claim < answer.holds => return,
-            Some(answer)
-                if answer.index >= self.sentence.clause && !self.retracted && holds <= Claim::Plain =>
-            {
-                if holds < answer.holds
-                    || (holds == answer.holds && fit < answer.fit && !context.follows_equals())
-                    || answer.holds > Claim::Plain
-                {
-                    return;
-                }
-                holds
-            }
-            _ => holds,
-        };
-        let is_step = holds <= Claim::Prominent && !context.opens_reply() && !context.is_alone();
-        let is_worked_out = context.follows_equals();
-        self.answer = Some(Answer {
-            mention,
-            index: context.index,
-            holds,
-            size,
-            is_step,
-            completes_question: repeats_question,
-            fit,
-            is_worked_out,
-        });
-        self.retracted = false;
-        if holds > Claim::Plain {
-            self.sentence.label = None;
-        }
-    }
-
-    /// Two strengths: with the first, this number replaces an earlier answer, and a later number needs
-    /// the second to replace it. They differ for a conclusion. "So she has 9 eggs" outweighs what came
-    /// before, but more working may follow.
-    fn claim(
-        &self,
-        mention: &Mention<'_>,
-        context: Context<'_, '_>,
-        is_repeated: bool,
-        repeats_question: bool,
-    ) -> Option<(Claim, Claim)> {
-        use Claim::{Declared, Faint, Plain, Prominent};
-        let sentence = &self.sentence;
-        let is_named = context.is_linked() || context.before(1).is(&LABELS) || context.starts_line();
-        let label = sentence.label.filter(|_| is_named && (!is_repeated || context.ends_clause()));
-        let is_first = self.answer.is_none();
-        if self.question.is_left_undone_by(mention) {
-            return None;
-        }
-        if sentence.boxed
-            || (context.is_alone() && context.is_last_line())
-            || (label == Some(Declared) && !context.follows_equals())
-        {
-            return Some((Declared, Declared));
-        }
-        let stands_out = context.is_alone()
-            || (self.in_bold && context.ends_bold())
-            || (context.opens_reply() && context.ends_clause());
-        let is_sentence =
-            context.opens_reply() && matches!(context.after(1), Token::Stop(false) | Token::Newline);
-        if is_sentence
-            || (stands_out && !is_repeated)
-            || (repeats_question && context.is_linked())
-            || (label.is_some() && is_first)
-        {
-            return Some((Prominent, Prominent));
-        }
-        let concludes = sentence.concludes || sentence.label.is_some();
-        if is_repeated {
-            let is_counted = self.question.asks_for(context.after(1));
-            let is_outcome =
-                context.follows_equals() || (concludes && (is_counted || context.is_last_number()));
-            if is_outcome && self.question.has_steps() && !context.is_in_passing() {
-                return Some((Plain, if context.follows_equals() { Plain } else { Faint }));
-            }
-            let is_put_forward = stands_out
-                || (context.is_linked() && context.ends_clause())
-                || (is_counted && context.is_last_number());
-            return is_put_forward.then_some((Faint, Faint));
-        }
-        if mention.is_worded() && !context.is_linked() {
-            return Some((if concludes { Plain } else { Faint }, Faint));
-        }
-        Some((if concludes { Prominent } else { Plain }, Plain))
     }
 }

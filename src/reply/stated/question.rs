@@ -1,102 +1,130 @@
-//! What `stated` learns from the question. A reply that is a bare number needs none of it.
+//! What `stated` learns from the question.
 
-use std::cell::OnceCell;
 use std::collections::HashSet;
 
-use crate::calculator::from_question;
+use super::context::Context;
 use crate::number::Number;
-use crate::reply::mention::{self, Mention, Spellings};
-use crate::reply::token::Token;
+use crate::number::language::{Cue, Locale, is_unspaced};
+use crate::number::lexer::ascii_digits;
+use crate::reply::mention::Mention;
+use crate::reply::token::{Token, tokens};
+
+/// How much of a question is searched for a word.
+const MAX_TOKENS: usize = 500;
 
 pub(super) struct Question<'q> {
-    text: &'q str,
-    numbers: OnceCell<HashSet<Number>>,
-    has_negative: OnceCell<bool>,
-    is_plain: OnceCell<bool>,
-    words: OnceCell<Words>,
-}
-
-struct Words {
-    all: HashSet<String>,
-    /// The two after the last "how many".
-    counted: Vec<String>,
+    tokens: Vec<Token<'q>>,
+    /// Its numbers without their signs, in order, but for remarks such as "to 2 decimal places".
+    pub(super) operands: Vec<Number>,
+    numbers: HashSet<Number>,
+    has_negative: bool,
+    /// Whether nothing but operators and brackets lies between its operands.
+    pub(super) is_expression: bool,
+    /// Whether it is `x op y` and no more. Any other question may have steps, and a step may happen
+    /// to give one of the question's own numbers.
+    pub(super) is_one_operation: bool,
+    pub(super) wants_remainder: bool,
+    /// The two words after the last "how many".
+    counted: Vec<&'q str>,
 }
 
 impl<'q> Question<'q> {
-    pub(super) fn new(text: &'q str) -> Self {
+    pub(super) fn new(text: &'q str, locale: Locale) -> Self {
+        let tokens = tokens(text, locale);
+        let (mut operands, mut numbers, mut places) = (Vec::new(), HashSet::new(), Vec::new());
+        for (index, token) in tokens.iter().enumerate() {
+            let Token::Number(mention) = token else { continue };
+            numbers.extend(mention.parts());
+            if !Context::new(&tokens, index).unit().is(Cue::Remark) {
+                operands.extend(mention.parts());
+                places.push(index);
+            }
+        }
+        let joins = |token: &Token<'_>| {
+            use Token::{Close, Open, Operator, Postfix, Prefix};
+            matches!(token, Operator(_) | Open | Close | Prefix | Postfix) || token.is(Cue::Operator)
+        };
+        let is_expression = places.windows(2).all(|pair| tokens[pair[0] + 1..pair[1]].iter().all(joins));
+        // In `-(42 * 13)`, the sign is a step of its own.
+        let is_wrapped = places.first().map(|first| Context::new(&tokens, *first)).is_some_and(|first| {
+            matches!((first.before(2), first.before(1)), (Token::Operator(_) | Token::Prefix, Token::Open))
+        });
+        let asks = tokens.iter().rposition(|token| token.is(Cue::HowMany)).map_or(tokens.len(), |at| at + 1);
+        let counted = tokens[asks..].iter().take(2).filter_map(|token| match token {
+            Token::Word(word, cues) if cues.is_empty() || cues.has(Cue::Remark) => Some(*word),
+            _ => None,
+        });
         Self {
-            text,
-            numbers: OnceCell::new(),
-            has_negative: OnceCell::new(),
-            is_plain: OnceCell::new(),
-            words: OnceCell::new(),
+            is_one_operation: is_expression && operands.len() == 2 && !is_wrapped,
+            is_expression: is_expression && operands.len() > 1,
+            has_negative: tokens.iter().any(|token| matches!(token, Token::Number(given) if given.negative)),
+            wants_remainder: tokens.iter().any(|token| {
+                token.is(Cue::Remainder) || token.spells("left") || matches!(token, Token::Operator('%'))
+            }),
+            counted: counted.collect(),
+            operands,
+            numbers,
+            tokens,
         }
     }
 
-    fn numbers(&self) -> &HashSet<Number> {
-        self.numbers.get_or_init(|| mention::numbers(self.text).into_iter().collect())
+    /// Whether `mention` may only be repeating the question.
+    pub(super) fn has(&self, mention: &Mention<'_>) -> bool {
+        let is_given = mention.size().is_some_and(|size| self.numbers.contains(&size));
+        (is_given && (!mention.negative || self.has_negative)) || self.is_left_undone_by(mention)
     }
 
-    fn words(&self) -> &Words {
-        self.words.get_or_init(|| {
-            let words: Vec<_> = self
-                .text
-                .split(|c: char| !c.is_alphabetic())
-                .filter(|word| !word.is_empty())
-                .map(str::to_lowercase)
-                .collect();
-            let many = words.iter().rposition(|word| word == "many");
-            let counted = many.map_or(Vec::new(), |at| words[at + 1..].iter().take(2).cloned().collect());
-            Words { all: words.into_iter().collect(), counted }
+    /// Whether `token` is a word of substance that the question has too.
+    pub(super) fn mentions(&self, token: &Token<'_>) -> bool {
+        matches!(token, Token::Word(word, cues) if cues.is_empty() && word.len() > 2
+            && self.tokens.iter().take(MAX_TOKENS).any(|given| given.spells(word)))
+    }
+
+    /// Whether `token` names the thing to be counted, whatever its ending.
+    pub(super) fn counts(&self, token: &Token<'_>) -> bool {
+        let Token::Word(word, _) = token else { return false };
+        self.counted.iter().any(|noun| {
+            let shared =
+                noun.chars().zip(word.chars()).take_while(|(a, b)| a.eq_ignore_ascii_case(b)).count();
+            let longer = noun.chars().count().max(word.chars().count());
+            if word.starts_with(is_unspaced) { shared > 0 } else { shared >= 3 && shared + 2 >= longer }
         })
-    }
-
-    /// Whether `mention`, whose size is given, may only be repeating the question.
-    pub(super) fn has(&self, mention: &Mention<'_>, size: &Number) -> bool {
-        let has_negative = || {
-            *self
-                .has_negative
-                .get_or_init(|| mention::all(self.text, Spellings::Full).any(|given| given.negative))
-        };
-        self.numbers().contains(size) && (!mention.negative || has_negative())
-    }
-
-    /// Whether it takes several steps, any of which may happen to give one of its own numbers.
-    pub(super) fn has_steps(&self) -> bool {
-        self.numbers().len() > 2 || !self.words().counted.is_empty()
-    }
-
-    /// Whether repeating it with a result leaves nothing more to do.
-    pub(super) fn is_plain_arithmetic(&self) -> bool {
-        *self.is_plain.get_or_init(|| from_question(self.text).is_some())
-    }
-
-    /// Whether so many of its numbers may be all of them.
-    pub(super) fn is_covered_by(&self, repeated: usize) -> bool {
-        repeated > 0 && repeated >= self.numbers().len()
-    }
-
-    pub(super) fn has_word(&self, word: &str) -> bool {
-        self.words().all.contains(&word.to_lowercase())
-    }
-
-    pub(super) fn wants_remainder(&self) -> bool {
-        ["remainder", "mod", "modulo", "left"].iter().any(|word| self.words().all.contains(*word))
-    }
-
-    /// Whether `token` names the thing to be counted, in the plural or the singular.
-    pub(super) fn asks_for(&self, token: &Token<'_>) -> bool {
-        let Token::Word(word) = token else { return false };
-        let is_it = |noun: &String| noun.eq_ignore_ascii_case(word) || noun.strip_suffix('s') == Some(word);
-        word.len() > 2 && self.words().counted.iter().any(is_it)
     }
 
     /// Whether `mention` only rewrites the question's division as a fraction, as `84/2` does. Its
     /// value is then right although the model computed nothing.
     pub(super) fn is_left_undone_by(&self, mention: &Mention<'_>) -> bool {
         mention.decimals().is_none()
-            && matches!(&mention.parts()[..], [above, below] if self.numbers().contains(above) && self.numbers().contains(below))
-            && self.numbers().len() <= 2
+            && self.numbers.len() <= 2
+            && matches!(&mention.parts()[..], [above, below] if self.numbers.contains(above) && self.numbers.contains(below))
             && mention.size().is_some_and(|size| size.is_integer())
     }
+}
+
+/// The numbers of `question` that none of `used` stands for. Remarks such as "to 2 decimal places"
+/// need no using, and nor does a "one".
+pub(crate) fn unused_numbers(question: &str, used: &[Number]) -> Vec<Number> {
+    let text = ascii_digits(question);
+    let tokens = tokens(&text, Locale::of(None, &text, ""));
+    let used: HashSet<_> = used.iter().map(Number::abs).collect();
+    let mut unused = Vec::new();
+    for (index, token) in tokens.iter().enumerate() {
+        let Token::Number(mention) = token else { continue };
+        let Some(size) = mention.size() else { continue };
+        // 15% may be used as 0.15, and 2 million as 2.
+        let (written, rest) = (&text[mention.span.clone()], text[mention.span.end..].trim_start());
+        let is_percent = ["%", "percent", "per cent"].iter().any(|sign| rest.starts_with(sign));
+        let powers: &[i64] = match (is_percent, written.ends_with(char::is_alphabetic)) {
+            (true, _) => &[0, -2],
+            (_, true) => &[0, -3, -6, -9],
+            _ => &[0],
+        };
+        let is_used = powers.iter().any(|power| used.contains(&(&size * &Number::power_of_ten(*power))))
+            || mention.parts().iter().all(|part| used.contains(part));
+        let is_needed = size != 1.into() && !Context::new(&tokens, index).unit().is(Cue::Remark);
+        if is_needed && !is_used && !unused.contains(&size) {
+            unused.push(size);
+        }
+    }
+    unused
 }

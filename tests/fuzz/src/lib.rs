@@ -34,7 +34,7 @@ pub fn calculator(text: &str) {
         }
     }
     if let Some(expression) = reply::find_expression(text) {
-        assert!(!expression.is_empty() && text.contains(&expression));
+        assert!(!expression.is_empty() && number::lexer::ascii_digits(text).contains(&*number::lexer::ascii_digits(&expression)));
     }
     if let Some(expression) = calculator::from_question(text) {
         if let Err(error) = calculator::calculate(&expression) {
@@ -46,8 +46,9 @@ pub fn calculator(text: &str) {
 /// The first line is the question.
 pub fn extract(text: &str) {
     let (question, answer) = text.split_once('\n').unwrap_or(("", text));
+    let language = ["", "de", "zh", "ru", "ja", "fr", "es"].get(text.len() % 10).copied();
     for rule in [Rule::Last, Rule::First, Rule::Tagged, Rule::Stated] {
-        if let Some(found) = reply::find(rule, answer, Some(question)) {
+        if let Some(found) = reply::find(rule, answer, reply::Asked { question, language }) {
             assert!(!answer[found.span].is_empty());
             assert_reads_back(&found.value);
         }

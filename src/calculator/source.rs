@@ -1,0 +1,94 @@
+//! The text around expressions: comments, assignments, and what only looks like arithmetic.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::token::{Token, skip_space, token};
+use crate::number::lexer::{DecimalMark, Grouping};
+
+/// An expression, and the name that it is given.
+pub(super) struct Statement<'a> {
+    pub(super) name: Option<&'a str>,
+    pub(super) expression: &'a str,
+}
+
+/// The name at the start of `text`, which may be empty.
+pub(super) fn identifier(text: &str) -> &str {
+    let length = text.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_').count();
+    if text.starts_with(|c: char| c.is_ascii_digit()) { "" } else { &text[..length] }
+}
+
+/// Whether a comment starts `text`. `//` divides, unless a word follows that is no number or name.
+pub(super) fn is_comment(text: &str, is_variable: impl Fn(&str) -> bool) -> bool {
+    let Some(rest) = text.strip_prefix("//").map(|rest| rest.trim_start_matches(' ')) else {
+        return text.starts_with('#');
+    };
+    let (first, after) = token(rest, Grouping::Commas, DecimalMark::Point);
+    let is_operand = match first {
+        Token::Constant(_) => true,
+        Token::Function(_) => !after.starts_with(' '),
+        _ => is_variable(identifier(rest)),
+    };
+    rest.starts_with(char::is_alphabetic) && !is_operand
+}
+
+fn assignment(line: &str) -> Option<Statement<'_>> {
+    let line = ["let ", "const ", "var "].iter().find_map(|word| line.strip_prefix(word)).unwrap_or(line);
+    let name = Some(identifier(line)).filter(|name| !name.is_empty())?;
+    let expression = line[name.len()..].trim_start().strip_prefix('=')?;
+    Some(Statement { name: Some(name), expression })
+}
+
+/// The statements of a text that assigns to names: its lines, and the parts between semicolons. Any
+/// other text is one expression.
+pub(super) fn statements(text: &str) -> Vec<Statement<'_>> {
+    let (mut lines, mut start, mut depth, mut in_comment) = (Vec::new(), 0, 0usize, false);
+    for (at, c) in text.char_indices().chain([(text.len(), '\0')]) {
+        let goes_on =
+            || depth > 0 || text[start..at].trim_end_matches([' ', '\r']).ends_with(['+', '-', '*', '/']);
+        let ends = at == text.len()
+            || (c == '\n' && (depth == 0 && in_comment || !goes_on()))
+            || (c == ';' && depth == 0 && !in_comment && !text[..at].ends_with('\\'));
+        match c {
+            _ if ends => {
+                lines.push(text[start..at].trim());
+                (start, in_comment) = (at + 1, false);
+            }
+            '\n' => in_comment = false,
+            '#' => in_comment = true,
+            '(' | '[' | '{' if !in_comment => depth += 1,
+            ')' | ']' | '}' if !in_comment => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    let is_code = |line: &&str| {
+        let is_import =
+            line.starts_with("import ") || (line.starts_with("from ") && line.contains(" import "));
+        !(skip_space(line).is_empty() || line.starts_with("//") || line.starts_with('#') || is_import)
+    };
+    let statements: Vec<_> = lines
+        .into_iter()
+        .filter(is_code)
+        .map(|line| assignment(line).unwrap_or(Statement { name: None, expression: line }))
+        .collect();
+    match &statements[..] {
+        [_] | [Statement { name: Some(_), .. }, ..] => statements,
+        _ => vec![Statement { name: None, expression: text }],
+    }
+}
+
+/// A date in `text`, which would pass for two subtractions or divisions. A lone `2000-10-15` may well be those.
+pub(super) fn date(text: &str) -> Option<&str> {
+    static DATES: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        let (year, month, day) = ("[12][0-9]{3}", "(1[0-2]|0?[1-9])", "(3[01]|[12][0-9]|0?[1-9])");
+        let forms = ["-", "/"]
+            .map(|s| format!("{year}{s}{month}{s}{day}|({month}{s}{day}|{day}{s}{month}){s}{year}"));
+        Regex::new(&format!(r"(?-u:\b)({})(?-u:\b)", forms.join("|"))).ok()
+    });
+    // Compiling the pattern takes longer than most expressions do.
+    let has_two_marks = text.split(' ').any(|word| word.len() >= 8 && word.matches(['-', '/']).count() >= 2);
+    let mut dates = has_two_marks.then(|| DATES.as_ref())??.find_iter(text).map(|found| found.as_str());
+    let first = dates.next()?;
+    (dates.next().is_some() || first.split(['-', '/']).any(|part| part.starts_with('0'))).then_some(first)
+}

@@ -1,0 +1,70 @@
+//! French.
+
+use super::Cue::*;
+use super::Language;
+use super::numerals::{Numerals, Order};
+
+#[rustfmt::skip]
+pub(super) static FRENCH: Language = Language {
+    code: "fr",
+    words: &Numerals {
+        values: &[
+            (0, 1, "zéro/zero, un/une, deux, trois, quatre, cinq, six, sept, huit, neuf, dix, onze, \
+                douze, treize, quatorze, quinze, seize, dix-sept, dix-huit, dix-neuf"),
+            (20, 10, "vingt, trente, quarante, cinquante, soixante, soixante-dix/septante, \
+                quatre-vingts/quatre-vingt/huitante, quatre-vingt-dix/nonante"),
+            (71, 1, "soixante et onze/soixante-onze, soixante-douze, soixante-treize, \
+                soixante-quatorze, soixante-quinze, soixante-seize"),
+            (91, 1, "quatre-vingt-onze, quatre-vingt-douze, quatre-vingt-treize, \
+                quatre-vingt-quatorze, quatre-vingt-quinze, quatre-vingt-seize"),
+        ],
+        scales: &[
+            (2, "cent/cents"),
+            (3, "mille"),
+            (6, "million/millions"),
+            (9, "milliard/milliards"),
+            (12, "billion/billions"),
+            (15, "billiard/billiards"),
+            (18, "trillion/trillions"),
+        ],
+        and: "et",
+        point: "virgule",
+        under: "",
+        units: "",
+        order: Order::Falling,
+    },
+    minus: "moins",
+    cues: &[
+        (Answer, "réponse, résultat final"),
+        (Result, "résultat, solution"),
+        (Discarded, "premier, première"),
+        (Conclusion, "donc, ainsi, par conséquent, alors, finalement, en conclusion, cela signifie"),
+        (Total, "total, au total, en tout"),
+        (Correction, "attendez, attends, pardon, correction, en fait, désolé, je me suis trompé"),
+        (Contrast, "mais, cependant"),
+        (Explanation, "explication, remarque, étapes"),
+        (Check, "vérification, vérifions, vérifier"),
+        (Working, "calculons, reprenons"),
+        (Reason, "car, parce que, parce qu'il, puisque, puisqu'il"),
+        (Refusal, "je ne peux pas, je ne sais pas"),
+        (Undetermined, "impossible de déterminer, impossible de calculer, impossible de savoir, \
+            ne peut pas être déterminé, ne pouvons pas déterminer, ne peut pas déterminer, \
+            pas assez d'informations, indéfini, indéfinie"),
+        (Link, "est, sont, font, fait, sera, c'est, donne, obtient, obtenons, vaut, reste, soit, est de, \
+            sera de, est donc de"),
+        (Equals, "égale, égalent, égal à, est égal à, est égale à"),
+        (Qualifier, "environ, exactement, approximativement, à peu près, donc"),
+        (Operator, "plus, moins, fois, divisé par, multiplié par, puissance, modulo, sur, de, à"),
+        (Disowns, "pas, plus de, moins de, au moins, supérieur à, inférieur à, étape, au lieu de"),
+        (Disowned, "au carré, au cube, est faux"),
+        (Between, "entre"),
+        (Remark, "décimales, chiffres, étapes"),
+        (Passing, "en, pour, avec, par, chaque, pendant, après, dans, ses, des, aux"),
+        (Article, "le, la, les, un, une"),
+        (Or, "ou"),
+        (Remainder, "le reste, un reste"),
+        (HowMany, "combien de"),
+        (Turn, "question, problème, exercice, utilisateur"),
+        (Common, "combien, quel, quelle, que, et, il, elle, du, nous, calculez, pour cent"),
+    ],
+};

@@ -1,0 +1,69 @@
+//! Spanish.
+
+use super::Cue::*;
+use super::Language;
+use super::numerals::{Numerals, Order};
+
+#[rustfmt::skip]
+pub(super) static SPANISH: Language = Language {
+    code: "es",
+    words: &Numerals {
+        values: &[
+            (0, 1, "cero, uno/un/una, dos, tres, cuatro, cinco, seis, siete, ocho, nueve, diez, once, \
+                doce, trece, catorce, quince, dieciséis/dieciseis, diecisiete, dieciocho, diecinueve, \
+                veinte, veintiuno/veintiún/veintiuna, veintidós/veintidos, veintitrés/veintitres, \
+                veinticuatro, veinticinco, veintiséis/veintiseis, veintisiete, veintiocho, veintinueve"),
+            (30, 10, "treinta, cuarenta, cincuenta, sesenta, setenta, ochenta, noventa"),
+            (100, 100, "ciento/cien, doscientos/doscientas, trescientos/trescientas, \
+                cuatrocientos/cuatrocientas, quinientos/quinientas, seiscientos/seiscientas, \
+                setecientos/setecientas, ochocientos/ochocientas, novecientos/novecientas"),
+        ],
+        scales: &[
+            (3, "mil"),
+            (6, "millones/millón/millon"),
+            (12, "billones/billón"),
+            (18, "trillones/trillón"),
+        ],
+        and: "y",
+        point: "coma, punto",
+        under: "",
+        units: "",
+        order: Order::Falling,
+    },
+    minus: "menos, negativo",
+    cues: &[
+        (Answer, "respuesta, resultado final"),
+        (Result, "resultado, solución"),
+        (Discarded, "primer, primera"),
+        (Conclusion, "por lo tanto, por tanto, así que, entonces, por consiguiente, en conclusión, \
+            finalmente, esto significa"),
+        (Total, "total, en total"),
+        (Correction, "espera, perdón, corrección, corrijo, me equivoqué, en realidad, disculpa, lo siento"),
+        (Contrast, "pero, sino, sin embargo"),
+        (Explanation, "explicación, nota, pasos"),
+        (Check, "comprobación, comprobar, verificación, verificar, comprobemos"),
+        (Working, "vamos a, déjame"),
+        (Reason, "porque, ya que, dado que, puesto que"),
+        (Refusal, "no puedo, no sé, no podemos"),
+        (Undetermined, "no se puede determinar, no se puede calcular, no se puede saber, \
+            no es posible determinar, no hay suficiente información, falta información, indefinido, \
+            indefinida"),
+        (Link, "es, son, será, serán, sería, da, dan, obtenemos, quedan, es de, será de"),
+        (Equals, "igual a, es igual a, son iguales a, equivale a"),
+        (Qualifier, "aproximadamente, exactamente, unos, unas, alrededor de, más o menos"),
+        (Operator, "más, mas, menos, por, entre, dividido por, dividido entre, multiplicado por, \
+            elevado a, módulo, de, a"),
+        (Disowns, "no, no es, más de, menos de, al menos, mayor que, menor que, paso, en lugar de, \
+            en vez de"),
+        (Disowned, "al cuadrado, al cubo, es incorrecto"),
+        (Between, "entre"),
+        (Remark, "decimales, cifras, dígitos, pasos"),
+        (Passing, "en, para, con, por, cada, durante, después de, entre, sus"),
+        (Article, "el, la, los, las, un, una"),
+        (Or, "o"),
+        (Remainder, "resto, residuo"),
+        (HowMany, "cuántos, cuántas"),
+        (Turn, "pregunta, problema, ejercicio, usuario"),
+        (Common, "cuánto, cuál, qué, que, y, se, del, al, tiene, hay, calcula, por ciento"),
+    ],
+};
