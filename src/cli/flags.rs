@@ -122,10 +122,10 @@ impl Pace {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading operations")]
 pub(super) struct Reading {
-    /// The field or column that holds the question, if it has an unusual name
+    /// The field or column that holds the question, if it has an unusual name; a dot reaches inside it
     #[arg(long, value_name = "NAME")]
     question_field: Option<String>,
-    /// The field or column that holds the correct result, if it has an unusual name
+    /// The field or column that holds the correct result, if it has an unusual name, such as reward.value
     #[arg(long, value_name = "NAME")]
     result_field: Option<String>,
     /// Keep "Q: … A:" and "Question: … Answer:" around questions
@@ -137,6 +137,9 @@ pub(super) struct Reading {
     /// The sheet of a workbook, or the list in a JSON object, if there are several
     #[arg(long, value_name = "NAME")]
     sheet: Option<String>,
+    /// Leave out, and list, the rows that have no usable result
+    #[arg(long)]
+    skip_unreadable: bool,
     /// The encoding of text that is not Unicode, such as macintosh or shift_jis [default: windows-1252]
     #[arg(long, value_name = "NAME", value_parser = encoding)]
     encoding: Option<&'static Encoding>,
@@ -150,6 +153,7 @@ impl Reading {
             keep_wrappers: self.keep_wrappers,
             decimal_mark: self.decimal_mark,
             sheet: self.sheet.clone(),
+            skip_unreadable: self.skip_unreadable,
             encoding: self.encoding,
         }
     }

@@ -59,7 +59,9 @@ fn every_file_of_a_folder_is_checked_though_one_fails() {
     assert_eq!(warnings(&document, "sets/b.jsonl: op_000001").len(), 1);
     assert_eq!(
         document["problems"],
-        json!(["sets/a.csv:2: \"answer\" is empty; write the result or remove the row"])
+        json!([
+            "sets/a.csv:2: \"answer\" is empty; write the result or remove the row (--skip-unreadable leaves such rows out)"
+        ])
     );
     Folder::new().run("check .", 2).says("no batch or operations file");
 }

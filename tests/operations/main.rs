@@ -8,6 +8,7 @@ mod json;
 mod limits;
 mod ready_made;
 mod results;
+mod shapes;
 #[path = "../support/mod.rs"]
 mod support;
 mod tables;

@@ -43,6 +43,21 @@ impl<'a> Cell<'a> {
         }
     }
 
+    /// The same cell, borrowing nothing.
+    pub(super) fn into_owned(self) -> Cell<'static> {
+        let owned = |text: Cow<str>| text.into_owned().into();
+        match self {
+            Self::Empty => Cell::Empty,
+            Self::Text(text) => Cell::Text(owned(text)),
+            Self::Untyped(text) => Cell::Untyped(owned(text)),
+            Self::Exact(text) => Cell::Exact(owned(text)),
+            Self::Double(number) => Cell::Double(number),
+            Self::Bool(truth) => Cell::Bool(truth),
+            Self::Nested(json) => Cell::Nested(owned(json)),
+            Self::Damaged(what) => Cell::Damaged(what),
+        }
+    }
+
     pub(super) fn text(&self) -> Option<&str> {
         match self {
             Self::Text(text) | Self::Untyped(text) => Some(text),

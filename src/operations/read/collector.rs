@@ -1,5 +1,6 @@
 //! From rows of cells to operations, keeping every problem on the way.
 
+use std::collections::HashSet;
 use std::io;
 
 use super::cell::Cell;
@@ -13,6 +14,9 @@ use crate::text::excerpt;
 
 /// Reading stops after this many problems: the file is of some other kind.
 const MOST_PROBLEMS: usize = 100_000;
+
+/// Tags that number the rows which share an id.
+const INSTANCES: [&str; 6] = ["instance", "variant", "perturbation_type", "language", "lang", "seed"];
 
 /// Where a row is, counted from 1.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -85,6 +89,8 @@ pub(super) struct Collector<'a> {
     operations: Vec<Operation>,
     places: Vec<Place>,
     has_ids: bool,
+    /// How many rows have no usable result.
+    unreadable: usize,
     problems: Vec<(Place, String)>,
     warnings: Findings,
     doubts: Vec<String>,
@@ -101,6 +107,7 @@ impl<'a> Collector<'a> {
             operations: Vec::new(),
             places: Vec::new(),
             has_ids: false,
+            unreadable: 0,
             problems: Vec::new(),
             warnings: Findings::default(),
             doubts: Vec::new(),
@@ -119,12 +126,24 @@ impl<'a> Collector<'a> {
 
     /// Passes on a layout's doubts, each once.
     pub(super) fn adopt(&mut self, layout: &Layout) {
-        for doubt in &layout.doubts {
-            if self.doubts.len() < limits::FIELDS && !self.doubts.contains(doubt) {
-                self.doubts.push(doubt.clone());
-                self.warn(doubt);
-            }
+        layout.doubts.iter().for_each(|doubt| self.warn_once(doubt));
+    }
+
+    fn warn_once(&mut self, doubt: &str) {
+        if self.doubts.len() < limits::FIELDS && !self.doubts.iter().any(|known| known == doubt) {
+            self.doubts.push(doubt.into());
+            self.warn(doubt);
         }
+    }
+
+    /// Notes a row that has no usable result: as a problem, unless such rows are to be left out.
+    pub(super) fn no_result(&mut self, place: Place, cause: String) -> std::result::Result<(), Fatal> {
+        self.unreadable += 1;
+        if !self.options.skip_unreadable {
+            return self.problem(place, format!("{cause} (--skip-unreadable leaves such rows out)"));
+        }
+        self.warn_at(place, &format!("left out, because {}", cause.split("; ").next().unwrap_or(&cause)));
+        Ok(())
     }
 
     pub(super) fn problem(&mut self, place: Place, cause: String) -> std::result::Result<(), Fatal> {
@@ -149,16 +168,26 @@ impl<'a> Collector<'a> {
         let index = self.operations.len();
         let mut causes = Vec::new();
         let question = row.question(self.options.keep_wrappers).map_err(|cause| causes.push(cause));
+        let (question, has_more) = question.unwrap_or_default();
+        if has_more {
+            self.warn_once("each question is the user's last message, and the chat's other messages are left out; give instructions with --prompt");
+        }
         let id = row.id().map_err(|cause| causes.push(cause)).unwrap_or_default();
         self.has_ids |= id.is_some();
-        let id = id.unwrap_or_else(|| positional_id(index));
-        let mut operation = Operation::new(id, question.unwrap_or_default(), 0.into());
+        // A row that is left out keeps its number, so that mending it changes no other id.
+        let id = id.unwrap_or_else(|| positional_id(index + self.unreadable));
+        let mut operation = Operation::new(id, question, 0.into());
         operation.approximate = row.approximate().map_err(|cause| causes.push(cause)).unwrap_or_default();
         operation.tags = row.tags();
-        match self.mark_resolver.read(row.cell(layout.result), index, &mut operation) {
+        match self.mark_resolver.read(&row.result(), index, &mut operation) {
             Ok(None) => {}
             Ok(Some(doubt)) => self.warn_at(place, &format!("{} is {doubt}", layout.name(layout.result))),
-            Err(cause) => causes.push(format!("{} is {cause}", layout.name(layout.result))),
+            Err(cause) => {
+                if !self.options.skip_unreadable {
+                    causes.into_iter().try_for_each(|cause| self.problem(place, cause))?;
+                }
+                return self.no_result(place, format!("{} is {cause}", layout.name(layout.result)));
+            }
         }
         causes.into_iter().try_for_each(|cause| self.problem(place, cause))?;
         self.charge(place, &operation)?;
@@ -189,7 +218,22 @@ impl<'a> Collector<'a> {
         }
     }
 
+    /// Where ids repeat and a tag such as `instance` tells the rows apart, adds that to every id.
+    fn extend_repeated_ids(&mut self) {
+        let extended = |tag: &&str| {
+            let id = |operation: &Operation| Some(format!("{}-{}", operation.id, operation.tags.text(tag)?));
+            let ids: Vec<_> = self.operations.iter().map(id).collect::<Option<_>>()?;
+            (ids.iter().collect::<HashSet<_>>().len() == ids.len()).then_some(ids)
+        };
+        let ids = INSTANCES.iter().find_map(extended).into_iter().flatten();
+        self.operations.iter_mut().zip(ids).for_each(|(operation, id)| operation.id = id);
+    }
+
     fn find_repeated_ids(&mut self) {
+        if repeats(&self.operations, Operation::id).is_empty() {
+            return;
+        }
+        self.extend_repeated_ids();
         for (first, again) in repeats(&self.operations, Operation::id).into_iter().take(MOST_PROBLEMS) {
             let (id, first) = (excerpt(&self.operations[again].id, 40), self.places[first].in_words());
             let cause = format!("{first} has the id \"{id}\" too; give each its own, or remove the ids");
@@ -226,6 +270,11 @@ impl<'a> Collector<'a> {
         let mut messages = problems.into_messages("problems");
         messages.extend(outcome.err().map(|fatal| located(&self.name, fatal.place, &fatal.cause)));
         match &messages[..] {
+            [] if self.operations.is_empty() && self.unreadable > 0 => Err(Error::input(located(
+                &self.name,
+                None,
+                "no row has a usable result; name the right field with --result-field",
+            ))),
             [] if self.operations.is_empty() => Err(Error::input(located(
                 &self.name,
                 None,

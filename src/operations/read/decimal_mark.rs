@@ -25,6 +25,8 @@ pub(super) struct MarkResolver {
     pub(super) expectation: Expectation,
     given: Option<DecimalMark>,
     seen: Vec<DecimalMark>,
+    /// Whether some result is written without decimals, which shows that the file does not pad them.
+    has_whole: bool,
     /// The index of each operation whose result has two readings, and its text.
     waiting: Vec<(usize, Box<str>)>,
 }
@@ -41,7 +43,13 @@ impl Written {
 
 impl MarkResolver {
     pub(super) fn new(given: Option<DecimalMark>) -> Self {
-        Self { expectation: Expectation::Point, given, seen: Vec::new(), waiting: Vec::new() }
+        Self {
+            expectation: Expectation::Point,
+            given,
+            seen: Vec::new(),
+            has_whole: false,
+            waiting: Vec::new(),
+        }
     }
 
     /// Gives the operation at `index` its result, now or in [`Self::settle`]. An error says what
@@ -66,6 +74,7 @@ impl MarkResolver {
             _ => Some(Written::plain(&text).ok_or_else(no_number)?),
         };
         let Some(written) = written else { return Ok(None) };
+        self.has_whole |= written.places == 0;
         written.assign(operation);
         lost_digits(cell, operation)
     }
@@ -130,6 +139,13 @@ impl MarkResolver {
                 written.assign(operation);
                 false
             });
+        }
+        // A file that writes 156 would not write 3.75 as 3,750.
+        if self.seen.is_empty()
+            && self.has_whole
+            && waiting.iter().any(|(_, text)| text.contains(',') && text.ends_with('0'))
+        {
+            self.see(DecimalMark::Point);
         }
         waiting.retain(|(index, text)| {
             let mark = match self.seen[..] {

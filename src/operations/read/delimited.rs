@@ -3,12 +3,13 @@
 use std::borrow::Cow;
 use std::io::{self, Cursor, Read};
 
-use super::ReadOptions;
+use regex::bytes::Regex;
+
 use super::cell::Cell;
 use super::collector::{Collector, Fatal, Place};
 use super::decimal_mark::Expectation;
 use super::header::{Header, NoHeader, TOP_ROWS, TopRow};
-use super::limits;
+use super::{ReadOptions, limits, lines};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// The header is searched for in this many bytes.
@@ -21,11 +22,16 @@ struct Dialect {
     separator: u8,
     /// Whether a space follows each separator, and so belongs to no cell.
     spaced: bool,
+    /// Whether quotes enclose cells, and are not part of the text.
+    quoting: bool,
 }
 
-pub(super) fn read(text: &[u8], collector: &mut Collector) -> Result<(), Fatal> {
-    let Some((dialect, header)) = sniff(&text[..text.len().min(TOP_BYTES)], collector.options)? else {
-        return Ok(());
+pub(super) fn read(whole: &str, collector: &mut Collector) -> Result<(), Fatal> {
+    let text = whole.as_bytes();
+    let (dialect, header) = match sniff(text, collector.options) {
+        Ok(Some(found)) => found,
+        Ok(None) => return Ok(()),
+        Err(fatal) => return lines::read(whole, collector).unwrap_or(Err(fatal)),
     };
     collector.adopt(&header.layout);
     collector.mark_resolver.expectation =
@@ -57,12 +63,14 @@ pub(super) fn read(text: &[u8], collector: &mut Collector) -> Result<(), Fatal> 
 const UNCLOSED: &str = "a quote opens in this row and is not closed; close it or remove it";
 
 /// The dialect under which the top of the file has a header. `None` for a file with nothing in it.
-fn sniff(head: &[u8], options: &ReadOptions) -> Result<Option<(Dialect, Header)>, Fatal> {
+fn sniff(text: &[u8], options: &ReadOptions) -> Result<Option<(Dialect, Header)>, Fatal> {
+    let head = &text[..text.len().min(TOP_BYTES)];
     let whole_lines = head.iter().rposition(|byte| *byte == b'\n').filter(|_| head.len() == TOP_BYTES);
     let head = &head[..whole_lines.unwrap_or(head.len())];
     let mut nearest: Option<NoHeader> = None;
     for separator in SEPARATORS {
-        let mut dialect = Dialect { separator, spaced: false };
+        let mut dialect =
+            Dialect { separator, spaced: false, quoting: separator != b'\t' || !has_bare_quote(text) };
         let top = top_rows(head, dialect);
         let mut found = Header::find(&top, options);
         if let Some(Ok(header)) = &found
@@ -88,6 +96,13 @@ fn sniff(head: &[u8], options: &ReadOptions) -> Result<Option<(Dialect, Header)>
         None if head.contains(&b'"') => Err(Fatal::at(Place::Line(1), UNCLOSED)),
         None => Ok(None),
     }
+}
+
+/// Whether a tab-separated cell opens with a quotation and goes on after it, as no quoted cell does.
+fn has_bare_quote(text: &[u8]) -> bool {
+    Regex::new(r#"(?m)(^|\t)"([^"]|"")*" *"#).is_ok_and(|quoted| {
+        quoted.find_iter(text).any(|cell| !matches!(text.get(cell.end()), None | Some(b'\t' | b'\n')))
+    })
 }
 
 /// A padded header is not enough to go by, because a question's own first space must stay.
@@ -116,10 +131,10 @@ struct Rows<'a> {
 }
 
 impl<'a> Rows<'a> {
-    fn new(text: &'a [u8], Dialect { separator, spaced }: Dialect) -> Self {
+    fn new(text: &'a [u8], Dialect { separator, spaced, quoting }: Dialect) -> Self {
         let text = if spaced { without_padding(text, separator).into() } else { Cow::from(text) };
         let mut builder = csv::ReaderBuilder::new();
-        builder.delimiter(separator).has_headers(false).flexible(true);
+        builder.delimiter(separator).has_headers(false).flexible(true).quoting(quoting);
         Self {
             reader: builder.from_reader(Box::new(Cursor::new(text).chain(END))),
             record: csv::ByteRecord::new(),

@@ -1,11 +1,13 @@
 //! The question, id, rounding mark and tags of one row.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 
 use super::cell::{Cell, DATE, Members};
 use super::layout::Layout;
-use super::result;
+use super::{nested, result};
 use crate::operations::Tags;
+use crate::reply::numbers;
 use crate::text::excerpt;
 
 /// A field with no other role is a tag only up to this length. Beyond it, it is prose.
@@ -32,13 +34,36 @@ impl<'a> Fields<'a> {
         }
     }
 
-    pub(super) fn question(&self, keep_wrappers: bool) -> Result<String, String> {
+    /// The cell that has the result.
+    pub(super) fn result(&self) -> Cow<'a, Cell<'a>> {
+        let cell = nested::at(self.cell(self.layout.result), &self.layout.paths[1]);
+        nested::result(&cell).map_or(cell, Cow::Owned)
+    }
+
+    /// The question, and whether a chat's other messages were left out of it.
+    pub(super) fn question(&self, keep_wrappers: bool) -> Result<(String, bool), String> {
+        let cell = nested::at(self.cell(self.layout.question), &self.layout.paths[0]);
+        let chat = nested::chat(&cell);
+        let own = match &chat {
+            Some(chat) => Some(&*chat.question),
+            None if cell.is_blank() => None,
+            None => {
+                Some(cell.text().ok_or_else(|| self.wrong(self.layout.question, "the question as text"))?)
+            }
+        };
         let text = |position| {
             let part = self.filled(position);
             part.map(|(at, cell)| cell.text().ok_or_else(|| self.wrong(at, "the question as text")))
                 .transpose()
         };
-        let question: Cow<str> = match (text(self.layout.body)?, text(Some(self.layout.question))?) {
+        let question: Cow<str> = match (text(self.layout.body)?, own) {
+            (Some(instruction), Some(input))
+                if !input.contains(char::is_alphabetic)
+                    && self.layout.is_instructed()
+                    && repeats(instruction, input) =>
+            {
+                instruction.into()
+            }
             (Some(body), Some(question)) => {
                 let spaced = body.ends_with(char::is_whitespace) || question.starts_with(char::is_whitespace);
                 [body, if spaced { "" } else { " " }, question].concat().into()
@@ -60,7 +85,7 @@ impl<'a> Fields<'a> {
             {
                 Err(format!("{} is \"{}\": {DATE}", name(), excerpt(short, 40)))
             }
-            question => Ok(question.into()),
+            question => Ok((question.into(), chat.as_ref().is_some_and(|chat| chat.has_more))),
         }
     }
 
@@ -129,6 +154,12 @@ fn python_to_json(dictionary: &str) -> String {
         _ => part.into(),
     });
     parts.collect::<Vec<_>>().join("\"")
+}
+
+/// Whether `instruction` already has every number of `input`, and so is the whole question.
+fn repeats(instruction: &str, input: &str) -> bool {
+    let (said, given): (HashSet<_>, _) = (numbers(instruction).into_iter().collect(), numbers(input));
+    given.len() > 1 && given.iter().all(|number| said.contains(number))
 }
 
 /// What is inside `Q: … A:` or `Question: … Answer:`. Text with solved examples in it stays whole.

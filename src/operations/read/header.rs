@@ -17,6 +17,8 @@ pub(super) struct Header {
     pub(super) layout: Layout,
     /// `None` for two columns of questions and results without names.
     place: Option<Place>,
+    /// The last of the lone cells above such columns.
+    last_title: Option<Place>,
 }
 
 /// Why no header was found, and how near the best row came to being one.
@@ -36,17 +38,37 @@ impl Header {
         // Of two such rows, the upper one names groups of columns.
         let header = top.iter().skip_while(|row| score(row) < 2).take_while(|row| score(row) == 2).last();
         let is_pair = |(_, cells): &TopRow| {
-            width(cells) == 2 && result::read(&cells[0]).is_err() && result::read(&cells[1]).is_ok()
+            // The comma of `500*6=3,000`, or of a result after another separator, parts no cells.
+            let is_cut = || {
+                cells[0]
+                    .trim_end_matches(|c: char| c.is_ascii_digit())
+                    .trim_end_matches([' ', '-'])
+                    .ends_with(['\t', ';', '|', '='])
+                    && cells[0].ends_with(|c: char| c.is_ascii_digit())
+            };
+            width(cells) == 2
+                && !is_cut()
+                && result::read(&cells[0]).is_err()
+                && result::read(&cells[1]).is_ok()
         };
         let row = header.or_else(|| top.iter().rev().max_by_key(|row| (score(row), width(&row.1))))?;
-        let headless = header.is_none() && top.iter().all(is_pair);
+        let is_title = |(_, cells): &&TopRow| width(cells) == 1 && !cells[0].contains(['?', '=']);
+        let (titles, body) = top.split_at(top.iter().take_while(is_title).count());
+        let headless = header.is_none()
+            && body.first().is_some_and(is_pair)
+            && body.iter().all(|(_, cells)| width(cells) <= 2)
+            && 2 * body.iter().filter(|row| is_pair(row)).count() > body.len();
         let layout = if headless {
             Layout::new(&["question", "result"], options)
         } else {
             Layout::new(&row.1[..width(&row.1)], options)
         };
         Some(match layout {
-            Ok(layout) => Ok(Self { layout, place: (!headless).then_some(row.0) }),
+            Ok(layout) => Ok(Self {
+                layout,
+                place: (!headless).then_some(row.0),
+                last_title: titles.last().filter(|_| headless).map(|title| title.0),
+            }),
             Err(cause) => {
                 Err(NoHeader { nearness: (score(row), width(&row.1)), fatal: Fatal::at(row.0, cause) })
             }
@@ -69,6 +91,10 @@ impl Header {
             [question, result].iter().all(|&at| text(at).eq_ignore_ascii_case(names[at].trim()));
         let is_fence = text(0) == "```" && cells.iter().skip(1).all(Cell::is_blank);
         if self.is_above_data(place) || repeats_header || is_fence {
+            return Ok(());
+        }
+        if self.last_title.is_some_and(|title| place <= title) {
+            collector.warn_at(place, "this row is taken for a title, and is left out");
             return Ok(());
         }
         let is_total = |at: usize| {

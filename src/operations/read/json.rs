@@ -12,6 +12,7 @@ use super::cell::{Cell, Members};
 use super::collector::{Collector, Fatal, Place};
 use super::layout::{self, Layout};
 use super::limits;
+use super::nested::chat;
 use crate::text::excerpt;
 
 /// How deep in other objects the list of operations may lie.
@@ -119,9 +120,9 @@ impl Reader<'_, '_> {
         let plain: Vec<_> =
             members.filter(|(_, cell)| !matches!(cell, Cell::Nested(_))).map(|(name, _)| name).collect();
         let needed = if nested(object).iter().any(|(_, json)| is_list_of_objects(json)) { 2 } else { 1 };
-        !plain.is_empty()
-            && (plain.len() == object.names.len()
-                || layout::recognised(&plain, self.collector.options) >= needed)
+        let recognised = layout::recognised(&plain, self.collector.options);
+        (!plain.is_empty() && (plain.len() == object.names.len() || recognised >= needed))
+            || object.cells.iter().any(|cell| chat(cell).is_some())
     }
 
     /// How many of the two fields of an operation the object at the start of `json` has.
@@ -254,6 +255,9 @@ impl Reader<'_, '_> {
         };
         match layout {
             Ok(layout) => self.collector.row(place(line), self.last.insert(layout), &cells),
+            Err(cause) if layout::lacks_result(&names, self.collector.options) => {
+                self.collector.no_result(place(line), cause)
+            }
             Err(cause) => self.collector.problem(place(line), cause),
         }
     }

@@ -18,6 +18,7 @@ const QUESTIONS: &[&str] = &[
     "instruction",
     "text",
     "q",
+    "message",
 ];
 const RESULTS: &[&str] = &[
     "correctresult",
@@ -28,6 +29,7 @@ const RESULTS: &[&str] = &[
     "groundtruth",
     "result",
     "finalanswer",
+    "answernumber",
     "answer",
     "target",
     "response",
@@ -38,6 +40,11 @@ const RESULTS: &[&str] = &[
     "lsolution",
     "label",
     "a",
+    "ideal",
+    "golden",
+    "gold",
+    "goldanswer",
+    "rewardmodel",
 ];
 /// What goes before the question, where the two are apart.
 const BODIES: &[&str] = &["body", "context", "passage", "instruction"];
@@ -49,6 +56,8 @@ pub(super) struct Layout {
     pub(super) names: Vec<String>,
     pub(super) question: usize,
     pub(super) result: usize,
+    /// The members to follow inside the question's field, and inside the result's.
+    pub(super) paths: [Vec<String>; 2],
     pub(super) body: Option<usize>,
     pub(super) id: Option<usize>,
     pub(super) approximate: Option<usize>,
@@ -78,20 +87,56 @@ fn candidates<S: AsRef<str>>(
     let with_key = |wanted: &str| (0..keys.len()).filter(|&at| keys[at] == wanted).collect::<Vec<_>>();
     let Some(chosen) = chosen else { return usual.iter().flat_map(|name| with_key(name)).collect() };
     let exact: Vec<_> = (0..names.len()).filter(|&at| names[at].as_ref().trim() == chosen.trim()).collect();
-    if exact.is_empty() && !key(chosen).is_empty() { with_key(&key(chosen)) } else { exact }
+    let found = if exact.is_empty() && !key(chosen).is_empty() { with_key(&key(chosen)) } else { exact };
+    if found.is_empty() {
+        (0..keys.len()).filter(|&at| !path(names[at].as_ref(), Some(chosen)).is_empty()).collect()
+    } else {
+        found
+    }
+}
+
+/// The members that lead from the field `name` to the `chosen` one: `a.b.c` is `b` and `c` from `a`.
+fn path(name: &str, chosen: Option<&str>) -> Vec<String> {
+    let inside = chosen.and_then(|chosen| chosen.trim().strip_prefix(name.trim())?.strip_prefix('.'));
+    inside.map_or(Vec::new(), |inside| inside.split('.').map(Into::into).collect())
+}
+
+/// Which of an object's members is the result.
+pub(super) fn result_among<S: AsRef<str>>(names: &[S]) -> Option<usize> {
+    let keys = keys(names);
+    RESULTS.iter().chain(&["value", "number"]).find_map(|usual| keys.iter().position(|key| key == usual))
+}
+
+/// Whether a name such as `m_query` or `question_de` may be that of the question in another form.
+fn is_like_question(name: &str) -> bool {
+    let has = |list: &[&str]| name.split(['_', ' ', '-']).any(|word| list.contains(&&*key(word)));
+    has(&["question", "query", "problem"])
+        && !has(&[
+            "id", "idx", "index", "no", "num", "number", "type", "kind", "category", "length", "level",
+            "source",
+        ])
 }
 
 /// The fields that may be the question, and those that may be the result.
 fn roles<S: AsRef<str>>(names: &[S], keys: &[String], options: &ReadOptions) -> (Vec<usize>, Vec<usize>) {
     let mut questions = candidates(names, keys, options.question_field.as_deref(), QUESTIONS);
     let mut results = candidates(names, keys, options.result_field.as_deref(), RESULTS);
+    // Flattening leaves the name of a nested field after a dot: `reward_model.ground_truth`.
+    if results.is_empty() && options.result_field.is_none() {
+        let inner: Vec<_> = names
+            .iter()
+            .take(keys.len())
+            .map(|name| name.as_ref().rsplit_once('.').map_or(String::new(), |(_, last)| key(last)))
+            .collect();
+        results = candidates(names, &inner, None, &RESULTS[..10]);
+    }
     // Without a `q` beside it, `a` is an operand.
     if options.result_field.is_none() && !keys.iter().any(|key| key == "q") {
         results.retain(|&at| keys[at] != "a");
     }
     if options.question_field.is_none() {
         questions.retain(|at| !results.contains(at));
-    } else {
+    } else if options.result_field.as_ref().is_none_or(|chosen| !chosen.contains('.')) {
         results.retain(|at| !questions.contains(at));
     }
     (questions, results)
@@ -105,6 +150,12 @@ fn keys<S: AsRef<str>>(names: &[S]) -> Vec<String> {
 pub(super) fn recognised<S: AsRef<str>>(names: &[S], options: &ReadOptions) -> usize {
     let (questions, results) = roles(names, &keys(names), options);
     usize::from(!questions.is_empty()) + usize::from(!results.is_empty())
+}
+
+/// Whether `names` have a question, but no result.
+pub(super) fn lacks_result<S: AsRef<str>>(names: &[S], options: &ReadOptions) -> bool {
+    let (questions, results) = roles(names, &keys(names), options);
+    !questions.is_empty() && results.is_empty()
 }
 
 /// `"a", "b", "c"`, for a message.
@@ -169,11 +220,24 @@ impl Layout {
             [IDS, &["approximate"], &["tag"]].map(|usual| named(usual).into_iter().find(free));
         let is_row_number =
             |at: usize| keys[at].is_empty() || keys[at].starts_with("unnamed") || keys[at] == "indexlevel0";
-        let others = (0..names.len())
+        let others: Vec<_> = (0..names.len())
             .filter(|&at| free(&at) && ![id, approximate, tags].contains(&Some(at)) && !is_row_number(at))
             .collect();
-        let names = names.iter().map(|name| name.as_ref().to_owned()).collect();
-        Ok(Self { names, question, result, body, id, approximate, tags, others, doubts })
+        let names: Vec<_> = names.iter().map(|name| name.as_ref().to_owned()).collect();
+        let rival = others.iter().find(|at| !questions.contains(at) && is_like_question(&names[**at]));
+        if let Some(&rival) = rival.filter(|_| options.question_field.is_none()) {
+            let [taken, rival] = [question, rival].map(|at| listed(&names[at..=at]));
+            doubts.push(format!("the question is taken from {taken}, but {rival} may be the question; --question-field chooses"));
+        }
+        let paths = [(question, &options.question_field), (result, &options.result_field)]
+            .map(|(at, chosen)| path(&names[at], chosen.as_deref()));
+        Ok(Self { names, question, result, paths, body, id, approximate, tags, others, doubts })
+    }
+
+    /// Whether the question is an `input` that goes with an `instruction`.
+    pub(super) fn is_instructed(&self) -> bool {
+        self.body.is_some_and(|body| key(&self.names[body]) == "instruction")
+            && key(&self.names[self.question]) == "input"
     }
 
     /// The name of the field at `position`, for a message.

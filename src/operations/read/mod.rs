@@ -11,6 +11,8 @@ mod input;
 mod json;
 mod layout;
 pub(super) mod limits;
+mod lines;
+mod nested;
 mod options;
 mod parquet;
 mod result;
@@ -30,7 +32,7 @@ use crate::panics::contained;
 /// The text of `operations/starter.json`.
 pub(crate) const STARTER: &str = include_str!("../../../operations/starter.json");
 
-/// Reads an operations file: JSON, JSONL, CSV, TSV, xlsx or Parquet, told apart by content.
+/// Reads an operations file: JSON, JSONL, CSV, TSV, lines of text, xlsx or Parquet, told apart by content.
 /// The path `-` is standard input.
 ///
 /// # Errors
@@ -86,7 +88,7 @@ impl Input {
             }
             _ => match input::decode(fs::read(&self.path)?, collector)? {
                 text if json::is_json(&text) => json::read(&text, collector),
-                text => delimited::read(text.as_bytes(), collector),
+                text => delimited::read(&text, collector),
             },
         }
     }

@@ -14,6 +14,8 @@ pub(crate) struct ReadOptions {
     pub(crate) decimal_mark: Option<DecimalMark>,
     /// The sheet of a workbook, or the list in a JSON object.
     pub(crate) sheet: Option<String>,
+    /// Whether rows with no usable result are left out, with a warning each.
+    pub(crate) skip_unreadable: bool,
     /// For text without a byte-order mark.
     pub(crate) encoding: Option<&'static Encoding>,
 }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::cell::DATE;
-use crate::number::lexer::{DecimalMark, Grouping, Literal, digit_run};
+use crate::number::lexer::{DecimalMark, Grouping, Literal, ascii_digits, digit_run};
 use crate::number::{MAX_DIGITS, Number};
 
 /// A result as a file wrote it.
@@ -43,7 +43,10 @@ pub(super) fn read(text: &str) -> Result<Reading, &'static str> {
     if let Some(value) = is_bare.then(|| Number::parse(text.trim())).flatten() {
         return Ok(Reading::Certain(Written { value, places: 0 }));
     }
-    let cleaned = clean(text);
+    // promptfoo names its test before the value.
+    let tested =
+        ["equals:", "contains:", "icontains:"].iter().find_map(|test| text.trim().strip_prefix(test));
+    let cleaned = clean(&ascii_digits(tested.unwrap_or(text)));
     let (negative, unsigned) = split_sign(without_unit(&cleaned));
     let read = |mark| {
         let written = with_mark(unsigned, mark)?;
@@ -115,6 +118,9 @@ fn with_mark(text: &str, mark: DecimalMark) -> Option<Written> {
 
 /// `text` as one unsigned number.
 fn decimal(text: &str, mark: DecimalMark) -> Option<Written> {
+    if let Some((literal, "")) = Literal::prefixed(text) {
+        return Some(Written { value: literal.value()?, places: 0 });
+    }
     let point = if mark == DecimalMark::Point { '.' } else { ',' };
     if mark == DecimalMark::Point
         && !text.starts_with(['-', '+'])
