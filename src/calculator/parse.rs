@@ -60,7 +60,8 @@ pub(crate) enum Operator {
 #[derive(Default)]
 pub(crate) struct Program<'a> {
     pub(super) steps: Vec<Step<'a>>,
-    /// Whether careful readers would disagree about it, as they do about `6/2(1+2)`.
+    /// Whether careful readers would disagree about it, as they do about `6/2(1+2)`, or it is
+    /// more than one bare expression.
     pub(super) doubtful: bool,
     /// Whether the text gives names to values. Their steps are copied to where they are used.
     pub(crate) assigns: bool,
@@ -111,6 +112,7 @@ fn parse_with(text: &str, mark: DecimalMark) -> Result<Program<'_>> {
     let mut statements = source::statements(text).into_iter().peekable();
     while let Some(Statement { name, expression }) = statements.next() {
         parser.program.steps.clear();
+        parser.program.doubtful |= expression.trim() != text.trim();
         parser.resume(expression);
         if parser.token == Token::End {
             return Err(Error::input("the expression is empty; write one such as 347 * 82"));
@@ -119,7 +121,7 @@ fn parse_with(text: &str, mark: DecimalMark) -> Result<Program<'_>> {
         parser.expect(Token::End, "an operator")?;
         if let Some(name) = name {
             parser.variables.insert(name, parser.program.steps.clone());
-            (parser.program.assigns, parser.program.doubtful) = (true, true);
+            parser.program.assigns = true;
         } else if statements.peek().is_some() {
             return Err(Error::input(
                 "there are several results; give one expression, after any assignments",
@@ -160,6 +162,7 @@ impl<'a> Parser<'a> {
     fn resume(&mut self, text: &'a str) {
         self.here = skip_space(text);
         while is_comment(self.here, |name| self.variables.contains_key(name)) {
+            self.program.doubtful = true;
             self.here = skip_space(&self.here[self.here.find('\n').unwrap_or(self.here.len())..]);
         }
         self.space = &text[..text.len() - self.here.len()];

@@ -184,7 +184,7 @@ fn filled(text: &str, (form, expression): (&str, &str)) -> Option<String> {
         None => (text.strip_suffix(after)?, "0"),
     };
     let operand = |text: &str| {
-        let program = parse(text).ok()?;
+        let program = parse(text).ok().filter(|program| !program.doubtful)?;
         match program.steps[..] {
             [Step::Number(_)] => Some(text.to_owned()),
             [Step::Number(_), Step::Negate] => Some(format!("({text})")),
@@ -265,6 +265,10 @@ mod tests {
             "What is 3 of 4?",
             "Calculate 3 + 5!",
             "1,5 + 2",
+            "the square root of 144;",
+            "the square of 1,5",
+            "2 + 3 # of 7",
+            "x = 2 + 3",
         ] {
             assert_eq!(from_question(question), None, "{question:?}");
         }

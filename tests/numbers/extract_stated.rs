@@ -258,6 +258,9 @@ fn unmarked_working_ends_in_what_it_comes_to() {
     const LCM: &str = "Find the least common multiple (LCM) of 14 and 42.";
     for (question, reply, stated) in [
         ("What is 4!?", "4! equals 24.", "24"),
+        ("What is 90 + 7?", "97 is the answer to \"What is 90 + 7?\"", "97"),
+        ("What is 7^3?", "The base is 7, and 7 × 7 = 49. So 7^3 is equal to 7 × 7 × 7.", ""),
+        ("What is 5^4?", "It is 5 multiplied by itself, a product of four numbers.", ""),
         ("What is 5 + 6?", "It is 11! That is all.", "11"),
         ("Add 410, 96 and 7.", "410\n96\n7\n= 513", "513"),
         ("What is 90.5 - 8.25 + 3?", " 90.50\n- 8.25\n------\n 82.25\n\nThen 82.25 + 3 = 85.25", "85.25"),

@@ -41,10 +41,11 @@ pub(super) static ENGLISH: Language = Language {
         (Disowns, "not, isn't, is not, than, least, most, over, under, above, below, exceeds, step, \
             method, option, base, nearest, carry, instead of, root of, power of, sqrt, log, ln, sin, cos, \
             tan"),
-        (Disowned, "squared, cubed, factorial, pi, is wrong, was wrong, is incorrect, was incorrect, \
+        (Disowned, "squared, cubed, factorial, pi, multiplied by itself, times itself, \
+            is wrong, was wrong, is incorrect, was incorrect, \
             is not, was not"),
         (Between, "between"),
-        (Remark, "decimal, decimals, digit, digits, significant, sig, places, dp, d, sf, step, steps, ways"),
+        (Remark, "decimal, decimals, digit, digits, significant, sig, places, dp, d, sf, step, steps, ways, numbers, fractions"),
         (Passing, "all, for, in, with, after, per, each, every, among, at, on, by, divisible by, \
             multiple of, factor of, her, his, their"),
         (Article, "the, these, those, this, that, which, our, your"),

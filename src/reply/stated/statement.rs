@@ -172,13 +172,13 @@ impl<'p, 'a> Reader<'p, 'a> {
         self.statement.uses_answer |=
             (is_answer && is_operand) || (self.has_answer && context.follows_equals());
         self.has_answer |= is_answer;
-        if is_operand
-            && is_first
-            && (self.boxed || (self.label == Some(Claim::Marked) && context.is_linked()))
-        {
+        // The answer is given as an expression: "Answer: 5x + 9", "So 7^3 is 7 × 7 × 7".
+        let is_announced =
+            is_first && (self.boxed || (self.label == Some(Claim::Marked) && context.is_linked()));
+        if is_operand && (is_announced || (completes && self.concludes)) {
             self.statement.withholds = true;
         }
-        let is_hedge = asks && !context.is_alone() && !context.follows_equals();
+        let is_hedge = asks && !context.is_subject() && !context.is_alone() && !context.follows_equals();
         if is_operand
             || is_hedge
             || (self.refuses && !self.boxed)
