@@ -40,6 +40,7 @@ def costs(folder: Path, server: Mock) -> dict[str, Cost]:
     found["status"] = step(LLMCALC, "status")
     found["check"] = step(LLMCALC, "check", "batches")
     found["report"] = step(LLMCALC, "report")
+    found["answers, to Parquet"] = step(LLMCALC, "answers", "--out", "answers.parquet")
     found["export"] = step(LLMCALC, "export", "--out", "whole")
     # Exporting a folder's own batches into it makes no raw copy, which leaves the conversion alone.
     (folder / "own/batches").mkdir(parents=True)

@@ -69,6 +69,11 @@ pub(crate) fn duration(length: std::time::Duration) -> String {
     counted((seconds / size).round() as u64, unit)
 }
 
+/// An enum's name in JSON.
+pub(crate) fn json_name(kind: impl serde::Serialize) -> String {
+    serde_json::json!(kind).as_str().unwrap_or_default().into()
+}
+
 /// Lower-case hexadecimal, as hashes are written.
 pub(crate) fn hex(bytes: &[u8]) -> String {
     bytes.iter().fold(String::new(), |mut text, byte| {

@@ -2,10 +2,11 @@
 
 use std::num::NonZeroU32;
 
+use super::digits::Places;
 use super::mistake::Mistake;
 use super::origin::{BatchInfo, Setup};
 use super::provenance::Aid;
-use super::questions::{Names, Question};
+use super::questions::{Names, Question, ResultKey};
 use super::verdict::Verdict;
 use crate::batch::{Fault, Mode};
 use crate::reply::Rule;
@@ -53,6 +54,9 @@ pub(crate) struct Answer {
     /// Whether `stated` and `last` read it differently, if one of them scores it.
     pub(super) rules_differ: bool,
     pub(super) fault: Option<Fault>,
+    /// The number that was read.
+    pub(super) value: Option<ResultKey>,
+    pub(super) places: Places,
     pub(super) mistake: Option<Mistake>,
     pub(super) aid: Option<Aid>,
     pub(super) absolute_error: Measure,
@@ -114,13 +118,23 @@ pub(crate) struct Group {
 
 /// One question that has an answer to score.
 #[derive(Clone, Copy)]
-pub(super) struct Scored<'a> {
-    /// Its first scored answer, which is the one that paired tests take.
-    pub(super) first: &'a Answer,
+pub(crate) struct Scored<'a> {
+    pub(super) question: &'a Question,
     repeats: &'a [Answer],
 }
 
-impl Scored<'_> {
+impl<'a> Scored<'a> {
+    /// `None` unless one of `repeats` is scored.
+    fn of(repeats: &'a [Answer]) -> Option<Self> {
+        Some(Self { question: &repeats.iter().find(|row| row.is_scored())?.question, repeats })
+    }
+
+    /// The share that is right by rule number `rule`, of the answers in which that rule finds a number.
+    pub(crate) fn right_if_read(&self, rule: usize) -> Option<f64> {
+        let read = self.share(|row| matches!(row.verdicts[rule], Verdict::Right | Verdict::Wrong));
+        (read > 0.0).then(|| self.right(rule) / read)
+    }
+
     /// The share of its scored answers for which `holds` is true.
     pub(super) fn share(&self, holds: impl Fn(&Answer) -> bool) -> f64 {
         let scored = || self.repeats.iter().filter(|row| row.is_scored());
@@ -132,7 +146,7 @@ impl Scored<'_> {
         self.share(|row| row.verdicts[rule] == Verdict::Right)
     }
 
-    pub(super) fn rows(&self) -> &[Answer] {
+    pub(super) fn rows(&self) -> &'a [Answer] {
         self.repeats
     }
 }
@@ -157,9 +171,11 @@ impl Group {
 
     /// The questions that count, in the order of their keys.
     pub(super) fn questions(&self) -> impl Iterator<Item = Scored<'_>> {
-        let runs = self.rows.chunk_by(|a, b| a.question.key == b.question.key);
-        runs.filter_map(|repeats| {
-            Some(Scored { first: repeats.iter().find(|row| row.is_scored())?, repeats })
-        })
+        self.rows.chunk_by(|a, b| a.question.key == b.question.key).filter_map(Scored::of)
+    }
+
+    pub(super) fn question(&self, key: u64) -> Option<Scored<'_>> {
+        let rest = &self.rows[self.rows.partition_point(|row| row.question.key < key)..];
+        Scored::of(&rest[..rest.iter().take_while(|row| row.question.key == key).count()])
     }
 }

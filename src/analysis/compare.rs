@@ -4,11 +4,10 @@ use std::collections::{BTreeSet, HashSet};
 
 use serde::Serialize;
 
-use super::answers::{Answer, Answers, Group};
+use super::answers::{Answer, Answers, Group, Scored};
 use super::origin::differences_in_asking;
-use super::questions::Name;
-use super::statistics::{holm, mcnemar, share};
-use super::verdict::Verdict;
+use super::paired::{Pair, PairedTest};
+use super::questions::{Name, Question};
 use crate::batch::Mode;
 use crate::error::{Error, Result};
 
@@ -24,18 +23,18 @@ pub(crate) enum Kind {
     Tag,
 }
 
-/// One exact McNemar test.
 #[derive(Debug, Serialize)]
 pub(crate) struct Comparison {
     pub(crate) kind: Kind,
     pub(crate) a: Side,
     pub(crate) b: Side,
     #[serde(flatten)]
-    pub(crate) counts: Counts,
-    pub(crate) p: f64,
-    pub(crate) p_holm: f64,
+    pub(crate) test: PairedTest,
     /// The prompts and settings in which the sides are known to differ.
     pub(crate) different_settings: Vec<String>,
+    /// The pairs, if they are of different questions and a page is to show them.
+    #[serde(skip)]
+    pub(crate) forms: Vec<Pair>,
 }
 
 #[derive(Debug, Serialize)]
@@ -46,49 +45,27 @@ pub(crate) struct Side {
     pub(crate) value: Option<String>,
     /// Over the pairs.
     pub(crate) accuracy: f64,
+    /// The index of its score.
+    #[serde(skip)]
+    pub(crate) score: usize,
 }
 
-/// The two-by-two table of paired answers.
-#[derive(Debug, Clone, Copy, Default, Serialize)]
-pub(crate) struct Counts {
-    pub(crate) pairs: u64,
-    pub(crate) both_right: u64,
-    pub(crate) only_a: u64,
-    pub(crate) only_b: u64,
-    pub(crate) neither: u64,
-}
-
-impl Counts {
-    pub(crate) fn of(pairs: impl Iterator<Item = (Verdict, Verdict)>) -> Self {
-        let mut counts = Self::default();
-        for (a, b) in pairs {
-            counts.pairs += 1;
-            *match (a == Verdict::Right, b == Verdict::Right) {
-                (true, true) => &mut counts.both_right,
-                (true, false) => &mut counts.only_a,
-                (false, true) => &mut counts.only_b,
-                (false, false) => &mut counts.neither,
-            } += 1;
-        }
-        counts
-    }
-
-    pub(crate) fn accuracies(&self) -> [Option<f64>; 2] {
-        [self.only_a, self.only_b].map(|only| share((self.both_right + only) as f64, self.pairs))
-    }
-}
-
-/// Every comparison that has a pair.
-pub(super) fn comparisons(answers: &Answers, tag: Option<&str>) -> Result<Vec<Comparison>> {
+/// Every comparison that has a pair. With `evidence`, those by tag keep their pairs.
+pub(super) fn comparisons(answers: &Answers, tag: Option<&str>, evidence: bool) -> Result<Vec<Comparison>> {
     let mut all = Vec::new();
     for (at, a) in answers.groups.iter().enumerate() {
-        for b in &answers.groups[at + 1..] {
+        for (other, b) in answers.groups.iter().enumerate().skip(at + 1) {
             let kind = match (a.setup == b.setup, a.mode == b.mode) {
                 (true, _) => Kind::Mode,
                 (false, true) => Kind::Model,
                 (false, false) => continue,
             };
-            all.extend(comparison(answers, kind, [(a, None), (b, None)], Counts::of(shared(a, b))));
+            all.extend(comparison(
+                answers,
+                kind,
+                [(at, None), (other, None)],
+                &Vec::from_iter(shared(a, b).map(pair)),
+            ));
         }
         let Some(tag) = tag else { continue };
         let values: BTreeSet<_> = a.rows.iter().filter_map(|row| row.question.compared).collect();
@@ -100,66 +77,112 @@ pub(super) fn comparisons(answers: &Answers, tag: Option<&str>) -> Result<Vec<Co
         }
         let mut values = Vec::from_iter(values);
         values.sort_by_key(|value| answers.names.text(*value));
-        for (at, first) in values.iter().enumerate() {
-            for second in &values[at + 1..] {
-                let pairs = forms(a, |row| row.question.compared, [*first, *second]);
-                let counts = Counts::of(pairs.iter().map(|(a, b)| (a.verdict(), b.verdict())));
-                all.extend(comparison(answers, Kind::Tag, [(a, Some(*first)), (a, Some(*second))], counts));
+        for (next, first) in (1..).zip(&values) {
+            for second in &values[next..] {
+                let pairs = Vec::from_iter(
+                    forms(a, |row| row.question.compared, [*first, *second]).into_iter().map(pair),
+                );
+                let found = comparison(answers, Kind::Tag, [(at, Some(*first)), (at, Some(*second))], &pairs);
+                all.extend(
+                    found.map(|found| Comparison {
+                        forms: if evidence { pairs } else { Vec::new() },
+                        ..found
+                    }),
+                );
             }
         }
     }
     all.sort_by_key(|comparison| comparison.kind as u8);
     for family in all.chunk_by_mut(|a, b| a.kind == b.kind) {
-        let corrected = holm(&family.iter().map(|comparison| comparison.p).collect::<Vec<_>>());
-        family.iter_mut().zip(corrected).for_each(|(comparison, p)| comparison.p_holm = p);
+        PairedTest::correct(family.iter_mut().map(|comparison| &mut comparison.test).collect());
     }
     Ok(all)
 }
 
+fn pair(sides: [Scored<'_>; 2]) -> Pair {
+    Pair::new(sides, sides.map(|side| side.right(0)))
+}
+
+/// `sides` are each a group's index, and its value of the compared tag.
 fn comparison(
     answers: &Answers,
     kind: Kind,
-    sides: [(&Group, Option<Name>); 2],
-    counts: Counts,
+    sides: [(usize, Option<Name>); 2],
+    pairs: &[Pair],
 ) -> Option<Comparison> {
-    let setups = sides.map(|(group, _)| &answers.setups[group.setup]);
-    let side = |at: usize| {
-        Some(Side {
-            label: setups[at].label.clone(),
-            mode: sides[at].0.mode,
-            value: sides[at].1.map(|value| answers.names.text(value).into()),
-            accuracy: counts.accuracies()[at]?,
-        })
-    };
-    let (a, b, p) = (side(0)?, side(1)?, mcnemar(counts.only_a, counts.only_b));
+    let (test, groups) = (PairedTest::of(pairs)?, sides.map(|(score, _)| &answers.groups[score]));
+    let setups = groups.map(|group| &answers.setups[group.setup]);
+    let [a, b] = [0, 1].map(|at| Side {
+        label: setups[at].label.clone(),
+        mode: groups[at].mode,
+        value: sides[at].1.map(|value| answers.names.text(value).into()),
+        accuracy: test.accuracies[at],
+        score: sides[at].0,
+    });
     let different_settings = differences_in_asking(&setups).into_iter().map(String::from).collect();
-    Some(Comparison { kind, a, b, counts, p, p_holm: p, different_settings })
+    Some(Comparison { kind, a, b, test, different_settings, forms: Vec::new() })
 }
 
-/// The verdicts on the questions that both groups answered.
-fn shared<'a>(a: &'a Group, b: &'a Group) -> impl Iterator<Item = (Verdict, Verdict)> + 'a {
-    let mut others = b.questions().map(|scored| scored.first).peekable();
+/// The questions that both groups answered.
+fn shared<'a>(a: &'a Group, b: &'a Group) -> impl Iterator<Item = [Scored<'a>; 2]> {
+    let mut others = b.questions().peekable();
     a.questions().filter_map(move |scored| {
-        let key = scored.first.question.key;
+        let key = scored.question.key;
         while others.next_if(|other| other.question.key < key).is_some() {}
-        Some((scored.first.verdict(), others.next_if(|other| other.question.key == key)?.verdict()))
+        Some([scored, others.next_if(|other| other.question.key == key)?])
     })
+}
+
+/// Two setups between which there is no test.
+#[derive(Debug, Serialize)]
+pub(crate) struct Unpaired {
+    pub(crate) a: String,
+    pub(crate) b: String,
+    pub(crate) reason: &'static str,
+}
+
+pub(super) fn unpaired(answers: &Answers, comparisons: &[Comparison]) -> Vec<Unpaired> {
+    let setup = |side: &Side| answers.groups[side.score].setup;
+    let paired: HashSet<_> = comparisons.iter().map(|found| (setup(&found.a), setup(&found.b))).collect();
+    let setups: Vec<_> = answers.groups.chunk_by(|a, b| a.setup == b.setup).collect();
+    let mut all = Vec::new();
+    for (next, a) in (1..).zip(&setups) {
+        for b in setups[next..].iter().filter(|b| !paired.contains(&(a[0].setup, b[0].setup))) {
+            let share = |part: fn(&Question) -> u64| {
+                let own: HashSet<_> =
+                    a.iter().flat_map(|group| &group.rows).map(|row| part(&row.question)).collect();
+                let others = || b.iter().flat_map(|group| &group.rows).map(|row| part(&row.question));
+                // A short hash matches now and then by chance.
+                others().filter(|other| own.contains(other)).count() > (own.len() * others().count()) >> 28
+            };
+            let reason = if !a.iter().any(|a| b.iter().any(|b| a.mode == b.mode)) {
+                "they were run in different modes"
+            } else if share(|question| question.key) {
+                "each question that they share has no answer to score on one side"
+            } else if share(|question| question.text.into()) {
+                "their files give different results for the same questions"
+            } else if share(Question::cluster) {
+                "they have the same problems in different words, and questions are matched by their text"
+            } else {
+                "they were asked different questions"
+            };
+            let [a, b] = [a, b].map(|groups| answers.setups[groups[0].setup].label.clone());
+            all.push(Unpaired { a, b, reason });
+        }
+    }
+    all
 }
 
 /// Pairs the forms of each problem that have the two `values`. A question is in one pair at most.
 ///
 /// A `pair` tag may mean something else in another file, so forms are first paired within their
 /// batch. Those left over are paired across batches, if their results agree too.
-fn forms(
-    group: &Group,
-    value: impl Fn(&Answer) -> Option<Name>,
-    values: [Name; 2],
-) -> Vec<(&Answer, &Answer)> {
+fn forms(group: &Group, value: impl Fn(&Answer) -> Option<Name>, values: [Name; 2]) -> Vec<[Scored<'_>; 2]> {
     let is_form =
         |row: &&Answer| row.question.pair.is_some() && value(row).is_some_and(|own| values.contains(&own));
     let mut rows: Vec<_> = group.rows.iter().filter(is_form).collect();
     let (mut pairs, mut used) = (Vec::new(), HashSet::new());
-    let scopes: [fn(&Answer) -> u32; 2] = [|row| row.family, |row| row.question.result];
+    let scopes: [fn(&Answer) -> u32; 2] = [|row| row.family, |row| row.question.result.0 as u32];
     for scope in scopes {
         rows.retain(|row| !used.contains(&row.question.key));
         // Within a problem, forms go by their other tags, so that like meets like where it has several.
@@ -190,7 +213,7 @@ fn forms(
                 let keys = [a.question.key, b.question.key];
                 if a.is_scored() && b.is_scored() && !keys.iter().any(|key| used.contains(key)) {
                     used.extend(keys);
-                    pairs.push((a, b));
+                    pairs.extend(group.question(keys[0]).zip(group.question(keys[1])).map(<[_; 2]>::from));
                 }
             }
         }
@@ -200,11 +223,7 @@ fn forms(
 
 impl Answers {
     /// The pairs of answers in `group` to two variants of one problem.
-    pub(crate) fn variants<'a>(
-        &self,
-        group: &'a Group,
-        variants: [&str; 2],
-    ) -> Vec<(&'a Answer, &'a Answer)> {
+    pub(crate) fn variants<'a>(&self, group: &'a Group, variants: [&str; 2]) -> Vec<[Scored<'a>; 2]> {
         let [Some(a), Some(b)] = variants.map(|variant| self.names.find(variant)) else { return Vec::new() };
         forms(group, |row| row.question.variant, [a, b])
     }

@@ -10,9 +10,8 @@ use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
 
 use super::answers::{Answer, Group};
 use super::heatmap::MAX_SPAN;
-use super::questions::Names;
-use super::verdict::Reading;
-use crate::batch::{ModeFields, Record};
+use super::load::Judged;
+use super::questions::{Names, page_key};
 use crate::error::{Error, Result};
 use crate::number::Number;
 
@@ -29,7 +28,8 @@ pub(crate) struct Evidence {
     /// How many of them `json` holds.
     pub(crate) kept: u64,
     /// An array with an entry for each:
-    /// `[[batch, operator, notation, [x, y], [x digits, y digits], verdicts, mistake, source, failure],
+    /// `[[batch, operator, notation, [x, y], [x digits, y digits], verdicts, mistake, source, failure,
+    /// question key, carries, group, whether the rules differ],
     /// [experiment id, question, result, answer, numbers read, error, [expression, its result]]]`.
     /// Verdicts and numbers go by the score's rules.
     pub(crate) json: String,
@@ -47,14 +47,9 @@ impl Spool {
         Ok(Self { file: BufWriter::new(tempfile::tempfile().map_err(failed)?), offsets: vec![0] })
     }
 
-    pub(super) fn add(
-        &mut self,
-        record: &Record,
-        fields: &ModeFields<'_>,
-        result: &Number,
-        readings: &[Reading],
-        calculation: Option<(&str, Option<&Number>)>,
-    ) -> Result<()> {
+    pub(super) fn add(&mut self, judged: &Judged<'_>) -> Result<()> {
+        let Judged { record, readings, calculation, .. } = judged;
+        let (fields, result) = (record.mode(judged.mode), judged.reference.result);
         let spelled = |number: &Number| clipped(&number.shown()).into_owned();
         let read: Vec<_> =
             readings.iter().map(|reading| reading.written().map(|read| spelled(read.value))).collect();
@@ -142,6 +137,10 @@ fn write_facts(json: &mut Vec<u8>, row: &Answer, rules: usize, names: &Names) ->
         row.mistake,
         source,
         failure,
+        page_key(question.key),
+        question.carries,
+        question.grouped.map(|name| names.text(name)),
+        row.rules_differ,
     );
     Ok(serde_json::to_writer(json, &facts)?)
 }

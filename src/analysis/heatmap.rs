@@ -5,34 +5,17 @@ use std::collections::{BTreeMap, HashMap};
 use serde::Serialize;
 
 use super::answers::{Answer, Answers, Group, Scored};
+use super::baseline::Baseline;
 use super::options::Options;
 use super::questions::Name;
+use super::slices::{Slice, Tally, operator_order};
 use crate::batch::Mode;
-use crate::operations::Operator;
 use crate::reply::Rule;
 
 /// The most values of y that a table may span.
 pub(super) const MAX_SPAN: i64 = 1024;
 /// The most values of x or y that a full map may span.
 const MAX_GRID_SPAN: i64 = 256;
-
-/// How many questions, and how many of them were right. Repeats that disagree make fractions.
-#[derive(Debug, Clone, Copy, Default, Serialize)]
-pub(crate) struct Tally {
-    pub(crate) questions: u64,
-    pub(crate) right: f64,
-}
-
-impl Tally {
-    pub(super) fn add(&mut self, right: f64) {
-        self.questions += 1;
-        self.right += right;
-    }
-
-    pub(crate) fn share(&self) -> f64 {
-        self.right / self.questions.max(1) as f64
-    }
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -60,6 +43,8 @@ pub(crate) struct Panel {
     pub(crate) notation: Option<String>,
     #[serde(flatten)]
     pub(crate) tally: Tally,
+    /// The best trivial way of answering, if the accuracy does not beat it.
+    pub(crate) unbeaten_baseline: Option<Baseline>,
     /// The least and the greatest of the operands, or of their lengths.
     pub(crate) x: [i32; 2],
     pub(crate) y: [i32; 2],
@@ -78,11 +63,6 @@ pub(crate) struct Cell {
     pub(crate) y: i32,
     #[serde(flatten)]
     pub(crate) tally: Tally,
-}
-
-/// Sorts the five operators of the tables as they are taught, and any others after them.
-pub(crate) fn operator_order(operator: &str) -> (usize, &str) {
-    (Operator::BASIC.iter().position(|known| known.name() == operator).unwrap_or(usize::MAX), operator)
 }
 
 /// An operator and a notation.
@@ -112,6 +92,8 @@ pub(super) fn heatmaps(answers: &Answers, options: &Options) -> Vec<Heatmap> {
                     operator: answers.names.text(operator).into(),
                     notation: notation.map(|name| answers.names.text(name).into()),
                     tally,
+                    unbeaten_baseline: Slice::of(&Vec::from_iter(points.iter().map(|point| point.2)), slot)
+                        .unbeaten_baseline,
                     x,
                     y,
                     cells,

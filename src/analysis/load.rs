@@ -5,12 +5,12 @@ use std::collections::{BTreeSet, HashMap};
 use serde_json::{Map, Value};
 
 use super::answers::{Answer, Answers, Group, MAX_RULES, Measure, Tokens};
-use super::evidence::Spool;
+use super::digits::Places;
 use super::mistake::{self, Mistake};
 use super::options::Options;
 use super::origin::{self, BatchInfo, Setup};
 use super::provenance::Aid;
-use super::questions::{Describer, Occurrences, Question, fingerprint};
+use super::questions::{Describer, Names, Occurrences, Question, ResultKey, fingerprint};
 use super::rightness::{Precision, Reference};
 use super::verdict::{Reading, Verdict};
 use crate::batch::journal::last_calculation;
@@ -18,30 +18,60 @@ use crate::batch::{Batch, Fault, Mode, Observation, Reader, Record};
 use crate::error::Result;
 use crate::model::ErrorCode;
 use crate::number::Number;
+use crate::operations::{Shape, Tags};
+use crate::reply::{Rule, numbers};
 
-/// The answers, and if `options` ask for evidence, their text.
-pub(super) fn load(
+/// An answer with its text, as it passes by.
+pub(super) struct Judged<'a> {
+    pub(super) answer: &'a Answer,
+    pub(super) record: &'a Record,
+    pub(super) mode: Mode,
+    /// The index of its setup.
+    pub(super) setup: usize,
+    pub(super) reference: &'a Reference<'a>,
+    pub(super) tags: &'a Tags,
+    pub(super) names: &'a Names,
+    /// By each of `rules`.
+    pub(super) readings: &'a [Reading],
+    pub(super) rules: &'a [Rule],
+    /// The expression, and the calculator's result.
+    pub(super) calculation: Option<(&'a str, Option<&'a Number>)>,
+}
+
+/// What a pass does with the answers.
+pub(super) enum Pass<'a> {
+    /// Keeps them all, and shows each to the visitor.
+    Keep(&'a mut dyn FnMut(&Judged<'_>) -> Result<()>),
+    /// Keeps only those of batches that retry or are retried, and judges no others.
+    KeepRetries,
+    /// Keeps none, and shows each to the visitor.
+    Visit(&'a mut dyn FnMut(&Judged<'_>) -> Result<()>),
+}
+
+pub(super) fn load<'a>(
     sources: &[Batch],
-    options: &Options,
-    compare: Option<&str>,
-) -> Result<(Answers, Option<Spool>)> {
+    options: &'a Options,
+    compare: Option<&'a str>,
+    pass: Pass<'a>,
+) -> Result<Answers> {
     let mut loader = Loader {
         options,
-        describer: Describer::new(compare),
+        describer: Describer::new(options, compare),
         batches: origin::batches(sources)?,
         setups: Vec::new(),
         groups: Vec::new(),
-        spool: options.evidence.then(Spool::new).transpose()?,
+        pass,
         rows: 0,
         unscorable: 0,
     };
     for index in 0..sources.len() {
         loader.read(sources, index)?;
     }
-    let Loader { describer, batches, setups, mut groups, spool, unscorable, .. } = loader;
+    let Loader { describer, batches, setups, mut groups, unscorable, .. } = loader;
+    describer.selector.finish()?;
     groups.retain(|group| !group.rows.is_empty());
     let replaced = groups.iter_mut().map(|group| group.settle(|at| batches[at as usize].depth)).sum();
-    Ok((Answers { batches, setups, groups, names: describer.names, unscorable, replaced }, spool))
+    Ok(Answers { batches, setups, groups, names: describer.names, unscorable, replaced })
 }
 
 struct Loader<'a> {
@@ -51,7 +81,7 @@ struct Loader<'a> {
     setups: Vec<Setup>,
     /// Two for each setup, in the order of [`Mode::BOTH`].
     groups: Vec<Group>,
-    spool: Option<Spool>,
+    pass: Pass<'a>,
     rows: u32,
     unscorable: u64,
 }
@@ -61,6 +91,7 @@ struct Case<'a> {
     record: &'a Record,
     question: Question,
     reference: Reference<'a>,
+    tags: &'a Tags,
     /// The calculator's result.
     computed: Option<&'a Number>,
     faults: [Option<Fault>; 2],
@@ -75,7 +106,8 @@ impl Loader<'_> {
         let questions =
             if source.manifest.is_some() { self.describer.list(source, original)? } else { Vec::new() };
         let unlisted = if source.is_parquet() { Precision::Double } else { Precision::Exact };
-        let (mut occurrences, mut setups) = (Occurrences::default(), HashMap::new());
+        let (mut occurrences, mut setups, untagged) =
+            (Occurrences::default(), HashMap::new(), Tags::default());
         for observation in Reader::new(source).observations()? {
             let observation = observation?;
             let record = &observation.record;
@@ -98,11 +130,16 @@ impl Loader<'_> {
                     continue;
                 }
             };
+            let selected = Mode::BOTH.map(|mode| self.describer.selector.selects_run(&record.model, mode));
+            if !question.is_selected || selected == [false; 2] {
+                continue;
+            }
             let exact = inexact_result(&observation)?;
             // Another program's file may hold several models, and several batches.
             let setup = setups.entry(fingerprint((&record.model, &record.batch_id)));
             let setup = *setup.or_insert_with(|| self.join(record, &settings, batch));
-            let language = operation.as_ref().and_then(|operation| operation.tags.text("language"));
+            let tags = operation.as_ref().map_or(&untagged, |operation| &operation.tags);
+            let language = tags.text("language");
             let mut reference =
                 Reference::new(&record.question, result, precision, self.options.tolerance.as_ref());
             reference.language = language.as_deref();
@@ -110,12 +147,14 @@ impl Loader<'_> {
                 record,
                 question,
                 reference,
+                tags,
                 computed: exact.as_ref().or(record.llm_with_calculator_calculator_result.as_ref()),
                 faults: observation.faults()?,
                 batch,
             };
-            self.judge(&case, 2 * setup)?;
-            self.judge(&case, 2 * setup + 1)?;
+            for mode in (0..2).filter(|mode| selected[*mode]) {
+                self.judge(&case, 2 * setup + mode)?;
+            }
         }
         Ok(())
     }
@@ -160,6 +199,10 @@ impl Loader<'_> {
         if !fields.was_run() && expression.is_none() {
             return Ok(());
         }
+        self.rows += 1;
+        if matches!(self.pass, Pass::KeepRetries) && !self.batches[case.batch].is_in_retry {
+            return Ok(());
+        }
         let fault = case.faults[group.mode as usize];
         let readings: Vec<_> =
             group.rules.iter().map(|rule| Reading::of(&fields, fault, *rule, reference)).collect();
@@ -168,9 +211,19 @@ impl Loader<'_> {
         let (absolute, relative) =
             wrong.map(|wrong| mistake::size(wrong.value, reference.result)).unwrap_or_default();
         let aided = aided && reading.verdict != Verdict::InfrastructureError;
-        group.rows.push(Answer {
+        let value = reading.written().map(|read| read.value);
+        let mistake = wrong.map(|wrong| {
+            let small =
+                case.question.operands.map(|(x, y)| [x, y].map(|operand| i64::from(operand).into()).into());
+            let operands: Vec<_> = small.unwrap_or_else(|| {
+                let shape = Shape::of(&record.question, case.tags);
+                shape.x.zip(shape.y).map_or_else(|| numbers(&record.question), |(x, y)| vec![x, y])
+            });
+            Mistake::of(wrong, reference.result, &operands)
+        });
+        let answer = Answer {
             question: case.question,
-            number: self.rows,
+            number: self.rows - 1,
             batch: case.batch as u32,
             family: self.batches[case.batch].family as u32,
             verdicts: std::array::from_fn::<_, MAX_RULES, _>(|at| {
@@ -179,18 +232,36 @@ impl Loader<'_> {
             rules_differ: fault.is_none()
                 && reading.differs_between_rules(&fields, group.rules[0], reference),
             fault,
-            mistake: wrong.map(|wrong| Mistake::of(wrong, reference.result)),
+            value: value.map(ResultKey::of),
+            places: Places::of(value, reference.result),
+            mistake,
             aid: aided.then(|| Aid::of(reference, expression, case.computed, fault, reading)),
             absolute_error: Measure::new(absolute),
             relative_error: Measure::new(relative),
             latency: Measure::new(fields.latency_seconds),
             cost: Measure::new(fields.cost),
             tokens: [fields.prompt_tokens, fields.completion_tokens, fields.total_tokens].map(Tokens::new),
-        });
-        self.rows += 1;
-        let Some(spool) = &mut self.spool else { return Ok(()) };
-        let calculation = expression.map(|expression| (expression, case.computed));
-        spool.add(record, &fields, reference.result, &readings, calculation)
+        };
+        if let Pass::Keep(visit) | Pass::Visit(visit) = &mut self.pass {
+            let calculation = expression.map(|expression| (expression, case.computed));
+            let Group { mode, setup, ref rules, .. } = *group;
+            visit(&Judged {
+                answer: &answer,
+                record,
+                mode,
+                setup,
+                reference,
+                tags: case.tags,
+                names: &self.describer.names,
+                readings: &readings,
+                rules,
+                calculation,
+            })?;
+        }
+        if !matches!(self.pass, Pass::Visit(_)) {
+            group.rows.push(answer);
+        }
+        Ok(())
     }
 }
 

@@ -19,31 +19,34 @@ const LEADING: usize = 2;
 pub(super) enum Mistake {
     DroppedMinus,
     PowerOfTen,
+    CopiedOperand,
     OneDigit,
     LeadingDigits,
     Other,
 }
 
 impl Mistake {
-    pub(super) const HEADINGS: [(Self, &str); 5] = [
+    pub(super) const HEADINGS: [(Self, &str); 6] = [
         (Self::DroppedMinus, "dropped minus"),
         (Self::PowerOfTen, "off by a power of ten"),
+        (Self::CopiedOperand, "copied an operand"),
         (Self::OneDigit, "wrong in one digit"),
         (Self::LeadingDigits, "right leading digits"),
         (Self::Other, "other"),
     ];
 
-    pub(super) fn of(answer: Written<'_>, result: &Number) -> Self {
+    pub(super) fn of(answer: Written<'_>, result: &Number, operands: &[Number]) -> Self {
         if result.is_negative() && answer.stands_for(&-result) {
             return Self::DroppedMinus;
         }
-        if answer.value.is_negative() != result.is_negative() {
-            return Self::Other;
-        }
-        if is_shifted(answer, result) {
+        let has_its_sign = answer.value.is_negative() == result.is_negative();
+        if has_its_sign && is_shifted(answer, result) {
             return Self::PowerOfTen;
         }
-        let Some(places) = answer.value.decimal_places() else { return Self::Other };
+        if operands.contains(answer.value) {
+            return Self::CopiedOperand;
+        }
+        let Some(places) = answer.value.decimal_places().filter(|_| has_its_sign) else { return Self::Other };
         let [given, wanted] = [answer.value, result].map(|number| digits(number, places));
         if given.len() != wanted.len() {
             return Self::Other;
@@ -101,6 +104,7 @@ mod tests {
         for (answer, result, kind) in [
             ("2", "-2", DroppedMinus),
             ("0.67", "-2/3", DroppedMinus),
+            ("347", "348", CopiedOperand),
             ("-2", "2", Other),
             ("284540", "28454", PowerOfTen),
             ("33.33", "10/3", PowerOfTen),
@@ -115,7 +119,11 @@ mod tests {
         ] {
             let value: Number = answer.parse().unwrap();
             let written = Written { value: &value, decimals: value.decimal_places() };
-            assert_eq!(Mistake::of(written, &result.parse().unwrap()), kind, "{answer} for {result}");
+            assert_eq!(
+                Mistake::of(written, &result.parse().unwrap(), &[347.into()]),
+                kind,
+                "{answer} for {result}"
+            );
         }
     }
 

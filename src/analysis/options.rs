@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::selection::Condition;
 use crate::number::Number;
 use crate::reply::Rule;
 
@@ -13,6 +14,10 @@ pub(crate) struct Options {
     pub(crate) tolerance: Option<Number>,
     /// A tag whose values are compared pair by pair. By default a study's own.
     pub(crate) compare: Option<String>,
+    /// Which answers to take.
+    pub(crate) conditions: Vec<Condition>,
+    /// What to group accuracy by: `model`, `mode` and tags.
+    pub(crate) by: Vec<String>,
     /// Whether to keep questions and raw answers for a page.
     pub(crate) evidence: bool,
     /// By the name that a study's manifests have.

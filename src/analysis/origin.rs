@@ -1,13 +1,14 @@
 //! Where answers come from: the batches, their retries, and the settings that keep them apart.
 
 use std::collections::{BTreeSet, HashMap};
+use std::path::PathBuf;
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::batch::{Batch, Manifest};
-use crate::error::Result;
+use crate::batch::{self, Batch, Damaged, Listing, Manifest};
+use crate::error::{Error, Result};
 use crate::text::{excerpt, hex};
 
 /// One batch of the report.
@@ -29,6 +30,23 @@ pub(crate) struct BatchInfo {
     /// How many retries lead from that batch to this one.
     #[serde(skip)]
     pub(super) depth: u32,
+    /// Whether it retries another batch of the report, or is retried by one.
+    #[serde(skip)]
+    pub(super) is_in_retry: bool,
+}
+
+/// The batches at `paths`, of which there must be one, and those that cannot be read.
+pub(super) fn find(paths: &[PathBuf]) -> Result<(Vec<Batch>, Vec<Damaged>)> {
+    let Listing { batches, damaged } = batch::find(paths)?;
+    if batches.is_empty() {
+        Damaged::all(&damaged)?;
+        let paths: Vec<_> = paths.iter().map(|path| path.display().to_string()).collect();
+        return Err(Error::input(format!(
+            "{}: there is no batch here; name a batch or its folder, or start one with `llmcalc run`",
+            paths.join(", ")
+        )));
+    }
+    Ok((batches, damaged))
 }
 
 /// What is known of each source before its records are read.
@@ -51,6 +69,7 @@ pub(super) fn batches(sources: &[Batch]) -> Result<Vec<BatchInfo>> {
                 .unwrap_or_default(),
             family,
             depth: depth as u32,
+            is_in_retry: depth > 0 || parents.contains(&Some(index)),
         })
     });
     described.collect()

@@ -4,6 +4,11 @@ use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::num::{NonZeroU32, NonZeroU64};
 
+use serde_json::Value;
+
+use super::digits::carries;
+use super::options::Options;
+use super::selection::{Selector, is_tag};
 use crate::batch::{Batch, Record};
 use crate::error::Result;
 use crate::number::Number;
@@ -16,8 +21,18 @@ pub(super) struct Question {
     pub(super) key: u64,
     /// A hash of what the forms of one problem share: the `pair` tag, or else operator and operands.
     pub(super) pair: Option<NonZeroU64>,
-    /// A hash of its result.
-    pub(super) result: u32,
+    /// A hash of its text alone.
+    pub(super) text: u32,
+    pub(super) result: ResultKey,
+    /// Its values of the tags that `--by` names, as a JSON list.
+    pub(super) grouped: Option<Name>,
+    /// Whether `--where` selects it.
+    pub(super) is_selected: bool,
+    pub(super) is_negative: bool,
+    /// Whether its result is its `x`, and whether it is its `y`.
+    pub(super) equals_operand: [bool; 2],
+    /// The carries of an addition, or the borrows of a subtraction.
+    pub(super) carries: Option<u8>,
     pub(super) operator: Option<Name>,
     pub(super) notation: Option<Name>,
     pub(super) variant: Option<Name>,
@@ -27,6 +42,31 @@ pub(super) struct Question {
     pub(super) operands: Option<(i32, i32)>,
     /// The lengths of `x` and `y`.
     pub(super) digits: Option<(u16, u16)>,
+}
+
+impl Question {
+    /// What it shares with the other forms of its problem.
+    pub(super) fn cluster(&self) -> u64 {
+        self.pair.map_or(self.key, NonZeroU64::get)
+    }
+}
+
+/// A number in four bytes: itself if it is a small integer, and else a hash.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct ResultKey(pub(super) i32);
+
+impl ResultKey {
+    const HASHES: i32 = 1 << 30;
+
+    pub(super) fn of(number: &Number) -> Self {
+        let small = number.to_i64().and_then(|small| i32::try_from(small).ok());
+        let hash = || Self::HASHES | (fingerprint(number) >> 34) as i32;
+        Self(small.filter(|small| *small < Self::HASHES).unwrap_or_else(hash))
+    }
+
+    pub(super) fn value(self) -> Option<i32> {
+        (self.0 < Self::HASHES).then_some(self.0)
+    }
 }
 
 /// A tag's value, as its number in [`Names`].
@@ -63,11 +103,14 @@ impl Names {
 pub(super) struct Describer<'a> {
     pub(super) names: Names,
     compare: Option<&'a str>,
+    pub(super) selector: Selector<'a>,
+    by: Vec<&'a str>,
 }
 
 impl<'a> Describer<'a> {
-    pub(super) fn new(compare: Option<&'a str>) -> Self {
-        Self { names: Names::default(), compare }
+    pub(super) fn new(options: &'a Options, compare: Option<&'a str>) -> Self {
+        let by = options.by.iter().map(String::as_str).filter(|name| is_tag(name)).collect();
+        Self { names: Names::default(), compare, selector: Selector::new(&options.conditions), by }
     }
 
     /// The question of each operation of `batch`, in order. A retry has only some of the operations of
@@ -100,12 +143,11 @@ impl<'a> Describer<'a> {
         let operator = name(shape.operator.as_ref().map(Operator::name));
         let notation = name(shape.notation.as_deref());
         let variant = name(shape.variant.as_deref());
-        let compared = self.compare.and_then(|tag| match tag {
-            "operator" => operator,
-            "notation" => notation,
-            "variant" => variant,
-            _ => name(tags.text(tag).as_deref()),
-        });
+        let tag = |name: &str| shape.tag(name).or_else(|| tags.text(name));
+        let compared = name(self.compare.and_then(tag).as_deref());
+        let grouped =
+            (!self.by.is_empty()).then(|| Value::from_iter(self.by.iter().map(|name| tag(name))).to_string());
+        let grouped = name(grouped.as_deref());
         let both = shape.x.as_ref().zip(shape.y.as_ref());
         let pair = shape.pair.as_ref().map(fingerprint).or_else(|| Some(fingerprint((operator?, both?))));
         let small = |number: &Number| i32::try_from(number.to_i64()?).ok();
@@ -113,7 +155,18 @@ impl<'a> Describer<'a> {
         Question {
             key,
             pair: pair.and_then(NonZeroU64::new),
-            result: fingerprint(result.to_f64().to_bits()) as u32,
+            text: fingerprint(text) as u32,
+            // Some batches keep only the nearest double.
+            result: ResultKey::of(&if result.to_i64().is_some() {
+                result.clone()
+            } else {
+                Number::from_f64(result.to_f64()).unwrap_or_else(|| result.clone())
+            }),
+            grouped,
+            is_selected: self.selector.selects_tags(tag),
+            is_negative: result.is_negative(),
+            equals_operand: [&shape.x, &shape.y].map(|operand| operand.as_ref() == Some(result)),
+            carries: carries(&shape),
             operator,
             notation,
             variant,
@@ -162,6 +215,11 @@ fn keyed(batch: &Batch) -> Result<impl Iterator<Item = Result<(Operation, u64)>>
 /// The result counts as its nearest double, which is all that some batches keep of it.
 fn problem(text: &str, result: &Number) -> u64 {
     fingerprint((text, result.to_f64().to_bits()))
+}
+
+/// As much of a question's key as JavaScript holds exactly.
+pub(super) fn page_key(key: u64) -> u64 {
+    key >> 16
 }
 
 /// A 64-bit hash, kept in place of `value` to save memory. The chance that any two of a million values

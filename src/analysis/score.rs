@@ -5,16 +5,19 @@ use std::collections::BTreeMap;
 use serde::{Serialize, Serializer};
 
 use super::answers::{Answer, Group, Measure};
-use super::heatmap::{Tally, operator_order};
+use super::baseline::{Baseline, baselines};
 use super::mistake::Mistake;
 use super::origin::Setup;
 use super::provenance::{Failure, Source};
 use super::questions::Names;
-use super::statistics::{Estimate, percentile, share, wilson};
+use super::repeats::Repeats;
+use super::slices::{Slice, Slices};
+use super::statistics::{Clusters, Estimate, percentile, share};
 use super::verdict::Verdict;
 use crate::batch::{Fault, Mode};
 use crate::model::ErrorCode;
 use crate::reply::Rule;
+use crate::text::json_name;
 
 /// The accuracy that a model must stay above for an operand length to count as reliable.
 const RELIABLE: f64 = 0.9;
@@ -52,8 +55,15 @@ pub(crate) struct Score {
     pub(crate) reliable_digits: Option<u16>,
     pub(crate) mistakes: Breakdown,
     pub(crate) provenance: Option<Provenance>,
-    pub(crate) by_digits: Vec<ByDigits>,
-    pub(crate) by_operator: Vec<ByOperator>,
+    /// The scored answers to questions whose result is negative, and the share of them that lack only the sign.
+    pub(crate) negative_results: u64,
+    pub(crate) dropped_minus_share: Option<f64>,
+    pub(crate) baselines: Vec<Baseline>,
+    /// The best of those, if the accuracy does not beat it.
+    pub(crate) unbeaten_baseline: Option<Baseline>,
+    pub(crate) repeats: Option<Repeats>,
+    #[serde(flatten)]
+    pub(crate) slices: Slices,
     /// The answers that count against the model because the token limit cut them off.
     #[serde(skip)]
     pub(crate) cut_off: u64,
@@ -97,8 +107,7 @@ impl Breakdown {
         kind_of: impl Fn(&Answer) -> Option<T>,
     ) -> Self {
         let part = |(kind, heading): &(T, &'static str)| {
-            let name = serde_json::json!(kind).as_str().unwrap_or_default().into();
-            (name, *heading, count(rows, |row| kind_of(row) == Some(*kind)))
+            (json_name(kind), *heading, count(rows, |row| kind_of(row) == Some(*kind)))
         };
         Self(kinds.iter().map(part).collect())
     }
@@ -110,41 +119,12 @@ impl Serialize for Breakdown {
     }
 }
 
-#[derive(Debug, Serialize)]
-pub(crate) struct ByDigits {
-    /// The length of the longer operand.
-    pub(crate) digits: u16,
-    #[serde(flatten)]
-    pub(crate) tally: Tally,
-}
-
-#[derive(Debug, Serialize)]
-pub(crate) struct ByOperator {
-    pub(crate) operator: String,
-    #[serde(flatten)]
-    pub(crate) tally: Tally,
-}
-
 impl Score {
     pub(super) fn of(group: &Group, setup: &Setup, names: &Names) -> Self {
-        let mut whole = Tally::default();
-        let (mut by_digits, mut by_operator) = (BTreeMap::<_, Tally>::new(), BTreeMap::<_, Tally>::new());
-        for scored in group.questions() {
-            let (question, right) = (&scored.first.question, scored.right(0));
-            whole.add(right);
-            if let Some((x, y)) = question.digits {
-                by_digits.entry(x.max(y)).or_default().add(right);
-            }
-            if let Some(operator) = question.operator {
-                by_operator.entry(operator).or_default().add(right);
-            }
-        }
-        let mut by_operator: Vec<_> = by_operator
-            .into_iter()
-            .map(|(name, tally)| ByOperator { operator: names.text(name).into(), tally })
-            .collect();
-        by_operator.sort_by(|a, b| operator_order(&a.operator).cmp(&operator_order(&b.operator)));
-        let reliable = by_digits.iter().take_while(|(_, tally)| tally.share() > RELIABLE).last();
+        let questions: Vec<_> = group.questions().collect();
+        let (whole, slices) = (Slice::of(&questions, 0), Slices::of(&questions, names));
+        let reliable = slices.by_digits.iter().take_while(|part| part.slice.tally.share() > RELIABLE).last();
+        let reliable_digits = (!slices.by_digits.is_empty()).then(|| reliable.map_or(0, |part| part.digits));
 
         let rows = &group.rows;
         let verdicts = |verdict| count(rows, |row| row.verdict() == verdict);
@@ -156,20 +136,21 @@ impl Score {
             .reduce(|a, b| a + b)
             .filter(|sum| sum.is_finite())
             .map(without_noise);
+        let negative_results = count(rows, |row| row.is_scored() && row.question.is_negative);
         let paid_right = count(rows, |row| row.verdict() == Verdict::Right && row.cost.get().is_some());
         Self {
             label: setup.label.clone(),
             model: setup.model.clone(),
             mode: group.mode,
             rule: group.rules[0],
-            questions: whole.questions,
+            questions: whole.tally.questions,
             answers: rows.len() as u64,
             right: verdicts(Verdict::Right),
             wrong: verdicts(Verdict::Wrong),
             unreadable: verdicts(Verdict::Unreadable),
             model_errors: verdicts(Verdict::ModelError),
             infrastructure_errors: verdicts(Verdict::InfrastructureError),
-            accuracy: wilson(whole.right, whole.questions),
+            accuracy: whole.accuracy,
             rules_differ: matches!(group.rules[0], Rule::Stated | Rule::Last)
                 .then(|| count(rows, |row| row.rules_differ)),
             errors: errors(rows),
@@ -181,17 +162,28 @@ impl Score {
             cost_per_right_answer: cost.and_then(|cost| share(cost, paid_right)).map(without_noise),
             median_absolute_error: percentile(&mut measured(rows, |row| row.absolute_error), 0.5),
             median_relative_error: percentile(&mut measured(rows, |row| row.relative_error), 0.5),
-            reliable_digits: (!by_digits.is_empty()).then(|| reliable.map_or(0, |(digits, _)| *digits)),
+            reliable_digits,
             mistakes: Breakdown::of(rows, &Mistake::HEADINGS, |row| row.mistake),
-            provenance: (group.mode == Mode::LlmWithCalculator)
-                .then(|| Provenance::of(group, whole.questions)),
-            by_digits: by_digits.into_iter().map(|(digits, tally)| ByDigits { digits, tally }).collect(),
-            by_operator,
+            provenance: (group.mode == Mode::LlmWithCalculator).then(|| Provenance::of(group)),
+            negative_results,
+            dropped_minus_share: share(
+                count(rows, |row| row.mistake == Some(Mistake::DroppedMinus)) as f64,
+                negative_results,
+            ),
+            baselines: baselines(&questions, whole.accuracy).0,
+            unbeaten_baseline: whole.unbeaten_baseline,
+            repeats: Repeats::of(&questions),
+            slices,
             cut_off: count(rows, |row| {
                 row.fault == Some(Fault::Coded(ErrorCode::Truncated)) && row.verdict() == Verdict::ModelError
             }),
             rules: group.rules.clone(),
         }
+    }
+
+    /// Such a score measures the token limit, and not the model's arithmetic.
+    pub(crate) fn is_mostly_cut_off(&self) -> bool {
+        self.cut_off * 2 > self.scored()
     }
 
     /// How many answers count: those that the infrastructure did not fail.
@@ -201,13 +193,13 @@ impl Score {
 }
 
 impl Provenance {
-    fn of(group: &Group, questions: u64) -> Self {
-        let right = group
-            .questions()
-            .map(|scored| scored.share(|row| row.aid.is_some_and(|aid| aid.calculator_right)));
+    fn of(group: &Group) -> Self {
+        let right = group.questions().map(|scored| {
+            (scored.question.cluster(), scored.share(|row| row.aid.is_some_and(|aid| aid.calculator_right)))
+        });
         Self {
             sources: Breakdown::of(&group.rows, &Source::HEADINGS, |row| Some(row.aid?.source)),
-            calculator_accuracy: wilson(right.sum(), questions),
+            calculator_accuracy: right.collect::<Clusters>().accuracy(),
             failures: Breakdown::of(&group.rows, &Failure::HEADINGS, |row| row.aid?.failure),
         }
     }

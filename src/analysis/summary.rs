@@ -1,20 +1,22 @@
 //! The summary of a set of batches, which is also the `--json` document.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::answers::{Answers, Group};
-use super::compare::{self, Comparison, Kind};
-use super::evidence::Evidence;
+use super::compare::{self, Comparison, Kind, Unpaired};
+use super::evidence::{Evidence, Spool};
 use super::heatmap::{self, Heatmap};
-use super::load::load;
+use super::load::{Judged, Pass, load};
 use super::options::Options;
 use super::origin::{self, BatchInfo, Setup};
 use super::score::Score;
-use crate::batch::{self, Damaged, Fault, Listing};
-use crate::error::{Error, Result};
+use super::slices::{self, Grouped};
+use crate::batch::{Damaged, Fault, Mode};
+use crate::error::Result;
 use crate::number::Number;
 use crate::text::counted;
 
@@ -24,8 +26,13 @@ pub(crate) struct Summary {
     pub(crate) records: u64,
     pub(crate) tolerance: Option<Number>,
     pub(crate) compare: Option<String>,
+    /// Each `NAME=VALUE` that selected the answers.
+    pub(crate) selection: Vec<String>,
     pub(crate) scores: Vec<Score>,
+    /// Those of `--by`.
+    pub(crate) groups: Vec<Grouped>,
     pub(crate) comparisons: Vec<Comparison>,
+    pub(crate) unpaired: Vec<Unpaired>,
     /// The results of studies, under their names.
     #[serde(flatten)]
     pub(crate) studies: Map<String, Value>,
@@ -42,23 +49,40 @@ pub(crate) struct Summary {
     pub(crate) damaged: Vec<Damaged>,
 }
 
+impl Summary {
+    /// The scores of each setup, with their indices, from the best setup to the worst. They are ranked in
+    /// the [leading mode](Self::leading_mode).
+    pub(crate) fn ranked(&self) -> Vec<Vec<(usize, &Score)>> {
+        let all: Vec<_> = self.scores.iter().enumerate().collect();
+        let mut setups: Vec<_> = all.chunk_by(|a, b| a.1.label == b.1.label).map(Vec::from).collect();
+        let mode = self.leading_mode();
+        let accuracy = |scores: &[(usize, &Score)]| {
+            let score = scores.iter().find(|(_, score)| score.mode == mode && !score.is_mostly_cut_off());
+            score.and_then(|(_, score)| score.accuracy).map_or(-1.0, |accuracy| accuracy.value)
+        };
+        setups.sort_by(|a, b| accuracy(b).total_cmp(&accuracy(a)));
+        setups
+    }
+
+    /// The mode that most setups were run in, and else the one without the calculator.
+    pub(crate) fn leading_mode(&self) -> Mode {
+        let count = |mode: &Mode| self.scores.iter().filter(|score| score.mode == *mode).count();
+        Mode::BOTH.into_iter().rev().max_by_key(count).unwrap_or(Mode::LlmOnly)
+    }
+}
+
 /// Scores the batches at `paths`: JSONL or Parquet files, or folders of them.
 pub(crate) fn summarize(paths: &[PathBuf], options: &Options) -> Result<(Summary, Answers)> {
-    let Listing { batches: sources, damaged } = batch::find(paths)?;
-    if sources.is_empty() {
-        Damaged::all(&damaged)?;
-        let paths: Vec<_> = paths.iter().map(|path| path.display().to_string()).collect();
-        return Err(Error::input(format!(
-            "{}: there is no batch here; name a batch or its folder, or start one with `llmcalc run`",
-            paths.join(", ")
-        )));
-    }
+    let (sources, damaged) = origin::find(paths)?;
     let studies = sources.iter().filter_map(|batch| batch.manifest.as_ref()?.study.as_deref());
     let compare =
         options.compare.as_deref().or(studies.filter_map(|study| options.scoring(Some(study)).compare).min());
-    let (mut answers, spool) = load(&sources, options, compare)?;
+    let mut spool = options.evidence.then(Spool::new).transpose()?;
+    let mut keep_text = |judged: &Judged<'_>| spool.as_mut().map_or(Ok(()), |spool| spool.add(judged));
+    let mut answers = load(&sources, options, compare, Pass::Keep(&mut keep_text))?;
     let kept_apart = origin::label(&mut answers.setups);
-    let comparisons = compare::comparisons(&answers, compare)?;
+    let comparisons = compare::comparisons(&answers, compare, options.evidence)?;
+    let unpaired = compare::unpaired(&answers, &comparisons);
     let score = |group: &Group| Score::of(group, &answers.setups[group.setup], &answers.names);
     let scores: Vec<_> = answers.groups.iter().map(score).collect();
 
@@ -66,6 +90,7 @@ pub(crate) fn summarize(paths: &[PathBuf], options: &Options) -> Result<(Summary
         damaged.iter().map(|batch| format!("{} is left out, because its manifest cannot be read.", batch.id));
     let mut notes: Vec<_> = left_out.chain(batch_notes(&answers)).collect();
     notes.extend(pooling_notes(&answers, &kept_apart, &scores, &comparisons));
+    notes.extend(unpaired_notes(&unpaired));
     notes.extend(answer_notes(&answers));
     if let Some(tag) =
         options.compare.as_ref().filter(|_| !comparisons.iter().any(|test| test.kind == Kind::Tag))
@@ -78,8 +103,15 @@ pub(crate) fn summarize(paths: &[PathBuf], options: &Options) -> Result<(Summary
         records: answers.batches.iter().map(|batch| batch.records).sum(),
         tolerance: options.tolerance.clone(),
         compare: compare.map(String::from),
+        selection: options
+            .conditions
+            .iter()
+            .map(|wanted| format!("{}={}", wanted.name, wanted.value))
+            .collect(),
         scores,
+        groups: slices::grouped(&answers, &options.by)?,
         comparisons,
+        unpaired,
         studies: Map::new(),
         notes,
         setups: answers.setups.clone(),
@@ -161,12 +193,27 @@ fn pooling_notes(
     }
     if scores.iter().any(|score| score.scored() > score.questions) {
         notes.push(
-            "Some questions were asked more than once. Each counts once: accuracy takes the mean of its answers, and \
-             paired tests the first."
+            "Some questions were asked more than once. Each counts once: accuracy and paired tests take the mean of \
+             all its answers."
                 .into(),
         );
     }
     notes
+}
+
+/// A sentence for each reason, which names the first two setups that it applies to.
+fn unpaired_notes(unpaired: &[Unpaired]) -> Vec<String> {
+    let mut by_reason = BTreeMap::<_, Vec<_>>::new();
+    unpaired.iter().for_each(|setups| by_reason.entry(setups.reason).or_default().push(setups));
+    let note = |(reason, all): (&str, Vec<&Unpaired>)| {
+        let more = if all.len() > 1 {
+            format!(" The same goes for {} of setups.", counted(all.len() - 1, "more pair"))
+        } else {
+            String::new()
+        };
+        format!("{} and {} cannot be paired: {reason}.{more}", all[0].a, all[0].b)
+    };
+    by_reason.into_iter().map(note).collect()
 }
 
 fn answer_notes(answers: &Answers) -> Vec<String> {
@@ -181,7 +228,7 @@ fn answer_notes(answers: &Answers) -> Vec<String> {
     let differ = rows().filter(|row| row.rules_differ).count() as u64;
     if differ > 0 {
         notes.push(format!(
-            "The rules stated and last take different numbers from {} of {}.",
+            "The rules stated and last take different numbers from {} of {}. To read them, use llmcalc answers --rules-differ.",
             differ,
             counted(rows().count() as u64, "answer")
         ));

@@ -110,6 +110,11 @@ pub(crate) enum Mode {
 
 impl Mode {
     pub(crate) const BOTH: [Self; 2] = [Self::LlmOnly, Self::LlmWithCalculator];
+
+    /// As in JSON, and at the start of its fields' names.
+    pub(crate) fn name(self) -> &'static str {
+        ["llm_only", "llm_with_calculator"][self as usize]
+    }
 }
 
 /// The eight fields that each mode has.

@@ -6,12 +6,15 @@ use std::time::Duration;
 use encoding_rs::Encoding;
 
 use super::output;
+use crate::analysis::{Condition, Options};
 use crate::batch::MAX_CONCURRENCY;
 use crate::error::{Error, Result};
 use crate::experiment::{Destination, Limits};
 use crate::model::{Backend, Target};
+use crate::number::Number;
 use crate::number::lexer::DecimalMark;
 use crate::operations::ReadOptions;
+use crate::reply::Rule;
 
 #[derive(clap::Args)]
 pub(super) struct Batches {
@@ -157,6 +160,50 @@ impl Reading {
             encoding: self.encoding,
         }
     }
+}
+
+/// Which answers to score, and how.
+#[derive(clap::Args)]
+pub(super) struct Scoring {
+    /// Batches to read: JSONL or Parquet files, folders of them, or an export [default: batches]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// A folder of batches to read
+    #[arg(long, value_name = "DIR")]
+    batches: Option<PathBuf>,
+    /// Which number of a reply is its answer [default: a study's own, or else stated]
+    #[arg(long)]
+    rule: Option<Rule>,
+    /// Count an answer as right if it is within this of the result, in place of the rules on rounding
+    #[arg(long, value_name = "EPSILON", value_parser = tolerance, allow_negative_numbers = true)]
+    tolerance: Option<Number>,
+    /// Take only the answers with this model, mode or tag; repeat it to allow more values, or to ask for more names
+    #[arg(long = "where", value_name = "NAME=VALUE", value_parser = condition)]
+    conditions: Vec<Condition>,
+}
+
+impl Scoring {
+    pub(super) fn paths(&self) -> Vec<PathBuf> {
+        let paths: Vec<_> = self.paths.iter().chain(&self.batches).cloned().collect();
+        if paths.is_empty() { vec!["batches".into()] } else { paths }
+    }
+
+    pub(super) fn options(&self) -> Options {
+        let (tolerance, conditions) = (self.tolerance.clone(), self.conditions.clone());
+        Options { rule: self.rule, tolerance, conditions, ..Options::default() }
+    }
+}
+
+fn tolerance(text: &str) -> std::result::Result<Number, &'static str> {
+    Number::parse(text)
+        .filter(|number| !number.is_negative())
+        .ok_or("write a number from 0 up, such as 0.01 or 1e-6")
+}
+
+fn condition(text: &str) -> std::result::Result<Condition, &'static str> {
+    let parts = text.split_once('=').filter(|(name, _)| !name.trim().is_empty());
+    let (name, value) = parts.ok_or("write a name and a value, such as level=hard or mode=llm_only")?;
+    Ok(Condition { name: name.trim().into(), value: value.trim().into() })
 }
 
 /// Takes a name from the web's standard, or one of the usual spellings in Python.

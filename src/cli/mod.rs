@@ -1,5 +1,6 @@
 //! The command line: a file per command, each of which reads arguments, calls the library and prints.
 
+mod answers;
 mod ask;
 mod calc;
 mod check;
@@ -40,6 +41,7 @@ enum Command {
     Status(status::Args),
     Check(check::Args),
     Report(report::Args),
+    Answers(answers::Args),
     Study(study::Args),
     Generate(generate::Args),
     Merge(merge::Args),
@@ -77,6 +79,7 @@ pub fn run_command<T: Into<OsString> + Clone>(arguments: impl IntoIterator<Item 
         Command::Status(args) => status::run(args),
         Command::Check(args) => check::run(args),
         Command::Report(args) => report::run(args),
+        Command::Answers(args) => answers::run(args),
         Command::Study(args) => study::run(args),
         Command::Generate(args) => generate::run(args),
         Command::Merge(args) => merge::run(args),

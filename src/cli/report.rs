@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 use anstream::{AutoStream, ColorChoice};
 use clap::builder::{PossibleValue, PossibleValuesParser};
 
+use super::flags::Scoring;
 use super::output;
 use crate::analysis::Options;
 use crate::batch::Damaged;
 use crate::error::{Error, Result};
 use crate::files;
-use crate::number::Number;
-use crate::reply::Rule;
-use crate::report::{self, Screen};
+use crate::report::{self, Look, Screen};
 use crate::study::{self, STUDIES};
+use crate::text::excerpt;
 
 /// The width of the text in a pipe, and the most that it takes of a terminal.
 const WIDTHS: [usize; 2] = [80, 120];
@@ -23,23 +23,17 @@ const WIDTHS: [usize; 2] = [80, 120];
 #[command(after_help = "\
 Example:
   llmcalc report
+  llmcalc report --by level --where mode=llm_only
   llmcalc report batches --compare notation --html report.html --png chart.png")]
 pub(super) struct Args {
-    /// Batches to read: JSONL or Parquet files, folders of them, or an export [default: batches]
-    #[arg(value_name = "PATH")]
-    paths: Vec<PathBuf>,
-    /// A folder of batches to read
-    #[arg(long, value_name = "DIR")]
-    batches: Option<PathBuf>,
-    /// Which number of a reply is its answer [default: a study's own, or else stated]
-    #[arg(long)]
-    rule: Option<Rule>,
-    /// Count an answer as right if it is within this of the result, in place of the rules on rounding
-    #[arg(long, value_name = "EPSILON", value_parser = tolerance, allow_negative_numbers = true)]
-    tolerance: Option<Number>,
+    #[command(flatten)]
+    scoring: Scoring,
     /// Test the forms of each problem against each other by this tag, such as notation or variant
     #[arg(long, value_name = "TAG")]
     compare: Option<String>,
+    /// Also give accuracy by model, mode or this tag, such as level or operator; repeat it to cross them
+    #[arg(long, value_name = "NAME")]
+    by: Vec<String>,
     #[command(flatten)]
     outputs: Outputs,
 }
@@ -54,22 +48,59 @@ pub(super) struct Outputs {
     #[arg(long)]
     markdown: bool,
     /// Write a self-contained page, with the raw answers behind each figure
-    #[arg(long, value_name = "FILE", value_parser = output_file)]
+    #[arg(long, value_name = "FILE", value_parser = |text: &str| output_file(text, "html"))]
     html: Option<PathBuf>,
     /// Write the figure as SVG
-    #[arg(long, value_name = "FILE", value_parser = output_file)]
+    #[arg(long, value_name = "FILE", value_parser = |text: &str| output_file(text, "svg"))]
     svg: Option<PathBuf>,
     /// Write the figure as PNG
-    #[arg(long, value_name = "FILE", value_parser = output_file)]
+    #[arg(long, value_name = "FILE", value_parser = |text: &str| output_file(text, "png"))]
     png: Option<PathBuf>,
-    /// Which figure --svg and --png draw [default: the one that suits the batches]
+    /// Write the figure as PDF
+    #[arg(long, value_name = "FILE", value_parser = |text: &str| output_file(text, "pdf"))]
+    pdf: Option<PathBuf>,
+    /// Which figure --svg, --png and --pdf draw [default: the one that suits the batches]
     #[arg(long, value_parser = figures())]
     figure: Option<String>,
+    /// The title of the figure and of the page
+    #[arg(long, value_name = "TEXT")]
+    title: Option<String>,
+    /// The figure's size: 1200x800 in pixels, or 16x9cm, or 6.5x4in
+    #[arg(long, value_name = "WxH", value_parser = size)]
+    size: Option<Size>,
+}
+
+#[derive(Clone, Copy)]
+struct Size {
+    /// In 96ths of an inch.
+    sides: [f64; 2],
+    /// The pixels of a PNG for each of those.
+    density: f32,
+}
+
+/// Without `--size`: about 300 dpi across a page.
+const DENSITY: f32 = 2.0;
+
+fn size(text: &str) -> std::result::Result<Size, &'static str> {
+    let units = [("in", 96.0), ("cm", 96.0 / 2.54), ("mm", 96.0 / 25.4)];
+    let (unit, length) = units.into_iter().find(|(unit, _)| text.ends_with(unit)).unwrap_or(("px", 1.0));
+    let side = |text: &str| {
+        let side = text.trim().parse::<f64>().ok()? * length;
+        (100.0..=20_000.0).contains(&side).then_some((side * 100.0).round() / 100.0)
+    };
+    let bare = text.replace(unit, "");
+    let sides =
+        bare.split_once(['x', 'X', '×']).and_then(|(width, height)| Some([side(width)?, side(height)?]));
+    let sides = sides.ok_or(
+        "write a width and a height, such as 1200x800, 16x9cm or 6.5x4in, of 100 to 20,000 pixels each",
+    )?;
+    Ok(Size { sides, density: if unit == "px" { 1.0 } else { 300.0 / 96.0 } })
 }
 
 fn figures() -> PossibleValuesParser {
     let usual = [
         ("accuracy", "Accuracy by model and mode, with intervals"),
+        ("length", "Accuracy by the length of the operands, as curves with intervals"),
         ("tables", "Models against operator and notation, with a cell for each right operand"),
         ("tables-full", "The same tables, with a cell for each x and y"),
         ("digits", "Digits of x by digits of y"),
@@ -79,31 +110,29 @@ fn figures() -> PossibleValuesParser {
     PossibleValuesParser::new(all.map(|(name, help)| PossibleValue::new(name).help(help)))
 }
 
-fn tolerance(text: &str) -> std::result::Result<Number, &'static str> {
-    Number::parse(text)
-        .filter(|number| !number.is_negative())
-        .ok_or("write a number from 0 up, such as 0.01 or 1e-6")
-}
-
-/// Refuses a slip such as `--html batches/*.jsonl`, which would write over a batch.
-fn output_file(text: &str) -> std::result::Result<PathBuf, &'static str> {
+/// Refuses a slip such as `--html batches/*.jsonl`, which would write over a batch, or `--svg f.pdf`.
+fn output_file(text: &str, format: &str) -> std::result::Result<PathBuf, String> {
     let path = PathBuf::from(text);
     let is_batch = path
         .extension()
         .is_some_and(|end| ["jsonl", "parquet"].iter().any(|data| end.eq_ignore_ascii_case(data)));
     let is_special = (path.exists() && !path.is_file()) || path.parent() == Some(Path::new("/dev"));
     if is_batch || is_special || text.is_empty() {
-        return Err("name the file to write, not a batch, a folder or a device");
+        return Err("name the file to write, not a batch, a folder or a device".into());
+    }
+    let named = |other: &&str| path.extension().is_some_and(|end| end.eq_ignore_ascii_case(other));
+    if let Some(other) =
+        ["html", "svg", "png", "pdf"].into_iter().find(named).filter(|other| *other != format)
+    {
+        return Err(format!("--{format} writes {}; use --{other} for this file", format.to_uppercase()));
     }
     Ok(path)
 }
 
-pub(super) fn run(Args { mut paths, batches, rule, tolerance, compare, outputs }: Args) -> Result<()> {
-    paths.extend(batches);
-    if paths.is_empty() {
-        paths.push("batches".into());
-    }
-    present(&paths, Options { rule, tolerance, compare, ..Options::default() }, &outputs)
+pub(super) fn run(Args { scoring, compare, mut by, outputs }: Args) -> Result<()> {
+    let mut named = std::collections::HashSet::new();
+    by.retain(|name| named.insert(name.clone()));
+    present(&scoring.paths(), Options { compare, by, ..scoring.options() }, &outputs)
 }
 
 /// Reports on the batches at `paths` with the default scoring.
@@ -125,16 +154,18 @@ fn present(paths: &[PathBuf], options: Options, outputs: &Outputs) -> Result<()>
             output::note("\nAdd --html report.html for charts, and the raw answers behind each figure.");
         }
     }
+    let title = outputs.title.as_deref().map(|title| excerpt(title, 300));
+    let look = Look { title: title.as_deref(), size: outputs.size.map(|size| size.sides), ..Look::default() };
     let svg = || {
         let asked = outputs.figure.as_deref();
         let mut figures =
             section.figures.iter().filter(|figure| asked.is_none_or(|name| name == figure.name()));
-        figures.find_map(|figure| report::svg(&summary, figure)).ok_or_else(|| nothing_to_draw(asked))
+        figures.find_map(|figure| report::svg(&summary, figure, look)).ok_or_else(|| nothing_to_draw(asked))
     };
     let wrote = |path: &Path| output::note(format_args!("Wrote {}", path.display()));
     if let Some(path) = &outputs.html {
         files::write_whole(path, |file| {
-            report::html(&summary, &section, file).map_err(|cause| Error::writing(path, cause))
+            report::html(&summary, &section, look.title, file).map_err(|cause| Error::writing(path, cause))
         })?;
         wrote(path);
     }
@@ -143,7 +174,11 @@ fn present(paths: &[PathBuf], options: Options, outputs: &Outputs) -> Result<()>
         wrote(path);
     }
     if let Some(path) = &outputs.png {
-        files::write_bytes(path, &report::png(&svg()?)?)?;
+        files::write_bytes(path, &report::png(&svg()?, outputs.size.map_or(DENSITY, |size| size.density))?)?;
+        wrote(path);
+    }
+    if let Some(path) = &outputs.pdf {
+        files::write_bytes(path, &report::pdf(&svg()?)?)?;
         wrote(path);
     }
     Damaged::all(&summary.damaged)
@@ -154,7 +189,7 @@ fn nothing_to_draw(figure: Option<&str>) -> Error {
         None | Some("accuracy") => {
             return Error::input("there are no answers to draw yet; `llmcalc resume` finishes a batch");
         }
-        Some("digits") => "generate digits".into(),
+        Some("digits" | "length") => "generate digits".into(),
         Some(name) => format!("study {}", name.trim_end_matches("-full")),
     };
     Error::input(format!(

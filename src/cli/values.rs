@@ -3,6 +3,7 @@
 use clap::ValueEnum;
 use clap::builder::PossibleValue;
 
+use crate::analysis::Verdict;
 use crate::batch::{Calculator, Modes};
 use crate::number::lexer::DecimalMark;
 use crate::operations::generate::Family;
@@ -29,6 +30,14 @@ values! { Rule:
     First = "first", "The first number, in digits or words";
     Tagged = "tagged", "Only a number between <start> and </start>";
     Stated = "stated", "The number that the reply gives as its final answer";
+}
+
+values! { Verdict:
+    Right = "right", "The rule finds a number, and it is right";
+    Wrong = "wrong", "The rule finds another number";
+    Unreadable = "unreadable", "The rule finds no number";
+    ModelError = "model_error" | "model-error", "The reply was cut off, empty or refused, or its expression was unusable";
+    InfrastructureError = "infrastructure_error" | "infrastructure-error", "The call failed, which no accuracy counts";
 }
 
 values! { Modes:

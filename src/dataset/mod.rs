@@ -14,6 +14,7 @@ use std::path::PathBuf;
 
 pub(crate) use card::License;
 pub(crate) use export::export;
+pub(crate) use parquet::ParquetRows;
 pub(crate) use publish::{Destination, Published, publish};
 pub(crate) use snapshot::{Outcome, State};
 

@@ -88,6 +88,36 @@ impl<W: Write + Send> ParquetFile<W> {
     }
 }
 
+/// A Parquet file that is written row by row, on one thread.
+pub(crate) struct ParquetRows<W: Write + Send> {
+    file: ParquetFile<W>,
+    groups: RowGroups,
+    /// The group that is being filled, and its rows so far.
+    open: (RowGroup, usize),
+}
+
+impl<W: Write + Send> ParquetRows<W> {
+    const GROUP_ROWS: usize = 1 << 16;
+
+    pub(crate) fn start(file: W, columns: &'static [Column]) -> Result<Self> {
+        let (file, groups) = ParquetFile::start(file, columns)?;
+        Ok(Self { open: (groups.start()?, 0), file, groups })
+    }
+
+    pub(crate) fn push<'a>(&mut self, row: impl Iterator<Item = Cell<'a>>) -> Result<()> {
+        if self.open.1 == Self::GROUP_ROWS {
+            self.file.append(std::mem::replace(&mut self.open, (self.groups.start()?, 0)).0.finish()?)?;
+        }
+        self.open.1 += 1;
+        self.open.0.push(row)
+    }
+
+    pub(crate) fn finish(mut self) -> Result<()> {
+        self.file.append(self.open.0.finish()?)?;
+        self.file.0.close().map(drop)
+    }
+}
+
 impl RowGroups {
     pub(super) fn start(&self) -> Result<RowGroup> {
         Ok(RowGroup {

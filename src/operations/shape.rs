@@ -141,6 +141,19 @@ impl Shape {
             pair: text(tags.pair).map(Cow::into_owned),
         }
     }
+
+    /// The tag `name`, if it is one of those that are inferred or given a usual spelling.
+    pub(crate) fn tag(&self, name: &str) -> Option<String> {
+        match name {
+            "operator" => self.operator.as_ref().map(|operator| operator.name().into()),
+            "x" => self.x.as_ref().map(Number::to_string),
+            "y" => self.y.as_ref().map(Number::to_string),
+            "x_digits" => self.x_digits.map(|digits| digits.to_string()),
+            "y_digits" => self.y_digits.map(|digits| digits.to_string()),
+            "notation" => self.notation.clone(),
+            _ => None,
+        }
+    }
 }
 
 /// The parts of a question that applies one of the five operators to two numbers.

@@ -65,7 +65,7 @@ impl Chart<'_> {
         let sizes = || self.tiles().flat_map(|tile| &tile.panel.cells).map(|cell| cell.tally.questions);
         let (least, most) = (sizes().min().unwrap_or(0), sizes().max().unwrap_or(0));
         let from = if least < most { format!("{} to ", wording::count(least)) } else { String::new() };
-        match self.view {
+        let cells = match self.view {
             View::Tables => format!(
                 "Each cell is one y (its row plus its column), shaded by the share right among {from}{} of x.",
                 wording::amount(most, "value")
@@ -75,7 +75,14 @@ impl Chart<'_> {
                 "Each cell is the percentage right of {from}{}, with the digits of x across and of y down.",
                 wording::amount(most, "question")
             ),
-        }
+        };
+        let has_baseline = self.tiles().any(|tile| baseline(tile).is_some());
+        cells
+            + if has_baseline {
+                " Where an accuracy does not beat a trivial way of answering, such as copying x, that way's score is under it."
+            } else {
+                ""
+            }
     }
 }
 
@@ -92,6 +99,12 @@ pub(super) fn scores(accuracies: &[(Rule, f64)], decimals: usize) -> Vec<String>
         .iter()
         .map(|(rule, share)| format!("{}% {}", wording::points(*share, decimals), name(*rule)))
         .collect()
+}
+
+/// Such as `copy x: 49.7%`, if the tile's accuracy does not beat that.
+pub(super) fn baseline(tile: &Tile<'_>) -> Option<String> {
+    let baseline = tile.panel.unbeaten_baseline?;
+    Some(format!("{} {}", wording::short_guess(baseline), wording::percent(baseline.accuracy)))
 }
 
 impl Tile<'_> {

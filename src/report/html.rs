@@ -3,16 +3,26 @@
 use askama::Template;
 use serde_json::json;
 
-use super::chart::{charts, colour, is_light};
-use super::figure;
+use super::chart::{Chart, charts, colour, is_light};
+use super::figure::{self, Look};
 use crate::analysis::Summary;
 use crate::analysis::sections::{Figure, Section, View, wording};
+
+/// The figure that the page opens with.
+const LEAD: &str = "accuracy";
+/// The most models in the chart at the top. The accuracy table has them all.
+const MOST_BARS: usize = 15;
 
 #[derive(Template)]
 #[template(path = "page.html")]
 struct Page<'a> {
     summary: &'a Summary,
     section: &'a Section,
+    title: String,
+    /// What tells the page from another of the same models.
+    batches: String,
+    /// The one at the top, and the rest.
+    lead: Vec<Drawn>,
     figures: Vec<Drawn>,
     /// What the script needs, as JSON.
     data: String,
@@ -26,42 +36,58 @@ struct Drawn {
     clickable: bool,
     /// The rule's name, and the SVG.
     versions: Vec<(&'static str, String)>,
+    /// Its SVG for a phone, if it has another.
+    narrow: Option<String>,
+}
+
+fn draw(summary: &Summary, figure: &Figure) -> Drawn {
+    let id = figure.name();
+    if let Figure::Heatmap(view) = figure {
+        let version =
+            |chart: &Chart<'_>| (chart.rule.name(), figure::heatmap(chart, view.title(), true).svg(None));
+        let versions = charts(summary, *view).iter().map(version).collect();
+        return Drawn {
+            id,
+            folded: (*view == View::Full).then(|| view.title()),
+            clickable: true,
+            versions,
+            narrow: None,
+        };
+    }
+    let most_groups = (id == LEAD).then_some(MOST_BARS);
+    let [wide, narrow] = [false, true]
+        .map(|is_narrow| figure::svg(summary, figure, Look { is_narrow, most_groups, ..Look::default() }));
+    Drawn { id, folded: None, clickable: false, versions: Vec::from_iter(wide.map(|svg| ("", svg))), narrow }
 }
 
 /// Writes the page. `summary` must have its evidence.
 pub(crate) fn html(
     summary: &Summary,
     section: &Section,
+    title: Option<&str>,
     out: &mut impl std::io::Write,
 ) -> std::io::Result<()> {
-    let draw = |figure: &Figure| match figure {
-        Figure::Bars(chart) => {
-            let versions = figure::bars(chart).map(|svg| ("", svg)).into_iter().collect();
-            Drawn { id: figure.name(), folded: None, clickable: false, versions }
-        }
-        Figure::Heatmap(view) => {
-            let versions = charts(summary, *view)
-                .iter()
-                .map(|chart| (chart.rule.name(), figure::heatmap(chart, true)))
-                .collect();
-            Drawn {
-                id: figure.name(),
-                folded: (*view == View::Full).then(|| view.title()),
-                clickable: true,
-                versions,
-            }
-        }
-    };
-    let figures = section.figures.iter().map(draw).filter(|figure| !figure.versions.is_empty()).collect();
+    let figures = section
+        .figures
+        .iter()
+        .map(|figure| draw(summary, figure))
+        .filter(|figure| !figure.versions.is_empty());
+    let (lead, figures) = figures.partition(|figure| figure.id == LEAD);
     let scores = summary.scores.iter().zip(&summary.evidence).map(|(score, evidence)| {
         let title = format!("{}, {}", wording::name(&score.label), wording::mode(score.mode));
         json!({"title": title, "rules": score.rules, "answers": score.answers, "kept": evidence.kept})
     });
     let batches: Vec<_> = summary.batches.iter().map(|batch| &batch.id).collect();
-    let data =
-        json!({"scores": scores.collect::<Vec<_>>(), "batches": batches, "heatmaps": summary.heatmaps})
-            .to_string();
-    Page { summary, section, figures, data }.write_into(out)
+    let order: Vec<_> = summary.ranked().into_iter().flatten().map(|(index, _)| index).collect();
+    let data = json!({"scores": scores.collect::<Vec<_>>(), "order": order, "batches": batches, "heatmaps": summary.heatmaps}).to_string();
+    let title = title.map_or_else(|| wording::title(summary), Into::into);
+    let ends = batches.first().into_iter().chain(batches.last().filter(|_| batches.len() > 1));
+    let batches = ends
+        .map(|id| wording::name(id))
+        .chain(summary.selection.iter().map(|it| wording::name(it)))
+        .collect::<Vec<_>>()
+        .join(" · ");
+    Page { summary, section, title, batches, lead, figures, data }.write_into(out)
 }
 
 /// JSON that can stand inside a `<script>` element, which no text in it can then close.

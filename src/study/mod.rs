@@ -8,17 +8,25 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use self::definition::{Choices, Study};
 use crate::analysis::sections::{self, Section};
-use crate::analysis::{self, Options, Summary};
+use crate::analysis::{self, Options, Rows, Summary};
 use crate::batch;
 use crate::error::Result;
 use crate::experiment::Outcome;
 
 pub(crate) static STUDIES: [&Study; 2] = [&tables::TABLES, &whitespace::WHITESPACE];
 
+fn with_studies(options: Options) -> Options {
+    Options { studies: STUDIES.iter().map(|study| (study.name, study.scoring)).collect(), ..options }
+}
+
+/// The answers in the batches at `paths`, judged as [`report`] judges them.
+pub(crate) fn answers(paths: &[PathBuf], options: Options) -> Result<Rows> {
+    Rows::open(paths, with_studies(options))
+}
+
 /// Scores the batches at `paths`, each as its study wants if it has one.
 pub(crate) fn report(paths: &[PathBuf], options: Options) -> Result<(Summary, Section)> {
-    let studies = STUDIES.iter().map(|study| (study.name, study.scoring)).collect();
-    let (mut summary, answers) = analysis::summarize(paths, &Options { studies, ..options })?;
+    let (mut summary, answers) = analysis::summarize(paths, &with_studies(options))?;
     let mut parts = Vec::new();
     for study in STUDIES {
         let (section, results) = (study.analyse)(&summary, &answers);

@@ -4,10 +4,12 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::definition::{Choices, Help, Study};
-use crate::analysis::sections::wording::{amount, count, name, p_clause, p_value, percent};
-use crate::analysis::sections::{Bar, BarChart, Entry, Figure, Form, Section, Table, TableRow};
-use crate::analysis::statistics::{SIGNIFICANCE, holm, mcnemar, share};
-use crate::analysis::{Answer, Answers, Counts, Scoring, Verdict};
+use crate::analysis::sections::wording::{
+    NONE, amount, change, count, name, outcome, p_value, percent, reach,
+};
+use crate::analysis::sections::{Bar, BarChart, BarGroup, Entry, Figure, Form, Section, Table, TableRow};
+use crate::analysis::statistics::{Estimate, SIGNIFICANCE, holm, share};
+use crate::analysis::{Answer, Answers, Pair, PairedTest, Scoring, Verdict};
 use crate::batch::Mode;
 use crate::error::Result;
 use crate::operations::Operation;
@@ -27,13 +29,14 @@ pub(super) static WHITESPACE: Study = Study {
     prompt: "tagged",
     max_tokens: 50,
     scoring: Scoring { rules: &[Rule::Tagged], compare: None, is_table: false },
-    analyse: |_, answers| {
-        let effects = effects(answers);
+    analyse: |summary, answers| {
+        let effects = effects(answers, !summary.evidence.is_empty());
         let section = Section {
             findings: effects.iter().map(finding).collect(),
             tables: vec![table(&effects)],
             figures: vec![Figure::Bars(chart(&effects))],
             covers: effects.iter().map(|effect| effect.label.clone()).collect(),
+            ..Section::default()
         };
         (section, Some(json!(effects)))
     },
@@ -50,7 +53,7 @@ fn questions(Choices { sample, seed, operations }: Choices) -> Result<Vec<Operat
 }
 
 /// What spaces did to one model's answers, by the `tagged` rule.
-#[derive(Debug, Serialize)]
+#[derive(Serialize)]
 struct Effect {
     label: String,
     mode: Mode,
@@ -68,20 +71,34 @@ struct Effect {
     p: Option<f64>,
     significant: Option<bool>,
     p_holm: Option<f64>,
+    /// The distorted accuracy less the original.
+    difference: Option<Estimate>,
+    /// At the level of `p`, which is not corrected.
+    detectable_difference: Option<f64>,
+    #[serde(skip)]
+    accuracies: [Option<Estimate>; 2],
+    /// The population, and the pairs in it that favour each side.
+    #[serde(skip)]
+    pairs: Option<[Entry; 3]>,
 }
 
-fn effects(answers: &Answers) -> Vec<Effect> {
-    let effects = answers.of_study(WHITESPACE.name).filter_map(|(_, group, setup)| {
+/// With `evidence`, the counts of pairs open them in a page.
+fn effects(answers: &Answers, evidence: bool) -> Vec<Effect> {
+    let effects = answers.of_study(WHITESPACE.name).filter_map(|(score, group, setup)| {
         let tagged = group.rules.iter().position(|rule| *rule == Rule::Tagged)?;
         let extractable =
             |answer: &Answer| matches!(answer.verdicts[tagged], Verdict::Right | Verdict::Wrong);
-        let pairs = answers.variants(group, ["original", "perturbed"]);
-        let population = pairs.iter().filter(|(a, b)| extractable(a) && extractable(b));
-        let counts = Counts::of(population.map(|(a, b)| (a.verdicts[tagged], b.verdicts[tagged])));
+        let twins = answers.variants(group, ["original", "perturbed"]).into_iter();
+        let population: Vec<_> = twins
+            .filter_map(|[a, b]| {
+                Some(Pair::new([a, b], [a.right_if_read(tagged)?, b.right_if_read(tagged)?]))
+            })
+            .collect();
         let replies = group.rows.iter().filter(|row| row.is_scored()).count() as u64;
         let formatted = group.rows.iter().filter(|row| extractable(row)).count() as u64;
-        let [original_accuracy, distorted_accuracy] = counts.accuracies();
-        let p = (counts.pairs > 0).then(|| mcnemar(counts.only_a, counts.only_b));
+        let (test, accuracies) = (PairedTest::of(&population), PairedTest::sides(&population));
+        let (test, shown) = (test.as_ref(), if evidence { &population[..] } else { &[] });
+        let counts = test.map(|test| test.counts).unwrap_or_default();
         Some(Effect {
             label: setup.label.clone(),
             mode: group.mode,
@@ -91,11 +108,15 @@ fn effects(answers: &Answers) -> Vec<Effect> {
             population: counts.pairs,
             only_original: counts.only_a,
             only_distorted: counts.only_b,
-            original_accuracy,
-            distorted_accuracy,
-            p,
-            significant: p.map(|p| p < SIGNIFICANCE),
+            original_accuracy: accuracies[0].map(|accuracy| accuracy.value),
+            distorted_accuracy: accuracies[1].map(|accuracy| accuracy.value),
+            p: test.map(|test| test.p),
+            significant: test.map(|test| test.p < SIGNIFICANCE),
             p_holm: None,
+            difference: test.map(|test| test.difference),
+            detectable_difference: test.and_then(|test| test.detectable_difference),
+            accuracies,
+            pairs: test.map(|test| Entry::pairs(test, [score; 2], (tagged, true), shown)),
         })
     });
     let mut effects: Vec<_> = effects.collect();
@@ -110,7 +131,8 @@ fn effects(answers: &Answers) -> Vec<Effect> {
 
 fn finding(row: &Effect) -> String {
     let label = name(&row.label);
-    let (Some(original), Some(distorted), Some(p)) = (row.original_accuracy, row.distorted_accuracy, row.p)
+    let ([Some(original), Some(distorted)], Some(difference), Some(p)) =
+        (row.accuracies, row.difference, row.p)
     else {
         return format!(
             "{label} followed the format in {} of {}, and in no pair both times, so the effect of spaces \
@@ -119,55 +141,82 @@ fn finding(row: &Effect) -> String {
             amount(row.replies, "answer"),
         );
     };
+    let (kind, reach) = match row.significant {
+        Some(true) => ("a", String::new()),
+        _ => ("no", format!(" {}", reach(row.detectable_difference))),
+    };
     format!(
-        "Spaces made {} significant difference to {label}: {} right as written and {} distorted, on {} ({}).",
-        if row.significant == Some(true) { "a" } else { "no" },
-        percent(original),
-        percent(distorted),
+        "Spaces made {kind} significant difference to {label}: {} right as written and {} distorted, on {} ({}).{reach}",
+        percent(original.value),
+        percent(distorted.value),
         amount(row.population, "pair"),
-        p_clause(p),
+        outcome(difference, p),
     )
 }
 
 fn table(effects: &[Effect]) -> Table {
     let rows = effects.iter().map(|row| {
+        let empty = || ["empty", NONE, NONE].map(|text| Entry::new(text.into()));
+        let [population, only_original, only_distorted] = row.pairs.clone().unwrap_or_else(empty);
         let entries = vec![
             Entry::of(row.format_share, percent),
-            Entry::new(if row.population == 0 { "empty".into() } else { count(row.population) }),
+            population,
             Entry::of(row.original_accuracy, percent),
             Entry::of(row.distorted_accuracy, percent),
             Entry::of(row.p, p_value),
             Entry::of(row.significant, |significant| if significant { "yes" } else { "no" }.into()),
+            only_original,
+            only_distorted,
+            Entry::of(row.difference, change),
         ];
         TableRow { group: name(&row.label), name: String::new(), score: 0, entries }
     });
+    let columns = [
+        "follows format",
+        "population",
+        "original accuracy",
+        "distorted accuracy",
+        "p",
+        "p < 0.05",
+        "only original",
+        "only distorted",
+        "difference",
+    ];
     Table {
         title: "Whitespace study".into(),
         caption: "The format is <start>number</start>, over all replies received. The population is the pairs with both \
-                  answers in that format; the accuracies and the exact McNemar test are over it.",
+                  answers in that format; the accuracies and the exact McNemar test are over it. The difference is in \
+                  points, with its 95% interval.",
         form: Form::Figures,
         stub: ["model", ""],
-        columns: ["follows format", "population", "original accuracy", "distorted accuracy", "p", "p < 0.05"]
-            .map(String::from)
-            .into(),
+        columns: columns.map(String::from).into(),
         rows: rows.collect(),
     }
 }
 
 fn chart(effects: &[Effect]) -> BarChart {
     let groups = effects.iter().map(|row| {
-        let [size, test] = match row.p {
-            Some(p) => [format!("of {}", amount(row.population, "pair")), p_clause(p)],
-            None => ["empty population".into(), String::new()],
+        let note =
+            if row.population == 0 { "no pairs".into() } else { format!("of {}", count(row.population)) };
+        let bar = |(series, name)| Bar {
+            name,
+            series,
+            accuracy: row.accuracies[series],
+            baseline: None,
+            note: note.clone(),
         };
-        let bars = vec![
-            Bar { name: "original", series: 0, share: row.original_accuracy, interval: None, note: size },
-            Bar { name: "distorted", series: 1, share: row.distorted_accuracy, interval: None, note: test },
-        ];
-        (name(&row.label), bars)
+        let remark = row
+            .difference
+            .zip(row.p)
+            .map_or("empty population".into(), |(difference, p)| outcome(difference, p));
+        BarGroup {
+            label: name(&row.label),
+            remark,
+            bars: [(0, "original"), (1, "distorted")].map(bar).into(),
+        }
     });
     let caption = "Accuracy on the same expressions as written and with their spaces changed, over the pairs with both \
-                   answers in the format. p is from the exact McNemar test.";
+                   answers in the format. Whiskers are 95% intervals, and p is from the exact McNemar test.";
     BarChart {
         name: WHITESPACE.name,
         title: "Do spaces change the answer?",

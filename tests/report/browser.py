@@ -28,7 +28,7 @@ with sync_playwright() as playwright:
     page.goto(address)
     title, cards = page.locator("#answers-title"), page.locator("#answers-list li")
 
-    expect(page.locator("section").first).to_contain_text("<i>model</i> got 99.9% of 12,000 questions right")
+    expect(page.locator("#findings")).to_contain_text("<i>model</i> got 99.9% of 12,000 questions right")
 
     # A click on a cell shows its answers, a page at a time, and they can be narrowed to the wrong ones.
     tiles = page.locator("#tables .tile:visible")

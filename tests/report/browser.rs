@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::fixture::{Folder, tables};
+use crate::fixture::{Folder, LONG_NAME, ask, tables, three_models};
 use crate::support::{Exits, program, repository};
 
 const HOSTILE: &str =
@@ -26,4 +26,34 @@ fn cells_open_raw_answers_by_mouse_and_keyboard_and_scripts_in_them_stay_text() 
     folder.text(&["--html", "report.html"]);
     let script = repository("tests/report/browser.py");
     Command::new(python).arg(script).arg(chromium).arg(HOSTILE).current_dir(folder.path()).exits(0);
+}
+
+#[test]
+fn a_reader_gets_the_result_and_what_is_behind_it_at_any_size() {
+    let Some(python) = program("LLMCALC_TEST_PYTHON") else { return };
+    let Some(chromium) = program("LLMCALC_TEST_CHROMIUM") else { return };
+    let folder = three_models();
+    std::fs::write(
+        folder.path().join("report.json"),
+        folder.text(&["--json", "--by", "level", "--html", "report.html"]),
+    )
+    .unwrap();
+    let twins = (0..12).flat_map(|n| {
+        [("original", "*", 5), ("perturbed", " *  ", if n < 7 { 6 } else { 5 })].map(
+            |(variant, sign, answer)| {
+                let case = ask(&format!("({n}{sign}0) + 5"), 5)
+                    .stating("tags", json!({"variant": variant, "pair": n}));
+                case.alone(if (n, answer) == (0, 6) {
+                    "six".into()
+                } else {
+                    format!("<start>{answer}</start>")
+                })
+            },
+        )
+    });
+    let study = Folder::new();
+    study.batch("a", LONG_NAME, &Vec::from_iter(twins), json!({"study": "whitespace"}));
+    study.text(&["--html", folder.path().join("whitespace.html").to_str().unwrap()]);
+    let script = repository("tests/report/reader.py");
+    Command::new(python).arg(script).arg(chromium).arg(LONG_NAME).current_dir(folder.path()).exits(0);
 }

@@ -168,6 +168,14 @@ impl Folder {
         command
     }
 
+    /// The rows of `answers --json`.
+    #[track_caller]
+    pub(crate) fn answers(&self, arguments: &str) -> Vec<Value> {
+        let ran =
+            llmcalc(self.path()).args(["answers", "--json"]).args(arguments.split_whitespace()).exits(0);
+        ran.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
     #[track_caller]
     pub(crate) fn text(&self, arguments: &[&str]) -> String {
         self.report(arguments).exits(0).stdout
@@ -227,4 +235,58 @@ pub(crate) fn tables(xs: &[i64], ys: i64, answer: impl Fn(&str, &str, i64, i64, 
         }
     }
     cases
+}
+
+/// A run of one model on 120 questions in both modes, with every kind of outcome. It is right up to
+/// `skill` digits and mostly wrong beyond, and `seed` makes a repeat differ.
+pub(crate) fn mixed(skill: u32, seed: u64) -> Vec<Case> {
+    let (mut numbers, mut random) = (fastrand::Rng::with_seed(1), fastrand::Rng::with_seed(seed));
+    let mut case = |n: u32| {
+        let (digits, level) = (1 + n % 5, ["easy", "hard"][usize::from(n % 5 > 1)]);
+        let [x, y] = [0; 2].map(|_| numbers.i64(10i64.pow(digits - 1) + 1..10i64.pow(digits)));
+        let (sign, result) = [("+", x + y), ("-", x - y), ("*", x * y)][n as usize % 3];
+        let question = if n >= 110 {
+            format!("Ann works out {x} {sign} {y} in her head. What does she get?")
+        } else {
+            format!("What is {x} {sign} {y}?")
+        };
+        let is_right = random.f64() < if digits <= skill { 0.99 } else { 0.5 / f64::from(digits - skill) };
+        let guess = if is_right {
+            result
+        } else {
+            [x, result.abs() + i64::from(result >= 0), result + 10][random.usize(..3)]
+        };
+        let case =
+            ask(&question, result).stating("tags", json!({"level": level})).alone(format!("It is {guess}."));
+        let case = case.with("llm_only_latency_seconds", random.f64()).with("llm_only_cost", 1e-4);
+        let case = match random.u32(..40) {
+            0 => case.failed("timeout: no reply in 60 s"),
+            1 if digits > skill => case.alone("I do not know."),
+            2 if digits > skill => case.failed("truncated"),
+            _ => case,
+        };
+        match n >= 116 {
+            true => case.aided(&format!("{x} + {y} + {y}"), x + 2 * y, x + 2 * y),
+            false => case.aided(&format!("{x} {sign} {y}"), result, format!("{result}, in 1 step")),
+        }
+    };
+    (0..120).map(&mut case).collect()
+}
+
+pub(crate) const LONG_NAME: &str =
+    "hf:an-organisation-with-a-long-name/Arithmetic-Specialist-70B-Instruct-v2-GGUF:Q4_K_M";
+
+/// Three models, the worst first. The best was asked three times, once in another order.
+pub(crate) fn three_models() -> Folder {
+    let folder = Folder::new();
+    folder.batch("a", "acme/tiny", &mixed(0, 1), json!({}));
+    folder.batch("b", "acme/small", &mixed(2, 2), json!({}));
+    for (id, seed) in [("c", 3), ("d", 4), ("e", 5)] {
+        let mut cases = mixed(4, seed);
+        if id == "d" {
+            fastrand::Rng::with_seed(seed).shuffle(&mut cases);
+        }
+        folder.batch(id, LONG_NAME, &cases, json!({}));
+    }
+    folder
 }

@@ -3,8 +3,10 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod answers;
 mod batches;
 mod browser;
+mod findings;
 mod fixture;
 mod outputs;
 mod runs;

@@ -3,7 +3,7 @@
 use serde_json::json;
 use unicode_width::UnicodeWidthStr;
 
-use crate::fixture::{Folder, assert_says, sum, tables};
+use crate::fixture::{Case, Folder, ask, assert_says, sum, tables, three_models};
 use crate::support::Exits;
 
 fn study(model: &str) -> Folder {
@@ -84,4 +84,37 @@ fn the_same_batches_give_the_same_bytes() {
     let folder = study("acme/small");
     let all = || [folder.text(&["--json", "--html", "r.html"]), folder.read("r.html")];
     assert!(all() == all());
+}
+
+#[test]
+fn the_default_figure_shows_every_question() {
+    let grid =
+        (0..9u32).map(|n| ask(&format!("What is {} / {}?", 10i64.pow(n / 3), 10i64.pow(n % 3)), 1).alone(1));
+    let mut cases = Vec::from_iter(grid);
+    let drawn = |cases: &[Case]| {
+        let folder = Folder::of(cases);
+        folder.text(&["--svg", "f.svg"]);
+        folder.read("f.svg")
+    };
+    assert_says(&drawn(&cases), "by the lengths of the operands");
+    cases.push(sum(1, true));
+    assert_says(&drawn(&cases), "Accuracy by model and mode");
+}
+
+#[test]
+fn a_figure_takes_a_title_a_size_and_its_files_own_format() {
+    let folder = three_models();
+    folder.report(&["--svg", "f.pdf"]).exits(2).says("use --pdf");
+    folder.report(&["--size", "3x2"]).exits(2).says("1200x800");
+    let flags = "--figure length --title Mine<b> --size 900x500 --svg f.svg --png f.png --pdf f.pdf";
+    let output = folder.report(&Vec::from_iter(flags.split(' '))).output().unwrap();
+    assert_says(&folder.read("f.svg"), r#"width="900" height="500""#);
+    assert_says(&folder.read("f.svg"), ">Mine&#60;b&#62;<");
+    if String::from_utf8_lossy(&output.stderr).contains("no fonts") {
+        return crate::support::skip("this system has no fonts");
+    }
+    let picture = resvg::tiny_skia::Pixmap::load_png(folder.path().join("f.png")).unwrap();
+    assert_eq!((picture.width(), picture.height()), (900, 500));
+    let pdf = String::from_utf8_lossy(&std::fs::read(folder.path().join("f.pdf")).unwrap()).into_owned();
+    assert!(pdf.starts_with("%PDF-") && pdf.contains("0 0 675 375") && pdf.contains("/FontFile"));
 }

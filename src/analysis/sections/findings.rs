@@ -1,37 +1,49 @@
 //! What the figures say, in plain sentences.
 
-use super::Section;
-use super::wording::{self, amount, count, listed, manner, name, p_clause, percent};
+use super::highlights::{calculator_overall, leader};
+use super::wording::{self, amount, count, listed, manner, name, outcome, percent};
+use super::{Highlight, Section};
 use crate::analysis::compare::{Comparison, Kind};
 use crate::analysis::score::Score;
-use crate::analysis::statistics::SIGNIFICANCE;
+use crate::analysis::statistics::{Estimate, SIGNIFICANCE};
 use crate::analysis::{MapKind, Panel, Summary};
 use crate::batch::Mode;
 
 /// Up to this many setups get sentences of their own. More are summed up.
 const FEW: usize = 3;
 
+/// A part with fewer questions is not held against a baseline, which it could hardly beat.
+const FEWEST_QUESTIONS: u64 = 10;
+
 /// A token limit that spoils the figures comes first, and then what `studies` have found.
 pub(super) fn findings(summary: &Summary, studies: &[Section]) -> Vec<String> {
-    let setups: Vec<_> = summary.scores.chunk_by(|a, b| a.label == b.label).collect();
+    let setups: Vec<_> =
+        summary.ranked().iter().map(|scores| &summary.scores[scores[0].0..][..scores.len()]).collect();
     let tests = |kind| summary.comparisons.iter().filter(move |test| test.kind == kind);
     let mut found: Vec<_> = setups.iter().filter_map(|scores| cut_off(summary, scores)).collect();
     found.extend(studies.iter().flat_map(|study| study.findings.clone()));
+    let leading = found.len();
+    if let Some(Highlight { topic, answer, detail }) =
+        leader(summary).filter(|leader| setups.len() > 2 && leader.topic != "Accuracy")
+    {
+        found.push(format!("{topic}: {answer}, with {detail}"));
+    }
     let is_measured =
-        |label: &str| summary.scores.iter().all(|score| score.label != label || !is_mostly_cut_off(score));
+        |label: &str| summary.scores.iter().all(|score| score.label != label || !score.is_mostly_cut_off());
     let is_covered = |label: &String| studies.iter().any(|study| study.covers.contains(label));
     let aided = summary.scores.iter().any(|score| score.mode == Mode::LlmWithCalculator);
     if setups.len() <= FEW {
         for scores in setups.iter().filter(|scores| !is_covered(&scores[0].label)) {
             let own = |kind| tests(kind).filter(|test| test.a.label == scores[0].label);
             if !is_measured(&scores[0].label) {
-                let whole = scores.iter().filter(|score| !is_mostly_cut_off(score));
+                let whole = scores.iter().filter(|score| !score.is_mostly_cut_off());
                 found.extend(whole.map(|score| accuracy(std::slice::from_ref(score), aided)));
                 continue;
             }
             let mut sentences = vec![accuracy(scores, aided)];
             sentences.extend(own(Kind::Mode).map(calculator));
             sentences.extend(extremes(summary, &scores[0]));
+            sentences.extend(scores.iter().filter_map(|score| trivial(summary, score, scores.len() > 1)));
             sentences.extend(own(Kind::Tag).take(FEW).map(|test| form(test, scores.len() > 1)));
             found.push(sentences.join(" "));
             found.extend(scores.iter().filter_map(|score| provenance(score, setups.len() > 1)));
@@ -42,11 +54,9 @@ pub(super) fn findings(summary: &Summary, studies: &[Section]) -> Vec<String> {
         found.extend(overall(tests(Kind::Tag), "forms of the same problems"));
     }
     if setups.len() == 2 {
-        found.extend(
-            tests(Kind::Model)
-                .filter(|test| is_measured(&test.a.label) && is_measured(&test.b.label))
-                .map(|test| duel(test, aided)),
-        );
+        let duels =
+            tests(Kind::Model).filter(|test| is_measured(&test.a.label) && is_measured(&test.b.label));
+        found.splice(leading..leading, duels.map(|test| duel(test, aided)));
     } else {
         found.extend(overall(tests(Kind::Model), "models"));
     }
@@ -66,12 +76,7 @@ pub(super) fn findings(summary: &Summary, studies: &[Section]) -> Vec<String> {
 }
 
 fn is_significant(test: &Comparison) -> bool {
-    test.p_holm < SIGNIFICANCE
-}
-
-/// Such a score measures the token limit, and not the model's arithmetic.
-fn is_mostly_cut_off(score: &Score) -> bool {
-    score.cut_off * 2 > score.scored()
+    test.test.p_holm < SIGNIFICANCE
 }
 
 /// For one setup's `scores`, if the token limit cost it a fifth of its answers in any mode.
@@ -86,7 +91,7 @@ fn cut_off(summary: &Summary, scores: &[Score]) -> Option<String> {
     let setup =
         summary.setups.iter().find(|setup| setup.label == scores[0].label).filter(|_| !parts.is_empty())?;
     let limit = setup.settings.as_ref().and_then(|settings| settings.get("max_tokens")?.as_u64());
-    let effect = if scores.iter().any(is_mostly_cut_off) {
+    let effect = if scores.iter().any(Score::is_mostly_cut_off) {
         "so its accuracy says little about its arithmetic"
     } else {
         "which count against it"
@@ -119,46 +124,68 @@ fn accuracy(scores: &[Score], name_mode: bool) -> String {
     }
 }
 
-fn calculator(test: &Comparison) -> String {
-    let (without, with) = (test.counts.only_a, test.counts.only_b);
-    let effect = match (is_significant(test), with > without) {
-        _ if with + without == 0 => return "The same questions were right in both modes.".into(),
+/// The figures of a test in brackets, and if it found nothing, what it could have found.
+fn figures(found: &Comparison, difference: Estimate) -> String {
+    let reach = if is_significant(found) {
+        String::new()
+    } else {
+        format!(" {}", wording::reach(found.test.detectable_difference))
+    };
+    format!("({}).{reach}", outcome(difference, found.test.p_holm))
+}
+
+fn calculator(found: &Comparison) -> String {
+    let (test, without, with) =
+        (&found.test, count(found.test.counts.only_a), count(found.test.counts.only_b));
+    let effect = match (is_significant(found), test.difference.value > 0.0) {
+        _ if test.counts.only_a + test.counts.only_b == 0 => {
+            return format!(
+                "The same questions were right in both modes. {}",
+                wording::reach(test.detectable_difference)
+            );
+        }
         (false, _) => "The calculator made no significant difference",
         (true, true) => "The calculator helped",
         (true, false) => "The calculator hurt",
     };
+    let counts = match test.has_repeats {
+        true => format!("{with} went better with it, {without} worse"),
+        false => format!("{with} right only with it, {without} only without"),
+    };
+    format!("{effect}: {counts} {}", figures(found, test.difference))
+}
+
+fn form(found: &Comparison, name_mode: bool) -> String {
+    let [a, b] = [&found.a, &found.b].map(|side| {
+        format!("{} on \"{}\"", percent(side.accuracy), name(side.value.as_deref().unwrap_or_default()))
+    });
+    let mode = manner_if(name_mode, found.a.mode);
+    let verdict =
+        if is_significant(found) { "a significant difference" } else { "no significant difference" };
     format!(
-        "{effect}: {} right only with it, {} only without ({}).",
-        count(with),
-        count(without),
-        p_clause(test.p_holm)
+        "On the same problems{mode} it got {a} and {b}: {verdict} {}",
+        figures(found, found.test.difference)
     )
 }
 
-fn form(test: &Comparison, name_mode: bool) -> String {
-    let [a, b] = [&test.a, &test.b].map(|side| {
-        format!("{} on \"{}\"", percent(side.accuracy), name(side.value.as_deref().unwrap_or_default()))
-    });
-    let mode = manner_if(name_mode, test.a.mode);
-    let verdict = if is_significant(test) { "a significant difference" } else { "no significant difference" };
-    format!("On the same problems{mode} it got {a} and {b}: {verdict} ({}).", p_clause(test.p_holm))
-}
-
-fn duel(test: &Comparison, name_mode: bool) -> String {
-    let (ahead, behind) =
-        if test.a.accuracy >= test.b.accuracy { (&test.a, &test.b) } else { (&test.b, &test.a) };
+fn duel(found: &Comparison, name_mode: bool) -> String {
+    let Estimate { value, low, high } = found.test.difference;
+    let (ahead, behind, lead) = match found.a.accuracy >= found.b.accuracy {
+        true => (&found.a, &found.b, Estimate { value: -value, low: -high, high: -low }),
+        false => (&found.b, &found.a, found.test.difference),
+    };
     let (first, second) = (name(&ahead.label), name(&behind.label));
-    let outcome = match is_significant(test) {
+    let outcome = match is_significant(found) {
         true => format!("{first} beat {second}"),
         false => format!("{first} and {second} did not differ significantly"),
     };
     format!(
-        "{outcome}{}: {} against {} on {} ({}).",
+        "{outcome}{}: {} against {} on {} {}",
         manner_if(name_mode, ahead.mode),
         percent(ahead.accuracy),
         percent(behind.accuracy),
-        amount(test.counts.pairs, "shared question"),
-        p_clause(test.p_holm),
+        amount(found.test.counts.pairs, "shared question"),
+        figures(found, lead),
     )
 }
 
@@ -166,19 +193,57 @@ fn manner_if(needed: bool, mode: Mode) -> String {
     if needed { format!(" {}", manner(mode)) } else { String::new() }
 }
 
-/// The best and the worst panel of a model's tables.
+/// The panels of a score's tables.
+fn panels<'a>(summary: &'a Summary, score: &'a Score) -> impl DoubleEndedIterator<Item = &'a Panel> {
+    let maps = summary.heatmaps.iter().filter(|map| map.kind == MapKind::Table && map.rule == score.rule);
+    maps.flat_map(|map| &map.panels).filter(|panel| panel.label == score.label && panel.mode == score.mode)
+}
+
+fn subject(panel: &Panel) -> String {
+    let notation =
+        panel.notation.as_ref().map(|notation| format!(" in {}", name(notation))).unwrap_or_default();
+    format!("{}{notation}", wording::operator(&panel.operator).0)
+}
+
+/// The best and the worst panel of a model's tables. One that a trivial way of answering matches is no strength.
 fn extremes(summary: &Summary, score: &Score) -> Option<String> {
-    let map = summary.heatmaps.iter().find(|map| map.kind == MapKind::Table && map.rule == score.rule)?;
-    let own = || map.panels.iter().filter(|panel| panel.label == score.label && panel.mode == score.mode);
     let order = |a: &&Panel, b: &&Panel| a.tally.share().total_cmp(&b.tally.share());
-    let (best, worst) = (own().rev().max_by(order)?, own().min_by(order)?);
-    let describe = |panel: &Panel| {
-        let notation = panel.notation.as_ref().map(|notation| format!(" in {notation}")).unwrap_or_default();
-        format!("{}{notation} ({})", wording::operator(&panel.operator).0, percent(panel.tally.share()))
-    };
+    let best =
+        panels(summary, score).rev().filter(|panel| panel.unbeaten_baseline.is_none()).max_by(order)?;
+    let worst = panels(summary, score).min_by(order)?;
+    let describe = |panel: &Panel| format!("{} ({})", subject(panel), percent(panel.tally.share()));
     order(&best, &worst)
         .is_gt()
         .then(|| format!("It was best at {} and worst at {}.", describe(best), describe(worst)))
+}
+
+/// Where an accuracy could be had with no arithmetic: the highest such parts of a score, and the whole.
+fn trivial(summary: &Summary, score: &Score, name_mode: bool) -> Option<String> {
+    let mode = manner_if(name_mode, score.mode);
+    let whole = score.unbeaten_baseline.map(|baseline| {
+        format!(
+            "Its accuracy{mode} does not beat always {}, which scores {}.",
+            wording::guess(baseline),
+            percent(baseline.accuracy)
+        )
+    });
+    let mut parts: Vec<_> =
+        panels(summary, score).map(|panel| (subject(panel), panel.tally, panel.unbeaten_baseline)).collect();
+    if parts.is_empty() {
+        let operators = score.slices.by_operator.iter();
+        parts.extend(operators.map(|part| {
+            (wording::operator(&part.operator).0, part.slice.tally, part.slice.unbeaten_baseline)
+        }));
+    }
+    parts.retain(|(_, tally, _)| (FEWEST_QUESTIONS..score.questions).contains(&tally.questions));
+    parts.sort_by(|a, b| b.1.share().total_cmp(&a.1.share()));
+    let described = parts.iter().filter_map(|(subject, tally, baseline)| {
+        Some(format!("{subject} ({}; {})", percent(tally.share()), wording::baseline((*baseline)?)))
+    });
+    let described: Vec<_> = described.take(FEW).collect();
+    let parts = (!described.is_empty())
+        .then(|| format!("It did not beat a trivial baseline{mode} at {}.", listed(&described)));
+    [parts, whole].into_iter().flatten().reduce(|parts, whole| format!("{parts} {whole}"))
 }
 
 fn provenance(score: &Score, name_model: bool) -> Option<String> {
@@ -197,7 +262,7 @@ fn provenance(score: &Score, name_model: bool) -> Option<String> {
 }
 
 fn ranking(summary: &Summary, mode: Mode) -> Option<String> {
-    let in_mode = summary.scores.iter().filter(|score| score.mode == mode && !is_mostly_cut_off(score));
+    let in_mode = summary.scores.iter().filter(|score| score.mode == mode && !score.is_mostly_cut_off());
     let mut scored: Vec<_> = in_mode.filter_map(|score| Some((score.accuracy?.value, score))).collect();
     scored.sort_by(|a, b| b.0.total_cmp(&a.0));
     let ((best, first), (worst, last)) = (scored.first()?, scored.last()?);
@@ -214,26 +279,6 @@ fn ranking(summary: &Summary, mode: Mode) -> Option<String> {
             describe(first, *best)
         ),
     })
-}
-
-fn calculator_overall(tests: &[&Comparison]) -> Option<String> {
-    let moved = |up| {
-        tests
-            .iter()
-            .filter(|test| is_significant(test) && (test.counts.only_b > test.counts.only_a) == up)
-            .count()
-    };
-    let effects = [
-        ("helped", moved(true)),
-        ("hurt", moved(false)),
-        ("made no significant difference to", tests.len() - moved(true) - moved(false)),
-    ];
-    let parts: Vec<_> = effects
-        .iter()
-        .filter(|(_, models)| *models > 0)
-        .map(|(effect, models)| format!("{effect} {}", amount(*models as u64, "model")))
-        .collect();
-    (!parts.is_empty()).then(|| format!("The calculator {}.", listed(&parts)))
 }
 
 fn overall<'a>(tests: impl Iterator<Item = &'a Comparison>, between: &str) -> Option<String> {

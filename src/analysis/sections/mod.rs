@@ -1,25 +1,39 @@
 //! A summary put into sentences, tables and figures, which `report/` then renders.
 
+mod breakdowns;
+mod comparisons;
+mod figures;
 mod findings;
+mod highlights;
 mod section;
 mod tables;
 pub(crate) mod wording;
 
-pub(crate) use self::section::{Bar, BarChart, Entry, Figure, Form, Section, Table, TableRow, View};
-pub(crate) use self::tables::distinct;
+pub(crate) use self::breakdowns::distinct;
+pub(crate) use self::section::{
+    Bar, BarChart, BarGroup, Curve, CurveChart, Entry, Figure, Form, Highlight, Section, Table, TableRow,
+    View,
+};
 use super::Summary;
-use crate::batch::Mode;
 
 /// The sections of `studies`, followed by what every report has.
 pub(crate) fn whole(summary: &Summary, studies: Vec<Section>) -> Section {
-    let mut whole = Section { findings: findings::findings(summary, &studies), ..Section::default() };
-    let heatmaps = [View::Digits, View::Tables, View::Full].map(Figure::Heatmap);
-    let figures = heatmaps.into_iter().chain([Figure::Bars(accuracy(summary))]).collect();
-    for section in studies.into_iter().chain([Section {
-        tables: tables::tables(summary),
-        figures,
+    let (highlights, findings) = (highlights::highlights(summary), findings::findings(summary, &studies));
+    let mut whole = Section { highlights, findings, ..Section::default() };
+    let tables = [
+        tables::scores(summary),
+        breakdowns::groups(summary),
+        comparisons::tables(summary),
+        tables::details(summary),
+        breakdowns::tables(summary),
+        tables::spending(summary),
+    ];
+    let own = Section {
+        tables: tables.into_iter().flatten().collect(),
+        figures: figures::figures(summary),
         ..Section::default()
-    }]) {
+    };
+    for section in studies.into_iter().chain([own]) {
         whole.tables.extend(section.tables.into_iter().filter(|table| !table.rows.is_empty()));
         for figure in section.figures {
             if whole.figures.iter().all(|earlier| earlier.name() != figure.name()) {
@@ -28,23 +42,4 @@ pub(crate) fn whole(summary: &Summary, studies: Vec<Section>) -> Section {
         }
     }
     whole
-}
-
-fn accuracy(summary: &Summary) -> BarChart {
-    let groups = summary.scores.chunk_by(|a, b| a.label == b.label).map(|scores| {
-        let bars = scores.iter().map(|score| Bar {
-            name: wording::mode(score.mode),
-            series: usize::from(score.mode == Mode::LlmWithCalculator),
-            share: score.accuracy.map(|accuracy| accuracy.value),
-            interval: score.accuracy.map(|accuracy| [accuracy.low, accuracy.high]),
-            note: if score.questions == 0 {
-                "no answers".into()
-            } else {
-                format!("of {}", wording::count(score.questions))
-            },
-        });
-        (wording::name(&scores[0].label), bars.collect())
-    });
-    let caption = format!("{}. Whiskers are 95% Wilson intervals.", wording::scope(summary));
-    BarChart { name: "accuracy", title: "Accuracy by model and mode", caption, groups: groups.collect() }
 }

@@ -1,9 +1,15 @@
 //! What a report is made of, whatever its format.
 
-use super::wording::NONE;
+use serde_json::json;
+
+use super::wording::{NONE, count};
+use crate::analysis::paired::{Pair, PairedTest};
+use crate::analysis::statistics::Estimate;
 
 #[derive(Default)]
 pub(crate) struct Section {
+    /// The few things that a reader wants first.
+    pub(crate) highlights: Vec<Highlight>,
     /// Plain sentences.
     pub(crate) findings: Vec<String>,
     pub(crate) tables: Vec<Table>,
@@ -11,6 +17,13 @@ pub(crate) struct Section {
     pub(crate) figures: Vec<Figure>,
     /// The labels of setups about which its findings say enough, so that the usual ones are left out.
     pub(crate) covers: Vec<String>,
+}
+
+pub(crate) struct Highlight {
+    /// The question that it answers.
+    pub(crate) topic: &'static str,
+    pub(crate) answer: String,
+    pub(crate) detail: String,
 }
 
 pub(crate) struct Table {
@@ -27,6 +40,8 @@ pub(crate) struct Table {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Form {
     Figures,
+    /// Figures that were asked for, so that a terminal shows every row.
+    Whole,
     /// Counts of the parts of a whole, which read well as a list.
     Counts,
     /// Too much for the terminal.
@@ -43,7 +58,7 @@ pub(crate) struct TableRow {
     pub(crate) entries: Vec<Entry>,
 }
 
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub(crate) struct Entry {
     pub(crate) text: String,
     /// An accuracy to colour it by.
@@ -60,10 +75,34 @@ impl Entry {
     pub(crate) fn of<T>(value: Option<T>, write: impl FnOnce(T) -> String) -> Self {
         Self::new(value.map_or(NONE.into(), write))
     }
+
+    /// How many pairs `test` has, and how many favour each side. A page opens them from the answers of
+    /// `scores`, judged by their rule number `rule`. `forms` are the pairs, if they are not of one question.
+    /// With `if_read`, answers without a number do not count.
+    pub(crate) fn pairs(
+        test: &PairedTest,
+        scores: [usize; 2],
+        (rule, if_read): (usize, bool),
+        forms: &[Pair],
+    ) -> [Self; 3] {
+        let keys = (!forms.is_empty()).then(|| Vec::from_iter(forms.iter().map(Pair::page_keys)));
+        let all = json!({"scores": scores, "rule": rule, "ifRead": if_read, "keys": keys}).to_string();
+        let entry = |number, field, value| Self {
+            filter: (number > 0).then_some((field, value)),
+            ..Self::new(count(number))
+        };
+        let counts = test.counts;
+        [
+            entry(counts.pairs, "pairs", all),
+            entry(counts.only_a, "ahead", "0".into()),
+            entry(counts.only_b, "ahead", "1".into()),
+        ]
+    }
 }
 
 pub(crate) enum Figure {
     Bars(BarChart),
+    Curves(CurveChart),
     /// Drawn from the summary's heatmaps, if it has any of that kind.
     Heatmap(View),
 }
@@ -73,6 +112,7 @@ impl Figure {
     pub(crate) fn name(&self) -> &'static str {
         match self {
             Self::Bars(chart) => chart.name,
+            Self::Curves(chart) => chart.name,
             Self::Heatmap(View::Tables) => "tables",
             Self::Heatmap(View::Full) => "tables-full",
             Self::Heatmap(View::Digits) => "digits",
@@ -85,18 +125,40 @@ pub(crate) struct BarChart {
     pub(crate) name: &'static str,
     pub(crate) title: &'static str,
     pub(crate) caption: String,
-    pub(crate) groups: Vec<(String, Vec<Bar>)>,
+    pub(crate) groups: Vec<BarGroup>,
+}
+
+pub(crate) struct BarGroup {
+    pub(crate) label: String,
+    /// Stands beside the label.
+    pub(crate) remark: String,
+    pub(crate) bars: Vec<Bar>,
 }
 
 pub(crate) struct Bar {
     pub(crate) name: &'static str,
     /// Which of the two colours it has.
     pub(crate) series: usize,
-    pub(crate) share: Option<f64>,
-    pub(crate) interval: Option<[f64; 2]>,
+    pub(crate) accuracy: Option<Estimate>,
+    /// A trivial way of answering that it does not beat.
+    pub(crate) baseline: Option<f64>,
     /// Stands after the percentage, or in its place.
     pub(crate) note: String,
 }
+
+/// Accuracy against a whole number, as a curve for each series in each panel.
+pub(crate) struct CurveChart {
+    pub(crate) name: &'static str,
+    pub(crate) title: &'static str,
+    pub(crate) caption: String,
+    /// What the whole number is.
+    pub(crate) across: &'static str,
+    pub(crate) series: Vec<String>,
+    /// Each with its title, and the points of each series in their order.
+    pub(crate) panels: Vec<(String, Vec<Curve>)>,
+}
+
+pub(crate) type Curve = Vec<(u16, Estimate)>;
 
 /// The ways to show a heatmap.
 #[derive(Debug, Clone, Copy, PartialEq, serde::Serialize)]

@@ -1,47 +1,38 @@
 //! The tables that every report has.
 
-use super::wording::{self, NONE, brief, count, name, p_value, percent};
+use super::wording::{self, NONE, brief, count, name, percent};
 use super::{Entry, Form, Table, TableRow};
-use crate::analysis::compare::{Comparison, Kind};
+use crate::analysis::Summary;
 use crate::analysis::score::{Breakdown, Score};
-use crate::analysis::{Summary, Tally, operator_order};
+use crate::analysis::statistics::Estimate;
 use crate::text::dollars;
 
 impl Entry {
     fn count(number: u64, field: &'static str, value: &str) -> Self {
         Self { filter: (number > 0).then(|| (field, value.into())), ..Self::new(count(number)) }
     }
-
-    fn heat(tally: Option<Tally>, field: &'static str, value: String) -> Self {
-        let heat = tally.map(|tally| tally.share());
-        Self {
-            heat,
-            filter: heat.map(|_| (field, value)),
-            ..Self::of(tally, |tally| out_of(tally.share(), tally.questions))
-        }
-    }
 }
 
-fn out_of(share: f64, questions: u64) -> String {
+pub(super) fn out_of(share: f64, questions: u64) -> String {
     format!("{} of {}", percent(share), count(questions))
 }
 
-pub(super) fn tables(summary: &Summary) -> Vec<Table> {
-    let mut tables = vec![accuracy(summary)];
-    tables.extend([Kind::Mode, Kind::Model, Kind::Tag].map(|kind| comparisons(summary, kind)));
-    let rest = [provenance, failures, mistakes, errors, by_operator, by_digits, spending];
-    tables.extend(rest.map(|table| table(summary)));
-    tables
+pub(super) fn scores(summary: &Summary) -> Vec<Table> {
+    vec![accuracy(summary), repeats(summary)]
 }
 
-/// A table with a row for each score that `entries` has entries for.
-fn of_scores(
-    summary: &Summary,
+pub(super) fn details(summary: &Summary) -> Vec<Table> {
+    [provenance, failures, mistakes, errors].map(|table| table(summary)).into()
+}
+
+/// A table with a row for each score that `entries` has entries for, from the best setup down.
+pub(super) fn of_scores<'a>(
+    summary: &'a Summary,
     (title, caption, form): (&str, &'static str, Form),
     columns: &[impl AsRef<str>],
-    entries: impl Fn(&Score) -> Option<Vec<Entry>>,
+    entries: impl Fn(&'a Score) -> Option<Vec<Entry>>,
 ) -> Table {
-    let rows = summary.scores.iter().enumerate().filter_map(|(index, score)| {
+    let rows = summary.ranked().into_iter().flatten().filter_map(|(index, score)| {
         Some(TableRow {
             group: name(&score.label),
             name: wording::mode(score.mode).into(),
@@ -55,7 +46,7 @@ fn of_scores(
 
 impl Table {
     /// Without the columns that no row has a figure for.
-    fn trimmed(mut self) -> Self {
+    pub(super) fn trimmed(mut self) -> Self {
         for at in (0..self.columns.len()).rev() {
             if self.rows.iter().all(|row| row.entries[at].text == NONE) {
                 self.columns.remove(at);
@@ -68,11 +59,19 @@ impl Table {
 }
 
 fn accuracy(summary: &Summary) -> Table {
-    let caption = "Intervals are Wilson's. Unreadable answers and errors of the model's doing count against \
-                   accuracy; infrastructure errors do not.";
-    let columns =
-        ["accuracy", "95% interval", "right", "wrong", "unreadable", "model errors", "infra. errors"];
-    of_scores(summary, ("Accuracy", caption, Form::Figures), &columns, |score| {
+    let caption = "Unreadable answers and errors of the model's doing count against \
+                   accuracy; infrastructure errors do not. A baseline is shown where the accuracy does not beat it.";
+    let columns = [
+        "accuracy",
+        "95% interval",
+        "right",
+        "wrong",
+        "unreadable",
+        "model errors",
+        "infra. errors",
+        "no better than",
+    ];
+    let mut table = of_scores(summary, ("Accuracy", caption, Form::Figures), &columns, |score| {
         let share = Entry::of(score.accuracy, |accuracy| out_of(accuracy.value, score.questions));
         Some(vec![
             Entry { filter: Some(("all", String::new())), ..share },
@@ -82,11 +81,38 @@ fn accuracy(summary: &Summary) -> Table {
             Entry::count(score.unreadable, "verdict", "unreadable"),
             Entry::count(score.model_errors, "verdict", "model_error"),
             Entry::count(score.infrastructure_errors, "verdict", "infrastructure_error"),
+            Entry::of(score.unbeaten_baseline, wording::baseline),
         ])
+    });
+    if summary.scores.iter().all(|score| score.unbeaten_baseline.is_none()) {
+        table.columns.pop();
+        table.rows.iter_mut().for_each(|row| drop(row.entries.pop()));
+    }
+    table
+}
+
+fn repeats(summary: &Summary) -> Table {
+    let caption = "Over the questions with at least k scored answers: whether the commonest number is right, whether any of \
+                   k answers is, and whether all k are. 95% intervals are in brackets.";
+    let columns = ["k", "questions", "majority vote", "pass@k", "all k right"];
+    of_scores(summary, ("Repeats", caption, Form::Figures), &columns, |score| {
+        let repeats = score.repeats.as_ref()?;
+        let share = |it: Estimate| {
+            format!("{} ({}–{})", percent(it.value), wording::points(it.low, 0), wording::points(it.high, 0))
+        };
+        let shares = [repeats.majority, repeats.pass_at_k, repeats.all_k_right].map(share);
+        Some(
+            [repeats.k as u64, repeats.questions]
+                .map(count)
+                .into_iter()
+                .chain(shares)
+                .map(Entry::new)
+                .collect(),
+        )
     })
 }
 
-fn spending(summary: &Summary) -> Table {
+pub(super) fn spending(summary: &Summary) -> Vec<Table> {
     let caption =
         "Per question, summed over the mode's calls. Tokens are means. Cost is as the provider reported it.";
     let columns =
@@ -102,7 +128,7 @@ fn spending(summary: &Summary) -> Table {
             Entry::of(score.cost_per_right_answer, dollars),
         ])
     });
-    table.trimmed()
+    vec![table.trimmed()]
 }
 
 fn mistakes(summary: &Summary) -> Table {
@@ -126,16 +152,15 @@ fn of_breakdowns(
 }
 
 fn errors(summary: &Summary) -> Table {
-    let caption = "Errors are medians over the wrong numbers. The length is that of the longer operand.";
-    let columns = ["median error", "median relative error", "above 90% up to"];
+    let caption = "Errors are medians over the wrong numbers. The length is that of the longer operand. Dropped \
+                   minus signs are a share of the answers whose result is negative.";
+    let columns = ["median error", "median relative error", "above 90% up to", "dropped minus"];
     let table = of_scores(summary, ("Size of the errors", caption, Form::Figures), &columns, |score| {
         Some(vec![
             Entry::of(score.median_absolute_error, brief),
             Entry::of(score.median_relative_error, |error| brief((100.0 * error).min(f64::MAX)) + "%"),
-            Entry::of(score.reliable_digits, |digits| match digits {
-                0 => "no length".into(),
-                _ => wording::amount(digits.into(), "digit"),
-            }),
+            Entry::of(score.reliable_digits, wording::length),
+            Entry::of(score.dropped_minus_share, |share| out_of(share, score.negative_results)),
         ])
     });
     table.trimmed()
@@ -168,80 +193,4 @@ fn failures(summary: &Summary) -> Table {
         row.entries.push(Entry::of(own, |own| percent(own.value)));
     }
     table
-}
-
-/// The most columns in a breakdown. The JSON has them all.
-const MAX_COLUMNS: usize = 16;
-
-fn by_operator(summary: &Summary) -> Table {
-    let parts = summary.scores.iter().flat_map(|score| &score.by_operator);
-    let operators = distinct(parts.map(|part| operator_order(&part.operator)));
-    let columns: Vec<_> = operators.iter().map(|(_, operator)| wording::operator(operator).0).collect();
-    let about = ("Accuracy by operator", "From the tags, or else as the question reads.", Form::Detail);
-    of_scores(summary, about, &columns, |score| {
-        let tally =
-            |operator| score.by_operator.iter().find(|part| part.operator == operator).map(|part| part.tally);
-        let entries = operators
-            .iter()
-            .map(|(_, operator)| Entry::heat(tally(*operator), "operator", (*operator).into()));
-        (operators.len() > 1 && !score.by_operator.is_empty()).then(|| entries.collect())
-    })
-}
-
-fn by_digits(summary: &Summary) -> Table {
-    let lengths = distinct(summary.scores.iter().flat_map(|score| &score.by_digits).map(|part| part.digits));
-    let columns: Vec<_> = lengths.iter().map(|digits| wording::amount((*digits).into(), "digit")).collect();
-    let about = ("Accuracy by operand length", "By the length of the longer operand.", Form::Detail);
-    of_scores(summary, about, &columns, |score| {
-        let tally = |digits| score.by_digits.iter().find(|part| part.digits == digits).map(|part| part.tally);
-        let entries = lengths.iter().map(|digits| Entry::heat(tally(*digits), "length", digits.to_string()));
-        (lengths.len() > 1 && !score.by_digits.is_empty()).then(|| entries.collect())
-    })
-}
-
-/// The first few in order, each once.
-pub(crate) fn distinct<T: Ord>(values: impl Iterator<Item = T>) -> Vec<T> {
-    values.collect::<std::collections::BTreeSet<_>>().into_iter().take(MAX_COLUMNS).collect()
-}
-
-fn comparisons(summary: &Summary, kind: Kind) -> Table {
-    let row = |test: &Comparison| {
-        let (label, mode) = (name(&test.a.label), wording::mode(test.a.mode));
-        let [a, b] = [&test.a, &test.b].map(|side| name(side.value.as_deref().unwrap_or_default()));
-        let has_both_modes = summary.scores.iter().filter(|score| score.label == test.a.label).count() > 1;
-        let (group, name) = match kind {
-            Kind::Mode => (label, String::new()),
-            Kind::Model => (format!("{label} (A) against {} (B)", name(&test.b.label)), mode.into()),
-            Kind::Tag if has_both_modes => (label, format!("{a} / {b}, {mode}")),
-            Kind::Tag => (label, format!("{a} / {b}")),
-        };
-        let counts = test.counts;
-        let texts = [
-            count(counts.pairs),
-            percent(test.a.accuracy),
-            percent(test.b.accuracy),
-            count(counts.only_a),
-            count(counts.only_b),
-            p_value(test.p),
-            p_value(test.p_holm),
-        ];
-        TableRow { group, name, score: 0, entries: texts.map(Entry::new).into() }
-    };
-    let (title, stub) = match kind {
-        Kind::Mode => ("McNemar test: LLM only (A) against calculator (B)".into(), ["model", ""]),
-        Kind::Model => ("McNemar test: model against model".into(), ["models", "mode"]),
-        Kind::Tag => (
-            format!("McNemar test: {}", name(summary.compare.as_deref().unwrap_or_default())),
-            ["model", "A / B"],
-        ),
-    };
-    Table {
-        title,
-        caption: "Exact McNemar test on the pairs in which only one side was right. Holm's correction covers the rows \
-                  of this table.",
-        form: Form::Figures,
-        stub,
-        columns: ["pairs", "A", "B", "only A", "only B", "p", "Holm p"].map(String::from).into(),
-        rows: summary.comparisons.iter().filter(|test| test.kind == kind).map(row).collect(),
-    }
 }

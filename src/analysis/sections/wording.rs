@@ -1,6 +1,7 @@
 //! How figures and names are written, the same in every output.
 
 use crate::analysis::Summary;
+use crate::analysis::baseline::{Baseline, Guess};
 use crate::analysis::statistics::Estimate;
 use crate::batch::Mode;
 use crate::text::{counted, excerpt};
@@ -24,6 +25,72 @@ pub(crate) fn percent(share: f64) -> String {
 
 pub(crate) fn interval(estimate: Estimate) -> String {
     format!("{}–{}", points(estimate.low, 1), percent(estimate.high))
+}
+
+/// A difference of shares, with its sign: `+12.5`.
+pub(crate) fn signed(difference: f64) -> String {
+    let size = if difference.abs() < 5e-4 { "0".into() } else { points(difference.abs(), 1) };
+    format!(
+        "{}{size}",
+        if size == "0" {
+            ""
+        } else if difference < 0.0 {
+            "−"
+        } else {
+            "+"
+        }
+    )
+}
+
+/// `+12.5 (+3.1 to +21.9)`
+pub(crate) fn change(Estimate { value, low, high }: Estimate) -> String {
+    format!("{} ({} to {})", signed(value), signed(low), signed(high))
+}
+
+/// For a sentence: `+12.5 points, 95% interval +3.1 to +21.9, p = 0.031`.
+pub(crate) fn outcome(Estimate { value, low, high }: Estimate, p: f64) -> String {
+    format!("{} points, 95% interval {} to {}, {}", signed(value), signed(low), signed(high), p_clause(p))
+}
+
+/// What a test that found nothing could have found.
+pub(crate) fn reach(detectable: Option<f64>) -> String {
+    match detectable {
+        Some(least) => format!(
+            "The test could have found a difference of {} points.",
+            points(least, usize::from(least < 0.1))
+        ),
+        None => "There are too few pairs to find any difference.".into(),
+    }
+}
+
+/// Such as `copying x`.
+pub(crate) fn guess(baseline: Baseline) -> String {
+    match (baseline.kind, baseline.result) {
+        (Guess::CopyX, _) => "copying x".into(),
+        (Guess::CopyY, _) => "copying y".into(),
+        (Guess::CommonestResult, Some(result)) => format!("answering {result}"),
+        (Guess::CommonestResult, None) => "giving the commonest result".into(),
+    }
+}
+
+/// The same for a figure.
+pub(crate) fn short_guess(baseline: Baseline) -> String {
+    match (baseline.kind, baseline.result) {
+        (Guess::CopyX, _) => "copy x:".into(),
+        (Guess::CopyY, _) => "copy y:".into(),
+        (Guess::CommonestResult, Some(result)) => format!("say {result}:"),
+        (Guess::CommonestResult, None) => "constant:".into(),
+    }
+}
+
+/// Such as `copying x: 50.0%`.
+pub(crate) fn baseline(baseline: Baseline) -> String {
+    format!("{}: {}", guess(baseline), percent(baseline.accuracy))
+}
+
+/// The length up to which a model is reliable.
+pub(crate) fn length(digits: u16) -> String {
+    if digits == 0 { "no length".into() } else { amount(digits.into(), "digit") }
 }
 
 /// `value` to three significant digits, or as a whole number.
@@ -128,6 +195,9 @@ pub(crate) fn scope(summary: &Summary) -> String {
     }
     let batches = amount(summary.batches.len() as u64, "batch");
     let mut scope = format!("{} in {batches}", amount(summary.records, "record"));
+    if !summary.selection.is_empty() {
+        scope += &format!(", where {}", name(&summary.selection.join(", ")));
+    }
     if !rules.is_empty() {
         scope += &format!(", read by the {} rule{}", listed(&rules), if rules.len() > 1 { "s" } else { "" });
     }
@@ -135,6 +205,16 @@ pub(crate) fn scope(summary: &Summary) -> String {
         scope += &format!(", right within {}", excerpt(&tolerance.to_string(), 40));
     }
     scope
+}
+
+/// What tells this report from others: its best models.
+pub(crate) fn title(summary: &Summary) -> String {
+    let ranked = summary.ranked();
+    let short = |label: &str| excerpt(label.split_once('/').map_or(label, |(_, name)| name), 48);
+    let named = if ranked.len() > 2 { 1 } else { 2 };
+    let mut names: Vec<_> = ranked.iter().take(named).map(|scores| short(&scores[0].1.label)).collect();
+    names.extend((ranked.len() > 2).then(|| amount(ranked.len() as u64 - 1, "more model")));
+    if names.is_empty() { "Arithmetic report".into() } else { format!("Arithmetic by {}", listed(&names)) }
 }
 
 #[cfg(test)]

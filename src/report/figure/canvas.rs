@@ -11,6 +11,8 @@ use unicode_width::UnicodeWidthStr;
 use crate::text::wrap;
 
 pub(super) const MARGIN: f64 = 24.0;
+/// Below this width, a figure is laid out for a phone or one column of a paper.
+pub(super) const NARROW: f64 = 640.0;
 const FONTS: &str = "'Helvetica Neue', Helvetica, Arial, 'Liberation Sans', 'DejaVu Sans', sans-serif";
 /// The width of an average character in the widest of those fonts, as a share of its size.
 const ADVANCE: f64 = 0.56;
@@ -27,8 +29,16 @@ pub(super) const PAPER: Ink = Ink("paper", "#ffffff");
 /// Text on a cell, whatever the theme.
 pub(super) const BLACK: Ink = Ink("fixed", "#000000");
 pub(super) const WHITE: Ink = Ink("fixed", "#ffffff");
-/// Okabe and Ito's blue and orange, which every kind of colour vision tells apart.
-pub(super) const SERIES: [Ink; 2] = [Ink("first", "#0072b2"), Ink("second", "#e69f00")];
+/// Okabe and Ito's colours, which every kind of colour vision tells apart.
+pub(super) const SERIES: [Ink; 7] = [
+    Ink("first", "#0072b2"),
+    Ink("second", "#e69f00"),
+    Ink("fixed", "#009e73"),
+    Ink("fixed", "#cc79a7"),
+    Ink("fixed", "#d55e00"),
+    Ink("fixed", "#56b4e9"),
+    MUTED,
+];
 
 impl Display for Ink {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -65,6 +75,11 @@ impl Font {
     /// About how wide `text` is, erring on the wide side.
     pub(super) fn width(self, text: &str) -> f64 {
         text.width() as f64 * self.size * ADVANCE * if self.bold { 1.2 } else { 1.0 }
+    }
+
+    /// `text` in lines no wider than `room`.
+    pub(super) fn wrapped(self, text: &str, room: f64) -> Vec<String> {
+        wrap(text, ((room / self.width(" ")) as usize).max(8))
     }
 
     /// `text`, without its middle if it is wider than `room`. Names differ most at their ends.
@@ -113,23 +128,66 @@ impl Canvas {
         ));
     }
 
-    /// Writes a title and a caption that wraps within `width`, and returns where they end.
-    pub(super) fn heading(&mut self, title: &str, caption: &str, width: f64) -> f64 {
-        let (font, mut y) = (Font::new(13.5, MUTED), MARGIN + 16.0);
-        self.text(MARGIN, y, Font::new(20.0, INK).bold(), title);
-        y += 4.0;
-        for line in wrap(caption, ((width - 2.0 * MARGIN) / font.width(" ")) as usize - 1) {
-            y += 19.0;
-            self.text(MARGIN, y, font, &line);
+    /// A line through `points`, as filled shapes, so that a theme can recolour it like any other.
+    pub(super) fn line(&mut self, points: &[[f64; 2]], ink: Ink) {
+        for (&[x, y], &[to_x, to_y]) in points.iter().zip(points.iter().skip(1)) {
+            let (length, angle) = ((to_x - x).hypot(to_y - y), (to_y - y).atan2(to_x - x).to_degrees());
+            self.add(format_args!(
+                r#"<rect y="-1" width="{length:.2}" height="2" transform="translate({x:.2} {y:.2}) rotate({angle:.2})" {ink}/>"#
+            ));
+        }
+    }
+
+    /// A mark whose `shape` tells series apart in grey print too.
+    pub(super) fn mark(&mut self, [x, y]: [f64; 2], shape: usize, ink: Ink) {
+        let outlines = [
+            "m-4 0a4 4 0 1 0 8 0a4 4 0 1 0 -8 0",
+            "m-3.7 -3.7h7.4v7.4h-7.4z",
+            "m0 -5l5 9h-10z",
+            "m0 -5l5 5l-5 5l-5 -5z",
+            "m0 5l5 -9h-10z",
+        ];
+        self.add(format_args!(r#"<path d="M{x:.2} {y:.2}{}" {ink}/>"#, outlines[shape % outlines.len()]));
+    }
+
+    /// Writes lines of `text` under `y`, and returns the last baseline.
+    pub(super) fn paragraph(&mut self, mut y: f64, font: Font, text: &str, width: f64) -> f64 {
+        for line in font.wrapped(text, width - 2.0 * MARGIN).iter().filter(|line| !line.is_empty()) {
+            y += (font.size * 1.35).round();
+            self.text(MARGIN, y, font, line);
         }
         y
     }
 
-    pub(super) fn finish(self, title: &str, width: f64, height: f64) -> String {
-        let (width, height) = (width.ceil(), height.ceil());
+    /// Writes a title and a caption that wrap within `width`, and returns where they end.
+    pub(super) fn heading(&mut self, title: &str, caption: &str, width: f64) -> f64 {
+        let size = if width < NARROW { 16.0 } else { 20.0 };
+        let y = self.paragraph(MARGIN - 10.0, Font::new(size, INK).bold(), title, width);
+        self.paragraph(y + 4.0, Font::new(13.5, MUTED), caption, width)
+    }
+
+    pub(super) fn finish(self, title: &str, width: f64, height: f64) -> Picture {
+        Picture { title: title.into(), size: [width.ceil(), height.ceil()], body: self.body }
+    }
+}
+
+/// A finished figure.
+pub(in crate::report) struct Picture {
+    title: String,
+    size: [f64; 2],
+    body: String,
+}
+
+impl Picture {
+    /// Its SVG: at its own size, or as large as fits in `frame` and in the middle of that.
+    pub(in crate::report) fn svg(&self, frame: Option<[f64; 2]>) -> String {
+        let [width, height] = frame.unwrap_or(self.size);
+        let scale = (self.size[0] / width).max(self.size[1] / height);
+        let [across, down] = [width, height].map(|side| (side * scale * 100.0).round() / 100.0);
+        let (x, y) = ((self.size[0] - across) / 2.0, (self.size[1] - down) / 2.0);
         format!(
-            r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" font-family="{FONTS}" role="group" aria-label="{}"><rect width="{width}" height="{height}" {PAPER}/>{}</svg>{}"#,
-            escaped(title),
+            r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="{x:.2} {y:.2} {across} {down}" font-family="{FONTS}" role="group" aria-label="{}"><rect x="{x:.2}" y="{y:.2}" width="{across}" height="{down}" {PAPER}/>{}</svg>{}"#,
+            escaped(&self.title),
             self.body,
             '\n',
         )

@@ -1,55 +1,52 @@
-//! Figures as SVG, which the page embeds and the PNG is drawn from.
+//! Figures as SVG, which the page embeds and the other formats are drawn from.
 
 mod bars;
 mod canvas;
+mod curves;
+mod formats;
 mod tiles;
-
-use resvg::usvg::{self, fontdb};
 
 use super::chart::main_charts;
 use crate::analysis::Summary;
 use crate::analysis::sections::Figure;
-use crate::error::{Error, Result};
 
-pub(super) use bars::bars;
+pub(crate) use formats::{pdf, png};
 pub(super) use tiles::heatmap;
 
-/// Pixels of a PNG for each unit of the SVG: about 300 dpi across a page.
-const PNG_SCALE: f32 = 2.0;
-/// The most pixels that a PNG may have, which keeps its memory at 200 MB.
-const MAX_PIXELS: f32 = 50e6;
+/// The usual width of a chart, and the least and the most that one is laid out for. Beyond those it is scaled.
+const WIDTH: f64 = 1040.0;
+const WIDTHS: [f64; 2] = [356.0, 1200.0];
 
-/// `None` if the batches have nothing to draw it from.
-pub(crate) fn svg(summary: &Summary, figure: &Figure) -> Option<String> {
-    match figure {
-        Figure::Bars(chart) => bars(chart),
-        Figure::Heatmap(view) => main_charts(summary, *view).first().map(|chart| heatmap(chart, false)),
-    }
+/// What a user, or the page, chooses about a figure.
+#[derive(Default, Clone, Copy)]
+pub(crate) struct Look<'a> {
+    pub(crate) title: Option<&'a str>,
+    /// The width and the height, in 96ths of an inch.
+    pub(crate) size: Option<[f64; 2]>,
+    /// To lay it out for a phone.
+    pub(crate) is_narrow: bool,
+    /// How many groups of bars to draw, if not all.
+    pub(crate) most_groups: Option<usize>,
 }
 
-/// Draws `svg` with the system's fonts.
-pub(crate) fn png(svg: &str) -> Result<Vec<u8>> {
-    let failed = |cause: &dyn std::fmt::Display| {
-        Error::failed(format!("cannot draw the PNG: {cause}; use --svg instead"))
+/// `None` if the batches have nothing to draw it from.
+pub(crate) fn svg(summary: &Summary, figure: &Figure, look: Look<'_>) -> Option<String> {
+    let usual = if look.is_narrow { WIDTHS[0] } else { WIDTH };
+    let width = look.size.map_or(usual, |[width, _]| width.clamp(WIDTHS[0], WIDTHS[1]));
+    let picture = match figure {
+        Figure::Bars(chart) => bars::bars(
+            chart,
+            look.title.unwrap_or(chart.title),
+            width,
+            look.most_groups.unwrap_or(usize::MAX),
+        ),
+        Figure::Curves(chart) => {
+            let height = look.size.map(|size| size[1] * width / size[0]);
+            curves::curves(chart, look.title.unwrap_or(chart.title), width, height)
+        }
+        Figure::Heatmap(view) => main_charts(summary, *view)
+            .first()
+            .map(|chart| heatmap(chart, look.title.unwrap_or(view.title()), false)),
     };
-    let mut fonts = fontdb::Database::new();
-    fonts.load_system_fonts();
-    if fonts.query(&fontdb::Query { families: &[fontdb::Family::SansSerif], ..Default::default() }).is_none()
-    {
-        let families = fonts.faces().filter_map(|face| Some(face.families.first()?.0.clone()));
-        let plainest = families.min_by_key(|name| (!name.contains("Sans"), name.len()));
-        fonts.set_sans_serif_family(
-            plainest.ok_or_else(|| failed(&"this system has no fonts, such as fonts-dejavu-core"))?,
-        );
-    }
-    let font = usvg::FontdbResolver::new(move || fonts);
-    let resolvers = usvg::Resolvers { font: &font, ..Default::default() };
-    let tree =
-        usvg::Tree::from_str(svg, &usvg::Options::default(), &resolvers).map_err(|cause| failed(&cause))?;
-    let (width, height) = (tree.size().width(), tree.size().height());
-    let scale = PNG_SCALE.min((MAX_PIXELS / (width * height)).sqrt());
-    let pixels = resvg::tiny_skia::Pixmap::new((width * scale).ceil() as u32, (height * scale).ceil() as u32);
-    let mut pixels = pixels.ok_or_else(|| failed(&"the figure is too large"))?;
-    resvg::render(&tree, usvg::Transform::from_scale(scale, scale), &mut pixels.as_mut());
-    pixels.encode_png().map_err(|cause| failed(&cause))
+    Some(picture?.svg(look.size))
 }

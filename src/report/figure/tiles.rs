@@ -5,11 +5,11 @@ use std::fmt::Write;
 
 use serde_json::json;
 
-use super::canvas::{BLACK, Canvas, EMPTY, Font, INK, MARGIN, MUTED, RULED, WHITE, escaped};
+use super::canvas::{BLACK, Canvas, EMPTY, Font, INK, MARGIN, MUTED, Picture, RULED, WHITE, escaped};
 use crate::analysis::operator_order;
 use crate::analysis::sections::View;
 use crate::analysis::sections::wording::{self, percent, points};
-use crate::report::chart::{Axis, Band, Chart, Tile, colour, is_light, scores};
+use crate::report::chart::{Axis, Band, Chart, Tile, baseline, colour, is_light, scores};
 
 const WIDTH: f64 = 1040.0;
 const ROOM: f64 = WIDTH - 2.0 * MARGIN;
@@ -20,19 +20,19 @@ const AXIS: Font = Font::new(12.0, MUTED).centred();
 const MODEL: Font = Font::new(15.0, INK).bold();
 const LINE: f64 = 17.0;
 
-/// The SVG of `chart`. In a `live` one, tiles take the focus and say what they show.
-pub(in crate::report) fn heatmap(chart: &Chart<'_>, live: bool) -> String {
+/// In a `live` figure, tiles take the focus and say what they show.
+pub(in crate::report) fn heatmap(chart: &Chart<'_>, title: &str, live: bool) -> Picture {
     let mut figure = Drawing { canvas: Canvas::default(), chart, live };
 
     let columns = matrix_columns(chart);
     let width = if columns.is_some() { WIDTH } else { Flow::of(chart).width() };
-    let top = figure.canvas.heading(chart.view.title(), &chart.caption(), width) + 14.0;
+    let top = figure.canvas.heading(title, &chart.caption(), width) + 14.0;
     let bottom = match columns {
         Some(columns) => figure.matrix(&columns, top),
         None => figure.flow(&Flow::of(chart), top),
     };
     let bottom = figure.legend(bottom + 14.0, width);
-    figure.canvas.finish(chart.view.title(), width, bottom + MARGIN)
+    figure.canvas.finish(title, width, bottom + MARGIN)
 }
 
 /// An operator and a notation.
@@ -137,6 +137,15 @@ impl Drawing<'_> {
                         &percent(*share),
                     );
                 }
+                if let Some(baseline) = baseline(tile) {
+                    let (font, line) = (Font::new(11.0, MUTED).centred(), tile.accuracies.len() as f64);
+                    self.canvas.text(
+                        x + side / 2.0,
+                        y + height + 29.0 + LINE * line,
+                        font,
+                        &font.fitted(&baseline, side + far),
+                    );
+                }
             }
             for (at, (rule, _)) in band.accuracies.iter().enumerate() {
                 self.canvas.text(
@@ -147,7 +156,8 @@ impl Drawing<'_> {
                 );
             }
             self.canvas.text(MARGIN, y + height + 12.0, TICK, "units");
-            y += height + 26.0 + LINE * band.accuracies.len() as f64;
+            let has_baseline = band.tiles.iter().any(|tile| baseline(tile).is_some());
+            y += height + 26.0 + LINE * (band.accuracies.len() + usize::from(has_baseline)) as f64;
         }
         y
     }
@@ -205,7 +215,9 @@ impl Drawing<'_> {
         self.row_labels(tile, x, y, cell);
         self.column_labels(tile, x, y + height, cell);
         self.canvas.text(x + width / 2.0, y + height + 28.0, AXIS, self.axis_titles(tile)[0]);
-        y + height + 40.0
+        let Some(baseline) = baseline(tile) else { return y + height + 40.0 };
+        self.canvas.text(x + width / 2.0, y + height + 44.0, AXIS, &baseline);
+        y + height + 56.0
     }
 
     fn axis_titles(&self, tile: &Tile<'_>) -> [&'static str; 2] {

@@ -1,5 +1,5 @@
 "use strict";
-// Text from batches only ever reaches the page through textContent.
+// The panel of answers. Text from batches only ever reaches the page through textContent.
 
 const PAGE = 50;
 const VERDICTS = {
@@ -25,165 +25,174 @@ function element(tag, className, ...children) {
 const parsed = new Map();
 function answersOf(score) {
   if (!parsed.has(score)) {
-    const rows = JSON.parse(byId(`evidence-${score}`).textContent);
-    const named = rows.map(([[batch, operator, notation, operands, digits, verdicts, mistake, source, failure], text]) => (
-      { batch, operator, notation, operands, digits, verdicts, mistake, source, failure, text }
-    ));
-    parsed.set(score, named);
+    const rows = JSON.parse(byId(`evidence-${score}`).textContent).map(([facts, text]) => {
+      const [batch, operator, notation, operands, digits, verdicts, mistake, source, failure, key, carries, group, differs] = facts;
+      const length = digits && Math.max(...digits);
+      return { score, batch, operator, notation, operands, digits, length, verdicts, mistake, source, failure, key, carries, group, differs, text };
+    });
+    parsed.set(score, rows);
   }
   return parsed.get(score);
 }
 
-function card(answer, rule) {
+// `named` says whether the card must say whose answer it is.
+function card(answer, rule, named) {
   const [id, question, result, reply, read, error, calculation] = answer.text;
   const verdict = answer.verdicts[rule];
   const note = (text) => element("p", "caption", text);
-  const head = element("div", "asked", element("span", "question", question), element("span", `verdict ${verdict}`, VERDICTS[verdict]));
-  const item = element("li", "", head);
+  const asked = element("button", "question", question);
+  Object.assign(asked, { type: "button", title: "Show every answer to this question", onclick: () => showQuestion(answer) });
+  const item = element("article", "", element("div", "asked", asked, element("span", `verdict ${verdict}`, VERDICTS[verdict])));
+  if (named) item.append(element("p", "whose", data.scores[answer.score].title));
   if (calculation) item.append(note(`Calculator: ${calculation[0]} → ${calculation[1] ?? "no result"}`));
   if (reply) item.append(element("pre", "", reply));
   if (error) item.append(note(`Error: ${error}`));
-  const kinds = [rule === 0 && answer.mistake !== "other" && answer.mistake, answer.source].filter(Boolean).map(spaced);
+  // Of an answer that is not right, what failed says more than where its number came from.
+  const origin = answer.failure && answer.failure !== "other" ? answer.failure : answer.source;
+  const kinds = [rule === 0 && answer.mistake !== "other" && answer.mistake, origin].filter(Boolean).map(spaced);
   const facts = [`Correct: ${result}`, `read: ${read[rule] ?? "no number"}`, ...kinds, `${data.batches[answer.batch]} ${id}`];
   item.append(note(facts.join(" · ")));
   return item;
 }
 
-function list(answers, rule) {
-  const [items, more] = [byId("answers-list"), byId("answers-more")];
-  items.replaceChildren();
+// Each item is a list of answers that belong together.
+function list(items, { rule, named }) {
+  const [shown, more] = [byId("answers-list"), byId("answers-more")];
+  shown.replaceChildren();
   more.onclick = () => {
-    const from = items.children.length;
-    items.append(...answers.slice(from, from + PAGE).map((answer) => card(answer, rule)));
-    more.hidden = items.children.length === answers.length;
-    more.textContent = `Show more (${grouped(answers.length - items.children.length)} left)`;
+    const next = items.slice(shown.children.length, shown.children.length + PAGE);
+    shown.append(...next.map((answers) => element("li", "", ...answers.map((answer) => card(answer, rule, named)))));
+    more.hidden = shown.children.length === items.length;
+    more.textContent = `Show more (${grouped(items.length - shown.children.length)} left)`;
   };
   more.onclick();
 }
 
-// Opens the answers of `score` that `selects` picks, with their verdicts by its rule number `rule`.
-function show(score, rule, subject, selects) {
-  const { title, rules, answers: all, kept } = data.scores[score];
-  const answers = answersOf(score).filter(selects);
-  const partial = kept < all ? ` This page holds ${grouped(kept)} of the ${grouped(all)} answers; the batches have them all.` : "";
-  byId("answers-title").textContent = subject;
-  byId("answers-scope").textContent = `${title}, by the ${rules[rule]} rule.${partial}`;
-  const parts = Object.keys(VERDICTS).map((verdict) => [spaced(verdict), answers.filter((answer) => answer.verdicts[rule] === verdict)]);
-  const chips = [["all", answers], ...parts.filter(([, part]) => part.length)].map(([name, part], index) => {
-    const input = Object.assign(document.createElement("input"), { type: "radio", name: "verdict", checked: index === 0 });
-    input.onchange = () => list(part, rule);
-    return element("label", "", input, `${name} ${grouped(part.length)}`);
+// A view has a `subject`, a `scope`, the `scores` that it draws on, and `parts`: lists of items by name.
+function render(view) {
+  const [kept, all] = ["kept", "answers"].map((count) => [...new Set(view.scores)].reduce((sum, score) => sum + data.scores[score][count], 0));
+  const partial = kept < all ? ` This page holds ${grouped(kept)} of the ${grouped(all)} answers; llmcalc answers has them all.` : "";
+  byId("answers-title").textContent = view.subject;
+  byId("answers-scope").textContent = view.scope + partial;
+  const start = view.start ?? 0;
+  const chips = view.parts.flatMap(([name, items], index) => {
+    const input = Object.assign(document.createElement("input"), { type: "radio", name: "verdict", checked: index === start });
+    input.onchange = () => {
+      view.start = index;
+      list(items, view);
+    };
+    return items.length || index === 0 || index === start ? [element("label", "", input, `${name} ${grouped(items.length)}`)] : [];
   });
   byId("answers-verdicts").replaceChildren(...chips);
-  list(answers, rule);
+  list(view.parts[start][1], view);
   byId("tip").hidden = true;
-  byId("answers").showModal();
+  byId("answers-back").hidden = history.state.depth < 2;
+  if (!byId("answers").open) byId("answers").showModal();
   byId("answers").scrollTop = 0;
 }
 
-// What the cell at `column` and `row` of a tile stands for.
-function cellOf(tile, column, row) {
-  const map = data.heatmaps[tile.heatmap];
-  const panel = map.panels[tile.panel];
-  const [across, down] = [tile.columns.first + column, tile.rows.first + tile.rows.step * row];
-  const [x, y] = tile.view === "tables" ? [null, across + down] : [across, down];
-  const name = tile.view === "digits" ? `${x}-digit ${tile.sign} ${y}-digit` : `${x ?? "x"} ${tile.sign} ${y}`;
-  const cell = tile.view !== "full" && panel.cells.find((cell) => cell.x === x && cell.y === y);
-  const mark = tile.view === "full" && { 1: "right", 0: "not right", "~": "repeats disagree" }[panel.grid[row][column]];
-  const subject = panel.notation ? `${name}, in ${panel.notation}` : name;
-  const selects = (answer) => {
-    const place = tile.view === "digits" ? answer.digits : answer.operands;
-    const inPanel = answer.operator === panel.operator && answer.notation === panel.notation;
-    return inPanel && place !== null && place[1] === y && (x === null || place[0] === x);
-  };
-  return {
-    text: `${subject}: ${cell ? `${grouped(cell.right)} of ${grouped(cell.questions)} right` : mark || "no answer to score"}`,
-    open: () => show(panel.score, data.scores[panel.score].rules.indexOf(map.rule), subject, selects),
-  };
+// Each view is a step in the browser's history, so that Back returns to the report and does not leave it.
+const views = [];
+function visit(view) {
+  const depth = byId("answers").open ? history.state.depth + 1 : 1;
+  views.splice(depth - 1, Infinity, view);
+  history.pushState({ depth }, "");
+  render(view);
 }
 
-const cursor = ["cursor halo", "cursor"].map((className) => {
-  const rectangle = document.createElementNS("http://www.w3.org/2000/svg", "rect");
-  for (const [name, value] of [["class", className], ["width", 1], ["height", 1]]) rectangle.setAttribute(name, value);
-  return rectangle;
+function close() {
+  if (!byId("answers").open) return;
+  byId("answers").close();
+  history.go(-history.state.depth);
+}
+
+addEventListener("popstate", () => {
+  const view = views[history.state?.depth - 1];
+  if (view) render(view);
+  else byId("answers").close();
 });
 
-function enliven(group) {
-  const tile = JSON.parse(group.dataset.tile);
-  const tip = byId("tip");
-  let [column, row] = [0, 0];
-  const within = (index, axis) => Math.max(0, Math.min(axis.count - 1, Math.floor(index)));
-  const moveTo = (across, down) => {
-    [column, row] = [within(across, tile.columns), within(down, tile.rows)];
-    for (const rectangle of cursor) {
-      rectangle.setAttribute("x", column);
-      rectangle.setAttribute("y", row);
-      if (rectangle.parentNode !== group) group.append(rectangle);
-    }
-    tip.hidden = false;
-    tip.textContent = cellOf(tile, column, row).text;
-    const corner = new DOMPoint(column + 0.5, row + 1).matrixTransform(group.getScreenCTM());
-    tip.style.left = `${Math.max(4, Math.min(corner.x - tip.offsetWidth / 2, innerWidth - tip.offsetWidth - 20))}px`;
-    tip.style.top = `${Math.min(corner.y + 18, innerHeight - tip.offsetHeight - 4)}px`;
-  };
-  const point = (event) => {
-    const at = new DOMPoint(event.clientX, event.clientY).matrixTransform(group.getScreenCTM().inverse());
-    moveTo(at.x, at.y);
-  };
-  const leave = () => {
-    tip.hidden = true;
-    cursor.forEach((rectangle) => rectangle.remove());
-  };
-  const open = () => cellOf(tile, column, row).open();
-  const keys = {
-    ArrowLeft: () => moveTo(column - 1, row),
-    ArrowRight: () => moveTo(column + 1, row),
-    ArrowUp: () => moveTo(column, row - 1),
-    ArrowDown: () => moveTo(column, row + 1),
-    Home: () => moveTo(0, 0),
-    End: () => moveTo(Infinity, Infinity),
-    Escape: leave,
-    Enter: open,
-    " ": open,
-  };
-  group.addEventListener("pointermove", point);
-  group.addEventListener("pointerleave", leave);
-  group.addEventListener("blur", leave);
-  group.addEventListener("focus", () => group.matches(":focus-visible") && moveTo(column, row));
-  // A click's coordinates are whole pixels, which is too coarse for the full map.
-  group.addEventListener("pointerdown", point);
-  group.addEventListener("click", open);
-  group.addEventListener("keydown", (event) => {
-    if (!Object.hasOwn(keys, event.key) || event.altKey || event.ctrlKey || event.metaKey) return;
-    event.preventDefault();
-    keys[event.key]();
-  });
+function byVerdict(answers, rule) {
+  const part = (name, selects) => [name, answers.filter(selects).map((answer) => [answer])];
+  const verdicts = Object.keys(VERDICTS).map((verdict) => part(spaced(verdict), (answer) => answer.verdicts[rule] === verdict));
+  return [part("all", () => true), part("stated and last differ", (answer) => rule === 0 && answer.differs), ...verdicts];
 }
 
-function linkToAnswers(button) {
+// Opens the answers of `score` that `selects` picks, with their verdicts by its rule number `rule`.
+function show(score, rule, subject, selects) {
+  const { title, rules } = data.scores[score];
+  visit({ subject, scope: `${title}, by the ${rules[rule]} rule.`, scores: [score], rule, parts: byVerdict(answersOf(score).filter(selects), rule) });
+}
+
+function showEverywhere(subject, scope, selects) {
+  const answers = data.order.flatMap((score) => answersOf(score).filter(selects));
+  visit({ subject, scope, scores: data.order, rule: 0, named: true, parts: byVerdict(answers, 0) });
+}
+
+function showQuestion({ key }) {
+  showEverywhere("One question", "Every answer to it, by every model in every mode.", (answer) => answer.key === key);
+}
+
+// Opens the pairs of a test. Without `keys`, a pair is one question on both sides.
+function showPairs({ scores, rule, ifRead, keys }, names, subject, start) {
+  const counts = ({ verdicts }) => (ifRead ? ["right", "wrong"].includes(verdicts[rule]) : verdicts[rule] !== "infrastructure_error");
+  const sides = scores.map((score) => Map.groupBy(answersOf(score).filter(counts), (answer) => answer.key));
+  const pairs = (keys ?? [...sides[0].keys()].map((key) => [key, key])).map((pair) => pair.map((key, side) => sides[side].get(key)));
+  const whole = pairs.filter(([a, b]) => a && b);
+  const share = (answers) => answers.filter((answer) => answer.verdicts[rule] === "right").length / answers.length;
+  const part = (name, selects) => [name, whole.filter(([a, b]) => selects(share(a), share(b))).map((pair) => pair.flat())];
+  const parts = [
+    part("all", () => true),
+    part(names[0], (a, b) => a > b),
+    part(names[1], (a, b) => a < b),
+    part("both right", (a, b) => a === b && a >= 0.5),
+    part("neither", (a, b) => a === b && a < 0.5),
+  ];
+  visit({ subject: "Pairs", scope: subject, scores, rule, named: scores[0] !== scores[1], parts, start });
+}
+
+function openAnswers(button) {
   const { field, value } = button.dataset;
-  const cell = button.closest("td");
-  const read = {
-    all: () => "",
-    verdict: (answer) => answer.verdicts[0],
-    length: (answer) => answer.digits && String(Math.max(...answer.digits)),
-  }[field] ?? ((answer) => answer[field]);
-  const heading = cell.closest("table").tHead.rows[0].cells[cell.cellIndex].textContent;
-  const subject = field === "all" ? "All answers" : `Answers: ${heading}`;
-  button.onclick = () => show(Number(cell.parentNode.dataset.score), 0, subject, (answer) => read(answer) === value);
+  const [cell, row] = [button.closest("td"), button.closest("tr")];
+  if (field === "pairs" || field === "ahead") {
+    const pairing = row.querySelector("[data-field=pairs]");
+    const names = [...row.cells].map((other) => other.dataset.label).filter((label) => label?.startsWith("only "));
+    const subject = [...row.querySelectorAll(".stub")].map((stub) => stub.textContent).join(", ");
+    return showPairs(JSON.parse(pairing.dataset.value), names, subject, field === "pairs" ? 0 : 1 + Number(value));
+  }
+  const [rest, shown] = field === "other" ? JSON.parse(value) : [];
+  const selects = {
+    all: () => true,
+    verdict: (answer) => answer.verdicts[0] === value,
+    other: (answer) => !shown.includes(String(answer[rest])),
+  }[field] ?? ((answer) => String(answer[field]) === value);
+  const heading = field === "group" ? row.cells[1].textContent : cell.dataset.label;
+  show(Number(row.dataset.score), 0, field === "all" ? "All answers" : `Answers: ${heading}`, selects);
 }
 
-document.querySelectorAll(".tile").forEach(enliven);
-document.querySelectorAll("td button").forEach(linkToAnswers);
-for (const input of document.querySelectorAll(".figure input")) {
-  const versions = input.closest(".figure").querySelectorAll(".version");
-  input.onchange = () => versions.forEach((version, index) => { version.hidden = index !== Number(input.value); });
-}
-byId("answers").addEventListener("pointerdown", (event) => {
-  if (event.clientX < event.currentTarget.getBoundingClientRect().left) event.currentTarget.close();
-});
-byId("theme").onclick = () => {
-  const root = document.documentElement;
-  const current = root.dataset.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
-  root.dataset.theme = current === "dark" ? "light" : "dark";
+document.querySelectorAll("td button").forEach((button) => { button.onclick = () => openAnswers(button); });
+byId("search").onsubmit = (event) => {
+  event.preventDefault();
+  const typed = event.target.elements.text.value.trim();
+  const words = typed.toLowerCase().split(/\s+/);
+  const selects = ({ score, text }) => {
+    const searched = [data.scores[score].title, text[0], text[1], text[3], text[5], text[6]?.[0]].join("\n").toLowerCase();
+    return words.every((word) => searched.includes(word));
+  };
+  showEverywhere(`Search: ${typed}`, "In questions, replies, expressions, errors and the models' names.", selects);
 };
+byId("answers-close").onclick = close;
+byId("answers-back").onclick = () => history.back();
+byId("answers").addEventListener("cancel", (event) => {
+  event.preventDefault();
+  close();
+});
+// The second click of a double click lands on the panel that the first has opened, and must do nothing there.
+byId("answers").addEventListener("click", (event) => {
+  if (event.detail < 2 || event.target.id === "answers-more") return;
+  event.preventDefault();
+  event.stopPropagation();
+}, true);
+byId("answers").addEventListener("mousedown", (event) => {
+  if (event.detail < 2 && event.clientX < event.currentTarget.getBoundingClientRect().left) close();
+});

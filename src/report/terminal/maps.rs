@@ -6,7 +6,7 @@ use unicode_width::UnicodeWidthStr;
 use super::{BOLD, FAINT, Screen, padding};
 use crate::analysis::sections::View;
 use crate::analysis::sections::wording::{self, points};
-use crate::report::chart::{Chart, Tile, is_light, scores};
+use crate::report::chart::{Chart, Tile, baseline, is_light, scores};
 
 /// The nearest that the 256 colours of every terminal come to viridis, in tenths.
 const RAMP: [u8; 11] = [53, 54, 60, 24, 31, 30, 36, 71, 113, 148, 226];
@@ -82,6 +82,7 @@ fn block(view: View, tile: &Tile<'_>, screen: Screen) -> Vec<Line> {
     }
 
     lines.extend(scores(&tile.accuracies, 0).iter().map(|score| note(score, Style::new())));
+    lines.extend(baseline(tile).map(|baseline| note(&baseline, FAINT)));
     lines
 }
 

@@ -64,7 +64,7 @@ pub(crate) fn terminal(summary: &Summary, section: &Section, screen: Screen) -> 
 
 /// Keeps each p on the line of its value.
 fn unbroken(text: &str) -> String {
-    text.replace("(p = ", "(p\u{a0}=\u{a0}").replace("(p < ", "(p\u{a0}<\u{a0}")
+    text.replace("p = ", "p\u{a0}=\u{a0}").replace("p < ", "p\u{a0}<\u{a0}")
 }
 
 /// The spaces that bring `text` up to `width`.

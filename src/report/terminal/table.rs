@@ -14,7 +14,8 @@ const INDENT: &str = "  ";
 /// The lines of `table`. `named` says whether rows need their group's name to be understood.
 pub(crate) fn table(table: &Table, named: bool, screen: Screen) -> Vec<String> {
     let is_list = table.form == Form::List;
-    let rows = &table.rows[..table.rows.len().min(if is_list { usize::MAX } else { MAX_ROWS })];
+    let rows = &table.rows
+        [..table.rows.len().min(if is_list || table.form == Form::Whole { usize::MAX } else { MAX_ROWS })];
     let mut lines = if is_list { Vec::new() } else { screen.wrapped("", &table.title, BOLD) };
     let widths = widths(table, rows);
     let needs =

@@ -1,0 +1,149 @@
+//! The answers table: a row for each answer, with its verdict.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::load::{Judged, Pass, load};
+use super::options::Options;
+use super::origin;
+use super::verdict::{Reading, Verdict};
+use crate::batch::columns::with_columns;
+use crate::batch::{Batch, Damaged};
+use crate::error::Result;
+use crate::number::Number;
+use crate::reply::Rule;
+use crate::text::json_name;
+
+with_columns! {
+#[derive(Serialize)]
+pub(crate) struct Row<'a> {
+    pub(crate) label: &'a str, Label, "The setup, as the report names it";
+    model: &'a str, Label, "As in the record";
+    pub(crate) mode: &'a str, Label, "`llm_only` or `llm_with_calculator`";
+    pub(crate) batch_id: &'a str, Label, "As in the record";
+    pub(crate) experiment_id: &'a str, Text, "As in the record";
+    operation_id: &'a str, Text, "As in the record";
+    pub(crate) question: &'a str, Text, "As it was asked";
+    pub(crate) correct_result: String, Text, "Every digit, as a decimal or as `a/b`";
+    pub(crate) answer: Option<&'a str>, Text, "The raw reply";
+    pub(crate) value: Option<String>, Text, "The number that the rule read";
+    pub(crate) outcome: String, Label, "What became of the answer";
+    pub(crate) mistake: Option<String>, Label, "The kind of a wrong number";
+    provenance: Option<String>, Label, "Where the calculator mode's number came from";
+    pub(crate) failure: Option<String>, Label, "The step that first failed the calculator mode";
+    pub(crate) error: Option<&'a str>, Text, "As in the record";
+    rule: &'a str, Label, "The rule that read the reply";
+    pub(crate) last_value: Option<String>, Text, "The number that the last-number rule reads";
+    pub(crate) expression: Option<&'a str>, Text, "What the calculator was given";
+    pub(crate) calculator_result: Option<String>, Text, "What it gave";
+    latency_seconds: Option<f64>, Measure, "Summed over the mode's calls";
+    cost: Option<f64>, Measure, "US dollars";
+    prompt_tokens: Option<u64>, Count, "Summed over the mode's calls";
+    completion_tokens: Option<u64>, Count, "Summed over the mode's calls";
+    operator: Option<String>, Label, "From the tags, or else as the question reads";
+    digits: Option<u64>, Count, "The length of the longer operand";
+    carries: Option<u64>, Count, "Of an addition or a subtraction";
+    question_id: String, Text, "The same for every answer to one question";
+    cluster_id: String, Text, "The same for every form of one problem";
+    #[serde(serialize_with = "as_object")]
+    tags: &'a str, Text, "The question's tags, as a JSON object";
+}
+}
+
+fn as_object<S: serde::Serializer>(json: &&str, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+    let object: &serde_json::value::RawValue =
+        serde_json::from_str(json).map_err(serde::ser::Error::custom)?;
+    object.serialize(serializer)
+}
+
+/// Which rows to give, beyond what [`Options::conditions`] select.
+#[derive(Default)]
+pub(crate) struct RowFilter {
+    /// Any of these, or all if there are none.
+    pub(crate) outcomes: Vec<Verdict>,
+    /// Only those from which `stated` and `last` take different numbers.
+    pub(crate) rules_differ: bool,
+}
+
+/// The answers in a set of batches, ready to be gone through.
+pub(crate) struct Rows {
+    pub(crate) sources: Vec<Batch>,
+    /// The batches that are left out.
+    pub(crate) damaged: Vec<Damaged>,
+    options: Options,
+    labels: Vec<String>,
+    /// The batches that retry or are retried, and the numbers of their answers that stand.
+    retries: (Vec<bool>, HashSet<u32>),
+}
+
+impl Rows {
+    /// Reads the batches once, to learn their setups and which answers a retry replaces.
+    pub(crate) fn open(paths: &[PathBuf], options: Options) -> Result<Self> {
+        let (sources, damaged) = origin::find(paths)?;
+        let mut answers = load(&sources, &options, None, Pass::KeepRetries)?;
+        origin::label(&mut answers.setups);
+        let standing = answers.groups.iter().flat_map(|group| &group.rows).map(|row| row.number).collect();
+        let retries = (answers.batches.iter().map(|batch| batch.is_in_retry).collect(), standing);
+        let labels = answers.setups.into_iter().map(|setup| setup.label).collect();
+        Ok(Self { sources, damaged, options, labels, retries })
+    }
+
+    /// Reads them again, and gives `take` each row as it comes.
+    pub(crate) fn each(
+        &self,
+        filter: &RowFilter,
+        mut take: impl FnMut(&Row<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let mut visit = |judged: &Judged<'_>| {
+            let answer = judged.answer;
+            let stands = !self.retries.0[answer.batch as usize] || self.retries.1.contains(&answer.number);
+            let is_wanted = (filter.outcomes.is_empty() || filter.outcomes.contains(&answer.verdict()))
+                && (answer.rules_differ || !filter.rules_differ);
+            // A batch that is being written may have gained its first record since the first reading.
+            let label = self.labels.get(judged.setup).unwrap_or(&judged.record.model);
+            if stands && is_wanted { take(&Row::of(judged, label)) } else { Ok(()) }
+        };
+        load(&self.sources, &self.options, None, Pass::Visit(&mut visit)).map(drop)
+    }
+}
+
+impl<'a> Row<'a> {
+    fn of(judged: &Judged<'a>, label: &'a str) -> Self {
+        let Judged { answer, record, mode, reference, tags, calculation, .. } = *judged;
+        let (fields, question) = (record.mode(mode), &answer.question);
+        let value = |reading: &Reading| reading.written().map(|read| read.value.to_string());
+        Self {
+            label,
+            model: &record.model,
+            mode: mode.name(),
+            batch_id: &record.batch_id,
+            experiment_id: &record.experiment_id,
+            operation_id: &record.operation_id,
+            question: &record.question,
+            correct_result: reference.result.to_string(),
+            answer: fields.answer,
+            value: value(&judged.readings[0]),
+            outcome: json_name(answer.verdict()),
+            mistake: answer.mistake.map(json_name),
+            provenance: answer.aid.map(|aid| json_name(aid.source)),
+            failure: answer.aid.and_then(|aid| aid.failure).map(json_name),
+            error: fields.error,
+            rule: judged.rules[0].name(),
+            last_value: value(&Reading::of(&fields, answer.fault, Rule::Last, reference)),
+            expression: calculation.map(|(expression, _)| expression),
+            calculator_result: calculation.and_then(|(_, result)| result).map(Number::to_string),
+            latency_seconds: fields.latency_seconds,
+            cost: fields.cost,
+            prompt_tokens: fields.prompt_tokens,
+            completion_tokens: fields.completion_tokens,
+            operator: question.operator.map(|name| judged.names.text(name).into()),
+            digits: question.digits.map(|(x, y)| x.max(y).into()),
+            carries: question.carries.map(u64::from),
+            question_id: format!("q{:016x}", question.key),
+            cluster_id: format!("c{:016x}", question.cluster()),
+            tags: tags.json().unwrap_or("{}"),
+        }
+    }
+}

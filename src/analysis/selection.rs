@@ -1,0 +1,90 @@
+//! `--where`: which answers to take, by model, mode or any tag.
+
+use std::collections::BTreeSet;
+
+use crate::batch::Mode;
+use crate::error::{Error, Result};
+use crate::number::Number;
+use crate::operations::Operator;
+use crate::text::excerpt;
+
+/// How many of a name's values are kept, to show in an error.
+const SHOWN: usize = 12;
+
+/// `NAME=VALUE`. Of the conditions on one name, any may hold.
+#[derive(Debug, Clone)]
+pub(crate) struct Condition {
+    pub(crate) name: String,
+    pub(crate) value: String,
+}
+
+impl Condition {
+    fn accepts(&self, value: &str) -> bool {
+        match &*self.name {
+            "operator" => Operator::named(&self.value).name() == value,
+            "mode" => [("llm-only", "llm_only"), ("calculator", "llm_with_calculator"), (value, value)]
+                .contains(&(&self.value, value)),
+            _ => {
+                self.value == value
+                    || Number::parse(&self.value).is_some_and(|wanted| Number::parse(value) == Some(wanted))
+            }
+        }
+    }
+}
+
+pub(super) fn is_tag(name: &str) -> bool {
+    !matches!(name, "model" | "mode")
+}
+
+/// Applies conditions, and remembers what it has met so that it can explain a slip.
+pub(super) struct Selector<'a> {
+    conditions: &'a [Condition],
+    /// For each condition: whether it has held, and some of the values that its name has had.
+    met: Vec<(bool, BTreeSet<String>)>,
+}
+
+impl<'a> Selector<'a> {
+    pub(super) fn new(conditions: &'a [Condition]) -> Self {
+        Self { conditions, met: vec![Default::default(); conditions.len()] }
+    }
+
+    pub(super) fn selects_tags(&mut self, tag: impl Fn(&str) -> Option<String>) -> bool {
+        self.selects(is_tag, tag)
+    }
+
+    pub(super) fn selects_run(&mut self, model: &str, mode: Mode) -> bool {
+        self.selects(
+            |name| !is_tag(name),
+            |name| Some(if name == "model" { model } else { mode.name() }.into()),
+        )
+    }
+
+    fn selects(&mut self, applies: fn(&str) -> bool, value: impl Fn(&str) -> Option<String>) -> bool {
+        let mut outcomes = Vec::new();
+        for (condition, (has_held, seen)) in self.conditions.iter().zip(&mut self.met) {
+            if applies(&condition.name) {
+                let value = value(&condition.name);
+                let holds = value.as_ref().is_some_and(|value| condition.accepts(value));
+                *has_held |= holds;
+                seen.extend(value.filter(|_| seen.len() < SHOWN));
+                outcomes.push((&condition.name, holds));
+            }
+        }
+        outcomes.iter().all(|(name, _)| outcomes.contains(&(name, true)))
+    }
+
+    /// An error for a condition that nothing has met.
+    pub(super) fn finish(&self) -> Result<()> {
+        let unmet = self.conditions.iter().zip(&self.met).find(|(_, (has_held, _))| !has_held);
+        let Some((Condition { name, value }, (_, seen))) = unmet else { return Ok(()) };
+        let values: Vec<_> = seen.iter().map(|value| excerpt(value, 60)).collect();
+        let cure = match values.len() {
+            0 => format!(
+                "no question has a tag \"{name}\"; name model, mode or a tag that `llmcalc answers --json` shows"
+            ),
+            SHOWN => format!("{name} has values such as {}", values.join(", ")),
+            _ => format!("{name} has the values {}", values.join(", ")),
+        };
+        Err(Error::input(format!("--where {name}={value} selects nothing: {cure}")))
+    }
+}
