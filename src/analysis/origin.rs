@@ -95,7 +95,7 @@ fn asking(manifest: &Manifest) -> Map<String, Value> {
     let mut settings = Map::new();
     settings.insert("prompt".into(), json!(manifest.prompts.name));
     settings.insert("prompt_hash".into(), json!(hex(&Sha256::digest(text.to_string())[..4])));
-    if let Value::Object(rest) = json!(manifest.settings) {
+    if let Value::Object(rest) = json!(manifest.shared_settings()) {
         settings.extend(rest.into_iter().filter(|(name, _)| name != "modes"));
     }
     settings

@@ -143,7 +143,7 @@ impl<'a> Describer<'a> {
         let operator = name(shape.operator.as_ref().map(Operator::name));
         let notation = name(shape.notation.as_deref());
         let variant = name(shape.variant.as_deref());
-        let tag = |name: &str| shape.tag(name).or_else(|| tags.text(name));
+        let tag = |name: &str| shape.tag(name, tags);
         let compared = name(self.compare.and_then(tag).as_deref());
         let grouped =
             (!self.by.is_empty()).then(|| Value::from_iter(self.by.iter().map(|name| tag(name))).to_string());

@@ -13,7 +13,7 @@ use crate::model::{Adjustments, Backend, Identity, Loaded, Needs, Sampling};
 use crate::text::hex;
 
 /// The newest version of the side files that this release reads.
-const FORMAT_VERSION: u32 = 2;
+const FORMAT_VERSION: u32 = 3;
 
 /// The most calls at once that a batch may ask for.
 pub(crate) const MAX_CONCURRENCY: usize = 65_536;
@@ -21,7 +21,8 @@ pub(crate) const MAX_CONCURRENCY: usize = 65_536;
 /// What a batch asked, of which model, and how. It is written once, before the first call.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Manifest {
-    /// 2 if the batch has a `dialect`, `template_variables` or a `template_date`, and otherwise 1.
+    /// 3 if its prompts have `tags`, `cases` or `as_equations`; else 2 if it has a `dialect`,
+    /// `template_variables` or a `template_date`; and otherwise 1.
     pub(crate) format_version: u32,
     /// Tells apart batches from different machines that got the same id.
     #[schemars(with = "String")]
@@ -53,7 +54,29 @@ pub(crate) struct Manifest {
     pub(crate) retry_of: Option<String>,
     /// `tables` or `whitespace`, if the batch is part of that study.
     pub(crate) study: Option<String>,
+    /// Its place among the samples of `--repeats`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) sample: Option<Sample>,
     pub(crate) prompts: Prompts,
+}
+
+/// One of several batches that differ only in their seeds, and count as one setup.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Sample {
+    /// From 0.
+    pub(crate) index: u32,
+    /// The seed that those of all the samples come from.
+    pub(crate) base_seed: i64,
+}
+
+impl Sample {
+    /// The first sample has the base seed itself. Adding the index would make the samples of one seed
+    /// those of the next. Every server takes 31 bits.
+    pub(crate) fn seed(self) -> i64 {
+        let hash = Sha256::digest(format!("{} {}", self.base_seed, self.index));
+        let derived = u32::from_be_bytes([hash[0], hash[1], hash[2], hash[3]]) >> 1;
+        if self.index == 0 { self.base_seed } else { derived.into() }
+    }
 }
 
 /// The settings that shape answers.
@@ -108,9 +131,16 @@ pub(crate) enum Calculator {
 }
 
 impl Manifest {
-    /// The lowest version whose readers would resume a batch with these adjustments rightly.
-    pub(crate) fn version_for(adjustments: &Adjustments) -> u32 {
-        if adjustments.change_requests() { 2 } else { 1 }
+    /// The lowest version whose readers would resume a batch with these adjustments and prompts rightly.
+    pub(crate) fn version_for(adjustments: &Adjustments, prompts: &Prompts) -> u32 {
+        if prompts.need_version_3() { 3 } else { 1 + u32::from(adjustments.change_requests()) }
+    }
+
+    /// The settings as the user gave them, which the samples of one run share.
+    pub(crate) fn shared_settings(&self) -> Settings {
+        let mut settings = self.settings.clone();
+        settings.sampling.seed = self.sample.map(|sample| sample.base_seed).or(settings.sampling.seed);
+        settings
     }
 
     /// Reads the bytes of the manifest at `path`.
@@ -143,7 +173,7 @@ impl Manifest {
     ///
     /// Exports publish it, so a field added later must be left out while it has its default.
     pub(crate) fn settings_id(&self) -> String {
-        let mut json = serde_json::json!([self.prompts, self.settings]);
+        let mut json = serde_json::json!([self.prompts, self.shared_settings()]);
         json.sort_all_objects();
         hex(&Sha256::digest(json.to_string())[..6])
     }

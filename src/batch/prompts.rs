@@ -1,16 +1,18 @@
 //! The prompts of a batch, as its manifest states them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::journal::Step;
+
 /// The messages of every call, with the placeholders `{question}`, `{expression}` and `{result}`.
 /// `{result}` is what the calculator computed, never the operation's result.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Prompts {
-    /// `plain`, `few-shot`, `tagged`, `show-work` or `custom`.
+    /// That of a built-in prompt, the one that its file gives, or `custom`.
     pub(crate) name: String,
     /// The one call of the LLM-only mode.
     pub(crate) llm_only: Vec<Turn>,
@@ -25,6 +27,31 @@ pub(crate) struct Prompts {
     /// For `few-shot`: what goes before `llm_only`, by `operator/notation`, or `other` for the rest.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) examples: BTreeMap<String, ExampleSet>,
+    /// Whether the examples and the question are equations in one message, in place of `llm_only`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) as_equations: bool,
+    /// The tags that are filled in, each as `{tags.NAME}`.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) tags: BTreeSet<String>,
+    /// Other messages for some questions. For each call, the first that applies counts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) cases: Vec<Case>,
+}
+
+impl Prompts {
+    /// Whether they use anything that format version 3 brought.
+    pub(super) fn need_version_3(&self) -> bool {
+        self.as_equations || !self.tags.is_empty() || !self.cases.is_empty()
+    }
+}
+
+/// The messages of one call, for the questions whose `tag` has this `value`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Case {
+    pub(crate) tag: String,
+    pub(crate) value: String,
+    pub(crate) step: Step,
+    pub(crate) turns: Vec<Turn>,
 }
 
 /// One message of a prompt.

@@ -43,7 +43,9 @@ pub(super) fn print_estimate(estimate: &Estimate, as_json: bool) -> Result<()> {
         return output::json(estimate);
     }
     for prompt in &estimate.prompts {
-        output::print(format_args!("Call {}, for the first question:", json!(prompt.step)))?;
+        let is_one = estimate.prompts.iter().all(|other| other.prompt == prompt.prompt);
+        let of = if is_one { String::new() } else { format!(" of the prompt {}", printable(&prompt.prompt)) };
+        output::print(format_args!("Call {}{of}, for the first question:", json!(prompt.step)))?;
         for message in &prompt.messages {
             output::print(printable(&format!(
                 "  {}: {}",

@@ -40,6 +40,12 @@ pub(super) struct Args {
     /// Ask again, into a new batch, the questions that the infrastructure failed in this one
     #[arg(long, value_name = "BATCH_ID", conflicts_with_all = ["operations", "Asking"])]
     retry_errors: Option<String>,
+    /// Take the questions, tags, prompts and settings of this batch: an id, a file, or a folder or an export
+    #[arg(long, value_name = "BATCH", conflicts_with_all = ["operations", "Asking", "retry_errors"])]
+    like: Option<String>,
+    /// Take N samples of each question, with seeds that come from --seed; reports count them as one setup
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=100), conflicts_with = "retry_errors")]
+    repeats: u32,
     /// Print the outcome as JSON
     #[arg(long)]
     json: bool,
@@ -59,9 +65,9 @@ struct Asking {
     /// Which modes to ask in
     #[arg(long, value_enum, default_value = "both")]
     modes: Modes,
-    /// plain, few-shot, tagged, show-work, or a prompt file
+    /// plain, few-shot, equations, tagged, tagged-zero-shot, show-work, or a prompt file; repeat it to compare several
     #[arg(long, value_name = "NAME|FILE", default_value = "plain")]
-    prompt: String,
+    prompt: Vec<String>,
     /// How the calculator is offered
     #[arg(long, value_enum, default_value = "two-step")]
     calculator: Calculator,
@@ -139,24 +145,34 @@ fn plan(args: &Args) -> Result<(Plan, Vec<Target>)> {
         plan.operations.truncate(limit);
         return Ok((plan, vec![target]));
     }
-    let (targets, settings, prompts) =
-        (args.models.targets()?, args.asking.settings()?, prompts::named(&args.asking.prompt)?);
-    let (mut operations, mut warnings) = match &args.operations {
+    let targets = args.models.targets()?;
+    let (mut plan, mut warnings) = match &args.like {
+        Some(batch) => experiment::plan_like(folder, batch)?,
+        None => own_plan(args)?,
+    };
+    plan.operations.truncate(limit);
+    if args.repeats > 1 && plan.settings.sampling.temperature == Some(0.0) {
+        warnings.push(
+            "at temperature 0, --repeats pays for nearly the same answers again; add --temperature 0.7 or so"
+                .into(),
+        );
+    }
+    warn(&mut warnings, &plan.operations);
+    Ok((Plan { samples: args.repeats, limits, repeat, ..plan }, targets))
+}
+
+/// The plan that the flags give, and the warnings about its operations file.
+fn own_plan(Args { asking, operations, reading, batches, .. }: &Args) -> Result<(Plan, Vec<String>)> {
+    let settings = asking.settings()?;
+    let prompts: Vec<_> = asking.prompt.iter().map(|name| prompts::named(name)).collect::<Result<_>>()?;
+    let (operations, warnings) = match operations {
         Some(path) => {
-            operations::read(path, &args.reading.options()).map(|read| (read.operations, read.warnings))?
+            operations::read(path, &reading.options()).map(|read| (read.operations, read.warnings))?
         }
         None => (operations::starter()?, Vec::new()),
     };
-    operations.truncate(limit);
-    warn(&mut warnings, &operations);
-    let plan = Plan {
-        settings,
-        max_tokens: args.asking.max_tokens,
-        limits,
-        repeat,
-        ..Plan::new(folder.clone(), operations, prompts)
-    };
-    Ok((plan, targets))
+    let usual = Plan::new(batches.folder.clone(), operations, prompts[0].clone());
+    Ok((Plan { prompts, settings, max_tokens: asking.max_tokens, ..usual }, warnings))
 }
 
 /// Shows what reading found, and what `check` would, before anything is spent.

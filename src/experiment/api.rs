@@ -147,8 +147,9 @@ impl Experiment {
             fit: Fit::default(),
         };
         let mut runner = Runner::new(Arc::new(|_| {}));
-        let candidate = Candidate::new(&runner, &plan, loaded, &batch::hash_operations(&plan.operations)?)?;
-        let mut outcomes = run_candidates(&mut runner, plan, vec![candidate]).await?;
+        plan.check_prompts()?;
+        let candidates = Candidate::all(&runner, &plan, loaded, &batch::hash_operations(&plan.operations)?)?;
+        let mut outcomes = run_candidates(&mut runner, plan, candidates).await?;
         conclusion(&outcomes, &runner.control, "run the experiment again")?;
         outcomes.pop().map(|outcome| outcome.path).ok_or_else(|| Error::failed("no batch was begun"))
     }

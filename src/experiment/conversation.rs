@@ -7,12 +7,13 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::few_shot;
-use super::prompts::{PLACEHOLDERS, TOOL_NAME};
+use super::prompt_file::{PLACEHOLDERS, tag_placeholder, tags_in};
+use super::prompts::TOOL_NAME;
 use crate::batch::journal::{Calculation, Call, Step};
-use crate::batch::{Calculator, Mode, Prompts, Settings, Turn};
+use crate::batch::{Calculator, Case, Mode, Prompts, Settings, Turn};
 use crate::calculator::{self, calculate};
 use crate::model::{Adjustments, ErrorCode, Message, Reply, Request, Sampling, ToolCall};
-use crate::operations::{Operation, Tags};
+use crate::operations::{Operation, Shape, Tags};
 use crate::reply::find_expression;
 use crate::text::excerpt;
 
@@ -23,7 +24,7 @@ const MAX_TOOL_CALLS: usize = 16;
 #[derive(Clone, Copy)]
 pub(super) struct Question<'a> {
     pub(super) text: &'a str,
-    /// They choose among fixed few-shot examples, and are never sent.
+    /// They choose among fixed examples and messages. One is sent only where a prompt file names it.
     pub(super) tags: &'a Tags,
 }
 
@@ -32,6 +33,12 @@ impl Question<'static> {
     pub(super) fn test() -> Self {
         static NO_TAGS: LazyLock<Tags> = LazyLock::new(Tags::default);
         Self { text: "What is 1 + 1?", tags: &NO_TAGS }
+    }
+}
+
+impl Question<'_> {
+    pub(super) fn tag(&self, name: &str) -> Option<String> {
+        Shape::of(self.text, self.tags).tag(name, self.tags)
     }
 }
 
@@ -83,33 +90,55 @@ impl Script {
         })
     }
 
+    /// The messages of `step` for `question`, before they are filled in.
+    fn turns(&self, step: Step, question: Question) -> &[Turn] {
+        let applies =
+            |case: &&Case| case.step == step && question.tag(&case.tag).as_ref() == Some(&case.value);
+        match (self.prompts.cases.iter().find(applies), step) {
+            (Some(case), _) => &case.turns,
+            (_, Step::LlmOnly) => &self.prompts.llm_only,
+            (_, Step::Expression) => &self.prompts.expression,
+            (_, Step::FinalAnswer) => &self.prompts.final_answer,
+            (_, Step::Native) => &self.prompts.native,
+        }
+    }
+
+    /// The tags that `step` sends for `question`.
+    pub(super) fn sent_tags(&self, step: Step, question: Question) -> impl Iterator<Item = &str> {
+        self.turns(step, question)
+            .iter()
+            .flat_map(|turn| tags_in(&turn.content))
+            .filter(|name| self.prompts.tags.contains(*name))
+    }
+
     pub(super) fn request(&self, step: Step, question: Question, calls: &[Call]) -> Request {
-        let filled = |turns: &[Turn], expression: &str, result: &str| -> Vec<Message> {
-            turns
+        let tag =
+            |name: &str| self.prompts.tags.contains(name).then(|| question.tag(name).unwrap_or_default());
+        let filled = |expression: &str, result: &str| -> Vec<Message> {
+            let values = [question.text, expression, result];
+            self.turns(step, question)
                 .iter()
-                .map(|turn| {
-                    Message::new(&turn.role, fill(&turn.content, [question.text, expression, result]))
-                })
+                .map(|turn| Message::new(&turn.role, fill(&turn.content, values, tag)))
                 .collect()
         };
+        let examples = &self.prompts.examples;
         let messages = match step {
-            Step::LlmOnly => {
-                let mut messages = few_shot::messages(&self.prompts.examples, question.text, question.tags);
-                messages.extend(filled(&self.prompts.llm_only, "", ""));
-                messages
+            Step::LlmOnly if self.prompts.as_equations => {
+                vec![few_shot::equations(examples, question.text, question.tags)]
             }
-            Step::Expression => filled(&self.prompts.expression, "", ""),
+            Step::LlmOnly => {
+                [few_shot::messages(examples, question.text, question.tags), filled("", "")].concat()
+            }
+            Step::Expression => filled("", ""),
             Step::FinalAnswer => match calls.iter().flat_map(|call| &call.calculations).next_back() {
-                Some(computed) => filled(
-                    &self.prompts.final_answer,
-                    computed.expression.as_deref().unwrap_or_default(),
-                    &shown(computed),
-                ),
+                Some(computed) => {
+                    filled(computed.expression.as_deref().unwrap_or_default(), &shown(computed))
+                }
                 // Only a dry run gets here, and it shows the placeholders.
-                None => filled(&self.prompts.final_answer, PLACEHOLDERS[1], PLACEHOLDERS[2]),
+                None => filled(PLACEHOLDERS[1], PLACEHOLDERS[2]),
             },
             Step::Native => {
-                let mut messages = filled(&self.prompts.native, "", "");
+                let mut messages = filled("", "");
                 messages.extend(calls.iter().filter(|call| call.step == Step::Native).flat_map(tool_turns));
                 messages
             }
@@ -161,12 +190,19 @@ impl Script {
 }
 
 /// Fills the placeholders in one pass, so that a question which holds `{result}` stays as it is.
-fn fill(template: &str, values: [&str; 3]) -> String {
+fn fill(template: &str, values: [&str; 3], tag: impl Fn(&str) -> Option<String>) -> String {
     let mut text = String::with_capacity(template.len() + values[0].len());
     let mut rest = template;
     while let Some(brace) = rest.find('{') {
         text.push_str(&rest[..brace]);
         rest = &rest[brace..];
+        if let Some((value, after)) =
+            tag_placeholder(rest).and_then(|(name, after)| Some((tag(name)?, after)))
+        {
+            text.push_str(&value);
+            rest = after;
+            continue;
+        }
         let (name, value) = PLACEHOLDERS
             .into_iter()
             .zip(values)

@@ -31,6 +31,8 @@ pub(crate) struct Estimate {
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Prompt {
+    /// The name of the prompt that it is part of.
+    pub(crate) prompt: String,
     pub(crate) step: Step,
     pub(crate) messages: Vec<Message>,
 }
@@ -48,13 +50,20 @@ pub(crate) struct ModelEstimate {
 
 /// Sizes `plan`. It loads no model, and asks OpenRouter for its list of prices only.
 pub(crate) async fn estimate(runner: &mut Runner, plan: &Plan, targets: &[Target]) -> Result<Estimate> {
-    let script = Script::new(&plan.prompts, &plan.settings, &Adjustments::default());
+    plan.check_prompts()?;
+    let scripts: Vec<_> = plan
+        .prompts
+        .iter()
+        .map(|prompts| Script::new(prompts, &plan.settings, &Adjustments::default()))
+        .collect();
     let steps = plan.steps();
     let operations = plan.operations.len();
     let sample: Vec<_> = plan.operations.iter().step_by(operations.div_ceil(SAMPLE).max(1)).collect();
-    let requests = sample
-        .iter()
-        .flat_map(|operation| steps.iter().map(|step| script.request(*step, (*operation).into(), &[])));
+    let questions =
+        scripts.iter().flat_map(|script| sample.iter().map(move |operation| (script, *operation)));
+    let requests = questions.flat_map(|(script, operation)| {
+        steps.iter().map(move |step| script.request(*step, operation.into(), &[]))
+    });
     let sampled_tokens: usize = requests
         .map(|request| {
             let tools = request.tools.as_ref().map_or(0, |tools| tools.get().len());
@@ -62,12 +71,13 @@ pub(crate) async fn estimate(runner: &mut Runner, plan: &Plan, targets: &[Target
             bytes / BYTES_PER_TOKEN + request.messages.len() * TOKENS_PER_MESSAGE
         })
         .sum();
-    let prompt_tokens = (sampled_tokens * operations / sample.len().max(1)) as u64;
-    let calls = (operations * steps.len()) as u64;
+    let prompt_tokens = (sampled_tokens * operations / sample.len().max(1)) as u64 * u64::from(plan.samples);
+    let asked = (operations * plan.batches().count()) as u64;
+    let calls = asked * steps.len() as u64;
     let native =
         plan.settings.calculator == Calculator::Native && plan.settings.modes.has(Mode::LlmWithCalculator);
-    let most_calls = calls
-        + if native { operations as u64 * u64::from(plan.settings.max_rounds.saturating_sub(2)) } else { 0 };
+    let most_calls =
+        calls + if native { asked * u64::from(plan.settings.max_rounds.saturating_sub(2)) } else { 0 };
 
     let mut models = Vec::new();
     for target in targets {
@@ -86,11 +96,14 @@ pub(crate) async fn estimate(runner: &mut Runner, plan: &Plan, targets: &[Target
                 .map(|price| price.of(prompt_tokens / calls.max(1), max_tokens.into()) * most_calls as f64),
         });
     }
-    let prompts = sample.first().into_iter().flat_map(|first| plan.conversations((*first).into()));
+    let prompts = plan.prompts.iter().zip(sample.first().into_iter().cycle()).flat_map(|(prompts, first)| {
+        let calls = plan.conversations(prompts, (*first).into()).into_iter();
+        calls.map(|(step, messages)| Prompt { prompt: prompts.name.clone(), step, messages })
+    });
     Ok(Estimate {
         operations: operations as u64,
         calls: calls * targets.len() as u64,
-        prompts: prompts.map(|(step, messages)| Prompt { step, messages }).collect(),
+        prompts: prompts.collect(),
         models,
     })
 }

@@ -1,4 +1,4 @@
-//! The solved examples of the `few-shot` prompt.
+//! The solved examples of the `few-shot` and `equations` prompts.
 
 use std::collections::BTreeMap;
 
@@ -53,22 +53,47 @@ fn key(operator: &Operator, notation: Notation) -> String {
     format!("{}/{}", operator.name(), notation.name())
 }
 
-/// What goes before `question`: nothing, unless the prompts have example sets.
-pub(super) fn messages(sets: &BTreeMap<String, ExampleSet>, question: &str, tags: &Tags) -> Vec<Message> {
+/// The instruction for `question` and its examples, if the prompts have example sets.
+fn chosen<'a>(
+    sets: &'a BTreeMap<String, ExampleSet>,
+    question: &str,
+    tags: &Tags,
+) -> Option<(&'a str, Vec<&'a Example>)> {
     if sets.is_empty() {
-        return Vec::new();
+        return None;
     }
     let shape = Shape::of(question, tags);
     let notation =
         if shape.notation.as_deref() == Some("words") { Notation::Words } else { Notation::Digits };
     let own = shape.operator.as_ref().and_then(|operator| sets.get(&key(operator, notation)));
-    let Some(set) = own.or(sets.get(OTHER)) else { return Vec::new() };
+    let set = own.or(sets.get(OTHER))?;
     let shown =
         set.examples.iter().filter(|example| !gives_away(&example.question, question, &shape)).take(SHOWN);
-    let turns = shown.flat_map(|example| {
+    Some((&set.instruction, shown.collect()))
+}
+
+/// What goes before `question`.
+pub(super) fn messages(sets: &BTreeMap<String, ExampleSet>, question: &str, tags: &Tags) -> Vec<Message> {
+    let Some((instruction, examples)) = chosen(sets, question, tags) else { return Vec::new() };
+    let turns = examples.into_iter().flat_map(|example| {
         [Message::new("user", &example.question), Message::new("assistant", &example.answer)]
     });
-    std::iter::once(Message::new("system", &set.instruction)).chain(turns).collect()
+    std::iter::once(Message::new("system", instruction)).chain(turns).collect()
+}
+
+/// One message: the instruction, the examples as solved equations, and `question` as an open one.
+pub(super) fn equations(sets: &BTreeMap<String, ExampleSet>, question: &str, tags: &Tags) -> Message {
+    let (instruction, examples) = chosen(sets, question, tags).unwrap_or_default();
+    let solved =
+        examples.iter().map(|example| format!("{} {}\n", equation(&example.question), example.answer));
+    Message::new("user", format!("{instruction}\n\n{}{}", solved.collect::<String>(), equation(question)))
+}
+
+/// `7 + 0 =` for "What is 7 + 0?" and for `7 + 0`. A question in other words stays as it is.
+fn equation(question: &str) -> String {
+    let asked = question.strip_prefix("What is ").and_then(|rest| rest.strip_suffix('?'));
+    let is_bare = !question.contains(|c: char| c.is_alphabetic() || "=?".contains(c));
+    asked.or(is_bare.then_some(question)).map_or(question.into(), |sum| format!("{sum} ="))
 }
 
 /// Whether an example is the question itself, however spaced or worded, or its mirror image.

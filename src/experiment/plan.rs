@@ -5,16 +5,21 @@ use std::path::PathBuf;
 use super::conversation::{Question, Script};
 use super::retry::Limits;
 use crate::batch::journal::Step;
-use crate::batch::{Calculator, Manifest, Mode, Modes, Prompts, Settings};
+use crate::batch::{Calculator, Manifest, Mode, Modes, Prompts, Sample, Settings};
 use crate::error::{Error, Result};
 use crate::model::{self, Adjustments, Backend, Message, Needs, Sampling};
 use crate::operations::Operation;
+use crate::reply::{Rule, extract};
+use crate::text::excerpt;
 
 /// What to ask, and how.
 pub(crate) struct Plan {
     pub(crate) folder: PathBuf,
     pub(crate) operations: Vec<Operation>,
-    pub(crate) prompts: Prompts,
+    /// Each model gets a batch for each of these, and each sample.
+    pub(crate) prompts: Vec<Prompts>,
+    /// How many samples of each question.
+    pub(crate) samples: u32,
     /// Their `max_tokens` is replaced by the one below, or by the model's default.
     pub(crate) settings: Settings,
     pub(crate) max_tokens: Option<u32>,
@@ -22,7 +27,7 @@ pub(crate) struct Plan {
     pub(crate) repeat: Repeat,
     /// The batch whose errors are asked again.
     pub(crate) retry_of: Option<Manifest>,
-    pub(crate) study: Option<&'static str>,
+    pub(crate) study: Option<String>,
 }
 
 /// What to do where the same command has made a batch before.
@@ -58,7 +63,8 @@ impl Plan {
         Self {
             folder,
             operations,
-            prompts,
+            prompts: vec![prompts],
+            samples: 1,
             settings,
             max_tokens: None,
             limits,
@@ -66,6 +72,60 @@ impl Plan {
             retry_of: None,
             study: None,
         }
+    }
+
+    /// What sets each of a model's batches apart.
+    pub(super) fn batches(&self) -> impl Iterator<Item = (&Prompts, Option<Sample>)> {
+        let sample = |index| match &self.retry_of {
+            Some(original) => original.sample,
+            None => (self.samples > 1)
+                .then(|| Sample { index, base_seed: self.settings.sampling.seed.unwrap_or(0) }),
+        };
+        self.prompts
+            .iter()
+            .flat_map(move |prompts| (0..self.samples).map(move |index| (prompts, sample(index))))
+    }
+
+    /// Refuses a prompt that is named twice, or that names a tag which cannot be filled in or is the result.
+    pub(super) fn check_prompts(&self) -> Result<()> {
+        for (at, prompts) in self.prompts.iter().enumerate() {
+            if self.prompts[..at].contains(prompts) {
+                return Err(Error::input(format!(
+                    "--prompt names {} twice; name each prompt once",
+                    prompts.name
+                )));
+            }
+            let (script, steps) =
+                (Script::new(prompts, &self.settings, &Adjustments::default()), self.steps());
+            for operation in self.operations.iter().filter(|_| !prompts.tags.is_empty()) {
+                let question = Question::from(operation);
+                if let Some(tag) = steps
+                    .iter()
+                    .flat_map(|step| script.sent_tags(*step, question))
+                    .find(|tag| question.tag(tag).is_none())
+                {
+                    return Err(Error::input(format!(
+                        "the prompt has {{tags.{tag}}}, but the operation {} has no such tag; add it, or change the prompt",
+                        excerpt(&operation.id, 40)
+                    )));
+                }
+            }
+            // An operand is the result now and then, but a tag that always is can only be a copy of it.
+            let is_result = |tag: &&String| {
+                let holds = |operation: &Operation| {
+                    operation.tags.text(tag).is_some_and(|text| {
+                        extract(Rule::Stated, &text, None).as_ref() == Some(&operation.result)
+                    })
+                };
+                !["x", "y"].contains(&tag.as_str()) && self.operations.iter().all(holds)
+            };
+            if let Some(tag) = prompts.tags.iter().find(is_result) {
+                return Err(Error::input(format!(
+                    "the tag \"{tag}\" holds each question's correct result, which must not reach a model; take it out of the prompt"
+                )));
+            }
+        }
+        Ok(())
     }
 
     /// The calls of one question, if nothing fails and a native calculator is used once.
@@ -76,16 +136,17 @@ impl Plan {
     }
 
     /// The messages that begin each kind of call for `question`.
-    pub(super) fn conversations(&self, question: Question) -> Vec<(Step, Vec<Message>)> {
+    pub(super) fn conversations(&self, prompts: &Prompts, question: Question) -> Vec<(Step, Vec<Message>)> {
         let (script, mut steps) =
-            (Script::new(&self.prompts, &self.settings, &Adjustments::default()), self.steps());
+            (Script::new(prompts, &self.settings, &Adjustments::default()), self.steps());
         steps.dedup();
         steps.into_iter().map(|step| (step, script.request(step, question, &[]).messages)).collect()
     }
 
     /// What the plan needs of a model on `backend`. It refuses settings that the backend would drop.
     pub(super) fn needs(&self, backend: Backend) -> Result<Needs> {
-        let sampling = self.settings.sampling.clone();
+        let mut sampling = self.settings.sampling.clone();
+        sampling.seed = sampling.seed.or((self.samples > 1).then_some(0));
         if sampling.provider.is_some() && backend != Backend::OpenRouter {
             return Err(Error::input("--provider applies to OpenRouter only; run other models without it"));
         }
@@ -95,13 +156,14 @@ impl Plan {
             ));
         }
         model::check_extra_body(&sampling, backend)?;
-        let conversations = self.conversations(Question::test());
+        let conversations =
+            self.prompts.iter().flat_map(|prompts| self.conversations(prompts, Question::test()));
         Ok(Needs {
             sampling,
             max_tokens: self.max_tokens,
             concurrency: self.limits.concurrency,
             max_outage: Default::default(),
-            conversations: conversations.into_iter().map(|(_, messages)| messages).collect(),
+            conversations: conversations.map(|(_, messages)| messages).collect(),
         })
     }
 }

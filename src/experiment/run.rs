@@ -1,5 +1,6 @@
 //! Running several batches together.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures_util::future::{join, join_all};
@@ -26,12 +27,14 @@ impl Runner {
     }
 
     /// Runs OpenRouter's models side by side, and the others in turn, as they share their hardware.
+    /// One model's batches go in turn too, so that its concurrency holds.
     pub(super) async fn execute(&mut self, mut jobs: Vec<Job>, limits: &Limits) -> Result<Vec<Outcome>> {
         job::fund(&mut jobs)?;
         let rates = jobs.iter().filter(|job| !job.is_finished()).filter_map(|job| job.manifest.rpm);
         self.control.set_rpm(limits.rpm.or(rates.reduce(f64::min)));
         self.control.begin_calls();
-        let (mut outcomes, mut side_by_side, mut in_turn) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut outcomes, mut side_by_side, mut in_turn) =
+            (Vec::new(), BTreeMap::<_, Vec<_>>::new(), Vec::new());
         for job in jobs {
             match &job.model.handle {
                 _ if job.is_finished() => {
@@ -39,7 +42,7 @@ impl Runner {
                 }
                 ModelHandle::Loaded(loaded) if loaded.backend == Backend::OpenRouter => {
                     let loaded = Loaded::clone(loaded);
-                    side_by_side.push(Driver::run(job, loaded, &self.control));
+                    side_by_side.entry(job.manifest.model.name.clone()).or_default().push((job, loaded));
                 }
                 _ => in_turn.push(job),
             }
@@ -56,8 +59,15 @@ impl Runner {
             }
             outcomes
         };
-        let (remote, local) = join(join_all(side_by_side), local).await;
-        outcomes.extend(remote.into_iter().chain(local));
+        let remote = side_by_side.into_values().map(async |batches| {
+            let mut outcomes = Vec::new();
+            for (job, loaded) in batches {
+                outcomes.push(Driver::run(job, loaded, &self.control).await);
+            }
+            outcomes
+        });
+        let (remote, local) = join(join_all(remote), local).await;
+        outcomes.extend(remote.into_iter().flatten().chain(local));
         outcomes.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(outcomes)
     }

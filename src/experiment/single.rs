@@ -30,7 +30,7 @@ impl Single {
         let (loaded, mut settings) = (runner.connector.load(target, &needs).await?, plan.settings);
         settings.sampling.max_tokens = loaded.max_tokens;
         Ok(Self {
-            script: Script::new(&plan.prompts, &settings, &loaded.fit.adjustments),
+            script: Script::new(&plan.prompts[0], &settings, &loaded.fit.adjustments),
             loaded,
             clock: runner.control.clock.clone(),
         })

@@ -5,14 +5,14 @@ use super::outcome::Outcome;
 use super::plan::{Plan, Repeat};
 use super::retry;
 use super::run::{Runner, allow_connections};
-use crate::batch::{self, Batch, Calculator, Folder, Local, Manifest, Modes};
+use crate::batch::{self, Batch, Calculator, Folder, Local, Manifest, Modes, Prompts, Sample, Settings};
 use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::model::openrouter::Price;
-use crate::model::{Backend, Loaded, Setting, Target};
+use crate::model::{Backend, Loaded, Sampling, Setting, Target};
 use crate::{calculator, reply};
 
-/// A model that has passed every check.
+/// A batch of a model that has passed every check.
 pub(super) struct Candidate {
     manifest: Manifest,
     target: Option<Target>,
@@ -22,6 +22,7 @@ pub(super) struct Candidate {
 
 /// Runs `plan` on each of `targets`.
 pub(crate) async fn start(runner: &mut Runner, plan: Plan, targets: &[Target]) -> Result<Vec<Outcome>> {
+    plan.check_prompts()?;
     let sha256 = batch::hash_operations(&plan.operations)?;
     let several_in_process =
         targets.iter().filter(|target| target.backend() == Backend::Embedded).count() > 1;
@@ -37,27 +38,30 @@ pub(crate) async fn start(runner: &mut Runner, plan: Plan, targets: &[Target]) -
                 loaded.identity.name
             )));
         }
-        let mut candidate = Candidate::new(runner, &plan, loaded, &sha256)?;
-        if candidates.iter().any(|other| other.manifest.model == candidate.manifest.model) {
-            return Err(Error::input(format!(
-                "--model names {} twice; name each model once",
-                candidate.manifest.model.name
-            )));
+        let batches = Candidate::all(runner, &plan, loaded, &sha256)?;
+        let model = &batches[0].manifest.model;
+        if candidates.iter().any(|other| other.manifest.model == *model) {
+            return Err(Error::input(format!("--model names {} twice; name each model once", model.name)));
         }
-        if several_in_process && target.backend() == Backend::Embedded {
-            candidate.handle = ModelHandle::Unloaded(target.clone());
+        let price = listed.and_then(|model| model.price);
+        for mut candidate in batches {
+            if several_in_process && target.backend() == Backend::Embedded {
+                candidate.handle = ModelHandle::Unloaded(target.clone());
+            }
+            candidates.push(Candidate { target: Some(target.clone()), price, ..candidate });
         }
-        candidates.push(Candidate {
-            target: Some(target.clone()),
-            price: listed.and_then(|model| model.price),
-            ..candidate
-        });
     }
     run_candidates(runner, plan, candidates).await
 }
 
 impl Candidate {
-    pub(super) fn new(runner: &Runner, plan: &Plan, loaded: Loaded, operations_sha256: &str) -> Result<Self> {
+    /// The model's batches, of which there is at least one.
+    pub(super) fn all(
+        runner: &Runner,
+        plan: &Plan,
+        loaded: Loaded,
+        operations_sha256: &str,
+    ) -> Result<Vec<Self>> {
         let mut settings = plan.settings.clone();
         settings.sampling.max_tokens = loaded.max_tokens;
         if settings.calculator == Calculator::Native
@@ -76,8 +80,9 @@ impl Candidate {
         }
         warnings(&loaded)
             .for_each(|warning| runner.control.tell(Event::Warning(&format!("{}: {warning}", model.name))));
-        let manifest = Manifest {
-            format_version: Manifest::version_for(&adjustments),
+        let concurrency = runner.concurrency(plan.limits.concurrency, &loaded);
+        let manifest = |(prompts, sample): (&Prompts, Option<Sample>)| Manifest {
+            format_version: Manifest::version_for(&adjustments, prompts),
             uuid: uuid::Uuid::new_v4(),
             batch_id: String::new(),
             created: batch::now(),
@@ -85,10 +90,16 @@ impl Candidate {
             calculator_version: calculator::VERSION,
             last_number_version: reply::LAST_VERSION,
             backend: loaded.backend,
-            model,
-            settings,
-            adjustments,
-            concurrency: runner.concurrency(plan.limits.concurrency, &loaded),
+            model: model.clone(),
+            settings: Settings {
+                sampling: Sampling {
+                    seed: sample.map(Sample::seed).or(settings.sampling.seed),
+                    ..settings.sampling.clone()
+                },
+                ..settings
+            },
+            adjustments: adjustments.clone(),
+            concurrency,
             timeout_seconds: plan
                 .limits
                 .timeout
@@ -99,13 +110,17 @@ impl Candidate {
             operations_sha256: operations_sha256.into(),
             first_experiment: 0,
             retry_of: plan.retry_of.as_ref().map(|original| original.batch_id.clone()),
-            study: plan
-                .retry_of
-                .as_ref()
-                .map_or(plan.study.map(Into::into), |original| original.study.clone()),
-            prompts: plan.prompts.clone(),
+            study: plan.retry_of.as_ref().map_or(plan.study.clone(), |original| original.study.clone()),
+            sample,
+            prompts: prompts.clone(),
         };
-        Ok(Self { manifest, target: None, handle: ModelHandle::Loaded(loaded.into()), price: None })
+        let candidate = |manifest| Self {
+            manifest,
+            target: None,
+            handle: ModelHandle::Loaded(loaded.clone().into()),
+            price: None,
+        };
+        Ok(plan.batches().map(manifest).map(candidate).collect())
     }
 
     /// The batch of the same command that this run takes up, if there is one.
@@ -150,7 +165,8 @@ pub(super) async fn run_candidates(
     plan: Plan,
     candidates: Vec<Candidate>,
 ) -> Result<Vec<Outcome>> {
-    allow_connections(candidates.iter().map(|candidate| candidate.manifest.concurrency).sum())?;
+    let models = candidates.chunk_by(|a, b| a.manifest.model == b.manifest.model);
+    allow_connections(models.map(|batches| batches[0].manifest.concurrency).sum())?;
     let limits = plan.limits;
     let jobs = open_batches(runner, plan, candidates)?;
     runner.execute(jobs, &limits).await

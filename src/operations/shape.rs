@@ -142,9 +142,9 @@ impl Shape {
         }
     }
 
-    /// The tag `name`, if it is one of those that are inferred or given a usual spelling.
-    pub(crate) fn tag(&self, name: &str) -> Option<String> {
-        match name {
+    /// The tag `name` as text: from here if it is one that is inferred, and else from `tags`.
+    pub(crate) fn tag(&self, name: &str, tags: &Tags) -> Option<String> {
+        let known = match name {
             "operator" => self.operator.as_ref().map(|operator| operator.name().into()),
             "x" => self.x.as_ref().map(Number::to_string),
             "y" => self.y.as_ref().map(Number::to_string),
@@ -152,7 +152,8 @@ impl Shape {
             "y_digits" => self.y_digits.map(|digits| digits.to_string()),
             "notation" => self.notation.clone(),
             _ => None,
-        }
+        };
+        known.or_else(|| tags.text(name))
     }
 }
 

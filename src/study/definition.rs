@@ -50,6 +50,11 @@ impl Study {
         let mut plan = Plan::new(folder.into(), (self.questions)(choices)?, prompts::named(self.prompt)?);
         plan.settings.modes = Modes::LlmOnly;
         plan.settings.sampling.thinking = Some(false);
-        Ok(Plan { max_tokens: Some(self.max_tokens), repeat: Repeat::Reuse, study: Some(self.name), ..plan })
+        Ok(Plan {
+            max_tokens: Some(self.max_tokens),
+            repeat: Repeat::Reuse,
+            study: Some(self.name.into()),
+            ..plan
+        })
     }
 }

@@ -22,6 +22,7 @@ mod server;
 mod settings;
 mod signals;
 mod studies;
+mod sweeps;
 
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};

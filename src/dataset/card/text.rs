@@ -11,6 +11,7 @@ use crate::dataset::summary::Summary;
 use crate::markdown::{self, block, code};
 use crate::model::ErrorCode;
 use crate::text::counted;
+use crate::text::json_name;
 
 type Batches = BTreeMap<String, Summary>;
 
@@ -104,6 +105,7 @@ fn notes(manifest: &Manifest, rows: u64) -> String {
             "not in force:",
             &Some(manifest.adjustments.ignored_settings.join(", ")).filter(|names| !names.is_empty()),
         ),
+        manifest.sample.map(|sample| format!("sample {}, with seed {}", sample.index + 1, sample.seed())),
         Some(format!("concurrency {}", manifest.concurrency)),
         Some(format!(
             "llmcalc {} (calculator {}, last-number rule {})",
@@ -125,14 +127,15 @@ fn settings(batches: &Batches) -> String {
     }
     format!(
         "## Prompts and settings\n\nThe messages are exact. `{{question}}` stands for the question, `{{expression}}` for \
-         the expression that the model wrote, and `{{result}}` for what the calculator computed. A setting that is \
+         the expression that the model wrote, and `{{result}}` for what the calculator computed. `{{tags.NAME}}` is that \
+         tag of the question. A setting that is \
          null was left to the model.\n\n{}",
         sections.join("\n")
     )
 }
 
 fn one_setting(manifest: &Manifest) -> String {
-    let (prompts, settings) = (&manifest.prompts, &manifest.settings);
+    let (prompts, settings) = (&manifest.prompts, &manifest.shared_settings());
     let json = |value| block("json", &format!("{value:#}"));
     let call = |title: &str, turns: &[Turn]| {
         let turns = turns.iter().map(|turn| {
@@ -157,7 +160,11 @@ fn one_setting(manifest: &Manifest) -> String {
             );
             parts.push(json(serde_json::json!(prompts.examples)));
         }
-        parts.extend(call("LLM only", &prompts.llm_only));
+        if prompts.as_equations {
+            parts.push("They are one message, in which the examples are solved equations and the question is an open one.\n".into());
+        } else {
+            parts.extend(call("LLM only", &prompts.llm_only));
+        }
     }
     match settings.calculator {
         _ if !settings.modes.has(Mode::LlmWithCalculator) => {}
@@ -169,6 +176,15 @@ fn one_setting(manifest: &Manifest) -> String {
             parts.extend(call("With calculator", &prompts.native));
             parts.extend(["The tool that the model was offered:\n".into(), json(prompts.tool.clone())]);
         }
+    }
+    for case in &prompts.cases {
+        let title = format!(
+            "In place of {} where {} is {}",
+            code(&json_name(case.step)),
+            code(&case.tag),
+            code(&case.value)
+        );
+        parts.extend(call(&title, &case.turns));
     }
     parts.join("\n")
 }

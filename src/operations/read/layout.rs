@@ -220,8 +220,16 @@ impl Layout {
             [IDS, &["approximate"], &["tag"]].map(|usual| named(usual).into_iter().find(free));
         let is_row_number =
             |at: usize| keys[at].is_empty() || keys[at].starts_with("unnamed") || keys[at] == "indexlevel0";
+        // A batch's other fields are what some model said, and no labels of the question.
+        let is_batch =
+            ["experimentid", "llmonlyanswer"].iter().all(|field| keys.iter().any(|key| key == field));
+        if is_batch {
+            doubts.push("this is a batch, so only its questions and results are taken; `llmcalc run --like` takes its tags, prompts and settings too".into());
+        }
         let others: Vec<_> = (0..names.len())
-            .filter(|&at| free(&at) && ![id, approximate, tags].contains(&Some(at)) && !is_row_number(at))
+            .filter(|&at| {
+                free(&at) && ![id, approximate, tags].contains(&Some(at)) && !is_row_number(at) && !is_batch
+            })
             .collect();
         let names: Vec<_> = names.iter().map(|name| name.as_ref().to_owned()).collect();
         let rival = others.iter().find(|at| !questions.contains(at) && is_like_question(&names[**at]));
