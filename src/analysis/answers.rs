@@ -28,14 +28,14 @@ pub(crate) struct Answers {
 }
 
 impl Answers {
-    /// The groups that a study's batches make, each with its index and its setup.
-    pub(crate) fn of_study<'a>(
+    /// The groups that the batches of `studies` make, each with its index and its setup.
+    pub(crate) fn of_studies<'a>(
         &'a self,
-        study: &'a str,
+        studies: &'a [&str],
     ) -> impl Iterator<Item = (usize, &'a Group, &'a Setup)> {
         let all =
             self.groups.iter().enumerate().map(|(index, group)| (index, group, &self.setups[group.setup]));
-        all.filter(move |(_, _, setup)| setup.study() == Some(study))
+        all.filter(move |(_, _, setup)| setup.study().is_some_and(|study| studies.contains(&study)))
     }
 }
 
@@ -57,6 +57,8 @@ pub(crate) struct Answer {
     /// The number that was read.
     pub(super) value: Option<ResultKey>,
     pub(super) places: Places,
+    /// For a question in another base: whether it is not right, and would be if the digits were decimal.
+    pub(super) right_in_base_10: Option<bool>,
     pub(super) mistake: Option<Mistake>,
     pub(super) aid: Option<Aid>,
     pub(super) absolute_error: Measure,

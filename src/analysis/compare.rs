@@ -50,8 +50,14 @@ pub(crate) struct Side {
     pub(crate) score: usize,
 }
 
-/// Every comparison that has a pair. With `evidence`, those by tag keep their pairs.
-pub(super) fn comparisons(answers: &Answers, tag: Option<&str>, evidence: bool) -> Result<Vec<Comparison>> {
+/// Every comparison that has a pair. If `tag` has the value `reference`, its others are compared with that alone.
+/// With `evidence`, those by tag keep their pairs.
+pub(super) fn comparisons(
+    answers: &Answers,
+    tag: Option<&str>,
+    reference: Option<&str>,
+    evidence: bool,
+) -> Result<Vec<Comparison>> {
     let mut all = Vec::new();
     for (at, a) in answers.groups.iter().enumerate() {
         for (other, b) in answers.groups.iter().enumerate().skip(at + 1) {
@@ -76,8 +82,10 @@ pub(super) fn comparisons(answers: &Answers, tag: Option<&str>, evidence: bool) 
             )));
         }
         let mut values = Vec::from_iter(values);
-        values.sort_by_key(|value| answers.names.text(*value));
-        for (next, first) in (1..).zip(&values) {
+        let is_reference = |value: &Name| Some(answers.names.text(*value)) == reference;
+        values.sort_by_key(|value| (!is_reference(value), answers.names.text(*value)));
+        let firsts = if values.first().is_some_and(is_reference) { 1 } else { values.len() };
+        for (next, first) in (1..).zip(&values[..firsts]) {
             for second in &values[next..] {
                 let pairs = Vec::from_iter(
                     forms(a, |row| row.question.compared, [*first, *second]).into_iter().map(pair),

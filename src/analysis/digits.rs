@@ -1,7 +1,9 @@
 //! Arithmetic digit by digit: the carries of a question, and which digits of an answer are right.
 
-use crate::number::Number;
+use crate::number::{Number, base};
+use crate::operations::generate::apply;
 use crate::operations::{Operator, Shape};
+use crate::reply::{Rule, extract};
 
 /// The digits of a whole number without its sign, from the units up.
 fn digits(number: &Number) -> Option<Vec<u8>> {
@@ -23,6 +25,16 @@ pub(super) fn carries(shape: &Shape) -> Option<u8> {
         count = count.saturating_add(carry);
     }
     Some(count)
+}
+
+/// Whether `answer` is what the operands' digits in `base` give when they are taken for decimal ones.
+pub(super) fn is_right_in_base_10(answer: &str, shape: &Shape, base: u8, rule: Rule, question: &str) -> bool {
+    let as_decimal = |operand: &Option<Number>| {
+        let digits = base::spell(operand.as_ref()?, base)?;
+        Number::parse(&digits).filter(|_| !digits.contains(char::is_alphabetic))
+    };
+    let result = || apply(&as_decimal(&shape.x)?, shape.operator.as_ref()?, &as_decimal(&shape.y)?);
+    result().is_some_and(|result| extract(rule, answer, Some(question)) == Some(result))
 }
 
 /// Which digits of a whole result an answer has right: a bit for each from the units up, and then a 1.

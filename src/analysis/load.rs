@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use serde_json::{Map, Value};
 
 use super::answers::{Answer, Answers, Group, MAX_RULES, Measure, Tokens};
-use super::digits::Places;
+use super::digits::{Places, is_right_in_base_10};
 use super::mistake::{self, Mistake};
 use super::options::Options;
 use super::origin::{self, BatchInfo, Setup};
@@ -17,7 +17,7 @@ use crate::batch::journal::last_calculation;
 use crate::batch::{Batch, Fault, Mode, Observation, Reader, Record};
 use crate::error::Result;
 use crate::model::ErrorCode;
-use crate::number::Number;
+use crate::number::{Number, base};
 use crate::operations::{Shape, Tags};
 use crate::reply::{Rule, numbers};
 
@@ -143,6 +143,7 @@ impl Loader<'_> {
             let mut reference =
                 Reference::new(&record.question, result, precision, self.options.tolerance.as_ref());
             reference.language = language.as_deref();
+            reference.base = tags.text("base").and_then(|tag| base::named(&tag));
             let case = Case {
                 record,
                 question,
@@ -233,6 +234,16 @@ impl Loader<'_> {
                 && reading.differs_between_rules(&fields, group.rules[0], reference),
             fault,
             value: value.map(ResultKey::of),
+            right_in_base_10: reference.base.filter(|_| fault.is_none()).map(|base| {
+                reading.verdict != Verdict::Right
+                    && is_right_in_base_10(
+                        fields.answer.unwrap_or_default(),
+                        &Shape::of(&record.question, case.tags),
+                        base,
+                        group.rules[0],
+                        &record.question,
+                    )
+            }),
             places: Places::of(value, reference.result),
             mistake,
             aid: aided.then(|| Aid::of(reference, expression, case.computed, fault, reading)),

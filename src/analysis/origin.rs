@@ -148,8 +148,10 @@ fn differences<'a>(setups: &[&'a Setup]) -> Vec<&'a str> {
     let known: Vec<_> = setups.iter().filter_map(|setup| setup.settings.as_ref()).collect();
     let Some(first) = known.first() else { return Vec::new() };
     let differs = |name: &&str| known.iter().any(|other| other.get(*name) != first.get(*name));
-    let required = first.keys().map(String::as_str).filter(|name| !ADJUSTMENTS.contains(name));
-    let mut names: Vec<_> = required.chain(ADJUSTMENTS).filter(differs).collect();
+    // Some settings are left out at their defaults, so the first setup need not have them all.
+    let mut seen = BTreeSet::new();
+    let all = known.iter().flat_map(|settings| settings.keys()).map(String::as_str);
+    let mut names: Vec<_> = all.filter(|name| seen.insert(*name)).filter(differs).collect();
     let prompts: BTreeSet<_> = known.iter().map(|settings| settings["prompt"].as_str()).collect();
     let texts: BTreeSet<_> = known.iter().map(|settings| settings["prompt_hash"].as_str()).collect();
     names.retain(|name| *name != "prompt_hash" || texts.len() > prompts.len());

@@ -60,6 +60,8 @@ pub(super) struct Reference<'a> {
     pub(super) question: &'a str,
     /// The tag of that name.
     pub(super) language: Option<&'a str>,
+    /// The base that its replies are in, unless that is ten.
+    pub(super) base: Option<u8>,
     precision: Precision,
     tolerance: Option<&'a Number>,
     /// The calculator's value, if the result is that or a shortened form of it.
@@ -73,7 +75,15 @@ impl<'a> Reference<'a> {
         precision: Precision,
         tolerance: Option<&'a Number>,
     ) -> Self {
-        Self { result, question, language: None, precision, tolerance, unrounded: OnceCell::new() }
+        Self {
+            result,
+            question,
+            language: None,
+            base: None,
+            precision,
+            tolerance,
+            unrounded: OnceCell::new(),
+        }
     }
 
     pub(super) fn accepts(&self, answer: Written<'_>) -> bool {

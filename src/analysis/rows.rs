@@ -31,6 +31,7 @@ pub(crate) struct Row<'a> {
     pub(crate) value: Option<String>, Text, "The number that the rule read";
     pub(crate) outcome: String, Label, "What became of the answer";
     pub(crate) mistake: Option<String>, Label, "The kind of a wrong number";
+    right_in_base_10: Option<bool>, Flag, "In another base: whether it is not right, and would be in base 10";
     provenance: Option<String>, Label, "Where the calculator mode's number came from";
     pub(crate) failure: Option<String>, Label, "The step that first failed the calculator mode";
     pub(crate) error: Option<&'a str>, Text, "As in the record";
@@ -127,6 +128,7 @@ impl<'a> Row<'a> {
             value: value(&judged.readings[0]),
             outcome: json_name(answer.verdict()),
             mistake: answer.mistake.map(json_name),
+            right_in_base_10: answer.right_in_base_10,
             provenance: answer.aid.map(|aid| json_name(aid.source)),
             failure: answer.aid.and_then(|aid| aid.failure).map(json_name),
             error: fields.error,

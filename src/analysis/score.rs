@@ -58,6 +58,8 @@ pub(crate) struct Score {
     /// The scored answers to questions whose result is negative, and the share of them that lack only the sign.
     pub(crate) negative_results: u64,
     pub(crate) dropped_minus_share: Option<f64>,
+    /// The answers to questions in other bases that are not right and would be in base 10; `None` without such questions.
+    pub(crate) right_in_base_10: Option<u64>,
     pub(crate) baselines: Vec<Baseline>,
     /// The best of those, if the accuracy does not beat it.
     pub(crate) unbeaten_baseline: Option<Baseline>,
@@ -170,6 +172,11 @@ impl Score {
                 count(rows, |row| row.mistake == Some(Mistake::DroppedMinus)) as f64,
                 negative_results,
             ),
+            right_in_base_10: rows
+                .iter()
+                .filter_map(|row| row.right_in_base_10)
+                .map(u64::from)
+                .reduce(|a, b| a + b),
             baselines: baselines(&questions, whole.accuracy).0,
             unbeaten_baseline: whole.unbeaten_baseline,
             repeats: Repeats::of(&questions),

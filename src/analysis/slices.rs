@@ -83,6 +83,9 @@ pub(crate) struct ByDigits {
 #[derive(Debug, Serialize)]
 pub(crate) struct ByOperator {
     pub(crate) operator: String,
+    /// Its questions by the length of the longer operand.
+    #[serde(skip)]
+    pub(crate) by_digits: Vec<(u16, Slice)>,
     #[serde(flatten)]
     pub(crate) slice: Slice,
 }
@@ -118,6 +121,11 @@ impl Slices {
         let (digits, without_digits) = split(questions, |question| question.digits.map(|(x, y)| x.max(y)));
         let (operators, without_operator) =
             split(questions, |question| Some(operator_order(names.text(question.operator?))));
+        let lengths_of = |name: &str| {
+            let is_its = |question: &Question| question.operator == names.find(name);
+            let own: Vec<_> = questions.iter().copied().filter(|scored| is_its(scored.question)).collect();
+            split(&own, |question| question.digits.map(|(x, y)| x.max(y))).0
+        };
         let (carries, without_carries) = split(questions, |question| question.carries);
         let (mut positions, mut unplaced) = ([Tally::default(); Places::MOST], Vec::new());
         for scored in questions {
@@ -133,7 +141,15 @@ impl Slices {
             without_digits,
             by_operator: operators
                 .into_iter()
-                .map(|((_, name), slice)| ByOperator { operator: name.into(), slice })
+                .map(|((_, name), slice)| ByOperator {
+                    operator: name.into(),
+                    by_digits: if Operator::BASIC.contains(&Operator::named(name)) {
+                        lengths_of(name)
+                    } else {
+                        Vec::new()
+                    },
+                    slice,
+                })
                 .collect(),
             without_operator,
             by_carries: carries.into_iter().map(|(carries, slice)| ByCarries { carries, slice }).collect(),

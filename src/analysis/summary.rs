@@ -75,13 +75,17 @@ impl Summary {
 pub(crate) fn summarize(paths: &[PathBuf], options: &Options) -> Result<(Summary, Answers)> {
     let (sources, damaged) = origin::find(paths)?;
     let studies = sources.iter().filter_map(|batch| batch.manifest.as_ref()?.study.as_deref());
-    let compare =
-        options.compare.as_deref().or(studies.filter_map(|study| options.scoring(Some(study)).compare).min());
+    let compared = studies
+        .map(|study| options.scoring(Some(study)))
+        .filter_map(|study| Some((study.compare?, study.reference)));
+    let (own, reference) =
+        compared.filter(|(tag, _)| options.compare.as_ref().is_none_or(|wanted| wanted == tag)).min().unzip();
+    let (compare, reference) = (options.compare.as_deref().or(own.as_deref()), reference.flatten());
     let mut spool = options.evidence.then(Spool::new).transpose()?;
     let mut keep_text = |judged: &Judged<'_>| spool.as_mut().map_or(Ok(()), |spool| spool.add(judged));
     let mut answers = load(&sources, options, compare, Pass::Keep(&mut keep_text))?;
     let kept_apart = origin::label(&mut answers.setups);
-    let comparisons = compare::comparisons(&answers, compare, options.evidence)?;
+    let comparisons = compare::comparisons(&answers, compare, reference.as_deref(), options.evidence)?;
     let unpaired = compare::unpaired(&answers, &comparisons);
     let score = |group: &Group| Score::of(group, &answers.setups[group.setup], &answers.names);
     let scores: Vec<_> = answers.groups.iter().map(score).collect();

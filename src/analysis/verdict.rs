@@ -35,7 +35,11 @@ impl Reading {
         reference: &Reference<'_>,
     ) -> Self {
         let find = |answer| {
-            reply::find(rule, answer, Asked { question: reference.question, language: reference.language })
+            reply::find(
+                rule,
+                answer,
+                Asked { question: reference.question, language: reference.language, base: reference.base },
+            )
         };
         let (found, otherwise) = match fault {
             None => (fields.answer.and_then(find), Verdict::Unreadable),

@@ -21,7 +21,7 @@ pub(crate) const MAX_CONCURRENCY: usize = 65_536;
 /// What a batch asked, of which model, and how. It is written once, before the first call.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Manifest {
-    /// 3 if its prompts have `tags`, `cases` or `as_equations`; else 2 if it has a `dialect`,
+    /// 3 if its prompts have `tags`, `cases` or `as_equations`, or its settings `completion` or `stop`; else 2 if it has a `dialect`,
     /// `template_variables` or a `template_date`; and otherwise 1.
     pub(crate) format_version: u32,
     /// Tells apart batches from different machines that got the same id.
@@ -52,8 +52,12 @@ pub(crate) struct Manifest {
     pub(crate) first_experiment: u64,
     /// The batch whose infrastructure errors this one asks again. Operations keep their ids.
     pub(crate) retry_of: Option<String>,
-    /// `tables` or `whitespace`, if the batch is part of that study.
+    /// The name of the study that the batch is part of.
     pub(crate) study: Option<String>,
+    /// That study as a TOML file, with the flags that it was run with. Questions that came from a file
+    /// are those of `operations.jsonl`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) study_file: Option<String>,
     /// Its place among the samples of `--repeats`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) sample: Option<Sample>,
@@ -131,9 +135,13 @@ pub(crate) enum Calculator {
 }
 
 impl Manifest {
-    /// The lowest version whose readers would resume a batch with these adjustments and prompts rightly.
-    pub(crate) fn version_for(adjustments: &Adjustments, prompts: &Prompts) -> u32 {
-        if prompts.need_version_3() { 3 } else { 1 + u32::from(adjustments.change_requests()) }
+    /// The lowest version whose readers would resume a batch with these rightly.
+    pub(crate) fn version_for(adjustments: &Adjustments, prompts: &Prompts, sampling: &Sampling) -> u32 {
+        if prompts.need_version_3() || sampling.completion || !sampling.stop.is_empty() {
+            3
+        } else {
+            1 + u32::from(adjustments.change_requests())
+        }
     }
 
     /// The settings as the user gave them, which the samples of one run share.

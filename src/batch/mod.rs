@@ -17,7 +17,7 @@ mod prompts;
 mod read;
 mod record;
 #[cfg(test)]
-mod schema;
+pub(crate) mod schema;
 mod staging;
 mod writer;
 

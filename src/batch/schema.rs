@@ -47,11 +47,15 @@ fn the_published_schemas_match_the_types() {
         ("journal", journal()),
         ("operations", operations::file_schema()),
     ] {
-        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("schema/{name}.schema.json"));
-        if std::env::var_os("LLMCALC_UPDATE_SCHEMAS").is_some() {
-            crate::files::write_json(&path, &schema).unwrap();
-        }
-        let published: Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
-        assert_eq!(&published, schema.as_value(), "{name} has drifted; see the top of this file");
+        assert_published(name, &schema);
     }
+}
+
+pub(crate) fn assert_published(name: &str, schema: &Schema) {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("schema/{name}.schema.json"));
+    if std::env::var_os("LLMCALC_UPDATE_SCHEMAS").is_some() {
+        crate::files::write_json(&path, schema).unwrap();
+    }
+    let published: Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
+    assert_eq!(&published, schema.as_value(), "{name} has drifted; see the top of this file");
 }

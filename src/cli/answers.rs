@@ -54,7 +54,7 @@ fn out_file(text: &str) -> std::result::Result<(PathBuf, Format), &'static str> 
 }
 
 pub(super) fn run(Args { scoring, outcome, rules_differ, json, out }: Args) -> Result<()> {
-    let rows = study::answers(&scoring.paths(), scoring.options())?;
+    let rows = study::answers(&scoring.paths(), scoring.judging.options())?;
     let filter = RowFilter { outcomes: outcome, rules_differ };
     match out {
         Some((path, format)) => {

@@ -171,6 +171,12 @@ pub(super) struct Scoring {
     /// A folder of batches to read
     #[arg(long, value_name = "DIR")]
     batches: Option<PathBuf>,
+    #[command(flatten)]
+    pub(super) judging: Judging,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Judging {
     /// Which number of a reply is its answer [default: a study's own, or else stated]
     #[arg(long)]
     rule: Option<Rule>,
@@ -187,7 +193,9 @@ impl Scoring {
         let paths: Vec<_> = self.paths.iter().chain(&self.batches).cloned().collect();
         if paths.is_empty() { vec!["batches".into()] } else { paths }
     }
+}
 
+impl Judging {
     pub(super) fn options(&self) -> Options {
         let (tolerance, conditions) = (self.tolerance.clone(), self.conditions.clone());
         Options { rule: self.rule, tolerance, conditions, ..Options::default() }

@@ -10,7 +10,7 @@ use clap::{ValueEnum, value_parser};
 use super::flags::Reading;
 use super::output;
 use crate::error::{Error, Result};
-use crate::operations::generate::{self, Digits, Expressions, Family, TableOptions};
+use crate::operations::generate::{self, Digits, Expressions, Family, Sums, TableOptions};
 use crate::operations::{self, Notation, Operation, Operator, ReadOptions};
 use crate::text::counted;
 
@@ -55,6 +55,12 @@ enum Kind {
         /// The operators, with commas between them
         #[arg(long, value_delimiter = ',', value_parser = operator(), default_value = "mul")]
         operator: Vec<Operator>,
+        /// The fewest digits in an operand
+        #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=100))]
+        min_digits: u32,
+        /// Give both operands the same length
+        #[arg(long)]
+        same_length: bool,
         /// The most digits in an operand
         #[arg(long, value_name = "N", default_value_t = 5, value_parser = value_parser!(u32).range(1..=100))]
         max_digits: u32,
@@ -99,6 +105,24 @@ enum Kind {
         #[arg(long, value_name = "N", value_parser = count())]
         count: Option<usize>,
     },
+    /// The same sums in the words of several languages, and in the digits of several scripts
+    #[command(after_help = "Example:\n  llmcalc generate languages --language en,de,ja --out languages.json")]
+    Languages {
+        /// The languages, with commas between them [default: all]
+        #[arg(long, value_delimiter = ',', value_name = "CODE")]
+        language: Vec<String>,
+        #[command(flatten)]
+        sums: SumFlags,
+    },
+    /// The same sums in several bases
+    #[command(after_help = "Example:\n  llmcalc generate bases --base 9,10 --out bases.json")]
+    Bases {
+        /// The bases, from 2 to 36, with commas between them
+        #[arg(long, value_delimiter = ',', value_name = "N", default_value = "2,8,9,10,11,16")]
+        base: Vec<u8>,
+        #[command(flatten)]
+        sums: SumFlags,
+    },
     /// Each operation of a file, and a twin with other spaces around its operators and brackets
     #[command(
         after_help = "Example:\n  llmcalc generate whitespace operations/starter.json --out twins.json"
@@ -109,6 +133,25 @@ enum Kind {
         #[command(flatten)]
         reading: Reading,
     },
+}
+
+#[derive(clap::Args)]
+struct SumFlags {
+    /// Any of add, sub and mul, with commas between them
+    #[arg(long, value_delimiter = ',', value_parser = operator(), default_value = "add")]
+    operator: Vec<Operator>,
+    /// The most decimal digits in an operand
+    #[arg(long, value_name = "N", default_value_t = 2, value_parser = value_parser!(u32).range(1..=3))]
+    digits: u32,
+    /// How many sums for each operator
+    #[arg(long, value_name = "N", default_value_t = 100, value_parser = count())]
+    count: usize,
+}
+
+impl SumFlags {
+    fn sums(self, seed: u64) -> Sums {
+        Sums { operators: self.operator, digits: self.digits, count: self.count, seed }
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -147,13 +190,35 @@ pub(super) fn run(Args { kind, out, seed, force }: Args) -> Result<()> {
             };
             generate::table(&TableOptions { operators, notations, range, sample, seed })?
         }
-        Kind::Digits { operator: operators, max_digits, count, separators, decimals, swapped } => {
-            generate::digits(&Digits { operators, max_digits, count, separators, decimals, swapped, seed })?
-        }
+        Kind::Digits {
+            operator: operators,
+            min_digits,
+            same_length,
+            max_digits,
+            count,
+            separators,
+            decimals,
+            swapped,
+        } => generate::digits(&Digits {
+            operators,
+            min_digits,
+            same_length,
+            max_digits,
+            count,
+            separators,
+            decimals,
+            swapped,
+            seed,
+        })?,
         Kind::Expression { operator: operators, operands, digits, count } => {
             generate::expressions(&Expressions { count, operands, digits, operators, seed })?
         }
         Kind::Function { function, count } => generate::functions(&function, count, seed)?,
+        Kind::Languages { language, sums } => generate::languages(
+            &sums.sums(seed),
+            &if language.is_empty() { generate::language_codes() } else { language },
+        )?,
+        Kind::Bases { base, sums } => generate::bases(&sums.sums(seed), &base)?,
         Kind::Whitespace { file, reading } => twins(&file, &reading.options(), seed)?,
     };
     let lines = has_extension(&out, &["jsonl", "ndjson"]);

@@ -2,6 +2,7 @@
 
 mod answers;
 mod ask;
+mod asking;
 mod calc;
 mod check;
 mod completions;
@@ -42,7 +43,7 @@ enum Command {
     Check(check::Args),
     Report(report::Args),
     Answers(answers::Args),
-    Study(study::Args),
+    Study(Box<study::Args>),
     Generate(generate::Args),
     Merge(merge::Args),
     Export(export::Args),
@@ -80,7 +81,7 @@ pub fn run_command<T: Into<OsString> + Clone>(arguments: impl IntoIterator<Item 
         Command::Check(args) => check::run(args),
         Command::Report(args) => report::run(args),
         Command::Answers(args) => answers::run(args),
-        Command::Study(args) => study::run(args),
+        Command::Study(args) => study::run(*args),
         Command::Generate(args) => generate::run(args),
         Command::Merge(args) => merge::run(args),
         Command::Export(args) => export::run(args),

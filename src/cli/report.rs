@@ -8,11 +8,12 @@ use clap::builder::{PossibleValue, PossibleValuesParser};
 use super::flags::Scoring;
 use super::output;
 use crate::analysis::Options;
+use crate::analysis::sections::FIGURES;
 use crate::batch::Damaged;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::report::{self, Look, Screen};
-use crate::study::{self, STUDIES};
+use crate::study::{self, Study};
 use crate::text::excerpt;
 
 /// The width of the text in a pipe, and the most that it takes of a terminal.
@@ -28,12 +29,6 @@ Example:
 pub(super) struct Args {
     #[command(flatten)]
     scoring: Scoring,
-    /// Test the forms of each problem against each other by this tag, such as notation or variant
-    #[arg(long, value_name = "TAG")]
-    compare: Option<String>,
-    /// Also give accuracy by model, mode or this tag, such as level or operator; repeat it to cross them
-    #[arg(long, value_name = "NAME")]
-    by: Vec<String>,
     #[command(flatten)]
     outputs: Outputs,
 }
@@ -41,6 +36,12 @@ pub(super) struct Args {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output")]
 pub(super) struct Outputs {
+    /// Test the forms of each problem against each other by this tag, such as notation or variant
+    #[arg(long, value_name = "TAG")]
+    compare: Option<String>,
+    /// Also give accuracy by model, mode or this tag, such as level or operator; repeat it to cross them
+    #[arg(long, value_name = "NAME")]
+    by: Vec<String>,
     /// Print the report as JSON
     #[arg(long, conflicts_with = "markdown")]
     pub(super) json: bool,
@@ -98,16 +99,7 @@ fn size(text: &str) -> std::result::Result<Size, &'static str> {
 }
 
 fn figures() -> PossibleValuesParser {
-    let usual = [
-        ("accuracy", "Accuracy by model and mode, with intervals"),
-        ("length", "Accuracy by the length of the operands, as curves with intervals"),
-        ("tables", "Models against operator and notation, with a cell for each right operand"),
-        ("tables-full", "The same tables, with a cell for each x and y"),
-        ("digits", "Digits of x by digits of y"),
-    ];
-    let all =
-        usual.into_iter().chain(STUDIES.iter().filter_map(|study| Some((study.name, study.help.figure?))));
-    PossibleValuesParser::new(all.map(|(name, help)| PossibleValue::new(name).help(help)))
+    PossibleValuesParser::new(FIGURES.map(|(name, help)| PossibleValue::new(name).help(help)))
 }
 
 /// Refuses a slip such as `--html batches/*.jsonl`, which would write over a batch, or `--svg f.pdf`.
@@ -129,19 +121,22 @@ fn output_file(text: &str, format: &str) -> std::result::Result<PathBuf, String>
     Ok(path)
 }
 
-pub(super) fn run(Args { scoring, compare, mut by, outputs }: Args) -> Result<()> {
+pub(super) fn run(Args { scoring, outputs }: Args) -> Result<()> {
+    show(&scoring.paths(), scoring.judging.options(), &outputs, None)
+}
+
+/// Reports on the batches at `paths`, which the `current` study may have just made.
+pub(super) fn show(
+    paths: &[PathBuf],
+    options: Options,
+    outputs: &Outputs,
+    current: Option<Study>,
+) -> Result<()> {
     let mut named = std::collections::HashSet::new();
-    by.retain(|name| named.insert(name.clone()));
-    present(&scoring.paths(), Options { compare, by, ..scoring.options() }, &outputs)
-}
-
-/// Reports on the batches at `paths` with the default scoring.
-pub(super) fn show(paths: &[PathBuf], outputs: &Outputs) -> Result<()> {
-    present(paths, Options::default(), outputs)
-}
-
-fn present(paths: &[PathBuf], options: Options, outputs: &Outputs) -> Result<()> {
-    let (summary, section) = study::report(paths, Options { evidence: outputs.html.is_some(), ..options })?;
+    let by = outputs.by.iter().filter(|name| named.insert(*name)).cloned().collect();
+    let options =
+        Options { evidence: outputs.html.is_some(), compare: outputs.compare.clone(), by, ..options };
+    let (summary, section) = study::report(paths, options, current)?;
     if outputs.json {
         output::json(&summary)?;
     } else if outputs.markdown {
@@ -190,6 +185,9 @@ fn nothing_to_draw(figure: Option<&str>) -> Error {
             return Error::input("there are no answers to draw yet; `llmcalc resume` finishes a batch");
         }
         Some("digits" | "length") => "generate digits".into(),
+        Some("groups") => {
+            return Error::input("that figure shows the groups of --by; add it, as in --by operator");
+        }
         Some(name) => format!("study {}", name.trim_end_matches("-full")),
     };
     Error::input(format!(

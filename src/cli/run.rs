@@ -2,16 +2,14 @@
 
 use std::path::PathBuf;
 
-use serde_json::{Map, Value};
-
+use super::asking::Asking;
 use super::flags::{Batches, Models, Pace, Reading};
 use super::outcomes::{print_estimate, print_outcomes};
 use super::output;
 use super::signals::supervised;
-use crate::batch::{Calculator, Modes, Settings};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::experiment::{self, Plan, Repeat, prompts};
-use crate::model::{Sampling, Target};
+use crate::model::Target;
 use crate::operations::{self, Operation};
 use crate::workflow::check;
 
@@ -46,6 +44,9 @@ pub(super) struct Args {
     /// Take N samples of each question, with seeds that come from --seed; reports count them as one setup
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=100), conflicts_with = "retry_errors")]
     repeats: u32,
+    /// The sampling seed
+    #[arg(long, value_name = "N", allow_negative_numbers = true, conflicts_with_all = ["like", "retry_errors"])]
+    seed: Option<i64>,
     /// Print the outcome as JSON
     #[arg(long)]
     json: bool,
@@ -59,61 +60,6 @@ pub(super) struct Args {
     reading: Reading,
 }
 
-#[derive(clap::Args)]
-#[command(next_help_heading = "Asking")]
-struct Asking {
-    /// Which modes to ask in
-    #[arg(long, value_enum, default_value = "both")]
-    modes: Modes,
-    /// plain, few-shot, equations, tagged, tagged-zero-shot, show-work, or a prompt file; repeat it to compare several
-    #[arg(long, value_name = "NAME|FILE", default_value = "plain")]
-    prompt: Vec<String>,
-    /// How the calculator is offered
-    #[arg(long, value_enum, default_value = "two-step")]
-    calculator: Calculator,
-    /// The most calls in one conversation with the native calculator
-    #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u32).range(2..=100))]
-    max_rounds: u32,
-    /// From 0 to 2, or `none` to send no temperature
-    #[arg(long, value_name = "T", default_value = "0", value_parser = temperature)]
-    temperature: Temperature,
-    /// The most tokens in a reply, reasoning included [default: 4096, less in a small context, and 512
-    /// in the process for a model that does not think]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=10_000_000))]
-    max_tokens: Option<u32>,
-    /// The sampling seed
-    #[arg(long, value_name = "N", allow_negative_numbers = true)]
-    seed: Option<i64>,
-    /// Whether the model reasons before it answers [default: the model's own]
-    #[arg(long, value_parser = ["on", "off"])]
-    thinking: Option<String>,
-    /// How long the model reasons
-    #[arg(long, value_name = "EFFORT", value_parser = ["none", "minimal", "low", "medium", "high", "xhigh", "max"])]
-    reasoning_effort: Option<String>,
-    /// The one OpenRouter provider that may answer, such as deepinfra
-    #[arg(long, value_name = "NAME")]
-    provider: Option<String>,
-    /// Further fields for each request, as a JSON object. The manifest stores them
-    #[arg(long, value_name = "JSON", value_parser = json_object)]
-    extra_body: Option<Map<String, Value>>,
-}
-
-#[derive(Clone)]
-struct Temperature(Option<f64>);
-
-fn temperature(text: &str) -> std::result::Result<Temperature, &'static str> {
-    match text.parse() {
-        Ok(temperature) if (0.0..=2.0).contains(&temperature) => Ok(Temperature(Some(temperature))),
-        _ if ["none", "omit", "default"].contains(&text) => Ok(Temperature(None)),
-        _ => Err("write a number from 0 to 2, or none"),
-    }
-}
-
-fn json_object(text: &str) -> std::result::Result<Map<String, Value>, String> {
-    serde_json::from_str(text)
-        .map_err(|cause| format!("{cause}; write a JSON object such as '{{\"top_p\": 0.9}}'"))
-}
-
 pub(super) fn run(args: Args) -> Result<()> {
     let (plan, targets) = plan(&args)?;
     if plan.operations.is_empty() {
@@ -121,7 +67,7 @@ pub(super) fn run(args: Args) -> Result<()> {
         return print_outcomes(&[], args.json);
     }
     if args.dry_run {
-        let (estimate, _) = supervised(async |runner| experiment::estimate(runner, &plan, &targets).await)?;
+        let (estimate, _) = supervised(async |runner| experiment::estimate(runner, plan, &targets).await)?;
         return print_estimate(&estimate, args.json);
     }
     let (outcomes, control) = supervised(async |runner| experiment::start(runner, plan, &targets).await)?;
@@ -162,9 +108,12 @@ fn plan(args: &Args) -> Result<(Plan, Vec<Target>)> {
 }
 
 /// The plan that the flags give, and the warnings about its operations file.
-fn own_plan(Args { asking, operations, reading, batches, .. }: &Args) -> Result<(Plan, Vec<String>)> {
-    let settings = asking.settings()?;
-    let prompts: Vec<_> = asking.prompt.iter().map(|name| prompts::named(name)).collect::<Result<_>>()?;
+fn own_plan(Args { asking, operations, reading, batches, seed, .. }: &Args) -> Result<(Plan, Vec<String>)> {
+    let settings = asking.settings(*seed)?;
+    let mut prompts = asking.prompts()?;
+    if prompts.is_empty() {
+        prompts.push(prompts::named("plain")?);
+    }
     let (operations, warnings) = match operations {
         Some(path) => {
             operations::read(path, &reading.options()).map(|read| (read.operations, read.warnings))?
@@ -181,25 +130,5 @@ pub(super) fn warn(warnings: &mut Vec<String>, operations: &[Operation]) {
     warnings.iter().take(WARNINGS_SHOWN).for_each(output::warning);
     if warnings.len() > WARNINGS_SHOWN {
         output::warning("there are more warnings; `llmcalc check` on the file lists them");
-    }
-}
-
-impl Asking {
-    fn settings(&self) -> Result<Settings> {
-        let thinking = self.thinking.as_ref().map(|switch| switch == "on");
-        let effort = self.reasoning_effort.as_ref().map(|effort| effort != "none");
-        if thinking.zip(effort).is_some_and(|(thinking, effort)| thinking != effort) {
-            return Err(Error::input("--thinking and --reasoning-effort contradict each other; keep one"));
-        }
-        let sampling = Sampling {
-            temperature: self.temperature.0,
-            seed: self.seed,
-            thinking: thinking.or(effort),
-            reasoning_effort: self.reasoning_effort.clone(),
-            provider: self.provider.clone(),
-            extra_body: self.extra_body.clone().filter(|extra| !extra.is_empty()),
-            ..experiment::default_settings().sampling
-        };
-        Ok(Settings { modes: self.modes, calculator: self.calculator, max_rounds: self.max_rounds, sampling })
     }
 }

@@ -2,142 +2,124 @@
 
 use std::path::PathBuf;
 
-use clap::{ArgMatches, Args as _, Command, FromArgMatches, Subcommand};
-
-use super::flags::{Batches, Models, Pace, Reading};
+use super::asking::Asking;
+use super::flags::{Batches, Judging, Models, Pace, Reading};
 use super::outcomes::{print_estimate, summary};
 use super::report::{self, Outputs};
 use super::signals::supervised;
 use super::{output, run};
 use crate::error::Result;
 use crate::experiment::{self, Plan, Repeat};
-use crate::operations::{self};
-use crate::study::{self, Choices, STUDIES, Study};
-use crate::text::counted;
+use crate::study::{self, BUILT_IN, Study};
+use crate::text::{counted, printable};
 
-/// Generate, run and report a ready-made study
+/// Generate, run and report a study: a built-in one, or one in a TOML file
 #[derive(clap::Args)]
 #[command(after_help = "Example:
+  llmcalc study --list
   llmcalc study tables --model openai/gpt-4o-mini --sample 5 --html tables.html
+  llmcalc study digits --print > mine.toml
 
+The study's file replaces the defaults above, and flags replace what the file says.
 The same command again finishes what is unfinished and asks nothing twice.")]
 pub(super) struct Args {
-    #[command(subcommand)]
-    chosen: Chosen,
-}
-
-/// A subcommand for each of [`STUDIES`].
-struct Chosen {
-    study: &'static Study,
-    common: Common,
-    originals: Option<Originals>,
-}
-
-#[derive(clap::Args)]
-struct Originals {
-    #[arg(long, value_name = "FILE", help_heading = None)]
-    operations: Option<PathBuf>,
-    #[command(flatten)]
-    reading: Reading,
-}
-
-impl Subcommand for Chosen {
-    fn augment_subcommands(command: Command) -> Command {
-        command.subcommands(STUDIES.map(|Study { name, help, .. }| {
-            let mut command =
-                Common::augment_args(Command::new(*name)).mut_arg("sample", |flag| flag.help(help.sample));
-            if let Some(about) = help.operations {
-                command = Originals::augment_args(command).mut_arg("operations", |flag| flag.help(about));
-            }
-            let example =
-                format!("Example:\n  llmcalc study {name} --model openai/gpt-4o-mini {}", help.example);
-            command.about(help.about).after_help(example)
-        }))
-    }
-
-    fn augment_subcommands_for_update(command: Command) -> Command {
-        Self::augment_subcommands(command)
-    }
-
-    fn has_subcommand(name: &str) -> bool {
-        STUDIES.iter().any(|study| study.name == name)
-    }
-}
-
-impl FromArgMatches for Chosen {
-    fn from_arg_matches(matches: &ArgMatches) -> std::result::Result<Self, clap::Error> {
-        let found = STUDIES.iter().find_map(|study| Some((*study, matches.subcommand_matches(study.name)?)));
-        let (study, matches) =
-            found.ok_or_else(|| clap::Error::new(clap::error::ErrorKind::MissingSubcommand))?;
-        let originals = study.help.operations.map(|_| Originals::from_arg_matches(matches)).transpose()?;
-        Ok(Self { study, common: Common::from_arg_matches(matches)?, originals })
-    }
-
-    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> std::result::Result<(), clap::Error> {
-        Self::from_arg_matches(matches).map(|chosen| *self = chosen)
-    }
-}
-
-#[derive(clap::Args)]
-struct Common {
+    /// tables, whitespace, digits, prompts, languages, bases, or a TOML file
+    #[arg(value_name = "NAME|FILE", required_unless_present = "list")]
+    study: Option<String>,
+    /// List the built-in studies
+    #[arg(long)]
+    list: bool,
+    /// Print the study's file
+    #[arg(long)]
+    print: bool,
+    /// Take N questions: for each y of a table, for each length or operator of other generators, and else in all
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     sample: Option<u32>,
-    /// The seed of the questions
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    seed: u64,
+    /// The seed of the questions [default: 0]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Take the questions from this operations file
+    #[arg(long, value_name = "FILE")]
+    operations: Option<PathBuf>,
+    /// Ask only the first N questions
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    limit: Option<u32>,
+    /// Take N samples of each question; reports count them as one setup
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100))]
+    repeats: Option<u32>,
     #[command(flatten)]
     batches: Batches,
-    /// Print the prompt, the number of calls and a cost estimate, and send no chat call
+    /// Print the prompts, the number of calls and a cost estimate, and send no chat call
     #[arg(long)]
     dry_run: bool,
-    /// The most tokens in a reply, for a model that cannot stop thinking [default: the study's own]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=10_000_000))]
-    max_tokens: Option<u32>,
     /// Ask again, even if the folder has this study of a model already
     #[arg(long)]
     new: bool,
     #[command(flatten)]
+    judging: Judging,
+    #[command(flatten)]
     models: Models,
     #[command(flatten)]
+    asking: Asking,
+    #[command(flatten)]
     pace: Pace,
+    #[command(flatten)]
+    reading: Reading,
     #[command(flatten)]
     outputs: Outputs,
 }
 
-pub(super) fn run(Args { chosen: Chosen { study, common, originals } }: Args) -> Result<()> {
-    let mut choices =
-        Choices { sample: common.sample.map(|sample| sample as usize), seed: common.seed, operations: None };
-    if let Some(Originals { operations: Some(path), reading }) = originals {
-        let mut read = operations::read(&path, &reading.options())?;
-        run::warn(&mut read.warnings, &read.operations);
-        choices.operations = Some(read.operations);
+pub(super) fn run(args: Args) -> Result<()> {
+    let Some(name) = args.study.as_deref().filter(|_| !args.list) else {
+        let row =
+            |(name, _): (&str, _)| Ok(vec![name.into(), Study::open(name)?.file.about.unwrap_or_default()]);
+        return output::table(
+            &["study", "what it asks"],
+            BUILT_IN.into_iter().map(row).collect::<Result<Vec<_>>>()?,
+        );
+    };
+    let mut study = Study::open(name)?;
+    if args.print {
+        return output::print(printable(study.text.replace("\r\n", "\n").trim_end()));
     }
-    common.run(study.plan(&common.batches.folder, choices)?)
+    let (plan, targets) = (plan(&args, &mut study)?, args.models.targets()?);
+    if args.dry_run {
+        let (estimate, _) = supervised(async |runner| experiment::estimate(runner, plan, &targets).await)?;
+        return print_estimate(&estimate, args.outputs.json);
+    }
+    output::note(format_args!(
+        "The study makes {} for {}, less any that it has made before.",
+        counted(plan.calls() * targets.len(), "call"),
+        counted(targets.len(), "model")
+    ));
+    let (outcomes, control) = supervised(async |runner| experiment::start(runner, plan, &targets).await)?;
+    outcomes.iter().filter(|outcome| !outcome.removed).map(summary).for_each(output::note);
+    experiment::conclusion(&outcomes, &control, "the same command again")?;
+    report::show(
+        &study::files(&args.batches.folder, &outcomes)?,
+        args.judging.options(),
+        &args.outputs,
+        Some(study),
+    )
 }
 
-impl Common {
-    fn run(&self, plan: Plan) -> Result<()> {
-        let targets = self.models.targets()?;
-        let plan = Plan {
-            max_tokens: self.max_tokens.or(plan.max_tokens),
-            limits: self.pace.limits(),
-            repeat: if self.new { Repeat::StartAnew } else { plan.repeat },
-            ..plan
-        };
-        if self.dry_run {
-            let (estimate, _) =
-                supervised(async |runner| experiment::estimate(runner, &plan, &targets).await)?;
-            return print_estimate(&estimate, self.outputs.json);
-        }
-        let each = plan.operations.len();
-        output::note(format_args!(
-            "The study makes {} for {}, less any that it has made before.",
-            counted(each * targets.len(), "call"),
-            counted(targets.len(), "model")
-        ));
-        let (outcomes, control) = supervised(async |runner| experiment::start(runner, plan, &targets).await)?;
-        outcomes.iter().filter(|outcome| !outcome.removed).map(summary).for_each(output::note);
-        experiment::conclusion(&outcomes, &control, "the same command again")?;
-        report::show(&study::files(&self.batches.folder, &outcomes)?, &self.outputs)
+fn plan(args: &Args, study: &mut Study) -> Result<Plan> {
+    let file = &mut study.file;
+    args.asking.replace_in(file)?;
+    (file.sample, file.seed, file.repeats) =
+        (args.sample.or(file.sample), args.seed.or(file.seed), args.repeats.or(file.repeats));
+    if let Some(path) = &args.operations {
+        study.ask_from(path)?;
     }
+    let (mut plan, mut warnings) =
+        study.plan(&args.batches.folder, args.asking.prompts()?, &args.reading.options())?;
+    plan.operations.truncate(args.limit.map_or(usize::MAX, |limit| limit as usize));
+    if study.file.questions.iter().any(|source| source.file.is_some()) {
+        run::warn(&mut warnings, &plan.operations);
+    }
+    Ok(Plan {
+        limits: args.pace.limits(),
+        repeat: if args.new { Repeat::StartAnew } else { plan.repeat },
+        ..plan
+    })
 }

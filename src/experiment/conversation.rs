@@ -6,9 +6,9 @@ use std::sync::{Arc, LazyLock};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::few_shot;
 use super::prompt_file::{PLACEHOLDERS, tag_placeholder, tags_in};
 use super::prompts::TOOL_NAME;
+use super::{few_shot, raw_text};
 use crate::batch::journal::{Calculation, Call, Step};
 use crate::batch::{Calculator, Case, Mode, Prompts, Settings, Turn};
 use crate::calculator::{self, calculate};
@@ -124,7 +124,7 @@ impl Script {
         let examples = &self.prompts.examples;
         let messages = match step {
             Step::LlmOnly if self.prompts.as_equations => {
-                vec![few_shot::equations(examples, question.text, question.tags)]
+                vec![few_shot::equations(examples, question.text, question.tags, self.sampling.completion)]
             }
             Step::LlmOnly => {
                 [few_shot::messages(examples, question.text, question.tags), filled("", "")].concat()
@@ -143,8 +143,13 @@ impl Script {
                 messages
             }
         };
+        let is_equations = step == Step::LlmOnly && self.prompts.as_equations;
         Request {
-            messages,
+            messages: if self.sampling.completion {
+                raw_text::joined(&messages, is_equations)
+            } else {
+                messages
+            },
             sampling: self.sampling.clone(),
             adjustments: self.adjustments.clone(),
             tools: self.tools.clone().filter(|_| step == Step::Native),

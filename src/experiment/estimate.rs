@@ -2,13 +2,12 @@
 
 use serde::Serialize;
 
-use super::conversation::Script;
 use super::plan::Plan;
 use super::run::Runner;
 use crate::batch::journal::Step;
 use crate::batch::{Calculator, Mode};
 use crate::error::Result;
-use crate::model::{Adjustments, Backend, Message, Target};
+use crate::model::{Backend, Message, Target};
 
 /// A short answer without reasoning.
 const TYPICAL_REPLY_TOKENS: u64 = 40;
@@ -49,13 +48,25 @@ pub(crate) struct ModelEstimate {
 }
 
 /// Sizes `plan`. It loads no model, and asks OpenRouter for its list of prices only.
-pub(crate) async fn estimate(runner: &mut Runner, plan: &Plan, targets: &[Target]) -> Result<Estimate> {
+pub(crate) async fn estimate(runner: &mut Runner, mut plan: Plan, targets: &[Target]) -> Result<Estimate> {
+    let mut whole = estimate_one(runner, &plan, targets).await?;
+    for asking in plan.variants().into_iter().skip(1) {
+        (plan.settings, plan.max_tokens) = asking;
+        let part = estimate_one(runner, &plan, targets).await?;
+        whole.calls += part.calls;
+        for (sum, part) in whole.models.iter_mut().zip(part.models) {
+            (sum.calls, sum.max_tokens) = (sum.calls + part.calls, sum.max_tokens.max(part.max_tokens));
+            sum.estimated_cost = sum.estimated_cost.zip(part.estimated_cost).map(|(a, b)| a + b);
+            sum.highest_cost = sum.highest_cost.zip(part.highest_cost).map(|(a, b)| a + b);
+        }
+    }
+    Ok(whole)
+}
+
+/// The same without its sweep.
+async fn estimate_one(runner: &mut Runner, plan: &Plan, targets: &[Target]) -> Result<Estimate> {
     plan.check_prompts()?;
-    let scripts: Vec<_> = plan
-        .prompts
-        .iter()
-        .map(|prompts| Script::new(prompts, &plan.settings, &Adjustments::default()))
-        .collect();
+    let scripts: Vec<_> = plan.prompts.iter().map(|prompts| plan.script(prompts)).collect();
     let steps = plan.steps();
     let operations = plan.operations.len();
     let sample: Vec<_> = plan.operations.iter().step_by(operations.div_ceil(SAMPLE).max(1)).collect();

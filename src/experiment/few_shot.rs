@@ -82,11 +82,23 @@ pub(super) fn messages(sets: &BTreeMap<String, ExampleSet>, question: &str, tags
 }
 
 /// One message: the instruction, the examples as solved equations, and `question` as an open one.
-pub(super) fn equations(sets: &BTreeMap<String, ExampleSet>, question: &str, tags: &Tags) -> Message {
+/// A base model continues an unbroken list best. A small chat model takes that for one problem and
+/// copies a number from it, so there the open one is set apart.
+pub(super) fn equations(
+    sets: &BTreeMap<String, ExampleSet>,
+    question: &str,
+    tags: &Tags,
+    is_raw: bool,
+) -> Message {
     let (instruction, examples) = chosen(sets, question, tags).unwrap_or_default();
     let solved =
         examples.iter().map(|example| format!("{} {}\n", equation(&example.question), example.answer));
-    Message::new("user", format!("{instruction}\n\n{}{}", solved.collect::<String>(), equation(question)))
+    let [before, after] =
+        if is_raw { ["\n\n", ""] } else { [" For example:\n", "\nNow complete this one:\n"] };
+    Message::new(
+        "user",
+        [instruction, before, &solved.collect::<String>(), after, &equation(question)].concat(),
+    )
 }
 
 /// `7 + 0 =` for "What is 7 + 0?" and for `7 + 0`. A question in other words stays as it is.

@@ -42,6 +42,7 @@ pub(crate) fn plan_like(folder: &Path, name: &str) -> Result<(Plan, Vec<String>)
         max_tokens: Some(settings.sampling.max_tokens),
         settings,
         study: manifest.study,
+        study_file: manifest.study_file,
         ..Plan::new(folder.into(), operations, manifest.prompts)
     };
     Ok((plan, warnings))

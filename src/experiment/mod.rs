@@ -16,6 +16,7 @@ mod pace;
 mod plan;
 mod prompt_file;
 pub(crate) mod prompts;
+mod raw_text;
 mod record;
 mod resume;
 mod retry;

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::conversation::{Question, Script};
+use super::raw_text;
 use super::retry::Limits;
 use crate::batch::journal::Step;
 use crate::batch::{Calculator, Manifest, Mode, Modes, Prompts, Sample, Settings};
@@ -28,6 +29,9 @@ pub(crate) struct Plan {
     /// The batch whose errors are asked again.
     pub(crate) retry_of: Option<Manifest>,
     pub(crate) study: Option<String>,
+    pub(crate) study_file: Option<String>,
+    /// Further settings and token limits, with each of which everything is asked again.
+    pub(crate) sweep: Vec<(Settings, Option<u32>)>,
 }
 
 /// What to do where the same command has made a batch before.
@@ -53,8 +57,16 @@ pub(crate) fn default_settings() -> Settings {
         reasoning_effort: None,
         provider: None,
         extra_body: None,
+        completion: false,
+        stop: Vec::new(),
     };
     Settings { modes: Modes::Both, calculator: Calculator::TwoStep, max_rounds: 5, sampling }
+}
+
+fn steps(settings: &Settings) -> Vec<Step> {
+    let first = settings.first_step(Mode::LlmWithCalculator);
+    let aided = [first, if first == Step::Expression { Step::FinalAnswer } else { first }];
+    [Step::LlmOnly].into_iter().chain(aided).filter(|step| settings.modes.has(step.mode())).collect()
 }
 
 impl Plan {
@@ -71,7 +83,26 @@ impl Plan {
             repeat: Repeat::Refuse,
             retry_of: None,
             study: None,
+            study_file: None,
+            sweep: Vec::new(),
         }
+    }
+
+    /// All its settings and token limits, each of which can be put in place of its own.
+    pub(super) fn variants(&self) -> Vec<(Settings, Option<u32>)> {
+        [(self.settings.clone(), self.max_tokens)].into_iter().chain(self.sweep.iter().cloned()).collect()
+    }
+
+    /// How many calls each model gets, if nothing fails and a native calculator is used once.
+    pub(crate) fn calls(&self) -> usize {
+        let steps: usize = self.variants().iter().map(|(settings, _)| steps(settings).len()).sum();
+        steps * self.operations.len() * self.batches().count()
+    }
+
+    /// The script of `prompts`, as far as it is known without the model.
+    pub(super) fn script(&self, prompts: &Prompts) -> Script {
+        let (prompts, settings) = raw_text::adapted(prompts, &self.settings);
+        Script::new(&prompts, &settings, &Adjustments::default())
     }
 
     /// What sets each of a model's batches apart.
@@ -95,8 +126,7 @@ impl Plan {
                     prompts.name
                 )));
             }
-            let (script, steps) =
-                (Script::new(prompts, &self.settings, &Adjustments::default()), self.steps());
+            let (script, steps) = (self.script(prompts), self.steps());
             for operation in self.operations.iter().filter(|_| !prompts.tags.is_empty()) {
                 let question = Question::from(operation);
                 if let Some(tag) = steps
@@ -130,15 +160,12 @@ impl Plan {
 
     /// The calls of one question, if nothing fails and a native calculator is used once.
     pub(super) fn steps(&self) -> Vec<Step> {
-        let first = self.settings.first_step(Mode::LlmWithCalculator);
-        let aided = [first, if first == Step::Expression { Step::FinalAnswer } else { first }];
-        [Step::LlmOnly].into_iter().chain(aided).filter(|step| self.settings.modes.has(step.mode())).collect()
+        steps(&self.settings)
     }
 
     /// The messages that begin each kind of call for `question`.
     pub(super) fn conversations(&self, prompts: &Prompts, question: Question) -> Vec<(Step, Vec<Message>)> {
-        let (script, mut steps) =
-            (Script::new(prompts, &self.settings, &Adjustments::default()), self.steps());
+        let (script, mut steps) = (self.script(prompts), self.steps());
         steps.dedup();
         steps.into_iter().map(|step| (step, script.request(step, question, &[]).messages)).collect()
     }
@@ -163,7 +190,11 @@ impl Plan {
             max_tokens: self.max_tokens,
             concurrency: self.limits.concurrency,
             max_outage: Default::default(),
-            conversations: conversations.map(|(_, messages)| messages).collect(),
+            conversations: match self.settings.sampling.completion {
+                // No template will see a completion, but one is tried out all the same.
+                true => vec![vec![Message::new("user", Question::test().text)]],
+                false => conversations.map(|(_, messages)| messages).collect(),
+            },
         })
     }
 }

@@ -69,13 +69,21 @@ pub(super) fn read(path: &Path, usual: Prompts) -> Result<Prompts> {
     if damaged {
         return Err(wrong("the file is not UTF-8; save it as that".into()));
     }
-    let mut file: File = serde_json::from_str(&text).map_err(|cause| {
+    let file: File = serde_json::from_str(&text).map_err(|cause| {
         wrong(format!("{cause}; write JSON such as {{\"llm_only\": \"Be brief. {{question}}\"}}"))
     })?;
+    prompts_of(file, usual).map_err(wrong)
+}
 
+/// The same for a file's content.
+pub(super) fn from_json(content: Value, usual: Prompts) -> std::result::Result<Prompts, String> {
+    prompts_of(serde_json::from_value(content).map_err(|cause| cause.to_string())?, usual)
+}
+
+fn prompts_of(mut file: File, usual: Prompts) -> std::result::Result<Prompts, String> {
     let mut prompts = Prompts { name: file.name.take().unwrap_or("custom".into()), ..usual };
     for (condition, calls) in std::mem::take(&mut file.when) {
-        let wrong = |problem: String| wrong(format!("\"when\", \"{condition}\": {problem}"));
+        let wrong = |problem: String| format!("\"when\", \"{condition}\": {problem}");
         let (tag, value) = condition
             .split_once('=')
             .ok_or_else(|| wrong("write a tag and a value, such as operator=add".into()))?;
@@ -93,7 +101,7 @@ pub(super) fn read(path: &Path, usual: Prompts) -> Result<Prompts> {
             turns,
         }));
     }
-    for (step, turns) in file.calls(&mut prompts.tags).map_err(wrong)? {
+    for (step, turns) in file.calls(&mut prompts.tags)? {
         *match step {
             Step::LlmOnly => &mut prompts.llm_only,
             Step::Expression => &mut prompts.expression,

@@ -9,6 +9,8 @@ use super::{few_shot, prompt_file};
 use crate::batch::{Prompts, Turn};
 use crate::error::{Error, Result};
 
+pub(crate) const BUILT_IN: [&str; 6] =
+    ["plain", "few-shot", "equations", "tagged", "tagged-zero-shot", "show-work"];
 pub(super) const TOOL_NAME: &str = "calculate";
 
 const TAGGED: &str = "Reply with only the final number, in this exact format: <start>number</start>";
@@ -40,7 +42,7 @@ pub(crate) fn named(name: &str) -> Result<Prompts> {
         "tagged-zero-shot" => with(TAGGED),
         "equations" => Prompts { examples: few_shot::sets(), as_equations: true, ..plain() },
         "show-work" => with(SHOW_WORK),
-        path if Path::new(path).exists() => return prompt_file::read(path.as_ref(), plain()),
+        path if Path::new(path).exists() => return own(prompt_file::read(path.as_ref(), plain())?),
         other => {
             return Err(Error::input(format!(
                 "--prompt {other}: there is no such file; name one, or plain, few-shot, equations, tagged, tagged-zero-shot or show-work"
@@ -48,6 +50,22 @@ pub(crate) fn named(name: &str) -> Result<Prompts> {
         }
     };
     Ok(Prompts { name: name.into(), ..prompts })
+}
+
+/// The prompts that `calls`, in the form of a prompt file, give under `name`.
+pub(crate) fn inline(name: &str, calls: serde_json::Value) -> Result<Prompts> {
+    let prompts = prompt_file::from_json(calls, plain()).map_err(Error::input)?;
+    own(Prompts { name: name.into(), ..prompts })
+}
+
+fn own(prompts: Prompts) -> Result<Prompts> {
+    if BUILT_IN.contains(&&*prompts.name) {
+        return Err(Error::input(format!(
+            "\"{}\" is the name of a built-in prompt; give yours another",
+            prompts.name
+        )));
+    }
+    Ok(prompts)
 }
 
 /// The question alone, and the least that makes a small model use a calculator: told only to write

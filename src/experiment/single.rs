@@ -5,9 +5,9 @@ use std::sync::Arc;
 use super::clock::{Clock, Stopwatch};
 use super::conversation::{Question, Script};
 use super::plan::Plan;
-use super::prompts;
 use super::retry::{self, Policy, Tries, Verdict};
 use super::run::Runner;
+use super::{prompts, raw_text, start};
 use crate::batch::journal::{Calculation, Step};
 use crate::error::{Error, Result};
 use crate::model::{Action, Loaded, Needs, Reply, Target};
@@ -27,10 +27,11 @@ impl Single {
     pub(crate) async fn new(runner: &mut Runner, target: &Target) -> Result<Self> {
         let plan = Plan::new(Default::default(), Vec::new(), prompts::plain());
         let needs = Needs { concurrency: Some(1), ..plan.needs(target.backend())? };
-        let (loaded, mut settings) = (runner.connector.load(target, &needs).await?, plan.settings);
-        settings.sampling.max_tokens = loaded.max_tokens;
+        let mut loaded = runner.connector.load(target, &needs).await?;
+        let (prompts, settings) =
+            raw_text::adapted(&plan.prompts[0], &start::settle(runner, &plan, &mut loaded));
         Ok(Self {
-            script: Script::new(&plan.prompts[0], &settings, &loaded.fit.adjustments),
+            script: Script::new(&prompts, &settings, &loaded.fit.adjustments),
             loaded,
             clock: runner.control.clock.clone(),
         })

@@ -3,8 +3,8 @@
 use super::job::{Job, ModelHandle, Opened, Reached};
 use super::outcome::Outcome;
 use super::plan::{Plan, Repeat};
-use super::retry;
 use super::run::{Runner, allow_connections};
+use super::{raw_text, retry};
 use crate::batch::{self, Batch, Calculator, Folder, Local, Manifest, Modes, Prompts, Sample, Settings};
 use crate::error::{Error, Result};
 use crate::events::Event;
@@ -21,13 +21,16 @@ pub(super) struct Candidate {
 }
 
 /// Runs `plan` on each of `targets`.
-pub(crate) async fn start(runner: &mut Runner, plan: Plan, targets: &[Target]) -> Result<Vec<Outcome>> {
-    plan.check_prompts()?;
-    let sha256 = batch::hash_operations(&plan.operations)?;
-    let several_in_process =
-        targets.iter().filter(|target| target.backend() == Backend::Embedded).count() > 1;
+pub(crate) async fn start(runner: &mut Runner, mut plan: Plan, targets: &[Target]) -> Result<Vec<Outcome>> {
+    let (sha256, variants) = (batch::hash_operations(&plan.operations)?, plan.variants());
+    let in_process = targets.iter().filter(|target| target.backend() == Backend::Embedded).count();
+    let several_in_process = in_process * variants.len() > 1;
     let mut candidates: Vec<Candidate> = Vec::new();
-    for target in targets {
+    for (target, (variant, asking)) in
+        targets.iter().flat_map(|target| variants.iter().enumerate().map(move |variant| (target, variant)))
+    {
+        (plan.settings, plan.max_tokens) = asking.clone();
+        plan.check_prompts()?;
         let loaded = runner.connector.load(target, &plan.needs(target.backend())?).await?;
         let listed = runner.connector.listing(target).await?;
         if plan.settings.sampling.thinking == Some(false)
@@ -40,7 +43,7 @@ pub(crate) async fn start(runner: &mut Runner, plan: Plan, targets: &[Target]) -
         }
         let batches = Candidate::all(runner, &plan, loaded, &sha256)?;
         let model = &batches[0].manifest.model;
-        if candidates.iter().any(|other| other.manifest.model == *model) {
+        if variant == 0 && candidates.iter().any(|other| other.manifest.model == *model) {
             return Err(Error::input(format!("--model names {} twice; name each model once", model.name)));
         }
         let price = listed.and_then(|model| model.price);
@@ -59,14 +62,13 @@ impl Candidate {
     pub(super) fn all(
         runner: &Runner,
         plan: &Plan,
-        loaded: Loaded,
+        mut loaded: Loaded,
         operations_sha256: &str,
     ) -> Result<Vec<Self>> {
-        let mut settings = plan.settings.clone();
-        settings.sampling.max_tokens = loaded.max_tokens;
+        let settings = settle(runner, plan, &mut loaded);
         if settings.calculator == Calculator::Native
             && settings.modes != Modes::LlmOnly
-            && loaded.tools == Some(false)
+            && (loaded.tools == Some(false) || settings.sampling.completion)
         {
             return Err(Error::input(format!(
                 "{} cannot call tools here, so the calculator would never reach it; use --calculator two-step",
@@ -81,8 +83,9 @@ impl Candidate {
         warnings(&loaded)
             .for_each(|warning| runner.control.tell(Event::Warning(&format!("{}: {warning}", model.name))));
         let concurrency = runner.concurrency(plan.limits.concurrency, &loaded);
-        let manifest = |(prompts, sample): (&Prompts, Option<Sample>)| Manifest {
-            format_version: Manifest::version_for(&adjustments, prompts),
+        let batches = plan.batches().map(|(prompts, sample)| (raw_text::adapted(prompts, &settings), sample));
+        let manifest = |((prompts, settings), sample): ((Prompts, Settings), Option<Sample>)| Manifest {
+            format_version: Manifest::version_for(&adjustments, &prompts, &settings.sampling),
             uuid: uuid::Uuid::new_v4(),
             batch_id: String::new(),
             created: batch::now(),
@@ -111,8 +114,12 @@ impl Candidate {
             first_experiment: 0,
             retry_of: plan.retry_of.as_ref().map(|original| original.batch_id.clone()),
             study: plan.retry_of.as_ref().map_or(plan.study.clone(), |original| original.study.clone()),
+            study_file: plan
+                .retry_of
+                .as_ref()
+                .map_or(plan.study_file.clone(), |original| original.study_file.clone()),
             sample,
-            prompts: prompts.clone(),
+            prompts,
         };
         let candidate = |manifest| Self {
             manifest,
@@ -120,7 +127,7 @@ impl Candidate {
             handle: ModelHandle::Loaded(loaded.clone().into()),
             price: None,
         };
-        Ok(plan.batches().map(manifest).map(candidate).collect())
+        Ok(batches.map(manifest).map(candidate).collect())
     }
 
     /// The batch of the same command that this run takes up, if there is one.
@@ -143,6 +150,23 @@ impl Candidate {
             (_, twin) => Ok(twin),
         }
     }
+}
+
+/// The plan's settings, with what it leaves to the model filled in.
+pub(super) fn settle(runner: &Runner, plan: &Plan, loaded: &mut Loaded) -> Settings {
+    let mut settings = plan.settings.clone();
+    settings.sampling.max_tokens = loaded.max_tokens;
+    if loaded.fit.lacks_template && !settings.sampling.completion && plan.retry_of.is_none() {
+        let name = &loaded.identity.name;
+        let note =
+            format!("{name} has no chat template, so it is given text to continue, as with --completion");
+        runner.control.tell(Event::Warning(&note));
+        settings.sampling.completion = true;
+    }
+    if settings.sampling.completion {
+        loaded.fit = std::mem::take(&mut loaded.fit).without_template(&settings.sampling);
+    }
+    settings
 }
 
 /// Where a model will not do as the settings say.

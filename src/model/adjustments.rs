@@ -116,6 +116,8 @@ pub(super) fn date_variables(date: NaiveDate) -> Variables {
 pub(crate) struct Fit {
     pub(crate) adjustments: Adjustments,
     pub(crate) reasons: Vec<(Setting, String)>,
+    /// Whether the model is known to have no chat template, as a base model has none.
+    pub(crate) lacks_template: bool,
 }
 
 impl Fit {
@@ -125,6 +127,16 @@ impl Fit {
             self.adjustments.ignored_settings.push(setting.name().into());
             self.reasons.push((setting, why.into()));
         }
+    }
+
+    /// For a completion, which passes by the chat template and all that it is told.
+    pub(crate) fn without_template(mut self, sampling: &Sampling) -> Self {
+        (self.adjustments.template_variables, self.adjustments.template_date) = Default::default();
+        self.reasons.retain(|(setting, _)| matches!(setting, Setting::Temperature | Setting::Seed));
+        self.adjustments.ignored_settings =
+            self.reasons.iter().map(|(setting, _)| setting.name().into()).collect();
+        self.ignore_reasoning(sampling, "a completion has no switch for it");
+        self
     }
 
     /// The same for both ways of steering a model's reasoning.

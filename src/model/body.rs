@@ -1,4 +1,4 @@
-//! The body of a chat request.
+//! The body of a request for a chat reply or a completion.
 
 use serde::Serialize;
 use serde_json::value::RawValue;
@@ -17,7 +17,10 @@ pub(super) fn request_body(
     #[derive(Serialize)]
     struct Body<'a> {
         model: &'a str,
-        messages: &'a [Message],
+        #[serde(skip_serializing_if = "Option::is_none")]
+        messages: Option<&'a [Message]>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        prompt: Option<&'a str>,
         #[serde(skip_serializing_if = "Option::is_none")]
         temperature: Option<f64>,
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -33,9 +36,10 @@ pub(super) fn request_body(
     if let Some(extra) = &sampling.extra_body {
         merge(&mut options, extra);
     }
-    let (messages, tools) = (&request.messages, request.tools.as_deref());
+    let (prompt, tools) = (request.text(), request.tools.as_deref());
+    let messages = prompt.is_none().then_some(&request.messages[..]);
     let mut body = Vec::with_capacity(1024);
-    serde_json::to_writer(&mut body, &Body { model, messages, temperature, seed, tools, options })?;
+    serde_json::to_writer(&mut body, &Body { model, messages, prompt, temperature, seed, tools, options })?;
     Ok(body)
 }
 
@@ -46,6 +50,7 @@ pub(super) fn options(
 ) -> Map<String, Value> {
     let Value::Object(mut options) = (dialect.options)(sampling, adjustments) else { return Map::new() };
     options.retain(|_, value| !value.is_null());
+    options.extend((!sampling.stop.is_empty()).then(|| ("stop".into(), sampling.stop.clone().into())));
     options
 }
 

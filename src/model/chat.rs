@@ -80,6 +80,11 @@ impl Request {
         &self.messages
     }
 
+    /// The text to continue, if this is a completion and no chat.
+    pub(crate) fn text(&self) -> Option<&str> {
+        self.messages.first().filter(|_| self.sampling.completion).map(|only| &*only.content)
+    }
+
     /// The most tokens that the reply may take.
     pub fn max_tokens(&self) -> u32 {
         self.sampling.max_tokens

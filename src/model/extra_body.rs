@@ -11,7 +11,7 @@ pub(crate) fn check_extra_body(sampling: &Sampling, backend: Backend) -> Result<
     let refuse = |name: &str, why: &str| Err(Error::input(format!("--extra-body sets \"{name}\", {why}")));
     for name in extra.keys() {
         match name.as_str() {
-            "model" | "models" | "messages" | "tools" | "stream" | "n" => {
+            "model" | "models" | "messages" | "prompt" | "tools" | "stream" | "n" => {
                 return refuse(name, "which llmcalc must control for its records to be true; remove it");
             }
             "temperature" | "seed" => return refuse(name, &format!("which has a flag; use --{name}")),

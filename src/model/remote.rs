@@ -23,6 +23,7 @@ pub(super) struct Remote {
     backend: Backend,
     dialect: &'static Dialect,
     chat: Url,
+    completions: Url,
     /// What requests call the model. On a server it may be a path.
     id: String,
     name: String,
@@ -46,6 +47,7 @@ impl Remote {
     ) -> Self {
         Self {
             chat: api.url("chat/completions"),
+            completions: api.url("completions"),
             api,
             backend,
             dialect,
@@ -60,10 +62,11 @@ impl Remote {
 
     /// A field that the server rejects, and that has another name, is sent again under that name.
     async fn call(&self, request: &Request) -> Result<Reply, Failure> {
+        let url = if request.sampling.completion { &self.completions } else { &self.chat };
         loop {
             let [rename_limit, no_variables] =
                 [&self.rejects_max_tokens, &self.rejects_variables].map(|flag| flag.load(Ordering::Relaxed));
-            let (fetched, latency) = self.send(self.body(request, rename_limit, no_variables)?).await?;
+            let (fetched, latency) = self.send(url, self.body(request, rename_limit, no_variables)?).await?;
             let failure = match self.read(&fetched, request) {
                 Ok(reply) => return Ok(Reply { latency: Some(latency), ..reply }),
                 Err(failure) => failure,
@@ -88,6 +91,9 @@ impl Remote {
         if rename_limit {
             dialect.token_limit = dialect::OPENAI.token_limit;
         }
+        if request.sampling.completion {
+            dialect.token_limit = dialect::GENERIC.token_limit;
+        }
         if no_variables {
             dialect.options = dialect::OPENAI.options;
         }
@@ -96,8 +102,8 @@ impl Remote {
     }
 
     /// The response, and how long it took from the moment the request left.
-    async fn send(&self, body: Vec<u8>) -> Result<(Fetched, Duration), Failure> {
-        let mut outgoing = http::Request::new(Method::POST, self.chat.clone()).body("application/json", body);
+    async fn send(&self, url: &Url, body: Vec<u8>) -> Result<(Fetched, Duration), Failure> {
+        let mut outgoing = http::Request::new(Method::POST, url.clone()).body("application/json", body);
         if self.backend == Backend::OpenRouter {
             outgoing = outgoing.header("x-openrouter-metadata", "enabled");
         }
@@ -136,7 +142,14 @@ impl Remote {
         if let Some(key) = key.filter(|key| key.appears_in(&body)) {
             body = key.remove_from(&body).into();
         }
-        let response: Value = serde_json::from_str(&body).unwrap_or_default();
+        let mut response: Value = serde_json::from_str(&body).unwrap_or_default();
+        // A completion has its text where a chat reply has a message.
+        if let Some(choice) = response
+            .pointer_mut("/choices/0")
+            .filter(|choice| request.sampling.completion && choice["text"].is_string())
+        {
+            choice["message"] = serde_json::json!({"content": choice["text"].take()});
+        }
         let (status, headers) = (fetched.status.as_u16(), &fetched.headers);
         if let Some(failure) = Fault::new(status, headers, &response, self.backend, key).failure() {
             return Err(failure);

@@ -18,6 +18,12 @@ pub(crate) struct Sampling {
     pub(crate) provider: Option<String>,
     /// Further fields of the request body.
     pub(crate) extra_body: Option<Map<String, Value>>,
+    /// Whether the model continues raw text, with no chat template.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) completion: bool,
+    /// A reply ends before the first of these.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) stop: Vec<String>,
 }
 
 impl Sampling {

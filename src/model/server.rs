@@ -39,6 +39,9 @@ pub(super) async fn load(
             api.base
         )));
     }
+    needs.refuse_if(needs.sampling.completion && dialect.name == Some("ollama"), || {
+        Error::input("Ollama puts a completion through the model's chat template too; for --completion, use llama-server or vLLM")
+    })?;
     let mut served = (dialect.describe)(&server, needs).await?;
     served.fit.adjustments.dialect = dialect.name.map(Into::into);
     Ok(Loaded {

@@ -60,6 +60,10 @@ impl<'a> Literal<'a> {
         Self { digits, radix: 10, point: '.', negative: false, exponent: 0 }
     }
 
+    pub(super) const fn in_base(digits: &'a str, radix: u8) -> Self {
+        Self { radix, ..Self::plain(digits) }
+    }
+
     /// Times ten to the `power`.
     pub(crate) fn scaled(self, power: i64) -> Self {
         Self { exponent: self.exponent + power, ..self }

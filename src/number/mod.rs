@@ -1,5 +1,6 @@
 //! Exact numbers, their spellings and their words.
 
+pub(crate) mod base;
 pub(crate) mod json;
 pub(crate) mod language;
 pub(crate) mod lexer;

@@ -104,7 +104,7 @@ impl Tags {
     }
 
     /// These tags, with the text tags `changes` in place of any of the same names.
-    pub(super) fn with(&self, changes: &[(&str, &str)]) -> Self {
+    pub(crate) fn with(&self, changes: &[(&str, &str)]) -> Self {
         let old: BTreeMap<String, &RawValue> =
             self.json().and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
         let kept = old.iter().filter(|(name, _)| changes.iter().all(|(changed, _)| changed != name));

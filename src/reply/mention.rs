@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use crate::number::Number;
 use crate::number::language::{Locale, Separators, Worded, english, is_letter, is_unspaced};
 use crate::number::lexer::{
     DecimalMark, Grouping, Literal, ascii_digits, digit_run, fraction, power_of_ten, with_power_of_ten,
 };
+use crate::number::{Number, base};
 
 /// The most digits that a number may have to be computed in passing, or as part of a fraction.
 const MODEST_DIGITS: u64 = 400;
@@ -168,6 +168,9 @@ pub(super) fn starting(text: &str, at: usize, spellings: Spellings) -> Option<Me
             if is_letter(first) && before.ends_with(|c: char| is_letter(c) || c.is_numeric()) {
                 return None;
             }
+            if let Some((literal, rest)) = locale.base.and_then(|base| base::read(here, base)) {
+                return Some(found(false, Form::Digits(literal), rest));
+            }
             let unsigned = locale.after_minus(here);
             if unsigned.is_some() && (follows_operand() || ends_in_number_word(before, locale)) {
                 return None;
@@ -222,6 +225,9 @@ fn digits<'a>(text: &'a str, spellings: Spellings, before: &str) -> Option<(Form
         let (literal, rest) = with_power_of_ten(Literal::decimal(text, Grouping::Commas)?);
         return Some((Form::Digits(literal), rest));
     };
+    if let Some((literal, rest)) = locale.base.and_then(|base| base::read(text, base)) {
+        return Some((Form::Digits(literal), rest));
+    }
     if let Some((above, below, rest)) = fraction(text) {
         return Some((Form::Fraction((None, above, below).into()), rest));
     }

@@ -8,9 +8,9 @@ use serde_json::{Map, Value};
 use super::mention::{self, Mention, Spellings};
 use super::reasoning::final_text;
 use super::stated;
-use crate::number::Number;
 use crate::number::language::Locale;
 use crate::number::lexer::ascii_digits;
+use crate::number::{Number, base};
 
 /// Named in each manifest. It goes up if [`Rule::Last`] comes to mean something else. Learning the
 /// reasoning markers of another family of models does not change what it means.
@@ -79,7 +79,7 @@ pub fn extract(rule: Rule, answer: &str, question: Option<&str>) -> Option<Numbe
 }
 
 /// [`extract`] for a question with tags. The tag `language`, a BCP 47 code, settles the number words
-/// and the separators of every rule but [`Rule::Last`].
+/// and the separators of every rule but [`Rule::Last`], and `base` (2 to 36) how they read bare digits.
 ///
 /// ```
 /// use llmcalc::{Rule, extract_with_tags};
@@ -95,7 +95,9 @@ pub fn extract_with_tags(
     tags: &Map<String, Value>,
 ) -> Option<Number> {
     let language = tags.get("language").and_then(Value::as_str);
-    find(rule, answer, Asked { question: question.unwrap_or_default(), language }).map(|found| found.value)
+    let base = tags.get("base").and_then(|tag| base::named(tag.to_string().trim_matches('"')));
+    find(rule, answer, Asked { question: question.unwrap_or_default(), language, base })
+        .map(|found| found.value)
 }
 
 /// What a rule may know of the operation. Its result is no part of that.
@@ -104,6 +106,8 @@ pub(crate) struct Asked<'a> {
     pub(crate) question: &'a str,
     /// The tag of that name.
     pub(crate) language: Option<&'a str>,
+    /// What its `base` tag names, unless that is ten.
+    pub(crate) base: Option<u8>,
 }
 
 /// A number in an answer, and how it was written.
@@ -125,7 +129,10 @@ pub(crate) fn find(rule: Rule, answer: &str, asked: Asked<'_>) -> Option<Found> 
     let question = ascii_digits(asked.question);
     // Most replies are a bare integer, which reads the same in every language.
     let is_bare = text.trim().trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit());
-    let locale = || if is_bare { Locale::ENGLISH } else { Locale::of(asked.language, &question, &text) };
+    let locale = || {
+        if is_bare { Locale::ENGLISH } else { Locale::of(asked.language, &question, &text) }
+            .in_base(asked.base)
+    };
     let mention = match rule {
         Rule::Last => mention::all(&text, Spellings::Digits).last(),
         Rule::First => first(&text, locale()),

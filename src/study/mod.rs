@@ -1,39 +1,78 @@
-//! The ready-made studies. Each is a file here, and an entry in [`STUDIES`].
+//! Studies: their files, and the analyses that a file can ask for.
 
 mod definition;
+mod file;
+mod questions;
 mod tables;
 mod whitespace;
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-pub(crate) use self::definition::{Choices, Study};
+pub(crate) use self::definition::{BUILT_IN, Study};
+use self::file::Analysis;
+pub(crate) use self::file::File;
 use crate::analysis::sections::{self, Section};
 use crate::analysis::{self, Options, Rows, Summary};
 use crate::batch;
 use crate::error::Result;
 use crate::experiment::Outcome;
 
-pub(crate) static STUDIES: [&Study; 2] = [&tables::TABLES, &whitespace::WHITESPACE];
+/// The studies of the batches at `paths`, each as its latest batch has it, or else as it is built in.
+fn studies_at(paths: &[PathBuf]) -> Result<HashMap<String, Study>> {
+    let mut texts = HashMap::new();
+    for manifest in batch::find(paths)?.batches.into_iter().filter_map(|batch| batch.manifest) {
+        let Some(name) = manifest.study else { continue };
+        let built_in = BUILT_IN.iter().find(|(own, _)| *own == name).map(|(_, text)| String::from(*text));
+        // A later release may write a study that this one cannot read. Its batches still open.
+        let stored = manifest.study_file.filter(|text| Study::parse(text, name.as_ref()).is_ok());
+        texts.extend(stored.or(built_in).map(|text| (name, text)));
+    }
+    texts
+        .into_iter()
+        .map(|(name, text)| Study::parse(&text, name.as_ref()).map(|study| (name, study)))
+        .collect()
+}
 
-fn with_studies(options: Options) -> Options {
-    Options { studies: STUDIES.iter().map(|study| (study.name, study.scoring)).collect(), ..options }
+fn with_scoring(options: Options, studies: &HashMap<String, Study>) -> Result<Options> {
+    let scoring = studies.iter().map(|(name, study)| Ok((name.clone(), study.scoring()?)));
+    Ok(Options { studies: scoring.collect::<Result<_>>()?, ..options })
 }
 
 /// The answers in the batches at `paths`, judged as [`report`] judges them.
 pub(crate) fn answers(paths: &[PathBuf], options: Options) -> Result<Rows> {
-    Rows::open(paths, with_studies(options))
+    Rows::open(paths, with_scoring(options, &studies_at(paths)?)?)
 }
 
-/// Scores the batches at `paths`, each as its study wants if it has one.
-pub(crate) fn report(paths: &[PathBuf], options: Options) -> Result<(Summary, Section)> {
-    let (mut summary, answers) = analysis::summarize(paths, &with_studies(options))?;
-    let mut parts = Vec::new();
-    for study in STUDIES {
-        let (section, results) = (study.analyse)(&summary, &answers);
-        summary.studies.extend(results.map(|results| (study.name.into(), results)));
-        parts.push(section);
+/// Scores the batches at `paths`, each as its study wants if it has one. A `current` study counts in
+/// place of what its batches have kept of it.
+pub(crate) fn report(
+    paths: &[PathBuf],
+    options: Options,
+    current: Option<Study>,
+) -> Result<(Summary, Section)> {
+    let mut studies = studies_at(paths)?;
+    studies.extend(current.map(|study| (study.name.clone(), study)));
+    let mut options = with_scoring(options, &studies)?;
+    // What one study wants to show would only get in the way among other batches.
+    let only = options.studies.values().next().filter(|_| studies.len() == 1).cloned().unwrap_or_default();
+    if options.by.is_empty() {
+        options.by = only.by;
     }
-    let whole = sections::whole(&summary, parts);
+    let (mut summary, answers) = analysis::summarize(paths, &options)?;
+    let with = |analysis| {
+        Vec::from_iter(
+            studies
+                .iter()
+                .filter(|(_, study)| study.file.analysis == Some(analysis))
+                .map(|(name, _)| &**name),
+        )
+    };
+    let (spaces, effects) = whitespace::analyse(&summary, &answers, &with(Analysis::Whitespace));
+    let parts = vec![tables::section(&summary, &answers, &with(Analysis::Tables)), spaces];
+    summary.studies.insert("whitespace".into(), effects);
+    let mut whole = sections::whole(&summary, parts);
+    whole.figures.sort_by_key(|figure| Some(figure.name()) != only.figure.as_deref());
     Ok((summary, whole))
 }
 

@@ -1,32 +1,11 @@
-//! The tables study: five operators on every pair of two-digit numbers, in digits and in words.
+//! The analysis of the tables study: maps of x by y, and accuracy under each rule.
 
-use super::definition::{Choices, Help, Study};
 use crate::analysis::sections::{Entry, Figure, Form, Section, Table, TableRow, View, distinct, wording};
-use crate::analysis::{Answers, MapKind, Scoring, Summary, operator_order};
-use crate::operations::generate::{self, TableOptions};
-use crate::reply::Rule;
+use crate::analysis::{Answers, MapKind, Summary, operator_order};
 
-pub(super) static TABLES: Study = Study {
-    name: "tables",
-    help: Help {
-        about: "Five operators on every pair of two-digit numbers, in digits and in words: 100,000 calls a model",
-        example: "--sample 5 --png tables.png",
-        sample: "Take N of the 100 values of x for each y, which makes N × 1,000 calls a model",
-        operations: None,
-        figure: None,
-    },
-    questions: |Choices { sample, seed, .. }| {
-        generate::table(&TableOptions { sample, seed, ..TableOptions::default() })
-    },
-    prompt: "few-shot",
-    // Room for a model that repeats the question before its answer.
-    max_tokens: 32,
-    scoring: Scoring { rules: &[Rule::Stated, Rule::First], compare: Some("notation"), is_table: true },
-    analyse: |summary, answers| (section(summary, answers), None),
-};
-
-fn section(summary: &Summary, answers: &Answers) -> Section {
-    let scores: Vec<_> = answers.of_study(TABLES.name).map(|(score, ..)| score).collect();
+/// For the batches of `studies`.
+pub(super) fn section(summary: &Summary, answers: &Answers, studies: &[&str]) -> Section {
+    let scores: Vec<_> = answers.of_studies(studies).map(|(score, ..)| score).collect();
     if scores.is_empty() {
         return Section::default();
     }

@@ -1,55 +1,32 @@
-//! The whitespace study: whether spaces around operators change the answers.
+//! The analysis of the whitespace study: whether spaces around operators change the answers.
 
 use serde::Serialize;
 use serde_json::json;
 
-use super::definition::{Choices, Help, Study};
 use crate::analysis::sections::wording::{
     NONE, amount, change, count, name, outcome, p_value, percent, reach,
 };
 use crate::analysis::sections::{Bar, BarChart, BarGroup, Entry, Figure, Form, Section, Table, TableRow};
 use crate::analysis::statistics::{Estimate, SIGNIFICANCE, holm, share};
-use crate::analysis::{Answer, Answers, Pair, PairedTest, Scoring, Verdict};
+use crate::analysis::{Answer, Answers, Pair, PairedTest, Summary, Verdict};
 use crate::batch::Mode;
-use crate::error::Result;
-use crate::operations::Operation;
-use crate::operations::generate::{self, Expressions};
 use crate::reply::Rule;
 
-pub(super) static WHITESPACE: Study = Study {
-    name: "whitespace",
-    help: Help {
-        about: "Whether spaces around operators change the answers: 4,000 calls a model",
-        example: "--sample 200",
-        sample: "Take N of the originals, which makes 2 × N calls a model",
-        operations: Some("The original questions [default: 2,000 single-digit, three-operand expressions]"),
-        figure: Some("Accuracy on the original and the distorted questions"),
-    },
-    questions,
-    prompt: "tagged",
-    max_tokens: 50,
-    scoring: Scoring { rules: &[Rule::Tagged], compare: None, is_table: false },
-    analyse: |summary, answers| {
-        let effects = effects(answers, !summary.evidence.is_empty());
-        let section = Section {
-            findings: effects.iter().map(finding).collect(),
-            tables: vec![table(&effects)],
-            figures: vec![Figure::Bars(chart(&effects))],
-            covers: effects.iter().map(|effect| effect.label.clone()).collect(),
-            ..Section::default()
-        };
-        (section, Some(json!(effects)))
-    },
-};
-
-/// The user's questions, or else generated expressions, each with a twin that is spaced differently.
-/// A sample is spread evenly over them.
-fn questions(Choices { sample, seed, operations }: Choices) -> Result<Vec<Operation>> {
-    let all = operations
-        .map_or_else(|| generate::expressions(&Expressions { seed, ..Expressions::default() }), Ok)?;
-    let count = sample.map_or(all.len(), |sample| sample.min(all.len()));
-    let originals: Vec<_> = (0..count).map(|index| all[index * all.len() / count].clone()).collect();
-    generate::whitespace_twins(&originals, seed)
+/// The section for the batches of `studies`, and its rows as JSON.
+pub(super) fn analyse(
+    summary: &Summary,
+    answers: &Answers,
+    studies: &[&str],
+) -> (Section, serde_json::Value) {
+    let effects = effects(answers, studies, !summary.evidence.is_empty());
+    let section = Section {
+        findings: effects.iter().map(finding).collect(),
+        tables: vec![table(&effects)],
+        figures: vec![Figure::Bars(chart(&effects))],
+        covers: effects.iter().map(|effect| effect.label.clone()).collect(),
+        ..Section::default()
+    };
+    (section, json!(effects))
 }
 
 /// What spaces did to one model's answers, by the `tagged` rule.
@@ -83,8 +60,8 @@ struct Effect {
 }
 
 /// With `evidence`, the counts of pairs open them in a page.
-fn effects(answers: &Answers, evidence: bool) -> Vec<Effect> {
-    let effects = answers.of_study(WHITESPACE.name).filter_map(|(score, group, setup)| {
+fn effects(answers: &Answers, studies: &[&str], evidence: bool) -> Vec<Effect> {
+    let effects = answers.of_studies(studies).filter_map(|(score, group, setup)| {
         let tagged = group.rules.iter().position(|rule| *rule == Rule::Tagged)?;
         let extractable =
             |answer: &Answer| matches!(answer.verdicts[tagged], Verdict::Right | Verdict::Wrong);
@@ -199,7 +176,7 @@ fn chart(effects: &[Effect]) -> BarChart {
         let note =
             if row.population == 0 { "no pairs".into() } else { format!("of {}", count(row.population)) };
         let bar = |(series, name)| Bar {
-            name,
+            name: String::from(name),
             series,
             accuracy: row.accuracies[series],
             baseline: None,
@@ -218,7 +195,7 @@ fn chart(effects: &[Effect]) -> BarChart {
     let caption = "Accuracy on the same expressions as written and with their spaces changed, over the pairs with both \
                    answers in the format. Whiskers are 95% intervals, and p is from the exact McNemar test.";
     BarChart {
-        name: WHITESPACE.name,
+        name: "whitespace",
         title: "Do spaces change the answer?",
         caption: caption.into(),
         groups: groups.collect(),

@@ -2,10 +2,12 @@
 
 use std::collections::HashSet;
 use std::fs;
+use std::process::Command;
 
 use serde_json::{Value, json};
 
 use crate::Desk;
+use crate::daemon::Daemon;
 use crate::support::{Exits, batch_files};
 use crate::toy::{END, END_THINK, THINK, Toy};
 
@@ -114,14 +116,32 @@ fn sampling_repeats_with_its_seed_and_differs_between_questions() {
 }
 
 #[test]
-fn a_model_without_a_template_is_asked_in_chatml_with_a_warning() {
-    let mut toy = Toy::new();
+fn a_model_without_a_template_continues_text_up_to_a_stop_here_and_in_llama_server() {
+    let mut toy = Toy::saying(&[b'4'.into(), b'2'.into(), b'\n'.into(), b'7'.into(), b'4'.into()]);
     toy.settings["chat_template"] = Value::Null;
-    toy.allow(b'\n'.into(), b'2'.into());
     let desk = toy.on_desk();
-    let batch = desk.batch(&mut desk.run("./toy"));
-    batch.ran.says("has no chat template");
-    assert_eq!(batch.records[0]["llm_only_answer"], "2");
+    let check = |run: &dyn Fn() -> Command| {
+        for (flags, answer) in
+            [(&["--prompt", "few-shot"][..], "42"), (&["--stop", "never", "--stop", r"2\n7"], "4")]
+        {
+            let batch = desk.batch(run().args(flags));
+            batch.ran.says("has no chat template");
+            assert_eq!(batch.manifest["settings"]["completion"], true);
+            assert_eq!(
+                (&batch.records[0]["llm_only_answer"], &batch.records[0]["llm_only_error"]),
+                (&json!(answer), &Value::Null)
+            );
+        }
+    };
+    check(&|| desk.run("./toy"));
+    let Some(server) = Daemon::llama_server(&["--model", desk.converted("Q8_0").to_str().unwrap()]) else {
+        return;
+    };
+    check(&|| {
+        let mut command = desk.run_online();
+        command.args(["--base-url", &server.url(), "--modes", "llm-only"]);
+        command
+    });
 }
 
 #[test]

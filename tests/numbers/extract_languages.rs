@@ -163,3 +163,32 @@ fn each_language_marks_concludes_refuses_and_runs_on() {
         ],
     );
 }
+
+#[test]
+fn bare_digits_are_read_in_the_base_of_the_tag() {
+    for (base, reply, wanted) in [
+        (16, r"\boxed{B7}", "183"),
+        (16, "The answer is 0xB7.", "183"),
+        (16, "A sum of 5A and 5D gives b7", "183"),
+        (16, "We add them: 5A + 5D = B7 (base 16).", "183"),
+        (16, "-1F", "-31"),
+        (11, "Answer: A", "10"),
+        (9, "101₉", "82"),
+        (9, r"$76_9 + 14_9 = 101_{9}$", "82"),
+        (9, "In base 9, the result is 101.", "82"),
+        (9, "The result is 101 in base 9.", "82"),
+        (9, "The answer is 82₁₀.", "82"),
+        (2, "1010", "10"),
+        (10, "1,010", "1010"),
+        (16, "I cannot add these.", ""),
+    ] {
+        let question = format!("In base {base}, what is the sum?");
+        let read = extract_with_tags(
+            Rule::Stated,
+            reply,
+            Some(&question),
+            json!({"base": base}).as_object().unwrap(),
+        );
+        assert_eq!(read.map_or(String::new(), |number| number.to_string()), wanted, "{reply}");
+    }
+}

@@ -6,6 +6,7 @@ use llmcalc::{Number, calculate};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+use crate::support::{Exits, program, repository};
 use crate::{Folder, column, warnings};
 
 #[track_caller]
@@ -35,6 +36,8 @@ fn a_seed_gives_the_same_file_for_good() {
         "expression --operands 6 --digits 2 --operator div,mod,add",
         "function --count 800",
         "whitespace plain.json",
+        "languages --language en,es,fr,de,ru,zh,ja,en-u-nu-arab --operator add,sub,mul --digits 3",
+        "bases --operator add,sub,mul",
     ]
     .map(|arguments| {
         let hash = Sha256::digest(folder.run(&format!("generate {arguments} --seed 7"), 0).stdout);
@@ -50,7 +53,9 @@ fn a_seed_gives_the_same_file_for_good() {
             "c36414df5f4c",
             "e606307c3381",
             "af3584adb744",
-            "07e5f9b32f12"
+            "07e5f9b32f12",
+            "570bd5eb5b7a",
+            "ef84de549e7f"
         ]
     );
 }
@@ -188,5 +193,39 @@ fn a_different_file_is_replaced_only_by_force() {
         }
         folder.run(&format!("{command} --force"), 0);
         assert_eq!(folder.read("sets/ops.json"), written);
+    }
+}
+
+#[test]
+fn every_operand_is_spelled_as_other_programs_spell_it() {
+    let (Some(python), folder) = (program("LLMCALC_TEST_PYTHON"), Folder::new()) else { return };
+    folder
+        .run("generate languages --language en,es,fr,de,ru,zh,ja --digits 3 --count 6000 --out all.json", 0);
+    let mut check = std::process::Command::new(python);
+    let checked = check
+        .arg(repository("tests/operations/spelling.py"))
+        .arg(folder.path().join("all.json"))
+        .exits(0)
+        .stdout;
+    assert_eq!(checked.trim(), (7 * 999).to_string());
+}
+
+#[test]
+fn each_script_and_base_has_the_same_sums() {
+    let scripts = generated("languages --language en-u-nu-latn,en-u-nu-arab,en-u-nu-deva --count 30");
+    let latin = |question: &String| -> String {
+        let digit = |c| ('٠'..='٩').position(|own| own == c).or(('०'..='९').position(|own| own == c));
+        question.chars().map(|c| digit(c).map_or(c.into(), |digit| digit.to_string())).collect()
+    };
+    let asked = questions(&scripts);
+    assert!(asked[30..].iter().all(|question| !question.contains(|c: char| c.is_ascii_digit())));
+    assert_eq!(asked.iter().map(latin).collect::<Vec<_>>(), [&asked[..30]; 3].concat());
+
+    let bases = generated("bases --count 30");
+    for (index, (question, base)) in questions(&bases).iter().zip(tag(&bases, "base")).enumerate() {
+        let operands = question.split_once("what is ").unwrap().1.trim_end_matches('?').split(" + ");
+        let sum: u64 =
+            operands.map(|digits| u64::from_str_radix(digits, base.parse().unwrap()).unwrap()).sum();
+        assert_eq!([&bases[index]["result"], &scripts[index % 30]["result"]], [sum, sum], "{question}");
     }
 }

@@ -85,3 +85,14 @@ fn an_unfinished_batch_of_format_2_resumes_in_its_dialect() {
     assert_valid_batch(&lab.files()[0]);
     lab.command("check batches").exits(0);
 }
+
+#[test]
+fn an_unfinished_batch_of_format_3_resumes_with_its_tags_and_its_stop() {
+    let (lab, (server, bodies)) = (lab_with("format-3/unfinished"), crate::completions::continuing());
+    lab.command(&format!("resume --base-url {}/v1 --model base", server.url())).exits(0);
+    let sent: Vec<_> =
+        bodies.lock().unwrap().iter().map(|body| json!([body["prompt"], body["stop"]])).collect();
+    assert_eq!(sent, [json!(["350 plus 350 makes", ["\n"]]), json!(["What is 7 * 100?", ["\n"]])]);
+    assert_eq!(lab.command("report --json").exits(0).json()["scores"][0]["right"], 3);
+    assert_valid_batch(&lab.files()[0]);
+}

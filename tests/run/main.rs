@@ -5,6 +5,7 @@ mod support;
 
 mod ask;
 mod compatibility;
+mod completions;
 mod dialects;
 mod durability;
 mod endings;
@@ -22,6 +23,7 @@ mod server;
 mod settings;
 mod signals;
 mod studies;
+mod study_files;
 mod sweeps;
 
 use std::path::{Path, PathBuf};

@@ -138,7 +138,7 @@ fn by_position(summary: &Summary) -> Table {
 pub(super) fn groups(summary: &Summary) -> Vec<Table> {
     let Some(first) = summary.groups.first() else { return Vec::new() };
     let row = |group: &Grouped| {
-        let values = group.tags.iter().map(|(tag, value)| value.as_str().map_or(format!("no {tag}"), name));
+        let values = wording::tag_values(&group.tags).into_iter();
         let parts: Vec<_> = values.chain(group.mode.map(|mode| wording::mode(mode).into())).collect();
         let selector = group.score.map(|_| match group.tags.is_empty() {
             true => ("all", String::new()),

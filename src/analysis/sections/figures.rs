@@ -1,10 +1,10 @@
 //! The figures that every report has.
 
 use super::wording::{self, count};
-use super::{Bar, BarChart, BarGroup, CurveChart, Figure, View};
+use super::{Bar, BarChart, BarGroup, CurveChart, Figure, View, distinct};
 use crate::analysis::compare::Kind;
 use crate::analysis::score::Score;
-use crate::analysis::{MapKind, Summary};
+use crate::analysis::{MapKind, Summary, operator_order};
 use crate::batch::Mode;
 
 /// The most curves that can be told apart.
@@ -22,7 +22,8 @@ pub(super) fn figures(summary: &Summary) -> Vec<Figure> {
     };
     let (whole, partial): (Vec<_>, Vec<_>) =
         [View::Digits, View::Tables, View::Full].into_iter().partition(is_whole);
-    let charts = [Figure::Bars(accuracy(summary)), Figure::Curves(by_length(summary))];
+    let charts =
+        [Figure::Bars(accuracy(summary)), Figure::Bars(groups(summary)), Figure::Curves(by_length(summary))];
     whole
         .into_iter()
         .map(Figure::Heatmap)
@@ -33,7 +34,7 @@ pub(super) fn figures(summary: &Summary) -> Vec<Figure> {
 
 fn accuracy(summary: &Summary) -> BarChart {
     let bar = |(_, score): &(usize, &Score)| Bar {
-        name: wording::mode(score.mode),
+        name: wording::mode(score.mode).into(),
         series: usize::from(score.mode == Mode::LlmWithCalculator),
         accuracy: score.accuracy,
         baseline: score.unbeaten_baseline.map(|baseline| baseline.accuracy),
@@ -57,6 +58,11 @@ fn accuracy(summary: &Summary) -> BarChart {
                 .iter()
                 .find_map(|(_, score)| score.unbeaten_baseline)
                 .map(|it| format!("▲ {}", wording::baseline(it))),
+            first
+                .mean_tokens
+                .completion
+                .filter(|_| summary.setups.iter().filter(|setup| setup.model == first.model).count() > 1)
+                .map(|tokens| format!("{} tokens a reply", wording::brief(tokens))),
             scores.iter().any(|(_, score)| score.is_mostly_cut_off()).then(|| "mostly cut off".into()),
         ];
         let remark = remarks.into_iter().flatten().collect::<Vec<_>>().join(" · ");
@@ -64,6 +70,36 @@ fn accuracy(summary: &Summary) -> BarChart {
     });
     let caption = format!("{}. Whiskers are 95% intervals.", wording::scope(summary));
     BarChart { name: "accuracy", title: "Accuracy by model and mode", caption, groups: groups.collect() }
+}
+
+fn groups(summary: &Summary) -> BarChart {
+    let parts = summary.groups.chunk_by(|a, b| (&a.label, a.mode) == (&b.label, b.mode)).map(|part| {
+        let bars = part.iter().map(|group| Bar {
+            name: wording::tag_values(&group.tags).join(", "),
+            series: usize::from(group.mode == Some(Mode::LlmWithCalculator)),
+            accuracy: group.slice.accuracy,
+            baseline: group.slice.unbeaten_baseline.map(|baseline| baseline.accuracy),
+            note: format!("of {}", count(group.slice.tally.questions)),
+        });
+        let label = part[0].label.as_deref().map_or("all models".into(), wording::name);
+        BarGroup {
+            label,
+            remark: part[0].mode.map_or("both modes", wording::mode).into(),
+            bars: bars.collect(),
+        }
+    });
+    let tags: Vec<_> = summary
+        .groups
+        .iter()
+        .take(1)
+        .flat_map(|group| group.tags.keys())
+        .map(|tag| wording::name(tag))
+        .collect();
+    let by = if tags.is_empty() { String::new() } else { format!("By {}. ", wording::listed(&tags)) };
+    let caption = format!(
+        "{by}Whiskers are 95% intervals, and ▲ is a trivial way of answering that the accuracy does not beat."
+    );
+    BarChart { name: "groups", title: "Accuracy by group", caption, groups: parts.collect() }
 }
 
 fn by_length(summary: &Summary) -> CurveChart {
@@ -90,12 +126,29 @@ fn by_length(summary: &Summary) -> CurveChart {
         };
         (wording::mode(mode).to_owned(), setups.iter().map(curve).collect::<Vec<_>>())
     });
+    let mut panels: Vec<_> =
+        panels.filter(|(_, curves)| curves.iter().any(|curve| !curve.is_empty())).collect();
+    // With one mode there is room for a panel for each operator that has a curve of its own.
+    let parts = || setups.iter().flatten().flat_map(|(_, score)| &score.slices.by_operator);
+    let operators = distinct(parts().map(|part| operator_order(&part.operator)));
+    if panels.len() == 1 && operators.len() > 1 && parts().all(|part| part.by_digits.len() > 1) {
+        let panel = |(_, operator): (usize, &str)| {
+            let curve = |scores: &Vec<(usize, &Score)>| {
+                let own = scores[0].1.slices.by_operator.iter().filter(|part| part.operator == operator);
+                own.flat_map(|part| &part.by_digits)
+                    .filter_map(|(digits, slice)| Some((*digits, slice.accuracy?)))
+                    .collect()
+            };
+            (wording::operator(operator).0, setups.iter().map(curve).collect())
+        };
+        panels = operators.into_iter().map(panel).collect();
+    }
     CurveChart {
         name: "length",
         title: "Accuracy by operand length",
         caption,
         across: "digits of the longer operand",
         series: setups.iter().map(|scores| wording::name(&scores[0].1.label)).collect(),
-        panels: panels.filter(|(_, curves)| curves.iter().any(|curve| !curve.is_empty())).collect(),
+        panels,
     }
 }

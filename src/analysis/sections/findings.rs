@@ -44,7 +44,10 @@ pub(super) fn findings(summary: &Summary, studies: &[Section]) -> Vec<String> {
             sentences.extend(own(Kind::Mode).map(calculator));
             sentences.extend(extremes(summary, &scores[0]));
             sentences.extend(scores.iter().filter_map(|score| trivial(summary, score, scores.len() > 1)));
-            sentences.extend(own(Kind::Tag).take(FEW).map(|test| form(test, scores.len() > 1)));
+            match own(Kind::Tag).count() {
+                ..=FEW => sentences.extend(own(Kind::Tag).map(|test| form(test, scores.len() > 1))),
+                _ => sentences.extend(overall(own(Kind::Tag), "forms of the same problems")),
+            }
             found.push(sentences.join(" "));
             found.extend(scores.iter().filter_map(|score| provenance(score, setups.len() > 1)));
         }
@@ -59,6 +62,16 @@ pub(super) fn findings(summary: &Summary, studies: &[Section]) -> Vec<String> {
         found.splice(leading..leading, duels.map(|test| duel(test, aided)));
     } else {
         found.extend(overall(tests(Kind::Model), "models"));
+    }
+    for score in summary.scores.iter().filter(|_| setups.len() <= FEW) {
+        found.extend(score.right_in_base_10.map(|decimal| {
+            format!(
+                "In other bases, {} by {}{} would have been right in base 10 instead.",
+                amount(decimal, "answer"),
+                name(&score.label),
+                manner_if(aided, score.mode)
+            )
+        }));
     }
     let lost: u64 = summary.scores.iter().map(|score| score.infrastructure_errors).sum();
     if lost > 0 {

@@ -11,8 +11,8 @@ pub(crate) mod wording;
 
 pub(crate) use self::breakdowns::distinct;
 pub(crate) use self::section::{
-    Bar, BarChart, BarGroup, Curve, CurveChart, Entry, Figure, Form, Highlight, Section, Table, TableRow,
-    View,
+    Bar, BarChart, BarGroup, Curve, CurveChart, Entry, FIGURES, Figure, Form, Highlight, Section, Table,
+    TableRow, View,
 };
 use super::Summary;
 

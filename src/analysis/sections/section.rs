@@ -100,6 +100,17 @@ impl Entry {
     }
 }
 
+/// The names of the figures, and what each shows.
+pub(crate) const FIGURES: [(&str, &str); 7] = [
+    ("accuracy", "Accuracy by model and mode, with intervals"),
+    ("groups", "Accuracy by what --by names, with intervals"),
+    ("length", "Accuracy by the length of the operands, as curves with intervals"),
+    ("tables", "Models against operator and notation, with a cell for each right operand"),
+    ("tables-full", "The same tables, with a cell for each x and y"),
+    ("digits", "Digits of x by digits of y"),
+    ("whitespace", "Accuracy on the original and the distorted questions"),
+];
+
 pub(crate) enum Figure {
     Bars(BarChart),
     Curves(CurveChart),
@@ -136,7 +147,7 @@ pub(crate) struct BarGroup {
 }
 
 pub(crate) struct Bar {
-    pub(crate) name: &'static str,
+    pub(crate) name: String,
     /// Which of the two colours it has.
     pub(crate) series: usize,
     pub(crate) accuracy: Option<Estimate>,

@@ -172,6 +172,11 @@ pub(crate) fn operator(tag: &str) -> (String, Option<&'static str>) {
     (name.into(), Some(sign))
 }
 
+/// A group's value of each tag.
+pub(crate) fn tag_values(tags: &serde_json::Map<String, serde_json::Value>) -> Vec<String> {
+    tags.iter().map(|(tag, value)| value.as_str().map_or_else(|| format!("no {}", name(tag)), name)).collect()
+}
+
 /// A name from a batch, on one safe line.
 pub(crate) fn name(text: &str) -> String {
     excerpt(text, 200)

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use chrono::DateTime;
 
 use crate::batch::columns::Column;
+use crate::batch::{BATCHES, META, OPERATIONS};
 use crate::batch::{Calculator, Manifest, Mode, Record, Turn};
 use crate::dataset::details::Details;
 use crate::dataset::summary::Summary;
@@ -22,7 +23,7 @@ pub(super) fn describe(batches: &Batches, repository: Option<&str>) -> String {
         loading(repository),
         include_str!("method.md").into(),
         batch_list(batches),
-        settings(batches),
+        settings(batches) + &studies(batches),
         fields(),
         errors(),
         include_str!("limits.md").into(),
@@ -132,6 +133,21 @@ fn settings(batches: &Batches) -> String {
          null was left to the model.\n\n{}",
         sections.join("\n")
     )
+}
+
+/// The file of each study, with which anyone can repeat it.
+fn studies(batches: &Batches) -> String {
+    let mut seen = BTreeSet::new();
+    let manifests = batches.values().filter_map(|batch| batch.manifest.as_ref());
+    let sections = manifests.filter_map(|manifest| {
+        let (name, file) = manifest.study.as_ref().zip(manifest.study_file.as_ref()).filter(|_| manifest.retry_of.is_none())?;
+        let own = format!("\"{BATCHES}/{META}/{}/{OPERATIONS}\"", manifest.batch_id);
+        let text = block("toml", &file.replace(&format!("\"{OPERATIONS}\""), &own));
+        seen.insert((file, &manifest.operations_sha256)).then(|| {
+            format!("\n### The study {}\n\nTo repeat it, save this in the dataset's folder as `study.toml`, and run `llmcalc study study.toml --model MODEL`.\n\n{text}", code(name))
+        })
+    });
+    sections.collect()
 }
 
 fn one_setting(manifest: &Manifest) -> String {

@@ -16,6 +16,10 @@ pub(super) static LLAMA_SERVER: Dialect = Dialect {
     ..GENERIC
 };
 
+/// What llama-server gives as the template of a model that has none.
+const STAND_IN: &str = "{%- for message in messages -%}\n  {{- '<|im_start|>' + message.role + '\n' + message.content + '<|im_end|>\n' -}}\n\
+    {%- endfor -%}\n{%- if add_generation_prompt -%}\n  {{- '<|im_start|>assistant\n' -}}\n{%- endif -%}";
+
 fn is_router(server: &Introduction<'_>) -> bool {
     server.properties["role"] == "router"
 }
@@ -76,7 +80,8 @@ fn fit(properties: &Value, needs: &Needs) -> Result<Fit> {
     let Ok(template) = Template::new(field("chat_template"), field("bos_token"), field("eos_token")) else {
         return Ok(Fit::default());
     };
-    let mut fit = template.fit(needs)?;
+    let mut fit =
+        Fit { lacks_template: field("chat_template").trim_end() == STAND_IN, ..template.fit(needs)? };
     if template.reads_the_clock(needs, &fit) {
         let why = "its chat template takes the date from the server's clock, so calls on another day get another prompt";
         fit.ignore(Setting::TemplateDate, &needs.sampling, why);

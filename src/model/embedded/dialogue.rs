@@ -14,7 +14,7 @@ use super::reasoning::Markers;
 use crate::model::template::Template;
 use crate::model::{Fit, Needs, Request, Setting};
 
-/// For a model without a template, as in llama-server.
+/// For the unfinished chat batches of a model without a template, as in llama-server. New ones are completions.
 const CHATML: &str = "{% for message in messages %}\
     {{ '<|im_start|>' + message.role + '\n' + message.content + '<|im_end|>\n' }}\
     {% endfor %}{{ '<|im_start|>assistant\n' }}";
@@ -37,7 +37,7 @@ pub(super) struct Dialogue<'a> {
     controls: HashMap<String, Token>,
     /// Matches the text of any control token, and `HIDDEN`.
     control_text: Regex,
-    pub(super) has_template: bool,
+    has_template: bool,
 }
 
 impl<'a> Dialogue<'a> {
@@ -67,7 +67,7 @@ impl<'a> Dialogue<'a> {
 
     /// What the template makes of a batch's settings.
     pub(super) fn fit(&self, needs: &Needs) -> crate::Result<Fit> {
-        self.template.fit(needs)
+        Ok(Fit { lacks_template: !self.has_template, ..self.template.fit(needs)? })
     }
 
     /// Whether the model may reason before it answers. Some do though only their vocabulary shows it.
@@ -79,6 +79,12 @@ impl<'a> Dialogue<'a> {
 
     /// Only the template can write a control token: in a message, `<|im_end|>` is ten characters.
     pub(super) fn prompt(&self, request: &Request) -> Result<Prompt, minijinja::Error> {
+        if let Some(text) = request.text() {
+            return Ok(Prompt {
+                tokens: self.vocabulary.tokenize(text.as_bytes(), true, false),
+                opens_reasoning: false,
+            });
+        }
         let mut hidden = Vec::new();
         let mut hide = |found: &Captures<'_>| {
             hidden.push(found[0].to_owned());
@@ -120,6 +126,10 @@ impl<'a> Dialogue<'a> {
         if has(after, Attribute::LStrip) { text.trim_ascii_end() } else { text }
     }
 
+    pub(super) fn piece(&self, token: Token) -> Vec<u8> {
+        self.vocabulary.token_to_piece(token, true, None)
+    }
+
     pub(super) fn ends_reply(&self, token: Token) -> bool {
         self.vocabulary.is_eog(token)
     }
@@ -129,7 +139,7 @@ impl<'a> Dialogue<'a> {
         let (mut bytes, mut controls) = (Vec::new(), Vec::new());
         for &token in tokens.iter().filter(|token| !self.ends_reply(**token)) {
             let start = bytes.len();
-            bytes.extend(self.vocabulary.token_to_piece(token, true, None));
+            bytes.extend(self.piece(token));
             controls.extend(self.vocabulary.is_control(token).then_some(start..bytes.len()));
         }
         let parts = self.markers.split(&bytes, opens_reasoning);

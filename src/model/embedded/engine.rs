@@ -1,6 +1,7 @@
 //! The engine's thread: it loads a model, and then answers calls until nobody can send one.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::mpsc::Receiver;
 
 use llama_cpp_2::model::LlamaModel;
@@ -15,7 +16,7 @@ use super::sizes::Sizes;
 use super::threads::Threads;
 use crate::error::{Error, Result};
 use crate::http::scrub;
-use crate::model::{Action, ErrorCode, Failure, Fit, Needs, Reply, Request, Usage};
+use crate::model::{Action, ErrorCode, Failure, Fit, Needs, Reply, Request, Sampling, Usage};
 use crate::text::{excerpt, printable};
 
 /// No vocabulary averages this many bytes a token, so a longer text need not be tokenised to be refused.
@@ -38,7 +39,6 @@ pub(super) struct Settings {
 /// What the engine tells once it can take calls.
 pub(super) struct Ready {
     pub(super) concurrency: usize,
-    pub(super) has_template: bool,
     /// The most tokens that the model was trained to take.
     pub(super) context: u32,
     pub(super) max_tokens: u32,
@@ -52,8 +52,38 @@ struct Task {
     /// The length, with the prompt, at which the reply is cut off.
     limit: usize,
     opens_reasoning: bool,
+    stop: Stop,
     /// Whether the model computed something that is not a number.
     broke: bool,
+}
+
+/// Watches a reply for the texts that end it.
+struct Stop {
+    sampling: Arc<Sampling>,
+    reply: Vec<u8>,
+    is_reached: bool,
+}
+
+impl Stop {
+    fn watch(&mut self, piece: impl FnOnce() -> Vec<u8>) {
+        let (texts, start) = (&self.sampling.stop, self.reply.len());
+        if !texts.is_empty() {
+            self.reply.extend(piece());
+            let has = |text: &String| {
+                memchr::memmem::find(&self.reply[start.saturating_sub(text.len())..], text.as_bytes())
+                    .is_some()
+            };
+            self.is_reached = texts.iter().any(has);
+        }
+    }
+
+    /// `content` up to the first of the texts.
+    fn cut(&self, mut content: String) -> String {
+        content.truncate(
+            self.sampling.stop.iter().filter_map(|text| content.find(text)).min().unwrap_or(content.len()),
+        );
+        content
+    }
 }
 
 struct Engine<'a> {
@@ -98,7 +128,7 @@ impl<'a> Engine<'a> {
     fn new(model: &'a LlamaModel, settings: Settings) -> Result<(Self, Ready)> {
         if !generates_text(model) {
             return Err(Error::input(format!(
-                "{}: this model does not continue text; choose a chat model",
+                "{}: this model does not continue text; choose a language model",
                 settings.file.display()
             )));
         }
@@ -107,8 +137,7 @@ impl<'a> Engine<'a> {
         let fit = dialogue.fit(needs)?;
         let max_tokens = needs.max_tokens(dialogue.may_think(needs, &fit), Some(model.n_ctx_train()));
         let sizes = Sizes::choose(model, needs.concurrency, max_tokens);
-        let (concurrency, has_template) = (sizes.concurrency, dialogue.has_template);
-        let ready = Ready { concurrency, has_template, context: model.n_ctx_train(), max_tokens, fit };
+        let ready = Ready { concurrency: sizes.concurrency, context: model.n_ctx_train(), max_tokens, fit };
         let context = Context::new(model, sizes, settings.threads).map_err(|reason| {
             Error::failed(format!(
                 "{}: llama.cpp cannot set the model up: {reason}; if memory is short, lower --max-tokens \
@@ -167,6 +196,7 @@ impl<'a> Engine<'a> {
                     sampler: Sampler::new(self.model, &request.sampling, &prompt.tokens),
                     limit: room.min(prompt.tokens.len().saturating_add(request.max_tokens() as usize)),
                     opens_reasoning: prompt.opens_reasoning,
+                    stop: Stop { sampling: request.sampling.clone(), reply: Vec::new(), is_reached: false },
                     broke: false,
                 };
                 self.scheduler.add(Job::new(prompt.tokens, task));
@@ -180,7 +210,10 @@ impl<'a> Engine<'a> {
             let token = job.task.sampler.next(context.logits(row));
             job.tokens.extend(token);
             job.task.broke = token.is_none();
-            token.is_some_and(|token| !self.dialogue.ends_reply(token)) && job.tokens.len() < job.task.limit
+            job.task.stop.watch(|| token.map(|token| self.dialogue.piece(token)).unwrap_or_default());
+            token.is_some_and(|token| !self.dialogue.ends_reply(token))
+                && !job.task.stop.is_reached
+                && job.tokens.len() < job.task.limit
         });
         let (jobs, failure) = match ended {
             Ok(jobs) => (jobs, None),
@@ -199,9 +232,10 @@ impl<'a> Engine<'a> {
             return Err(Failure::stop(detail));
         }
         let (reasoning, content) = self.dialogue.reply(job.reply(), job.task.opens_reasoning);
-        let is_whole = job.reply().last().is_some_and(|token| self.dialogue.ends_reply(*token));
+        let is_whole = job.task.stop.is_reached
+            || job.reply().last().is_some_and(|token| self.dialogue.ends_reply(*token));
         Ok(Reply {
-            content,
+            content: job.task.stop.cut(content),
             reasoning,
             finish_reason: Some(if is_whole { "stop" } else { "length" }.into()),
             usage: Usage {

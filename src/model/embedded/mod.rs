@@ -44,12 +44,6 @@ pub(crate) async fn load(spec: &str, needs: &Needs, listener: &Listener) -> Resu
     let ready = worker.receive(ready).await.map_err(|reason| engine::unusable(&file, &reason))??;
     let model = Arc::new(Embedded { name: named.name.clone(), orders: Some(orders), worker });
 
-    if !ready.has_template {
-        listener(Event::Warning(&format!(
-            "{} has no chat template, so it is asked in ChatML; an instruction-tuned model will answer better",
-            named.name
-        )));
-    }
     if needs.concurrency.is_some_and(|asked| asked > MAX_CONCURRENCY) {
         listener(Event::Warning(&format!("llama.cpp takes at most {MAX_CONCURRENCY} calls at once")));
     }

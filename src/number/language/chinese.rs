@@ -7,20 +7,11 @@ use super::numerals::{Numerals, Order};
 #[rustfmt::skip]
 pub(super) static CHINESE: Language = Language {
     code: "zh",
-    words: &Numerals {
-        values: &[
-            (0, 1, "零/〇, 一, 二/两/兩, 三, 四, 五, 六, 七, 八, 九"),
-        ],
-        scales: &[
-            (1, "十"), (2, "百"), (3, "千"), (4, "万/萬"), (8, "亿/億"),
-        ],
-        and: "零",
-        point: "点, 點",
-        under: "分之",
-        units: "千克, 千米, 千瓦, 千卡, 千焦, 百分点, 百分比",
-        order: Order::Clipped,
-    },
+    words: &NUMERALS,
     minus: "负, 負",
+    spell,
+    question: "{}等于多少？",
+    operators: ["加", "减", "乘以"],
     cues: &[
         (Answer, "答案, 回答, 答, 最终结果"),
         (Result, "结果, 結果"),
@@ -50,3 +41,31 @@ pub(super) static CHINESE: Language = Language {
             之一, 十分, 千万不, 四舍五入, 三角, 两者, 负数, 零件, 零食"),
     ],
 };
+
+#[rustfmt::skip]
+static NUMERALS: Numerals = Numerals {
+    values: &[
+        (0, 1, "零/〇, 一, 二/两/兩, 三, 四, 五, 六, 七, 八, 九"),
+    ],
+    scales: &[
+        (1, "十"), (2, "百"), (3, "千"), (4, "万/萬"), (8, "亿/億"),
+    ],
+    and: "零",
+    point: "点, 點",
+    under: "分之",
+    units: "千克, 千米, 千瓦, 千卡, 千焦, 百分点, 百分比",
+    order: Order::Clipped,
+};
+
+fn spell(number: u16) -> String {
+    let digit = |digit| if digit == 0 { "" } else { NUMERALS.word_for(digit) };
+    let (hundreds, tens, units) = (digit(number / 100), digit(number / 10 % 10), digit(number % 10));
+    match (number, number % 100) {
+        (..10, _) => NUMERALS.word_for(number).into(),
+        (..20, _) => format!("十{units}"),
+        (..100, _) => format!("{tens}十{units}"),
+        (_, 0) => format!("{hundreds}百"),
+        (_, ..10) => format!("{hundreds}百零{units}"),
+        _ => format!("{hundreds}百{tens}十{units}"),
+    }
+}

@@ -9,6 +9,9 @@ pub(super) static ENGLISH: Language = Language {
     code: "en",
     words: &Words,
     minus: "minus, negative",
+    spell: |number| spell(&i64::from(number).into()).unwrap_or_default(),
+    question: "What is {}?",
+    operators: [" plus ", " minus ", " times "],
     cues: &[
         (Answer, "answer, final answer, final result, final output"),
         (Result, "result, ans, output"),

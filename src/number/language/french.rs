@@ -7,33 +7,11 @@ use super::numerals::{Numerals, Order};
 #[rustfmt::skip]
 pub(super) static FRENCH: Language = Language {
     code: "fr",
-    words: &Numerals {
-        values: &[
-            (0, 1, "zéro/zero, un/une, deux, trois, quatre, cinq, six, sept, huit, neuf, dix, onze, \
-                douze, treize, quatorze, quinze, seize, dix-sept, dix-huit, dix-neuf"),
-            (20, 10, "vingt, trente, quarante, cinquante, soixante, soixante-dix/septante, \
-                quatre-vingts/quatre-vingt/huitante, quatre-vingt-dix/nonante"),
-            (71, 1, "soixante et onze/soixante-onze, soixante-douze, soixante-treize, \
-                soixante-quatorze, soixante-quinze, soixante-seize"),
-            (91, 1, "quatre-vingt-onze, quatre-vingt-douze, quatre-vingt-treize, \
-                quatre-vingt-quatorze, quatre-vingt-quinze, quatre-vingt-seize"),
-        ],
-        scales: &[
-            (2, "cent/cents"),
-            (3, "mille"),
-            (6, "million/millions"),
-            (9, "milliard/milliards"),
-            (12, "billion/billions"),
-            (15, "billiard/billiards"),
-            (18, "trillion/trillions"),
-        ],
-        and: "et",
-        point: "virgule",
-        under: "",
-        units: "",
-        order: Order::Falling,
-    },
+    words: &NUMERALS,
     minus: "moins",
+    spell,
+    question: "Combien font {} ?",
+    operators: [" plus ", " moins ", " fois "],
     cues: &[
         (Answer, "réponse, résultat final"),
         (Result, "résultat, solution"),
@@ -68,3 +46,49 @@ pub(super) static FRENCH: Language = Language {
         (Common, "combien, quel, quelle, que, et, il, elle, du, nous, calculez, pour cent"),
     ],
 };
+
+#[rustfmt::skip]
+static NUMERALS: Numerals = Numerals {
+    values: &[
+        (0, 1, "zéro/zero, un/une, deux, trois, quatre, cinq, six, sept, huit, neuf, dix, onze, \
+            douze, treize, quatorze, quinze, seize, dix-sept, dix-huit, dix-neuf"),
+        (20, 10, "vingt, trente, quarante, cinquante, soixante, soixante-dix/septante, \
+            quatre-vingts/quatre-vingt/huitante, quatre-vingt-dix/nonante"),
+        (71, 1, "soixante et onze/soixante-onze, soixante-douze, soixante-treize, \
+            soixante-quatorze, soixante-quinze, soixante-seize"),
+        (91, 1, "quatre-vingt-onze, quatre-vingt-douze, quatre-vingt-treize, \
+            quatre-vingt-quatorze, quatre-vingt-quinze, quatre-vingt-seize"),
+    ],
+    scales: &[
+        (2, "cent/cents"),
+        (3, "mille"),
+        (6, "million/millions"),
+        (9, "milliard/milliards"),
+        (12, "billion/billions"),
+        (15, "billiard/billiards"),
+        (18, "trillion/trillions"),
+    ],
+    and: "et",
+    point: "virgule",
+    under: "",
+    units: "",
+    order: Order::Falling,
+};
+
+fn spell(number: u16) -> String {
+    let (hundreds, rest) = (number / 100, number % 100);
+    match (number, NUMERALS.name(number)) {
+        (_, Some(word)) => word.into(),
+        (81..90, _) => format!("quatre-vingt-{}", spell(number % 10)),
+        (..100, _) => format!(
+            "{}{}{}",
+            spell(number / 10 * 10),
+            if number % 10 == 1 { " et " } else { "-" },
+            spell(number % 10)
+        ),
+        (100, _) => "cent".into(),
+        (..200, _) => format!("cent {}", spell(rest)),
+        _ if rest == 0 => format!("{} cents", spell(hundreds)),
+        _ => format!("{} cent {}", spell(hundreds), spell(rest)),
+    }
+}

@@ -7,28 +7,11 @@ use super::numerals::{Numerals, Order};
 #[rustfmt::skip]
 pub(super) static GERMAN: Language = Language {
     code: "de",
-    words: &Numerals {
-        values: &[
-            (0, 1, "null, eins/ein/eine, zwei, drei, vier, fünf, sechs, sieben, acht, neun, zehn, \
-                elf, zwölf, dreizehn, vierzehn, fünfzehn, sechzehn, siebzehn, achtzehn, neunzehn"),
-            (20, 10, "zwanzig, dreißig/dreissig, vierzig, fünfzig, sechzig, siebzig, achtzig, neunzig"),
-        ],
-        scales: &[
-            (2, "hundert"),
-            (3, "tausend"),
-            (6, "million/millionen/mio"),
-            (9, "milliarde/milliarden/mrd"),
-            (12, "billion/billionen"),
-            (15, "billiarde/billiarden"),
-            (18, "trillion/trillionen"),
-        ],
-        and: "und",
-        point: "komma",
-        under: "",
-        units: "",
-        order: Order::UnitsFirst,
-    },
+    words: &NUMERALS,
     minus: "minus",
+    spell,
+    question: "Was ist {}?",
+    operators: [" plus ", " minus ", " mal "],
     cues: &[
         (Answer, "antwort, endergebnis"),
         (Result, "ergebnis, lösung"),
@@ -63,3 +46,36 @@ pub(super) static GERMAN: Language = Language {
             kein fehler"),
     ],
 };
+
+#[rustfmt::skip]
+static NUMERALS: Numerals = Numerals {
+    values: &[
+        (0, 1, "null, eins/ein/eine, zwei, drei, vier, fünf, sechs, sieben, acht, neun, zehn, \
+            elf, zwölf, dreizehn, vierzehn, fünfzehn, sechzehn, siebzehn, achtzehn, neunzehn"),
+        (20, 10, "zwanzig, dreißig/dreissig, vierzig, fünfzig, sechzig, siebzig, achtzig, neunzig"),
+    ],
+    scales: &[
+        (2, "hundert"),
+        (3, "tausend"),
+        (6, "million/millionen/mio"),
+        (9, "milliarde/milliarden/mrd"),
+        (12, "billion/billionen"),
+        (15, "billiarde/billiarden"),
+        (18, "trillion/trillionen"),
+    ],
+    and: "und",
+    point: "komma",
+    under: "",
+    units: "",
+    order: Order::UnitsFirst,
+};
+
+fn spell(number: u16) -> String {
+    let stem = |digit| if digit == 1 { "ein" } else { NUMERALS.word_for(digit) };
+    match (number, NUMERALS.name(number)) {
+        (_, Some(word)) => word.into(),
+        (..100, _) => format!("{}und{}", stem(number % 10), spell(number / 10 * 10)),
+        _ if number.is_multiple_of(100) => format!("{}hundert", stem(number / 100)),
+        _ => spell(number / 100 * 100) + &spell(number % 100),
+    }
+}

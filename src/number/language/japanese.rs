@@ -7,20 +7,11 @@ use super::numerals::{Numerals, Order};
 #[rustfmt::skip]
 pub(super) static JAPANESE: Language = Language {
     code: "ja",
-    words: &Numerals {
-        values: &[
-            (0, 1, "零/〇/ゼロ, 一, 二, 三, 四, 五, 六, 七, 八, 九"),
-        ],
-        scales: &[
-            (1, "十"), (2, "百"), (3, "千"), (4, "万"), (8, "億"), (12, "兆"), (16, "京"),
-        ],
-        and: "",
-        point: "点",
-        under: "分の",
-        units: "",
-        order: Order::Falling,
-    },
+    words: &NUMERALS,
     minus: "マイナス, 負の",
+    spell,
+    question: "{}はいくつですか？",
+    operators: ["足す", "引く", "掛ける"],
     cues: &[
         (Answer, "答え, 回答, 解答, 正解, 答"),
         (Result, "結果"),
@@ -50,3 +41,31 @@ pub(super) static JAPANESE: Language = Language {
             四捨五入, 三角"),
     ],
 };
+
+#[rustfmt::skip]
+static NUMERALS: Numerals = Numerals {
+    values: &[
+        (0, 1, "零/〇/ゼロ, 一, 二, 三, 四, 五, 六, 七, 八, 九"),
+    ],
+    scales: &[
+        (1, "十"), (2, "百"), (3, "千"), (4, "万"), (8, "億"), (12, "兆"), (16, "京"),
+    ],
+    and: "",
+    point: "点",
+    under: "分の",
+    units: "",
+    order: Order::Falling,
+};
+
+fn spell(number: u16) -> String {
+    let part = |digit, place| match digit {
+        0 => String::new(),
+        1 if !str::is_empty(place) => String::from(place),
+        _ => format!("{}{place}", NUMERALS.word_for(digit)),
+    };
+    if number == 0 {
+        NUMERALS.word_for(0).into()
+    } else {
+        part(number / 100, "百") + &part(number / 10 % 10, "十") + &part(number % 10, "")
+    }
+}

@@ -70,10 +70,16 @@ pub(crate) struct Locale {
     /// Places in [`LANGUAGES`].
     languages: [usize; 2],
     pub(crate) separators: Separators,
+    /// That of bare digits, unless it is ten.
+    pub(crate) base: Option<u8>,
 }
 
 impl Locale {
-    pub(crate) const ENGLISH: Self = Self { languages: [0, 0], separators: Separators::English };
+    pub(crate) fn in_base(self, base: Option<u8>) -> Self {
+        Self { base, ..self }
+    }
+
+    pub(crate) const ENGLISH: Self = Self { languages: [0, 0], separators: Separators::English, base: None };
 
     /// For `reply`, which may be empty, to `question`. A BCP 47 `tag` stands for the question's
     /// language, and settles the separators.
@@ -98,7 +104,7 @@ impl Locale {
             },
             Separators::of_language,
         );
-        Self { languages, separators }
+        Self { languages, separators, base: None }
     }
 
     fn languages(self) -> impl Iterator<Item = &'static Language> {

@@ -34,7 +34,26 @@ struct Language {
     words: &'static dyn NumberWords,
     /// The words that make the number after them negative.
     minus: &'static str,
+    /// A number below a thousand in words.
+    spell: fn(u16) -> String,
+    /// A question, around the place of its `{}`.
+    question: &'static str,
+    /// The words for adding, subtracting and multiplying, with any spaces around them.
+    operators: [&'static str; 3],
     cues: &'static [(Cue, &'static str)],
+}
+
+/// The codes of the languages, in their order.
+pub(crate) fn codes() -> impl Iterator<Item = &'static str> {
+    LANGUAGES.iter().map(|language| language.code)
+}
+
+/// "What is x op y?" in the language `code`, for operands below a thousand. `operator` counts from
+/// adding, subtracting and multiplying.
+pub(crate) fn question(code: &str, x: u16, operator: usize, y: u16) -> Option<String> {
+    let language = LANGUAGES.iter().find(|language| language.code == code).filter(|_| x.max(y) < 1000)?;
+    let sum = [&*(language.spell)(x), language.operators.get(operator)?, &(language.spell)(y)].concat();
+    Some(language.question.replace("{}", &sum))
 }
 
 trait NumberWords: Sync {

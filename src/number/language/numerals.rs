@@ -87,6 +87,19 @@ fn after_any<'t>(text: &'t str, words: &str) -> Option<&'t str> {
 }
 
 impl Numerals {
+    /// The first form of the word for `value`, if one word has it.
+    pub(super) fn name(&self, value: u16) -> Option<&'static str> {
+        let mut words = self.values.iter().flat_map(|(first, step, words)| {
+            (0..).map(move |index| first + step * index).zip(entries(words))
+        });
+        words.find(|(own, _)| *own == i64::from(value))?.1.split('/').next()
+    }
+
+    /// The same for a value that is known to have one.
+    pub(super) fn word_for(&self, value: u16) -> &'static str {
+        self.name(value).unwrap_or_default()
+    }
+
     fn word<'t>(&self, text: &'t str) -> Option<(Word, &'t str)> {
         let values = self.values.iter().flat_map(|(first, step, words)| {
             (0..).zip(entries(words)).map(move |(index, word)| (Word::Value(first + step * index), word))

@@ -7,30 +7,11 @@ use super::numerals::{Numerals, Order};
 #[rustfmt::skip]
 pub(super) static SPANISH: Language = Language {
     code: "es",
-    words: &Numerals {
-        values: &[
-            (0, 1, "cero, uno/un/una, dos, tres, cuatro, cinco, seis, siete, ocho, nueve, diez, once, \
-                doce, trece, catorce, quince, dieciséis/dieciseis, diecisiete, dieciocho, diecinueve, \
-                veinte, veintiuno/veintiún/veintiuna, veintidós/veintidos, veintitrés/veintitres, \
-                veinticuatro, veinticinco, veintiséis/veintiseis, veintisiete, veintiocho, veintinueve"),
-            (30, 10, "treinta, cuarenta, cincuenta, sesenta, setenta, ochenta, noventa"),
-            (100, 100, "ciento/cien, doscientos/doscientas, trescientos/trescientas, \
-                cuatrocientos/cuatrocientas, quinientos/quinientas, seiscientos/seiscientas, \
-                setecientos/setecientas, ochocientos/ochocientas, novecientos/novecientas"),
-        ],
-        scales: &[
-            (3, "mil"),
-            (6, "millones/millón/millon"),
-            (12, "billones/billón"),
-            (18, "trillones/trillón"),
-        ],
-        and: "y",
-        point: "coma, punto",
-        under: "",
-        units: "",
-        order: Order::Falling,
-    },
+    words: &NUMERALS,
     minus: "menos, negativo",
+    spell,
+    question: "¿Cuánto es {}?",
+    operators: [" más ", " menos ", " por "],
     cues: &[
         (Answer, "respuesta, resultado final"),
         (Result, "resultado, solución"),
@@ -67,3 +48,37 @@ pub(super) static SPANISH: Language = Language {
         (Common, "cuánto, cuál, qué, que, y, se, del, al, tiene, hay, calcula, por ciento"),
     ],
 };
+
+#[rustfmt::skip]
+static NUMERALS: Numerals = Numerals {
+    values: &[
+        (0, 1, "cero, uno/un/una, dos, tres, cuatro, cinco, seis, siete, ocho, nueve, diez, once, \
+            doce, trece, catorce, quince, dieciséis/dieciseis, diecisiete, dieciocho, diecinueve, \
+            veinte, veintiuno/veintiún/veintiuna, veintidós/veintidos, veintitrés/veintitres, \
+            veinticuatro, veinticinco, veintiséis/veintiseis, veintisiete, veintiocho, veintinueve"),
+        (30, 10, "treinta, cuarenta, cincuenta, sesenta, setenta, ochenta, noventa"),
+        (100, 100, "ciento/cien, doscientos/doscientas, trescientos/trescientas, \
+            cuatrocientos/cuatrocientas, quinientos/quinientas, seiscientos/seiscientas, \
+            setecientos/setecientas, ochocientos/ochocientas, novecientos/novecientas"),
+    ],
+    scales: &[
+        (3, "mil"),
+        (6, "millones/millón/millon"),
+        (12, "billones/billón"),
+        (18, "trillones/trillón"),
+    ],
+    and: "y",
+    point: "coma, punto",
+    under: "",
+    units: "",
+    order: Order::Falling,
+};
+
+fn spell(number: u16) -> String {
+    match (number, NUMERALS.name(number)) {
+        (100, _) => "cien".into(),
+        (_, Some(word)) => word.into(),
+        (..100, _) => format!("{} y {}", NUMERALS.word_for(number / 10 * 10), spell(number % 10)),
+        _ => format!("{} {}", NUMERALS.word_for(number / 100 * 100), spell(number % 100)),
+    }
+}

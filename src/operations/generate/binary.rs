@@ -30,7 +30,7 @@ pub(super) fn spelling(operator: &Operator, notation: Notation) -> &str {
 }
 
 /// The exact result, if there is one. A remainder takes the divisor's sign.
-pub(super) fn apply(x: &Number, operator: &Operator, y: &Number) -> Option<Number> {
+pub(crate) fn apply(x: &Number, operator: &Operator, y: &Number) -> Option<Number> {
     match operator {
         Operator::Add => Some(x + y),
         Operator::Sub => Some(x - y),

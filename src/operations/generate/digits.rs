@@ -4,15 +4,18 @@ use std::collections::HashSet;
 
 use super::random::Random;
 use super::{binary, distinct, patience, push, within_limit};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::number::Number;
 use crate::operations::{Notation, Operation, Operator};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Digits {
     pub(crate) operators: Vec<Operator>,
-    /// Each operand has from one digit to this many before its point.
+    /// The fewest and the most digits that an operand has before its point.
+    pub(crate) min_digits: u32,
     pub(crate) max_digits: u32,
+    /// Whether both operands have the same length.
+    pub(crate) same_length: bool,
     /// For each operator and pair of lengths. Short operands may not give that many.
     pub(crate) count: usize,
     pub(crate) separators: bool,
@@ -55,16 +58,21 @@ impl Digits {
 
 /// Distinct operations, by operator, then the length of x, then that of y.
 pub(crate) fn digits(options: &Digits) -> Result<Vec<Operation>> {
-    let (operators, lengths) = (distinct(&options.operators), 1..=options.max_digits);
-    let cells = operators.len() as u128 * u128::from(options.max_digits).pow(2);
+    let (operators, lengths) = (distinct(&options.operators), options.min_digits..=options.max_digits);
+    let cells = operators.len() as u128
+        * (lengths.clone().count() as u128).pow(if options.same_length { 1 } else { 2 });
+    if cells == 0 {
+        return Err(Error::input("--min-digits is above --max-digits; lower it"));
+    }
     within_limit(
         cells * options.count as u128 * (1 + u128::from(options.swapped)),
         "lower --count or --max-digits",
     )?;
     let mut operations = Vec::new();
     for operator in operators {
-        let mut seen = HashSet::new();
-        for (x_length, y_length) in lengths.clone().flat_map(|x| lengths.clone().map(move |y| (x, y))) {
+        let (mut seen, pairs) =
+            (HashSet::new(), lengths.clone().flat_map(|x| lengths.clone().map(move |y| (x, y))));
+        for (x_length, y_length) in pairs.filter(|(x, y)| x == y || !options.same_length) {
             let mut random =
                 Random::new(options.seed, &format!("digits {} {x_length} {y_length}", operator.name()));
             let (mut found, mut misses) = (0, 0);

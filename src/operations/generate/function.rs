@@ -11,7 +11,8 @@ use crate::operations::{Operation, Tags, positional_id};
 /// Of an irrational result. A double has several more, so every platform rounds it alike.
 const PLACES: usize = 8;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
 pub(crate) enum Family {
     Power,
     Root,

@@ -4,14 +4,16 @@
 mod binary;
 mod digits;
 mod expression;
+mod forms;
 mod function;
 mod random;
 mod table;
 mod whitespace;
 
-pub(crate) use binary::question;
+pub(crate) use binary::{apply, question};
 pub(crate) use digits::{Digits, digits};
 pub(crate) use expression::{Expressions, expressions};
+pub(crate) use forms::{Sums, bases, language_codes, languages};
 pub(crate) use function::{Family, functions};
 pub(crate) use table::{TableOptions, table};
 pub(crate) use whitespace::whitespace_twins;

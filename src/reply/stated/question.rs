@@ -35,7 +35,8 @@ impl<'q> Question<'q> {
         for (index, token) in tokens.iter().enumerate() {
             let Token::Number(mention) = token else { continue };
             numbers.extend(mention.parts());
-            if !Context::new(&tokens, index).unit().is(Cue::Remark) {
+            let context = Context::new(&tokens, index);
+            if !context.unit().is(Cue::Remark) && !context.before(1).spells("base") {
                 operands.extend(mention.parts());
                 places.push(index);
             }

@@ -13,7 +13,16 @@ const REMARK: Font = Font::new(13.0, MUTED);
 pub(super) fn bars(chart: &BarChart, title: &str, width: f64, most: usize) -> Option<Picture> {
     chart.groups.first()?;
     let (mut canvas, is_narrow) = (Canvas::default(), width < NARROW);
-    let (left, right) = (MARGIN + 72.0, width - MARGIN - if is_narrow { 52.0 } else { 140.0 });
+    let widest = chart
+        .groups
+        .iter()
+        .flat_map(|group| &group.bars)
+        .map(|bar| REMARK.width(&bar.name))
+        .fold(0.0, f64::max);
+    let (left, right) = (
+        MARGIN + widest.clamp(64.0, width / 3.0) + 8.0,
+        width - MARGIN - if is_narrow { 52.0 } else { 140.0 },
+    );
     let at = |share: f64| left + share * (right - left);
     let ticks: &[f64] = if is_narrow { &[0.0, 0.5, 1.0] } else { &[0.0, 0.25, 0.5, 0.75, 1.0] };
     let shown = (chart.groups.len() > most)
@@ -35,7 +44,7 @@ pub(super) fn bars(chart: &BarChart, title: &str, width: f64, most: usize) -> Op
         for bar in bars {
             let (middle, line) = (y + PITCH / 2.0, y + PITCH / 2.0 + 4.5);
             y += PITCH;
-            canvas.text(left - 8.0, line, REMARK.right(), bar.name);
+            canvas.text(left - 8.0, line, REMARK.right(), &REMARK.fitted(&bar.name, left - MARGIN));
             let Some(accuracy) = bar.accuracy else {
                 canvas.text(left + 8.0, line, REMARK, &bar.note);
                 continue;

@@ -17,7 +17,7 @@ pub(super) fn curves(chart: &CurveChart, title: &str, width: f64, height: Option
     let mut canvas = Canvas::default();
     let below = canvas.heading(title, &chart.caption, width);
     let top = legend(&mut canvas, &chart.series, below + 24.0, width);
-    let across = if width < NARROW { 1 } else { chart.panels.len() };
+    let across = if width < NARROW { 1 } else { chart.panels.len().min(3) };
     let (rows, pitch) = (chart.panels.len().div_ceil(across) as f64, (width - MARGIN) / across as f64);
     let room = height.map_or(if width < NARROW { 190.0 } else { 280.0 }, |height| {
         (height - top - MARGIN / 2.0) / rows - AROUND[0] - AROUND[1]

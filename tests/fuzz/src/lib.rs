@@ -47,8 +47,9 @@ pub fn calculator(text: &str) {
 pub fn extract(text: &str) {
     let (question, answer) = text.split_once('\n').unwrap_or(("", text));
     let language = ["", "de", "zh", "ru", "ja", "fr", "es"].get(text.len() % 10).copied();
+    let base = [9, 16, 36].get(text.len() % 11).copied();
     for rule in [Rule::Last, Rule::First, Rule::Tagged, Rule::Stated] {
-        if let Some(found) = reply::find(rule, answer, reply::Asked { question, language }) {
+        if let Some(found) = reply::find(rule, answer, reply::Asked { question, language, base }) {
             assert!(!answer[found.span].is_empty());
             assert_reads_back(&found.value);
         }
