@@ -1,4 +1,4 @@
-"""In-process llama.cpp against one call at a time, llama-server and its own limit.
+"""The local engine against llama-server, transformers and its own `--fast`, by turns.
 
 Times run from a batch's manifest to its last record, so loading the model is left out.
 """
@@ -15,15 +15,17 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from measure import BENCH, LLMCALC, RELEASE, print_table
+from measure import BENCH, LLMCALC, print_table
 
 # A few replies that run to the default limit would otherwise be most of a sample this small.
 MAX_TOKENS = 96
+TABLE_FLAGS = ["--modes", "llm-only", "--prompt", "few-shot"]
 
 
 @dataclass
@@ -31,85 +33,62 @@ class Workload:
     name: str
     operations: list[Any]
     flags: list[str]
-    # How often it is run batched and one at a time. A long run evens out the noise by itself.
-    rounds: int
 
 
 @dataclass
 class Run:
     seconds: float
-    concurrency: int
-    records: list[Any]
     calls: list[Any]
     stderr: str
 
-    def differing(self, other: "Run") -> str:
-        """How many final answers differ from the other run's, as text and as numbers."""
-        pairs = [
-            (mine, theirs, mode)
-            for mine, theirs in zip(self.records, other.records, strict=True)
-            for mode in ("llm_only", "llm_with_calculator")
-            if mine[f"{mode}_total_tokens"] is not None
-        ]
-        text, number = (
-            sum(a[f"{mode}_{field}"] != b[f"{mode}_{field}"] for a, b, mode in pairs) for field in ("answer", "result")
-        )
-        return f"{text} ({number}) of {len(pairs)}"
+    def replies(self) -> dict[tuple[str, str], str]:
+        return {(call["experiment_id"], call["step"]): call["reply"]["content"] for call in self.calls}
+
+    def tokens(self) -> int:
+        return sum(call["reply"]["usage"]["completion_tokens"] for call in self.calls)
 
 
-def output_of(command: list[str], stdin: str = "") -> subprocess.CompletedProcess[str]:
-    done = subprocess.run(command, input=stdin, capture_output=True, text=True, check=False)
+def output_of(command: list[str], stdin: str = "", **variables: str) -> subprocess.CompletedProcess[str]:
+    done = subprocess.run(command, input=stdin, capture_output=True, text=True, check=False, env=os.environ | variables)
     if done.returncode != 0:
         sys.exit(f"{' '.join(command)} failed:\n{done.stderr}")
     return done
 
 
-def lines_of(file: Path) -> list[Any]:
-    return [json.loads(line) for line in file.read_bytes().splitlines()]
+def table(*flags: str) -> list[Any]:
+    return list(json.loads(output_of([str(LLMCALC), "generate", "table", *flags, "--out", "-"]).stdout))
 
 
 def workloads(size: int) -> list[Workload]:
-    generate = ["generate", "table", "--operator", "add", "--notation", "digits", "--out", "-"]
     # A stretch from the middle of the table, in the order in which a study asks it.
-    table = json.loads(output_of([str(LLMCALC), *generate]).stdout)[3700:][:size]
+    sums = table("--operator", "add", "--notation", "digits")[3700:][:size]
     standard = json.loads((BENCH.parent / "operations/standard.json").read_bytes())
     count = min(len(standard), max(2, size // 4))
-    alone = ["--modes", "llm-only", "--prompt"]
     return [
-        Workload("few-shot table", table, [*alone, "few-shot"], 5),
-        Workload("the same, with the sum repeated", table, [*alone, str(BENCH / "repeating-prompt.json")], 3),
-        Workload("standard, both modes", [standard[i * len(standard) // count] for i in range(count)], [], 1),
+        Workload("few-shot table", sums, TABLE_FLAGS),
+        Workload("standard, both modes", [standard[i * len(standard) // count] for i in range(count)], []),
     ]
 
 
-def run(workload: Workload, way: str, flags: list[str]) -> Run:
-    print(f"{workload.name}: {way}", file=sys.stderr)
+def run(workload: Workload, flags: list[str], program: str | None = str(LLMCALC)) -> Run:
+    """Without a program, the library's tests run the command with a decoder that costs nothing."""
     with tempfile.TemporaryDirectory() as folder:
         operations, batches = Path(folder, "operations.json"), Path(folder, "batches")
         operations.write_text(json.dumps(workload.operations))
-        command = [str(LLMCALC), "run", str(operations), "--batches", str(batches)]
-        done = output_of([*command, "--max-tokens", str(MAX_TOKENS), *workload.flags, *flags])
+        words = ["run", str(operations), "--batches", str(batches), "--max-tokens", str(MAX_TOKENS)]
+        words += workload.flags + flags
+        if program:
+            done = output_of([program, *words])
+        else:
+            test = "cargo test --release --features embedded --lib command_with_a_free_decoder -- --ignored"
+            done = output_of(test.split(), LLMCALC_BENCH_COMMAND=json.dumps(["llmcalc", *words]))
         (batch,) = batches.glob("*.jsonl")
         side = batches / ".meta" / batch.stem
-        calls = [line for line in lines_of(side / "calls.jsonl") if line["type"] == "call"]
+        lines = map(json.loads, (side / "calls.jsonl").read_bytes().splitlines())
+        calls = [line for line in lines if line["type"] == "call"]
         if failed := [call["error"] for call in calls if call["reply"] is None]:
             sys.exit(f"a call failed, so the times mean nothing: {failed[0]}")
-        return Run(
-            seconds=batch.stat().st_mtime - (side / "manifest.json").stat().st_mtime,
-            concurrency=json.loads((side / "manifest.json").read_bytes())["concurrency"],
-            records=sorted(lines_of(batch), key=lambda record: record["experiment_id"]),
-            calls=calls,
-            stderr=done.stderr,
-        )
-
-
-def limit(batched: Run, gguf: str, threads: int) -> Any:
-    calls = [
-        {"messages": call["messages"], "reply": call["reply"]["content"], **call["reply"]["usage"]}
-        for call in batched.calls
-    ]
-    command = [str(RELEASE / "examples/engine-limit"), gguf, str(threads)]
-    return json.loads(output_of(command, json.dumps(calls)).stdout)
+        return Run(batch.stat().st_mtime - (side / "manifest.json").stat().st_mtime, calls, done.stderr)
 
 
 @contextlib.contextmanager
@@ -139,48 +118,56 @@ def gguf_of(done: Run, model: str) -> str:
     return gguf
 
 
-def column(workload: Workload, options: argparse.Namespace, log: Path) -> dict[str, str]:
-    """One column of the table, by the names of its rows."""
-    # The three take turns, so that a machine whose speed drifts treats them alike.
-    batched: list[Run] = []
-    alone: list[Run] = []
-    limits = []
-    for _ in range(workload.rounds):
-        batched.append(run(workload, "batched", ["--model", options.model]))
-        gguf = gguf_of(batched[0], options.model)
-        limits.append(limit(batched[0], gguf, options.threads))
-        alone.append(run(workload, "one at a time", ["--model", options.model, "--concurrency", "1"]))
-        limits.append(limit(batched[0], gguf, options.threads))
-    while len(limits) < 5:
-        limits.append(limit(batched[0], gguf, options.threads))
+def by_server(workload: Workload, options: argparse.Namespace, gguf: str, slots: list[str]) -> dict[str, float]:
+    seconds = {}
+    with tempfile.TemporaryDirectory() as folder:
+        for count in slots:
+            with llama_server(options.llama_server, gguf, options.threads, int(count), Path(folder, "log")) as url:
+                seconds[count] = run(workload, ["--base-url", url]).seconds
+    return seconds
 
-    seconds, lone = (statistics.median(one.seconds for one in runs) for runs in (batched, alone))
-    gains = [slow.seconds / fast.seconds for slow, fast in zip(alone, batched, strict=True)]
-    spread = f" ({min(gains):.2f} to {max(gains):.2f})" if len(gains) > 1 else ""
-    raw = max(map(statistics.median, zip(*(one["batched_rates"] for one in limits), strict=True)))
-    peak = statistics.median(one["peak_rate"] for one in limits)
-    questions, tokens = len(workload.operations), limits[0]["tokens"]
-    usages = [call["reply"]["usage"] for call in batched[0].calls]
+
+def by_transformers(ours: Run, options: argparse.Namespace, settings: list[str]) -> dict[str, float]:
+    script = [str(BENCH / "peers/transformers_generate.py"), options.model.split(":")[1]]
+    command = [options.transformers, *script, str(options.threads), str(MAX_TOKENS), *settings]
+    return dict(json.loads(output_of(command, json.dumps([call["messages"] for call in ours.calls])).stdout))
+
+
+def column(workload: Workload, options: argparse.Namespace) -> dict[str, str]:
+    """One column of the table, by the names of its rows. A peer's best setting is found in the first round."""
+    model, slots, settings = ["--model", options.model], options.slots, options.generate
+    runs, times = [], defaultdict(list)
+    for turn in range(options.rounds):
+        ours = run(workload, model)
+        runs.append(ours)
+        times["`--fast`"].append(run(workload, [*model, "--fast"]).seconds)
+        if options.earlier:
+            times["the earlier release"].append(run(workload, model, options.earlier).seconds)
+        if options.llama_server:
+            tried = by_server(workload, options, gguf_of(ours, options.model), slots)
+            slots = [min(tried, key=tried.__getitem__)]
+            times["llama-server"].append(tried[slots[0]])
+            print(f"{workload.name}, llama-server: {tried}", file=sys.stderr)
+        # It is too slow to be run in every round.
+        if options.transformers and turn == 0:
+            tried = by_transformers(ours, options, settings)
+            settings = [min(tried, key=tried.__getitem__)]
+            times["transformers"].append(tried[settings[0]])
+            print(f"{workload.name}, transformers: {tried}", file=sys.stderr)
+
+    alone = run(workload, [*model, "--concurrency", "1"])
+    times["one call at a time"].append(alone.seconds)
+    same = len(runs[0].replies().items() & alone.replies().items())
     rows = {
-        "Questions, and rounds": f"{questions}, {workload.rounds}",
-        "Tokens in a reply": f"{statistics.mean(usage['completion_tokens'] for usage in usages):.1f}",
-        "Tokens, and those that must be computed": f"{sum(usage['total_tokens'] for usage in usages):,}, {tokens:,}",
-        f"Questions a second, {batched[0].concurrency} at once": f"{questions / seconds:.2f}",
-        "Against one at a time": f"{lone / seconds:.2f}×{spread}",
-        "The limit against one at a time": f"{lone * raw / tokens:.2f}×",
-        "Share of the limit": f"{tokens / raw / seconds:.0%}",
-        "Raw and peak rate, tokens a second": f"{raw:.0f}, {peak:.0f}",
-        "Answers that differ from one at a time (in their number)": batched[0].differing(alone[0]),
+        "Questions, and tokens in a reply": f"{len(workload.operations)}, {alone.tokens() / len(alone.calls):.1f}",
+        "Questions a second": f"{len(workload.operations) / statistics.median(one.seconds for one in runs):.1f}",
+        "Replies that are the same one at a time": f"{same} of {len(alone.calls)}",
     }
-    if options.llama_server:
-        served = {}
-        for slots in options.slots:
-            with llama_server(options.llama_server, gguf, options.threads, slots, log) as url:
-                served[slots] = run(workload, f"llama-server, --parallel {slots}", ["--base-url", url]).seconds
-        best = min(served, key=lambda slots: served[slots])
-        rows["Against llama-server"] = f"{served[best] / seconds:.2f}× (`--parallel {best}`)"
-        # It is slow, so the other workloads take the setting that suited the first.
-        options.slots = [best]
+    chosen = {"llama-server": f", {slots[0]} slots", "transformers": f", {settings[0]}"}
+    for name, seconds in times.items():
+        ratios = [theirs / ours.seconds for theirs, ours in zip(seconds, runs, strict=False)]
+        spread = f" ({min(ratios):.2f} to {max(ratios):.2f})" if len(ratios) > 1 else ""
+        rows[f"Speed against {name}"] = f"{statistics.median(ratios):.2f}×{spread}{chosen.get(name, '')}"
     return rows
 
 
@@ -188,31 +175,30 @@ def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="hf:HuggingFaceTB/SmolLM2-360M-Instruct:Q8_0")
     parser.add_argument("--size", type=int, default=200, help="table questions; a quarter as many standard ones")
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--threads", type=int, default=os.cpu_count(), help="set it to the physical cores")
-    parser.add_argument("--slots", type=int, nargs="+", default=[1, 4, 16], help="llama-server's settings to try")
-    found = os.environ.get("LLMCALC_TEST_LLAMA_SERVER") or shutil.which("llama-server")
-    parser.add_argument("--llama-server", default=found, help="the program; empty leaves it out")
+    parser.add_argument("--llama-server", default=shutil.which("llama-server"), help="the program; empty for none")
+    parser.add_argument("--slots", nargs="+", default=["1", "8", "16"], help="llama-server's settings to try")
+    python = os.environ.get("LLMCALC_BENCH_TRANSFORMERS")
+    parser.add_argument("--transformers", default=python, help="a Python that has it; empty for none")
+    parser.add_argument("--generate", nargs="+", default=["bfloat16:8", "bfloat16:32"], help="its DTYPE:BATCH_SIZE")
+    parser.add_argument("--earlier", help="an earlier llmcalc to compare with")
+    parser.add_argument("--free", type=int, default=100_000, help="questions for a decoder that costs nothing")
     return parser.parse_args()
 
 
 def main() -> None:
     options = arguments()
-    tried = ", ".join(map(str, options.slots))
     os.environ["LLMCALC_THREADS"] = str(options.threads)
-    with tempfile.TemporaryDirectory() as folder:
-        log = Path(folder, "llama-server.log")
-        columns = {workload.name: column(workload, options, log) for workload in workloads(options.size)}
-        system = re.search(r"CPU : (.*)", log.read_text(errors="replace")) if log.exists() else None
-
-    names = next(iter(columns.values()))
-    print_table(["", *columns], ([name, *(rows[name] for rows in columns.values())] for name in names))
-    print(f"\n`{options.model}`, {options.threads} threads, replies of at most {MAX_TOKENS} tokens.")
-    if not options.llama_server:
-        print("llama-server was not measured: name the program with `--llama-server`.")
-    elif system:
-        features = ", ".join(re.findall(r"(\w+) = 1\b", system[1]))
-        slow = "" if re.search("AVX|NEON", features) else " It has no AVX, so part of its gap is its build."
-        print(f"llama-server was tried with {tried} slots, and was built with {features}.{slow}")
+    if options.rounds:
+        columns = {workload.name: column(workload, options) for workload in workloads(options.size)}
+        names = next(iter(columns.values()))
+        print_table(["", *columns], ([name, *(rows[name] for rows in columns.values())] for name in names))
+        print(f"\n`{options.model}`, {options.threads} threads, replies of at most {MAX_TOKENS} tokens.")
+    if options.free:
+        tables = Workload("tables", table()[: options.free], TABLE_FLAGS)
+        seconds = run(tables, ["--model", options.model, "--concurrency", "248"], None).seconds
+        print(f"With a decoder that costs nothing: {len(tables.operations) / seconds:,.0f} table questions a second.")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Mode;
 use super::lines::parse;
-use crate::model::{Message, Reply};
+use crate::model::{Computation, Message, Reply};
 use crate::number::Number;
 
 /// One line of the journal. Readers ignore fields and types that they do not know.
@@ -30,6 +30,9 @@ pub(crate) struct Start {
     /// The most calls at once.
     pub(crate) concurrency: usize,
     pub(crate) resumed: bool,
+    /// For a model in the process.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) computation: Option<Computation>,
     /// US dollars that the cap counts for calls which were in flight when the last run was killed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) assumed_cost: Option<f64>,

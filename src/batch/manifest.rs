@@ -9,8 +9,8 @@ use sha2::{Digest, Sha256};
 use super::journal::Step;
 use super::{Mode, Prompts, experiment_number};
 use crate::error::{Error, Result};
-use crate::model::{Adjustments, Backend, Identity, Loaded, Needs, Sampling};
-use crate::text::hex;
+use crate::model::{Adjustments, Backend, Computation, Identity, Loaded, Needs, Sampling};
+use crate::text::{excerpt, hex};
 
 /// The newest version of the side files that this release reads.
 const FORMAT_VERSION: u32 = 3;
@@ -21,8 +21,9 @@ pub(crate) const MAX_CONCURRENCY: usize = 65_536;
 /// What a batch asked, of which model, and how. It is written once, before the first call.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Manifest {
-    /// 3 if its prompts have `tags`, `cases` or `as_equations`, or its settings `completion` or `stop`; else 2 if it has a `dialect`,
-    /// `template_variables` or a `template_date`; and otherwise 1.
+    /// The lowest version whose readers would resume it rightly. 3 if it has a `computation`, if its prompts
+    /// have `tags`, `cases` or `as_equations`, or if its settings have `completion` or `stop`. Else 2 if it
+    /// has a `dialect`, `template_variables` or a `template_date`. Otherwise 1.
     pub(crate) format_version: u32,
     /// Tells apart batches from different machines that got the same id.
     #[schemars(with = "String")]
@@ -35,6 +36,9 @@ pub(crate) struct Manifest {
     pub(crate) last_number_version: u32,
     pub(crate) backend: Backend,
     pub(crate) model: Identity,
+    /// For a model in the process, in the first run. The journal has it for each resume.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) computation: Option<Computation>,
     /// As they were asked for. Those in `ignored_settings` were not in force.
     pub(crate) settings: Settings,
     #[serde(flatten)]
@@ -135,13 +139,28 @@ pub(crate) enum Calculator {
 }
 
 impl Manifest {
-    /// The lowest version whose readers would resume a batch with these rightly.
-    pub(crate) fn version_for(adjustments: &Adjustments, prompts: &Prompts, sampling: &Sampling) -> u32 {
-        if prompts.need_version_3() || sampling.completion || !sampling.stop.is_empty() {
-            3
-        } else {
-            1 + u32::from(adjustments.change_requests())
+    /// Gives it the format version that its content needs.
+    pub(crate) fn versioned(self) -> Self {
+        let Sampling { completion, stop, .. } = &self.settings.sampling;
+        let is_third =
+            self.prompts.need_version_3() || *completion || !stop.is_empty() || self.computation.is_some();
+        Self {
+            format_version: if is_third { 3 } else { 1 + u32::from(self.adjustments.change_requests()) },
+            ..self
         }
+    }
+
+    /// What to tell someone who asks this batch's calls of `loaded`, if the batch was reproducible and
+    /// that is computed otherwise.
+    pub(crate) fn computed_otherwise(&self, loaded: &Loaded) -> Option<String> {
+        let (then, now) = self
+            .computation
+            .as_ref()
+            .filter(|then| then.reproducible)
+            .zip(loaded.fit.computation.as_ref())?;
+        (!then.agrees_with(now) || self.model.engine != loaded.identity.engine).then(|| {
+            format!("{} began with another build or kind of processor ({}), so some replies here will differ from those there", self.batch_id, excerpt(&then.device, 80))
+        })
     }
 
     /// The settings as the user gave them, which the samples of one run share.

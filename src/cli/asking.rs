@@ -36,6 +36,10 @@ pub(super) struct Asking {
     /// End a reply before this text, in which \n is a line break; repeat it for several
     #[arg(long, value_name = "TEXT", value_parser = stop_text, allow_hyphen_values = true)]
     stop: Vec<String>,
+    /// Let a model in the process use kernels whose rounding depends on the other calls, so that a few
+    /// answers differ between runs
+    #[arg(long)]
+    fast: bool,
     /// Whether the model reasons before it answers [default: the model's own]
     #[arg(long, value_parser = ["on", "off"])]
     thinking: Option<String>,
@@ -96,6 +100,7 @@ impl Asking {
             extra_body: self.extra_body.clone().filter(|extra| !extra.is_empty()),
             completion: self.completion,
             stop: self.stop.clone(),
+            fast: self.fast,
             ..usual.sampling
         };
         let (modes, calculator) =
@@ -125,6 +130,7 @@ impl Asking {
             &mut file.prompt,
             self.prompt.iter().filter(|name| prompts::BUILT_IN.contains(&name.as_str())).cloned(),
         );
+        file.fast = self.fast.then_some(true).or(file.fast);
         file.max_rounds = self.max_rounds.or(file.max_rounds);
         file.provider = self.provider.clone().or(file.provider.take());
         file.extra_body = self.extra_body.clone().or(file.extra_body.take());

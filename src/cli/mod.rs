@@ -18,6 +18,7 @@ mod output;
 mod progress;
 mod publish;
 mod relay;
+mod replay;
 mod report;
 mod resume;
 mod run;
@@ -39,6 +40,7 @@ use crate::error::{Error, ErrorKind, Result};
 enum Command {
     Run(run::Args),
     Resume(resume::Args),
+    Replay(replay::Args),
     Status(status::Args),
     Check(check::Args),
     Report(report::Args),
@@ -77,6 +79,7 @@ pub fn run_command<T: Into<OsString> + Clone>(arguments: impl IntoIterator<Item 
     let outcome = match command {
         Command::Run(args) => run::run(args),
         Command::Resume(args) => resume::run(args),
+        Command::Replay(args) => replay::run(args),
         Command::Status(args) => status::run(args),
         Command::Check(args) => check::run(args),
         Command::Report(args) => report::run(args),

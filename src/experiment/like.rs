@@ -10,8 +10,7 @@ use crate::error::{Error, Result};
 /// what the user should know of it. `name` is an id in `folder`, a batch's file, or a folder or an export
 /// whose batches all asked alike.
 pub(crate) fn plan_like(folder: &Path, name: &str) -> Result<(Plan, Vec<String>)> {
-    let batch =
-        if Path::new(name).exists() { only_batch(Path::new(name))? } else { Batch::find(folder, name)? };
+    let batch = named_batch(folder, name)?;
     // A retry has only some of the questions.
     if let Some(original) = batch.manifest.as_ref().and_then(|manifest| manifest.retry_of.as_ref()) {
         return Err(Error::input(format!(
@@ -27,6 +26,7 @@ pub(crate) fn plan_like(folder: &Path, name: &str) -> Result<(Plan, Vec<String>)
     };
     batch.verify_operations()?;
     let (mut settings, mut warnings) = (manifest.shared_settings(), Vec::new());
+    settings.sampling.fast = false;
     if let Some(provider) = settings.sampling.provider.take() {
         warnings.push(format!("{} was pinned to the provider {provider}, which is left open here", batch.id));
     }
@@ -46,6 +46,11 @@ pub(crate) fn plan_like(folder: &Path, name: &str) -> Result<(Plan, Vec<String>)
         ..Plan::new(folder.into(), operations, manifest.prompts)
     };
     Ok((plan, warnings))
+}
+
+/// The batch with the id `name` in `folder`, or the one at that path.
+pub(crate) fn named_batch(folder: &Path, name: &str) -> Result<Batch> {
+    if Path::new(name).exists() { only_batch(Path::new(name)) } else { Batch::find(folder, name) }
 }
 
 fn only_batch(path: &Path) -> Result<Batch> {

@@ -59,6 +59,7 @@ pub(crate) fn default_settings() -> Settings {
         extra_body: None,
         completion: false,
         stop: Vec::new(),
+        fast: false,
     };
     Settings { modes: Modes::Both, calculator: Calculator::TwoStep, max_rounds: 5, sampling }
 }
@@ -176,6 +177,11 @@ impl Plan {
         sampling.seed = sampling.seed.or((self.samples > 1).then_some(0));
         if sampling.provider.is_some() && backend != Backend::OpenRouter {
             return Err(Error::input("--provider applies to OpenRouter only; run other models without it"));
+        }
+        if sampling.fast && backend != Backend::Embedded {
+            return Err(Error::input(
+                "--fast applies to models in the process only; run other models without it",
+            ));
         }
         if backend == Backend::Embedded && sampling.extra_body.is_some() {
             return Err(Error::input(

@@ -10,7 +10,7 @@ use super::run::Runner;
 use super::{prompts, raw_text, start};
 use crate::batch::journal::{Calculation, Step};
 use crate::error::{Error, Result};
-use crate::model::{Action, Loaded, Needs, Reply, Target};
+use crate::model::{Action, Failure, Loaded, Needs, Reply, Request, Target};
 use crate::operations::Tags;
 
 /// Somebody is waiting for the answer, so there are fewer retries than in a batch.
@@ -58,27 +58,35 @@ impl Single {
         let timeout = retry::default_timeout(self.loaded.backend);
         let policy =
             Policy { timeout, retries: RETRIES, delay: retry::DEFAULT_DELAY, max_outage: Default::default() };
-        let mut tries = Tries::default();
-        loop {
-            let failure =
-                match retry::attempt(&*self.loaded.model, &request, timeout, &Stopwatch::start(&self.clock))
-                    .await
-                {
-                    Ok(reply) => return Ok(reply),
-                    Err(failure) => failure,
-                };
-            match tries.after(&failure, policy) {
-                Verdict::Again(wait) => tokio::time::sleep(wait).await,
-                Verdict::GiveUp if failure.action == Action::Reconnect => {
-                    return Err(Error::stopped(format!("{}: {}", self.model(), failure.detail)));
-                }
-                Verdict::GiveUp => {
-                    return Err(Error::failed(format!("{}: {failure}; try again later", self.model())));
-                }
-                Verdict::Stop { reason, .. } => {
-                    return Err(Error::stopped(format!("{}: {reason}", self.model())));
-                }
-            }
+        match persist(&self.loaded, &request, policy, &self.clock, |_| true).await? {
+            Ok(reply) => Ok(reply),
+            Err(failure) => Err(Error::failed(format!("{}: {failure}; try again later", self.model()))),
+        }
+    }
+}
+
+/// Tries `request` until it has a reply or has failed for good. `may_go_on` hears of each failed attempt.
+/// The outer error is one that every further call would meet too.
+pub(super) async fn persist(
+    loaded: &Loaded,
+    request: &Request,
+    policy: Policy,
+    clock: &Arc<Clock>,
+    mut may_go_on: impl FnMut(&Failure) -> bool,
+) -> Result<std::result::Result<Reply, Failure>> {
+    let (mut tries, stopped) =
+        (Tries::default(), |reason: &str| Error::stopped(format!("{}: {reason}", loaded.identity.name)));
+    loop {
+        let failure =
+            match retry::attempt(&*loaded.model, request, policy.timeout, &Stopwatch::start(clock)).await {
+                Ok(reply) => return Ok(Ok(reply)),
+                Err(failure) => failure,
+            };
+        match (may_go_on(&failure), tries.after(&failure, policy)) {
+            (true, Verdict::Again(wait)) => tokio::time::sleep(wait).await,
+            (_, Verdict::Stop { reason, .. }) => return Err(stopped(&reason)),
+            _ if failure.action == Action::Reconnect => return Err(stopped(&failure.detail)),
+            _ => return Ok(Err(failure)),
         }
     }
 }

@@ -85,7 +85,7 @@ impl Candidate {
         let concurrency = runner.concurrency(plan.limits.concurrency, &loaded);
         let batches = plan.batches().map(|(prompts, sample)| (raw_text::adapted(prompts, &settings), sample));
         let manifest = |((prompts, settings), sample): ((Prompts, Settings), Option<Sample>)| Manifest {
-            format_version: Manifest::version_for(&adjustments, &prompts, &settings.sampling),
+            format_version: 0,
             uuid: uuid::Uuid::new_v4(),
             batch_id: String::new(),
             created: batch::now(),
@@ -94,6 +94,7 @@ impl Candidate {
             last_number_version: reply::LAST_VERSION,
             backend: loaded.backend,
             model: model.clone(),
+            computation: loaded.fit.computation.clone(),
             settings: Settings {
                 sampling: Sampling {
                     seed: sample.map(Sample::seed).or(settings.sampling.seed),
@@ -127,7 +128,7 @@ impl Candidate {
             handle: ModelHandle::Loaded(loaded.clone().into()),
             price: None,
         };
-        Ok(batches.map(manifest).map(candidate).collect())
+        Ok(batches.map(manifest).map(Manifest::versioned).map(candidate).collect())
     }
 
     /// The batch of the same command that this run takes up, if there is one.

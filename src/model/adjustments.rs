@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::Sampling;
+use super::{Computation, Sampling};
 
 /// A chat template's variables, by name.
 pub(crate) type Variables = Map<String, Value>;
@@ -118,6 +118,8 @@ pub(crate) struct Fit {
     pub(crate) reasons: Vec<(Setting, String)>,
     /// Whether the model is known to have no chat template, as a base model has none.
     pub(crate) lacks_template: bool,
+    /// For a model in the process.
+    pub(crate) computation: Option<Computation>,
 }
 
 impl Fit {

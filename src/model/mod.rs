@@ -4,6 +4,7 @@ mod adjustments;
 mod api;
 mod body;
 mod chat;
+mod computation;
 mod dialect;
 #[cfg(feature = "embedded")]
 pub(crate) mod embedded;
@@ -27,6 +28,7 @@ use std::pin::Pin;
 pub(crate) use adjustments::{Adjustments, Fit, Setting};
 pub(crate) use chat::ToolCall;
 pub use chat::{Message, Reply, Request, Usage};
+pub(crate) use computation::Computation;
 pub(crate) use ending::{LOOPED, NOTHING_GENERATED};
 pub(crate) use extra_body::check_extra_body;
 pub use failure::Failure;

@@ -24,6 +24,9 @@ pub(crate) struct Sampling {
     /// A reply ends before the first of these.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) stop: Vec<String>,
+    /// Whether a model in the process may use kernels whose rounding depends on the other calls.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) fast: bool,
 }
 
 impl Sampling {

@@ -210,6 +210,7 @@ impl Study {
         let sampling = &mut usual.sampling;
         (sampling.seed, sampling.stop, sampling.provider) =
             (file.sampling_seed, file.stop.clone(), file.provider.clone());
+        sampling.fast = file.fast == Some(true);
         sampling.extra_body = file.extra_body.clone().filter(|extra| !extra.is_empty());
         let mut all = vec![(usual, None)];
         cross(&mut all, &file.modes, |(settings, _), modes| settings.modes = modes);

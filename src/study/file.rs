@@ -60,6 +60,7 @@ pub(crate) struct File {
     #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "several")]
     #[schemars(with = "Several<String>")]
     pub(crate) stop: Vec<String>,
+    pub(crate) fast: Option<bool>,
     pub(crate) max_rounds: Option<u32>,
     pub(crate) provider: Option<String>,
     /// How many samples of each question.

@@ -28,7 +28,7 @@ use crate::batch::journal::{self, Call, Entry};
 use crate::batch::{self, Manifest, Writer};
 use crate::error::Result;
 use crate::events::Event;
-use crate::model::{Backend, Loaded, Model, Request};
+use crate::model::{Backend, Computation, Loaded, Model, Request};
 use crate::operations::Operation;
 
 const REPORT_INTERVAL: Duration = Duration::from_millis(100);
@@ -76,6 +76,15 @@ impl<'a> Driver<'a> {
             Ok(operations) => Box::new(operations.enumerate()),
             Err(error) => return Outcome::stopped(job.history.progress, path, &error),
         };
+        if let Some(Computation { device, obstacle, .. }) = &loaded.fit.computation {
+            let outcome = obstacle.as_ref().map_or(", reproducibly".into(), |why| {
+                format!("; replies can differ between runs, because {why}")
+            });
+            control.tell(Event::Note(&format!("Computing on {device}{outcome}.")));
+        }
+        if let Some(warning) = job.manifest.computed_otherwise(&loaded) {
+            control.tell(Event::Warning(&warning));
+        }
         let mut driver = Self {
             control,
             script: Script::new(&job.manifest.prompts, &job.manifest.settings, &job.manifest.adjustments),
@@ -102,17 +111,18 @@ impl<'a> Driver<'a> {
             warned: Vec::new(),
             reported: Instant::now(),
         };
-        driver.drive().await;
+        driver.drive(loaded.fit.computation).await;
         driver.finish()
     }
 
-    async fn drive(&mut self) {
+    async fn drive(&mut self, computation: Option<Computation>) {
         let mut changes = self.control.changes();
         let start = journal::Start {
             time: batch::now(),
             llmcalc_version: env!("CARGO_PKG_VERSION").into(),
             concurrency: self.window.most(),
             resumed: self.history.resumed,
+            computation,
             assumed_cost: self.budget.as_ref().map(|budget| budget.lost).filter(|lost| *lost > 0.0),
         };
         let written = self.journal(&Entry::Start(start));

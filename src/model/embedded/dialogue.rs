@@ -1,5 +1,6 @@
 //! From messages to a prompt's tokens, and from a reply's tokens to its text.
 
+use std::cell::RefCell;
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::ops::Range;
@@ -23,6 +24,8 @@ const CHATML: &str = "{% for message in messages %}\
 /// number between two of these. Unicode reserves the character for such uses.
 const HIDDEN: &str = "\u{fdd0}";
 
+const KNOWN_TEXTS: usize = 512;
+
 pub(super) struct Prompt {
     pub(super) tokens: Vec<Token>,
     /// Whether the reply starts inside the model's reasoning.
@@ -38,6 +41,8 @@ pub(super) struct Dialogue<'a> {
     /// Matches the text of any control token, and `HIDDEN`.
     control_text: Regex,
     has_template: bool,
+    /// The tokens of recent texts between control tokens. Most of a prompt is the same as in the last.
+    known: RefCell<HashMap<String, Vec<Token>>>,
 }
 
 impl<'a> Dialogue<'a> {
@@ -62,7 +67,15 @@ impl<'a> Dialogue<'a> {
         let template = Template::new(source, &text(vocabulary.bos()), &text(vocabulary.eos()))
             .map_err(|cause| format!("its chat template does not work: {cause}"))?;
         let (markers, has_template) = (Markers::of_template(source), own.is_some());
-        Ok(Self { vocabulary, template, markers, controls, control_text, has_template })
+        Ok(Self {
+            vocabulary,
+            template,
+            markers,
+            controls,
+            control_text,
+            has_template,
+            known: RefCell::default(),
+        })
     }
 
     /// What the template makes of a batch's settings.
@@ -105,7 +118,15 @@ impl<'a> Dialogue<'a> {
         for (range, after) in controls.chain([(text.len()..text.len(), None)]) {
             let plain = revealed(self.between(before, &text[start..range.start], after), &hidden);
             if !plain.is_empty() {
-                tokens.extend(self.vocabulary.tokenize(plain.as_bytes(), false, false));
+                let mut known = self.known.borrow_mut();
+                if known.len() >= KNOWN_TEXTS {
+                    known.clear();
+                }
+                tokens.extend(
+                    &*known
+                        .entry(plain)
+                        .or_insert_with_key(|plain| self.vocabulary.tokenize(plain.as_bytes(), false, false)),
+                );
             }
             tokens.extend(after);
             (start, before) = (range.end, after);

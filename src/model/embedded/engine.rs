@@ -1,23 +1,18 @@
-//! The engine's thread: it loads a model, and then answers calls until nobody can send one.
+//! Answering calls with a model that is loaded, until nobody can send one.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::mpsc::Receiver;
 
 use llama_cpp_2::model::LlamaModel;
-use llama_cpp_2::model::params::LlamaModelParams;
 use tokio::sync::oneshot;
 
 use super::dialogue::Dialogue;
-use super::native::{self, Context, generates_text};
 use super::sample::Sampler;
-use super::schedule::{Job, Scheduler};
+use super::schedule::{Decoder, Job, Scheduler};
 use super::sizes::Sizes;
-use super::threads::Threads;
-use crate::error::{Error, Result};
+use super::stop::Stop;
 use crate::http::scrub;
-use crate::model::{Action, ErrorCode, Failure, Fit, Needs, Reply, Request, Sampling, Usage};
-use crate::text::{excerpt, printable};
+use crate::model::{Action, ErrorCode, Failure, Reply, Request, Usage};
+use crate::text::excerpt;
 
 /// No vocabulary averages this many bytes a token, so a longer text need not be tokenised to be refused.
 const MAX_TOKEN_BYTES: usize = 128;
@@ -28,21 +23,6 @@ type Answer = std::result::Result<Reply, Failure>;
 pub(super) struct Order {
     pub(super) request: Request,
     pub(super) answer: oneshot::Sender<Answer>,
-}
-
-pub(super) struct Settings {
-    pub(super) file: PathBuf,
-    pub(super) needs: Needs,
-    pub(super) threads: Threads,
-}
-
-/// What the engine tells once it can take calls.
-pub(super) struct Ready {
-    pub(super) concurrency: usize,
-    /// The most tokens that the model was trained to take.
-    pub(super) context: u32,
-    pub(super) max_tokens: u32,
-    pub(super) fit: Fit,
 }
 
 /// A call's state, apart from its tokens.
@@ -57,65 +37,11 @@ struct Task {
     broke: bool,
 }
 
-/// Watches a reply for the texts that end it.
-struct Stop {
-    sampling: Arc<Sampling>,
-    reply: Vec<u8>,
-    is_reached: bool,
-}
-
-impl Stop {
-    fn watch(&mut self, piece: impl FnOnce() -> Vec<u8>) {
-        let (texts, start) = (&self.sampling.stop, self.reply.len());
-        if !texts.is_empty() {
-            self.reply.extend(piece());
-            let has = |text: &String| {
-                memchr::memmem::find(&self.reply[start.saturating_sub(text.len())..], text.as_bytes())
-                    .is_some()
-            };
-            self.is_reached = texts.iter().any(has);
-        }
-    }
-
-    /// `content` up to the first of the texts.
-    fn cut(&self, mut content: String) -> String {
-        content.truncate(
-            self.sampling.stop.iter().filter_map(|text| content.find(text)).min().unwrap_or(content.len()),
-        );
-        content
-    }
-}
-
-struct Engine<'a> {
+pub(super) struct Engine<'a, D> {
     model: &'a LlamaModel,
     dialogue: Dialogue<'a>,
-    scheduler: Scheduler<Context<'a>, Task>,
+    scheduler: Scheduler<D, Task>,
     sizes: Sizes,
-}
-
-pub(super) fn run(settings: Settings, ready: oneshot::Sender<Result<Ready>>, orders: &Receiver<Order>) {
-    let parameters = LlamaModelParams::default().with_n_gpu_layers(u32::MAX);
-    let model = LlamaModel::load_from_file(native::backend(), &settings.file, &parameters)
-        .map_err(|_| unusable(&settings.file, &native::take_error()));
-    // A send fails only when the caller has gone, and then `orders` is closed too.
-    match model.as_ref().map_err(Error::clone).and_then(|model| Engine::new(model, settings)) {
-        Ok((mut engine, report)) => {
-            let _ = ready.send(Ok(report));
-            engine.serve(orders);
-        }
-        Err(error) => drop(ready.send(Err(error))),
-    }
-}
-
-/// The error for a file that llama.cpp cannot run.
-pub(super) fn unusable(file: &Path, reason: &str) -> Error {
-    Error::input(format!(
-        "{}: {} cannot run this file: {}; if it is damaged or incomplete, delete it and get it again, \
-         and if the model is too new, serve it with a newer llama-server and use --base-url",
-        file.display(),
-        native::version(),
-        printable(reason),
-    ))
 }
 
 /// The failure of every call once llama.cpp has failed.
@@ -124,32 +50,17 @@ pub(super) fn stopped(reason: &str) -> Failure {
     Failure::stop(format!("llama.cpp failed: {reason}; check the model file and free memory, then resume"))
 }
 
-impl<'a> Engine<'a> {
-    fn new(model: &'a LlamaModel, settings: Settings) -> Result<(Self, Ready)> {
-        if !generates_text(model) {
-            return Err(Error::input(format!(
-                "{}: this model does not continue text; choose a language model",
-                settings.file.display()
-            )));
+impl<'a, D: Decoder> Engine<'a, D> {
+    pub(super) fn new(model: &'a LlamaModel, dialogue: Dialogue<'a>, decoder: D, sizes: Sizes) -> Self {
+        Self {
+            model,
+            dialogue,
+            scheduler: Scheduler::new(decoder, sizes.concurrency, sizes.step_tokens),
+            sizes,
         }
-        let dialogue = Dialogue::new(model).map_err(|reason| unusable(&settings.file, &reason))?;
-        let needs = &settings.needs;
-        let fit = dialogue.fit(needs)?;
-        let max_tokens = needs.max_tokens(dialogue.may_think(needs, &fit), Some(model.n_ctx_train()));
-        let sizes = Sizes::choose(model, needs.concurrency, max_tokens);
-        let ready = Ready { concurrency: sizes.concurrency, context: model.n_ctx_train(), max_tokens, fit };
-        let context = Context::new(model, sizes, settings.threads).map_err(|reason| {
-            Error::failed(format!(
-                "{}: llama.cpp cannot set the model up: {reason}; if memory is short, lower --max-tokens \
-                 or --concurrency",
-                settings.file.display()
-            ))
-        })?;
-        let scheduler = Scheduler::new(context, sizes.concurrency, sizes.step_tokens);
-        Ok((Self { model, dialogue, scheduler, sizes }, ready))
     }
 
-    fn serve(&mut self, orders: &Receiver<Order>) {
+    pub(super) fn serve(&mut self, orders: &Receiver<Order>) {
         while let Ok(first) = orders.recv() {
             self.accept(first);
             loop {
@@ -196,7 +107,7 @@ impl<'a> Engine<'a> {
                     sampler: Sampler::new(self.model, &request.sampling, &prompt.tokens),
                     limit: room.min(prompt.tokens.len().saturating_add(request.max_tokens() as usize)),
                     opens_reasoning: prompt.opens_reasoning,
-                    stop: Stop { sampling: request.sampling.clone(), reply: Vec::new(), is_reached: false },
+                    stop: Stop::new(request.sampling.clone()),
                     broke: false,
                 };
                 self.scheduler.add(Job::new(prompt.tokens, task));

@@ -1,5 +1,6 @@
 //! llama.cpp inside the process.
 
+mod attention;
 mod choice;
 mod convert;
 mod dialogue;
@@ -8,8 +9,10 @@ mod native;
 mod reasoning;
 mod sample;
 mod schedule;
+mod setup;
 mod sizes;
 mod source;
+mod stop;
 mod store;
 mod threads;
 mod worker;
@@ -18,11 +21,12 @@ use std::sync::{Arc, mpsc};
 
 use tokio::sync::oneshot;
 
-use self::engine::{Order, Settings};
+use self::engine::Order;
+use self::setup::Settings;
 use self::sizes::MAX_CONCURRENCY;
 use self::threads::Threads;
 use self::worker::Worker;
-use super::{Backend, Call, Identity, Loaded, Model, Needs, Request};
+use super::{Backend, Call, Fit, Identity, Loaded, Model, Needs, Request};
 use crate::error::Result;
 use crate::events::{Event, Listener};
 
@@ -40,12 +44,17 @@ pub(crate) async fn load(spec: &str, needs: &Needs, listener: &Listener) -> Resu
     let (orders, inbox) = mpsc::channel();
     let (report, ready) = oneshot::channel();
     let settings = Settings { file: file.clone(), needs: needs.clone(), threads };
-    let worker = Worker::start(move || engine::run(settings, report, &inbox))?;
-    let ready = worker.receive(ready).await.map_err(|reason| engine::unusable(&file, &reason))??;
+    let worker = Worker::start(move || setup::run(&settings, report, &inbox))?;
+    let ready = worker.receive(ready).await.map_err(|reason| setup::unusable(&file, &reason))??;
     let model = Arc::new(Embedded { name: named.name.clone(), orders: Some(orders), worker });
 
     if needs.concurrency.is_some_and(|asked| asked > MAX_CONCURRENCY) {
         listener(Event::Warning(&format!("llama.cpp takes at most {MAX_CONCURRENCY} calls at once")));
+    }
+    let is_unquantised =
+        named.quantization.as_ref().is_some_and(|kind| ["F32", "F16", "BF16"].contains(&kind.as_str()));
+    if ready.misses_own_products && is_unquantised {
+        listener(Event::Note("On this processor, the same model at Q8_0 answers two or more times as fast."));
     }
     let identity = Identity {
         sha256: Some(store::sha256(&file, listener).await?),
@@ -64,7 +73,7 @@ pub(crate) async fn load(spec: &str, needs: &Needs, listener: &Listener) -> Resu
         tools: Some(false),
         context: Some(ready.context),
         max_tokens: ready.max_tokens,
-        fit: ready.fit,
+        fit: Fit { computation: Some(ready.computation), ..ready.fit },
     })
 }
 
@@ -114,14 +123,4 @@ fn slow_build_warning(instructions: &[(&str, bool, bool)]) -> Option<String> {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_instructions_that_are_present_and_unused_are_warned_of() {
-        assert_eq!(slow_build_warning(&[("AVX2", true, true), ("AVX-512", false, false)]), None);
-        let warning = slow_build_warning(&[("AVX", true, true), ("AVX2", true, false), ("FMA", true, false)]);
-        let warning = warning.unwrap();
-        assert!(warning.contains("without AVX2, FMA, which") && warning.contains("target-cpu=native"));
-    }
-}
+mod tests;

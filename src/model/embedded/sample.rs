@@ -56,14 +56,44 @@ fn mixed(seed: i64, prompt: &[Token]) -> u32 {
     u32::from_le_bytes([hash[0], hash[1], hash[2], hash[3]]) >> 1
 }
 
+/// The first of the highest. It is written so that it is vectorised.
 fn likeliest(logits: &[f32]) -> Option<Token> {
-    let mut best = (0, f32::NEG_INFINITY);
-    for (token, &logit) in (0..).zip(logits) {
-        if logit > best.1 {
-            best = (token, logit);
-        } else if logit.is_nan() {
-            return None;
+    // Whole numbers in the order of the floats. A NaN is above them all.
+    let rank = |logit: &f32| {
+        if logit.is_nan() {
+            i32::MAX
+        } else {
+            logit.to_bits() as i32 ^ ((logit.to_bits() as i32 >> 31) & i32::MAX)
         }
+    };
+    let tops = logits.chunks(512).map(|chunk| chunk.iter().map(rank).fold(i32::MIN, i32::max));
+    let (chunk, top) = tops.enumerate().reduce(|best, next| if next.1 > best.1 { next } else { best })?;
+    let at = chunk * 512 + logits[chunk * 512..].iter().position(|logit| rank(logit) == top)?;
+    logits[at].is_finite().then_some(Token(at as i32))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_of_the_highest_is_taken_unless_any_is_no_number() {
+        let with = |changes: &[(usize, f32)]| {
+            let mut logits = vec![-7.0; 2000];
+            changes.iter().for_each(|(at, logit)| logits[*at] = *logit);
+            likeliest(&logits).map(|token| token.0)
+        };
+        assert_eq!(
+            [with(&[]), with(&[(5, -9.0), (1999, -0.5)]), with(&[(600, 2.0), (601, 2.0), (1500, 2.0)])],
+            [0, 1999, 600].map(Some)
+        );
+        assert_eq!(
+            [
+                with(&[(3, 1.0), (900, -f32::NAN)]),
+                with(&[(3, f32::INFINITY)]),
+                likeliest(&[]).map(|token| token.0)
+            ],
+            [None; 3]
+        );
     }
-    best.1.is_finite().then_some(Token(best.0))
 }

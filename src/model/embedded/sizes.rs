@@ -2,14 +2,13 @@
 
 use llama_cpp_2::model::LlamaModel;
 
-use super::native;
 use super::schedule::SPARE_SLOTS;
 
-/// A context has at most 256 sequences.
-pub(super) const MAX_CONCURRENCY: usize = 256 - SPARE_SLOTS;
+/// A context has at most 256 sequences, of which one is for padding.
+pub(super) const MAX_CONCURRENCY: usize = 255 - SPARE_SLOTS;
 /// The room for a prompt, beside that for the longest reply.
 const PROMPT_TOKENS: usize = 4096;
-/// The cache grows beyond this only if a single call needs it.
+/// On a processor, the cache grows beyond this only if a single call needs it.
 const CACHE_BYTES: usize = 1 << 30;
 
 /// The sizes of a context.
@@ -22,14 +21,19 @@ pub(super) struct Sizes {
     pub(super) step_tokens: usize,
     /// The most tokens of all calls together, with shared ones counted once.
     pub(super) cache_tokens: usize,
+    pub(super) is_on_card: bool,
 }
 
 impl Sizes {
-    pub(super) fn choose(model: &LlamaModel, concurrency: Option<usize>, max_tokens: u32) -> Self {
-        // On a processor, llama.cpp skips other sequences' tokens in attention only in steps of
-        // fewer than 64 tokens, and larger steps multiply no faster.
-        let (usual, step_tokens) =
-            if native::backend().supports_gpu_offload() { (64, 512) } else { (32, 60) };
+    /// `card_bytes` is the memory that is free on the graphics cards, if the model is on any.
+    pub(super) fn choose(
+        model: &LlamaModel,
+        concurrency: Option<usize>,
+        max_tokens: u32,
+        card_bytes: Option<usize>,
+    ) -> Self {
+        // On a processor, larger steps multiply no faster.
+        let (usual, step_tokens) = if card_bytes.is_some() { (MAX_CONCURRENCY, 1024) } else { (32, 128) };
         // Each sequence of a recurrent model has a large state of its own.
         let usual = if is_recurrent(model) { 8 } else { usual };
         let concurrency = concurrency.unwrap_or(usual).clamp(1, MAX_CONCURRENCY);
@@ -40,8 +44,15 @@ impl Sizes {
         let head = model.n_embd() as usize / (model.n_head() as usize).max(1);
         // A key and a value of two bytes a number, for each head of each layer.
         let token_bytes = 4 * head * model.n_head_kv() as usize * model.n_layer() as usize;
-        let cache_tokens = likely.min(CACHE_BYTES / token_bytes.max(1)).max(call_tokens);
-        Self { concurrency, call_tokens, step_tokens: step_tokens.max(concurrency + 8), cache_tokens }
+        let cache_tokens =
+            likely.min(card_bytes.map_or(CACHE_BYTES, |free| free / 2) / token_bytes.max(1)).max(call_tokens);
+        Self {
+            concurrency,
+            call_tokens,
+            step_tokens: step_tokens.max(concurrency + 8),
+            cache_tokens,
+            is_on_card: card_bytes.is_some(),
+        }
     }
 }
 

@@ -19,6 +19,7 @@ const TOLERATED: f64 = 0.25;
 /// The first and the longest time of calm after which more threads are tried again.
 const PATIENCE: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(64)];
 
+#[derive(Clone)]
 pub(super) struct Threads {
     count: u16,
     most: u16,
@@ -46,7 +47,7 @@ impl Threads {
         })
     }
 
-    fn new(count: u16, is_fixed: bool) -> Self {
+    pub(super) fn new(count: u16, is_fixed: bool) -> Self {
         let (calm, patience) = (Duration::ZERO, PATIENCE[0]);
         Self { count, most: count, is_fixed, calm, patience, looked: Instant::now(), waits: waits() }
     }

@@ -12,7 +12,6 @@ use super::architecture::Architecture;
 use super::gguf::{Header, Number};
 use super::obstacle::{Checked, Obstacle, damaged};
 use crate::error::{Error, Result};
-use crate::model::embedded::native;
 
 /// The format's own limit.
 const MAX_HEADER_BYTES: u64 = 100_000_000;
@@ -112,7 +111,7 @@ impl Tensor<'_> {
         read.map_err(|cause| Error::reading(path, cause))?;
         if number != self.header.number {
             let single = |bits| match number {
-                Number::Half => native::half_to_single(bits),
+                Number::Half => half::f16::from_bits(bits).to_f32(),
                 _ => f32::from_bits(u32::from(bits) << 16),
             };
             let halves = bytes.as_chunks().0.iter().map(|pair| u16::from_le_bytes(*pair));

@@ -1,8 +1,14 @@
-//! The calls into llama.cpp that its safe wrapper lacks. This is the crate's only unsafe code.
+//! The calls into llama.cpp that its safe wrapper lacks. All of the engine's unsafe code is here.
 
 #![allow(unsafe_code, reason = "llama.cpp is a C library; each use says why it is sound")]
 
 mod context;
+pub(super) mod device;
+mod graph;
+#[cfg(target_arch = "x86_64")]
+mod product;
+#[cfg(target_arch = "x86_64")]
+mod product_node;
 
 use std::cell::RefCell;
 use std::ffi::{CStr, CString, c_char, c_void};
@@ -10,6 +16,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use llama_cpp_2::llama_backend::LlamaBackend;
+use llama_cpp_2::model::LlamaModel;
 use llama_cpp_sys_2 as sys;
 
 pub(super) use self::context::{Context, generates_text};
@@ -59,23 +66,47 @@ unsafe extern "C" fn on_abort(text: *const c_char) {
     worker::halt(&excerpt(without_source.trim(), 300))
 }
 
+/// Loads a model with up to `gpu_layers` layers on a graphics card. With `may_repack`, llama.cpp may
+/// rearrange the weights for kernels that round four tokens together otherwise than one.
+pub(super) fn load(file: &Path, gpu_layers: u32, may_repack: bool) -> Result<LlamaModel, String> {
+    backend();
+    let file = c_path(file)?;
+    FIRST_ERROR.take();
+    // SAFETY: the path outlives the call. `LlamaModel` is a `repr(transparent)` owner of this pointer.
+    unsafe {
+        let mut parameters = sys::llama_model_default_params();
+        (parameters.n_gpu_layers, parameters.use_extra_bufts) =
+            (gpu_layers.min(i32::MAX as u32) as i32, may_repack);
+        if gpu_layers == 0 {
+            // An empty list of devices keeps a card from taking the large products all the same.
+            static NONE: usize = 0;
+            parameters.devices = (&raw const NONE).cast_mut().cast();
+        }
+        let model = sys::llama_model_load_from_file(file.as_ptr(), parameters);
+        if model.is_null() {
+            Err(take_error())
+        } else {
+            Ok(std::mem::transmute::<*mut sys::llama_model, LlamaModel>(model))
+        }
+    }
+}
+
+fn c_path(path: &Path) -> Result<CString, String> {
+    path.to_str()
+        .and_then(|path| CString::new(path).ok())
+        .ok_or_else(|| "the path is not valid Unicode".into())
+}
+
 /// Such as `llama.cpp 0.6.0`.
 pub(super) fn version() -> String {
     // SAFETY: it returns a string constant.
     format!("llama.cpp {}", unsafe { CStr::from_ptr(sys::llama_version()) }.to_string_lossy())
 }
 
-/// The value of an IEEE half-precision number.
-pub(super) fn half_to_single(bits: u16) -> f32 {
-    // SAFETY: a pure function of a number.
-    unsafe { sys::ggml_fp16_to_fp32(bits) }
-}
-
 /// Writes the GGUF file `from` again as `to`, with weights of the type `kind`.
 pub(super) fn quantize(from: &Path, to: &Path, kind: sys::llama_ftype) -> Result<(), String> {
     backend();
-    let c_path = |path: &Path| path.to_str().and_then(|path| CString::new(path).ok());
-    let (from, to) = c_path(from).zip(c_path(to)).ok_or("the path is not valid Unicode")?;
+    let (from, to) = (c_path(from)?, c_path(to)?);
     // SAFETY: the paths outlive the call, and the default parameters hold no other pointer.
     let status = unsafe {
         let mut parameters = sys::llama_model_quantize_default_params();

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use llama_cpp_2::token::LlamaToken as Token;
 
 /// Slots beyond those of running jobs. They keep prefixes that are not in use at the moment.
-pub(super) const SPARE_SLOTS: usize = 8;
+pub(super) const SPARE_SLOTS: usize = 7;
 /// How much of a reply stays cached, for a next turn that repeats it. More slows attention down.
 const KEPT_REPLY_TOKENS: usize = 48;
 
@@ -25,16 +25,20 @@ pub(super) struct Entry {
 }
 
 /// Why a step was not computed.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub(super) enum Refusal {
-    /// The cache has no room, and is unchanged.
+    /// The cache is unchanged.
+    #[error("its cache has no room")]
     Full,
+    #[error("{0}")]
     Failed(String),
 }
 
 /// A model with its KV cache.
 pub(super) trait Decoder {
     fn decode(&mut self, entries: &[Entry]) -> Result<(), Refusal>;
+    /// The score of each token that could follow `row` of the last step. Empty if it has none.
+    fn logits(&self, row: usize) -> &[f32];
     /// Gives the empty slot `to` the first `length` tokens of `from`.
     fn lend(&mut self, from: usize, to: usize, length: usize);
     /// Drops what `slot` holds after its first `length` tokens.
@@ -161,21 +165,23 @@ impl<D: Decoder, T> Scheduler<D, T> {
     /// Starts waiting jobs, in their order, while the step has room.
     fn admit(&mut self) {
         let mut backlog: usize = self.slots.iter().map(Slot::backlog).sum();
-        let mut passed = 0;
-        while backlog < self.step_tokens && self.running() < self.allowed {
+        let (mut passed, mut running, mut free) = (0, self.running(), None);
+        let mut divisible: Vec<_> = (0..self.slots.len()).map(|at| self.decoder.is_divisible(at)).collect();
+        while backlog < self.step_tokens && running < self.allowed {
             let Some(job) = self.waiting.get(passed) else { break };
             // The last token is always computed, for its prediction.
             let wanted = &job.tokens[..job.tokens.len() - 1];
-            let lenders = || self.slots.iter().enumerate().filter(|(at, _)| self.decoder.is_divisible(*at));
-            let offers = lenders().map(|(at, slot)| (shared(wanted, &slot.held), at));
-            let (length, lender) = offers.max().unwrap_or_default();
+            let lenders = || self.slots.iter().enumerate().filter(|(at, _)| divisible[*at]);
+            let (length, lender) = longest_shared(wanted, lenders().map(|(at, slot)| (at, &*slot.held)));
             // A longer prefix that another job is about to compute is worth waiting a step for.
             let mut others = lenders().filter_map(|(_, slot)| slot.job.as_ref());
-            if others.any(|other| shared(wanted, &other.tokens) > length) {
+            if others.any(|other| shares_more(wanted, &other.tokens, length)) {
                 passed += 1;
                 continue;
             }
-            let Some(at) = self.least_useful(|_| true) else { break };
+            let Some(at) = self.take_least_useful(free.get_or_insert_with(|| self.ranked(|_| true))) else {
+                break;
+            };
             let Some(mut job) = self.waiting.remove(passed) else { break };
             self.cut(at, if at == lender { length } else { 0 });
             if at != lender && length > 0 {
@@ -184,7 +190,8 @@ impl<D: Decoder, T> Scheduler<D, T> {
             }
             job.started = Instant::now();
             self.slots[at] = Slot { held: job.tokens[..length].to_vec(), job: Some(job), used: self.steps };
-            backlog += self.slots[at].backlog();
+            (backlog, running, divisible[at]) =
+                (backlog + self.slots[at].backlog(), running + 1, self.decoder.is_divisible(at));
         }
     }
 
@@ -208,7 +215,7 @@ impl<D: Decoder, T> Scheduler<D, T> {
     /// Frees part of a full cache: what an ended job left, or else all of the newest job, which
     /// goes back to the head of the queue and is computed again later.
     fn make_room(&mut self) -> Result<(), String> {
-        if let Some(at) = self.least_useful(|slot| !slot.held.is_empty()) {
+        if let Some(at) = self.take_least_useful(&mut self.ranked(|slot| !slot.held.is_empty())) {
             self.cut(at, 0);
             return Ok(());
         }
@@ -224,17 +231,32 @@ impl<D: Decoder, T> Scheduler<D, T> {
         Ok(())
     }
 
-    /// Of the slots without a job that `eligible` picks, the one whose loss costs least: it holds
-    /// few tokens that no other slot holds, and has not been used for long.
-    fn least_useful(&self, eligible: impl Fn(&Slot<T>) -> bool) -> Option<usize> {
-        let slots = || self.slots.iter().enumerate();
-        let worth = |(at, slot): (usize, &Slot<T>)| {
-            let others = slots().filter(|(other, _)| *other != at);
-            let elsewhere = others.map(|(_, other)| shared(&slot.held, &other.held)).max().unwrap_or(0);
-            ((slot.held.len() - elsewhere) as f64 / (self.steps - slot.used + 1) as f64, at)
-        };
-        let free = slots().filter(|(_, slot)| slot.job.is_none() && eligible(slot));
-        free.map(worth).min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, at)| at)
+    /// What the loss of a slot costs: more if it holds many tokens that no other holds, and was used lately.
+    fn worth(&self, at: usize) -> f64 {
+        let (slot, others) =
+            (&self.slots[at], self.slots.iter().enumerate().filter(|(other, _)| *other != at));
+        let (elsewhere, _) = longest_shared(&slot.held, others.map(|(other, slot)| (other, &*slot.held)));
+        (slot.held.len() - elsewhere) as f64 / (self.steps - slot.used + 1) as f64
+    }
+
+    /// The slots without a job that `eligible` picks, with their worth, the least last.
+    fn ranked(&self, eligible: impl Fn(&Slot<T>) -> bool) -> Vec<(f64, usize)> {
+        let free = self.slots.iter().enumerate().filter(|(_, slot)| slot.job.is_none() && eligible(slot));
+        let mut ranked: Vec<_> = free.map(|(at, _)| (self.worth(at), at)).collect();
+        ranked.sort_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
+        ranked
+    }
+
+    /// A slot gains worth when others go, so the last is weighed again before it is taken.
+    fn take_least_useful(&self, ranked: &mut Vec<(f64, usize)>) -> Option<usize> {
+        loop {
+            let (then, at) = ranked.pop()?;
+            let now = self.worth(at);
+            if now <= then {
+                return Some(at);
+            }
+            ranked.insert(ranked.partition_point(|(worth, _)| *worth > now), (now, at));
+        }
     }
 
     fn release(&mut self, at: usize) -> Option<Job<T>> {
@@ -253,9 +275,21 @@ impl<D: Decoder, T> Scheduler<D, T> {
     }
 }
 
-/// The length of the prefix that `a` and `b` share.
-fn shared(a: &[Token], b: &[Token]) -> usize {
-    a.iter().zip(b).take_while(|(a, b)| a == b).count()
+/// Whether `a` and `b` share more than their first `length` tokens. Prompts mostly differ near their
+/// ends, so it looks backwards.
+fn shares_more(a: &[Token], b: &[Token], length: usize) -> bool {
+    a.get(..=length).zip(b.get(..=length)).is_some_and(|(a, b)| a.iter().rev().eq(b.iter().rev()))
+}
+
+/// The length of the longest prefix of `tokens` that one of `others` has, and the first that has it.
+fn longest_shared<'a>(
+    tokens: &[Token],
+    others: impl Iterator<Item = (usize, &'a [Token])>,
+) -> (usize, usize) {
+    others.fold((0, 0), |best, (at, other)| match shares_more(tokens, other, best.0) {
+        true => (tokens.iter().zip(other).take_while(|(a, b)| a == b).count(), at),
+        false => best,
+    })
 }
 
 #[cfg(test)]

@@ -39,6 +39,10 @@ impl Decoder for Fake {
         Ok(())
     }
 
+    fn logits(&self, _: usize) -> &[f32] {
+        &[]
+    }
+
     fn lend(&mut self, from: usize, to: usize, length: usize) {
         assert!(self.is_divisible(from) && self.slots[to].is_empty());
         self.slots[to] = self.slots[from][..length].to_vec();

@@ -1,0 +1,53 @@
+//! What llama.cpp computes on.
+
+use std::ffi::CStr;
+
+use llama_cpp_sys_2 as sys;
+
+/// A processor or a graphics card.
+pub(in crate::model::embedded) struct Device {
+    pub(in crate::model::embedded) name: String,
+    pub(in crate::model::embedded) free_bytes: usize,
+}
+
+fn of_kinds(kinds: &[sys::ggml_backend_dev_type]) -> Vec<Device> {
+    super::backend();
+    // SAFETY: devices last as long as the process, and each has a description.
+    unsafe {
+        let all = (0..sys::ggml_backend_dev_count()).map(|index| sys::ggml_backend_dev_get(index));
+        let described =
+            all.filter(|device| kinds.contains(&sys::ggml_backend_dev_type(*device))).map(|device| {
+                let (mut free_bytes, mut total) = (0, 0);
+                sys::ggml_backend_dev_memory(device, &mut free_bytes, &mut total);
+                Device {
+                    name: CStr::from_ptr(sys::ggml_backend_dev_description(device))
+                        .to_string_lossy()
+                        .trim()
+                        .into(),
+                    free_bytes,
+                }
+            });
+        described.collect()
+    }
+}
+
+pub(in crate::model::embedded) fn cards() -> Vec<Device> {
+    of_kinds(&[sys::GGML_BACKEND_DEVICE_TYPE_GPU, sys::GGML_BACKEND_DEVICE_TYPE_IGPU])
+}
+
+pub(in crate::model::embedded) fn processor() -> String {
+    of_kinds(&[sys::GGML_BACKEND_DEVICE_TYPE_CPU]).pop().map_or("the processor".into(), |device| device.name)
+}
+
+/// The system, the architecture, and the instructions and options that llama.cpp uses on the processor.
+pub(in crate::model::embedded) fn instructions() -> String {
+    static ALL: std::sync::OnceLock<String> = std::sync::OnceLock::new();
+    let listed = || {
+        super::backend();
+        // SAFETY: it returns a C string that lasts until its next call, and this is its only one.
+        let text = unsafe { CStr::from_ptr(sys::llama_print_system_info()) }.to_string_lossy();
+        let names = text.split(['|', ':']).filter_map(|part| part.trim().strip_suffix(" = 1"));
+        [std::env::consts::OS, std::env::consts::ARCH].into_iter().chain(names).collect::<Vec<_>>().join(" ")
+    };
+    ALL.get_or_init(listed).clone()
+}

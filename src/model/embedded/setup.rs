@@ -1,0 +1,159 @@
+//! The start of the engine's thread: it loads a model onto what will hold it, and tries it out.
+
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::Receiver;
+
+use llama_cpp_2::model::LlamaModel;
+use tokio::sync::oneshot;
+
+use super::dialogue::Dialogue;
+use super::engine::{Engine, Order};
+use super::native::{self, Context, device, generates_text};
+use super::sizes::{Sizes, is_recurrent};
+use super::threads::Threads;
+use crate::error::{Error, Result};
+use crate::model::{Computation, Fit, Needs};
+use crate::text::printable;
+
+/// Raise it with any change to our kernels that changes a bit of a result.
+const KERNELS_VERSION: u32 = 1;
+
+pub(super) struct Settings {
+    pub(super) file: PathBuf,
+    pub(super) needs: Needs,
+    pub(super) threads: Threads,
+}
+
+/// What the engine tells once it can take calls.
+pub(super) struct Ready {
+    pub(super) concurrency: usize,
+    /// The most tokens that the model was trained to take.
+    pub(super) context: u32,
+    pub(super) max_tokens: u32,
+    pub(super) fit: Fit,
+    pub(super) computation: Computation,
+    /// Whether Q8_0 would get faster kernels on this processor.
+    pub(super) misses_own_products: bool,
+}
+
+/// How many layers to put on a graphics card, in the order of trying: all, ever fewer, and none.
+fn layer_counts(has_card: bool) -> impl Iterator<Item = u32> {
+    let fewer = std::iter::successors(Some(96u32), |layers| (*layers > 1).then(|| layers * 7 / 8));
+    std::iter::once(u32::MAX).chain(fewer).filter(move |_| has_card).chain([0])
+}
+
+pub(super) fn run(settings: &Settings, ready: oneshot::Sender<Result<Ready>>, orders: &Receiver<Order>) {
+    let mut last_error = None;
+    // A send fails only when the caller has gone, and then `orders` is closed too.
+    for layers in layer_counts(!device::cards().is_empty()) {
+        let model = native::load(&settings.file, layers, settings.needs.sampling.fast)
+            .map_err(|reason| unusable(&settings.file, &reason));
+        match model
+            .as_ref()
+            .map_err(Error::clone)
+            .and_then(|model| Ok((model, prepare(model, settings, layers)?)))
+        {
+            Ok((model, (dialogue, context, sizes, report))) => {
+                let _ = ready.send(Ok(report));
+                #[cfg(test)]
+                if let Some(free) = super::tests::Free::if_wanted(model) {
+                    return Engine::new(model, dialogue, free, sizes).serve(orders);
+                }
+                return Engine::new(model, dialogue, context, sizes).serve(orders);
+            }
+            Err(error) => last_error = Some(error),
+        }
+    }
+    let _ = last_error.map(|error| ready.send(Err(error)));
+}
+
+/// The error for a file that llama.cpp cannot run.
+pub(super) fn unusable(file: &Path, reason: &str) -> Error {
+    Error::input(format!(
+        "{}: {} cannot run this file: {}; if it is damaged or incomplete, delete it and get it again, \
+         and if the model is too new, serve it with a newer llama-server and use --base-url",
+        file.display(),
+        native::version(),
+        printable(reason),
+    ))
+}
+
+pub(super) fn prepare<'a>(
+    model: &'a LlamaModel,
+    settings: &Settings,
+    gpu_layers: u32,
+) -> Result<(Dialogue<'a>, Context<'a>, Sizes, Ready)> {
+    let Settings { file, needs, threads } = settings;
+    if !generates_text(model) {
+        return Err(Error::input(format!(
+            "{}: this model does not continue text; choose a language model",
+            file.display()
+        )));
+    }
+    let dialogue = Dialogue::new(model).map_err(|reason| unusable(file, &reason))?;
+    let fit = dialogue.fit(needs)?;
+    let max_tokens = needs.max_tokens(dialogue.may_think(needs, &fit), Some(model.n_ctx_train()));
+    let cards = (gpu_layers > 0).then(device::cards);
+    let sizes = Sizes::choose(
+        model,
+        needs.concurrency,
+        max_tokens,
+        cards.as_ref().map(|cards| cards.iter().map(|card| card.free_bytes).sum()),
+    );
+    let failed = |reason| {
+        Error::failed(format!(
+            "{}: llama.cpp cannot set the model up: {reason}; if memory is short, lower --max-tokens or --concurrency",
+            file.display()
+        ))
+    };
+    let mut context = Context::new(model, sizes, threads.clone(), needs.sampling.fast).map_err(failed)?;
+    let obstacle = match () {
+        _ if cards.is_some() => Some("a GPU rounds by the size of each step"),
+        _ if needs.sampling.fast => Some("--fast was given"),
+        _ if is_recurrent(model) => Some("a recurrent model's calls are not computed alike"),
+        _ if !context.proves_reproducible().map_err(failed)? => {
+            Some("llama.cpp rounds this model by the size of each step")
+        }
+        _ => None,
+    };
+    let device = cards.map_or_else(device::processor, |cards| {
+        let names = Vec::from_iter(cards.into_iter().map(|card| card.name)).join(", ");
+        // The output layer counts as one.
+        let layers = model.n_layer() + 1;
+        if gpu_layers < layers {
+            format!("{names} ({gpu_layers} of {layers} layers) and {}", device::processor())
+        } else {
+            names
+        }
+    });
+    let computation = Computation {
+        device,
+        instructions: device::instructions(),
+        kernels_version: KERNELS_VERSION,
+        reproducible: obstacle.is_none(),
+        obstacle: obstacle.map(Into::into),
+    };
+    let misses_own_products = context.misses_own_products();
+    let ready = Ready {
+        concurrency: sizes.concurrency,
+        context: model.n_ctx_train(),
+        max_tokens,
+        fit,
+        computation,
+        misses_own_products,
+    };
+    Ok((dialogue, context, sizes, ready))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_model_that_does_not_fit_a_card_gives_up_layers_until_it_has_none_there() {
+        assert_eq!(Vec::from_iter(super::layer_counts(false)), [0]);
+        let counts = Vec::from_iter(super::layer_counts(true));
+        assert!(
+            counts[0] == u32::MAX && counts.ends_with(&[2, 1, 0]) && counts.is_sorted_by(|a, b| a > b),
+            "{counts:?}"
+        );
+    }
+}
