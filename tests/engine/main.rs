@@ -9,6 +9,7 @@ mod hub;
 mod ollama;
 mod real;
 mod replies;
+mod reproducible;
 #[path = "../support/mod.rs"]
 mod support;
 mod toy;

@@ -8,7 +8,7 @@ use crate::daemon::Daemon;
 use crate::support::Exits;
 use crate::{Batch, Desk};
 
-const MODEL: &str = "hf:HuggingFaceTB/SmolLM2-135M-Instruct";
+pub(crate) const MODEL: &str = "hf:HuggingFaceTB/SmolLM2-135M-Instruct";
 const NAME: &str = "SmolLM2-135M-Instruct:Q8_0";
 const QUESTIONS: [&str; 3] =
     ["What is the capital of France?", "What is 347 × 82?", "What is  15% of 1,240?"];

@@ -18,6 +18,7 @@ mod native;
 mod outages;
 mod prompts;
 mod records;
+mod replay;
 mod secrets;
 mod server;
 mod settings;
