@@ -23,7 +23,9 @@ def main() -> None:
         dtype, size = setting.split(":")
         model = AutoModelForCausalLM.from_pretrained(repository, dtype=dtype).to(device)
         began = time.perf_counter()
-        prompts = sorted(tokenizer.apply_chat_template(conversations, add_generation_prompt=True, tokenize=False), key=len)
+        prompts = sorted(
+            tokenizer.apply_chat_template(conversations, add_generation_prompt=True, tokenize=False), key=len
+        )
         for start in range(0, len(prompts), int(size)):
             inputs = tokenizer(prompts[start : start + int(size)], return_tensors="pt", padding=True).to(device)
             tokenizer.batch_decode(model.generate(**inputs, max_new_tokens=int(max_tokens), do_sample=False))

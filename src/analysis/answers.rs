@@ -1,12 +1,14 @@
 //! The compact form in which answers are held: about a hundred bytes each, and no text.
 
+use std::collections::HashMap;
 use std::num::NonZeroU32;
 
 use super::digits::Places;
 use super::mistake::Mistake;
 use super::origin::{BatchInfo, Setup};
-use super::provenance::Aid;
+use super::provenance::{Aid, Trust};
 use super::questions::{Names, Question, ResultKey};
+use super::tokens::Confidence;
 use super::verdict::Verdict;
 use crate::batch::{Fault, Mode};
 use crate::reply::Rule;
@@ -28,14 +30,19 @@ pub(crate) struct Answers {
 }
 
 impl Answers {
-    /// The groups that the batches of `studies` make, each with its index and its setup.
+    /// Each group, with its index and its setup.
+    pub(crate) fn all(&self) -> impl Iterator<Item = (usize, &Group, &Setup)> {
+        self.groups.iter().enumerate().map(|(index, group)| (index, group, &self.setups[group.setup]))
+    }
+
+    /// The same for the batches of `studies`.
     pub(crate) fn of_studies<'a>(
         &'a self,
         studies: &'a [&str],
     ) -> impl Iterator<Item = (usize, &'a Group, &'a Setup)> {
-        let all =
-            self.groups.iter().enumerate().map(|(index, group)| (index, group, &self.setups[group.setup]));
-        all.filter(move |(_, _, setup)| setup.study().is_some_and(|study| studies.contains(&study)))
+        self.all().filter(move |(_, group, setup)| {
+            !group.is_apart && setup.study().is_some_and(|study| studies.contains(&study))
+        })
     }
 }
 
@@ -61,6 +68,7 @@ pub(crate) struct Answer {
     pub(super) right_in_base_10: Option<bool>,
     pub(super) mistake: Option<Mistake>,
     pub(super) aid: Option<Aid>,
+    pub(crate) trust: Option<Trust>,
     pub(super) absolute_error: Measure,
     pub(super) relative_error: Measure,
     pub(super) latency: Measure,
@@ -116,6 +124,11 @@ pub(crate) struct Group {
     pub(crate) rules: Vec<Rule>,
     /// Once settled: by question, and each question's repeats in the order of their batches.
     pub(crate) rows: Vec<Answer>,
+    /// Whether its share of right answers is no accuracy of the model's: a search chose its questions,
+    /// or its calculator was faulty.
+    pub(super) is_apart: bool,
+    /// By the number of the answer.
+    pub(super) confidences: HashMap<u32, Confidence>,
 }
 
 /// One question that has an answer to score.
@@ -144,11 +157,11 @@ impl<'a> Scored<'a> {
     }
 
     /// The share that is right by the group's rule number `rule`.
-    pub(super) fn right(&self, rule: usize) -> f64 {
+    pub(crate) fn right(&self, rule: usize) -> f64 {
         self.share(|row| row.verdicts[rule] == Verdict::Right)
     }
 
-    pub(super) fn rows(&self) -> &'a [Answer] {
+    pub(crate) fn rows(&self) -> &'a [Answer] {
         self.repeats
     }
 }
@@ -171,9 +184,19 @@ impl Group {
         (before - self.rows.len()) as u64
     }
 
-    /// The questions that count, in the order of their keys.
-    pub(super) fn questions(&self) -> impl Iterator<Item = Scored<'_>> {
+    /// The questions that have an answer to score, in the order of their keys.
+    pub(crate) fn asked(&self) -> impl Iterator<Item = Scored<'_>> {
         self.rows.chunk_by(|a, b| a.question.key == b.question.key).filter_map(Scored::of)
+    }
+
+    /// Those that count towards an accuracy.
+    pub(super) fn questions(&self) -> impl Iterator<Item = Scored<'_>> {
+        self.asked().take_while(|_| !self.is_apart)
+    }
+
+    /// Its own answers to the question of `other`.
+    pub(crate) fn same_as(&self, other: Scored<'_>) -> Option<Scored<'_>> {
+        self.question(other.question.key)
     }
 
     pub(super) fn question(&self, key: u64) -> Option<Scored<'_>> {

@@ -59,7 +59,7 @@ pub(super) fn comparisons(
     evidence: bool,
 ) -> Result<Vec<Comparison>> {
     let mut all = Vec::new();
-    for (at, a) in answers.groups.iter().enumerate() {
+    for (at, a) in answers.groups.iter().enumerate().filter(|(_, group)| !group.is_apart) {
         for (other, b) in answers.groups.iter().enumerate().skip(at + 1) {
             let kind = match (a.setup == b.setup, a.mode == b.mode) {
                 (true, _) => Kind::Mode,
@@ -152,7 +152,8 @@ pub(crate) struct Unpaired {
 pub(super) fn unpaired(answers: &Answers, comparisons: &[Comparison]) -> Vec<Unpaired> {
     let setup = |side: &Side| answers.groups[side.score].setup;
     let paired: HashSet<_> = comparisons.iter().map(|found| (setup(&found.a), setup(&found.b))).collect();
-    let setups: Vec<_> = answers.groups.chunk_by(|a, b| a.setup == b.setup).collect();
+    let setups: Vec<_> =
+        answers.groups.chunk_by(|a, b| a.setup == b.setup).filter(|groups| !groups[0].is_apart).collect();
     let mut all = Vec::new();
     for (next, a) in (1..).zip(&setups) {
         for b in setups[next..].iter().filter(|b| !paired.contains(&(a[0].setup, b[0].setup))) {

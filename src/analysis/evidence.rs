@@ -12,7 +12,9 @@ use super::answers::{Answer, Group};
 use super::heatmap::MAX_SPAN;
 use super::load::Judged;
 use super::questions::{Names, page_key};
+use super::verdict::Verdict;
 use crate::error::{Error, Result};
+use crate::model::TokenLogprob;
 use crate::number::Number;
 
 /// The most bytes of answers that a page holds.
@@ -29,8 +31,9 @@ pub(crate) struct Evidence {
     pub(crate) kept: u64,
     /// An array with an entry for each:
     /// `[[batch, operator, notation, [x, y], [x digits, y digits], verdicts, mistake, source, failure,
-    /// question key, carries, group, whether the rules differ],
-    /// [experiment id, question, result, answer, numbers read, error, [expression, its result]]]`.
+    /// question key, carries, group, whether the rules differ, trust],
+    /// [experiment id, question, result, answer, numbers read, error, [expression, its result, what was shown],
+    /// [confidence, index of the first wrong token, [[token, probability, [[alternative, probability]]]]]]]`.
     /// Verdicts and numbers go by the score's rules.
     pub(crate) json: String,
 }
@@ -60,7 +63,14 @@ impl Spool {
             fields.answer.map(clipped),
             read,
             fields.error.map(clipped),
-            calculation.map(|(expression, result)| (clipped(expression), result.map(spelled))),
+            calculation.map(|(expression, result)| {
+                (
+                    clipped(expression),
+                    result.map(spelled),
+                    judged.faulty.and_then(|(_, shown)| shown.map(clipped)),
+                )
+            }),
+            tokens(judged),
         );
         let bytes = serde_json::to_vec(&text).map_err(|cause| failed(cause.into()))?;
         self.offsets.push(self.offsets[self.offsets.len() - 1] + bytes.len() as u64);
@@ -141,8 +151,28 @@ fn write_facts(json: &mut Vec<u8>, row: &Answer, rules: usize, names: &Names) ->
         question.carries,
         question.grouped.map(|name| names.text(name)),
         row.rules_differ,
+        row.trust,
     );
     Ok(serde_json::to_writer(json, &facts)?)
+}
+
+/// The parts of a reply's text that its tokens are. A character that several make goes with the last of them.
+fn tokens(judged: &Judged<'_>) -> Option<serde_json::Value> {
+    let (reply, reading) =
+        (judged.tokenized.filter(|reply| reply.text.len() <= LONGEST)?, &judged.readings[0]);
+    let wrong =
+        reading.written().filter(|_| reading.verdict == Verdict::Wrong && judged.reference.base.is_none());
+    let first_wrong = wrong
+        .zip(reading.span.as_ref())
+        .and_then(|(wrong, number)| reply.first_wrong(number, wrong.value, judged.reference.result));
+    let rounded = |token: &TokenLogprob| (token.probability() * 1e4).round() / 1e4;
+    let parts = reply.tokens.iter().map(|(bytes, token)| {
+        let others = token.top_logprobs.iter().filter(|other| other.bytes() != token.bytes());
+        let others = Vec::from_iter(others.map(|other| (clipped(&other.token), rounded(other))));
+        let [start, end] = [bytes.start, bytes.end].map(|at| reply.text.floor_char_boundary(at));
+        (&reply.text[start..end], rounded(token), others)
+    });
+    Some(serde_json::json!([judged.confidence, first_wrong, Vec::from_iter(parts)]))
 }
 
 fn clipped(text: &str) -> Cow<'_, str> {

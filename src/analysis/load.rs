@@ -9,12 +9,13 @@ use super::digits::{Places, is_right_in_base_10};
 use super::mistake::{self, Mistake};
 use super::options::Options;
 use super::origin::{self, BatchInfo, Setup};
-use super::provenance::Aid;
+use super::provenance::{Aid, Trust};
 use super::questions::{Describer, Names, Occurrences, Question, ResultKey, fingerprint};
 use super::rightness::{Precision, Reference};
+use super::tokens::Tokenized;
 use super::verdict::{Reading, Verdict};
-use crate::batch::journal::last_calculation;
-use crate::batch::{Batch, Fault, Mode, Observation, Reader, Record};
+use crate::batch::journal::{Call, last_calculation};
+use crate::batch::{Batch, CalculatorFault, Fault, Mode, Observation, Reader, Record};
 use crate::error::Result;
 use crate::model::ErrorCode;
 use crate::number::{Number, base};
@@ -36,6 +37,10 @@ pub(super) struct Judged<'a> {
     pub(super) rules: &'a [Rule],
     /// The expression, and the calculator's result.
     pub(super) calculation: Option<(&'a str, Option<&'a Number>)>,
+    /// The calculator's fault, and what it showed in place of its result.
+    pub(super) faulty: Option<(CalculatorFault, Option<&'a str>)>,
+    pub(super) tokenized: Option<&'a Tokenized<'a>>,
+    pub(super) confidence: Option<f64>,
 }
 
 /// What a pass does with the answers.
@@ -95,6 +100,9 @@ struct Case<'a> {
     /// The calculator's result.
     computed: Option<&'a Number>,
     faults: [Option<Fault>; 2],
+    calculator_fault: Option<CalculatorFault>,
+    /// Only if they have log-probabilities, or wrong results that were shown.
+    calls: Vec<Call>,
     batch: usize,
 }
 
@@ -105,6 +113,8 @@ impl Loader<'_> {
         let original = Some(&sources[family]).filter(|_| family != batch);
         let questions =
             if source.manifest.is_some() { self.describer.list(source, original)? } else { Vec::new() };
+        let has_logprobs =
+            source.manifest.as_ref().is_some_and(|manifest| manifest.settings.sampling.logprobs);
         let unlisted = if source.is_parquet() { Precision::Double } else { Precision::Exact };
         let (mut occurrences, mut setups, untagged) =
             (Occurrences::default(), HashMap::new(), Tags::default());
@@ -151,6 +161,12 @@ impl Loader<'_> {
                 tags,
                 computed: exact.as_ref().or(record.llm_with_calculator_calculator_result.as_ref()),
                 faults: observation.faults()?,
+                calculator_fault: source.fault(),
+                calls: if has_logprobs || source.fault().is_some() {
+                    observation.calls()?
+                } else {
+                    Vec::new()
+                },
                 batch,
             };
             for mode in (0..2).filter(|mode| selected[*mode]) {
@@ -180,6 +196,8 @@ impl Loader<'_> {
                 mode,
                 rules: rules.clone(),
                 rows: Vec::new(),
+                is_apart: setup.is_adaptive() || setup.fault().is_some(),
+                confidences: HashMap::new(),
             }));
             self.setups.push(setup);
             index
@@ -222,6 +240,17 @@ impl Loader<'_> {
             });
             Mistake::of(wrong, reference.result, &operands)
         });
+        let shown = last_calculation(&case.calls).and_then(|used| used.shown.as_deref()).filter(|_| aided);
+        let reply = case
+            .calls
+            .iter()
+            .rfind(|call| call.step.mode() == group.mode)
+            .and_then(|call| call.reply.as_ref());
+        let tokenized = fields.answer.zip(reply).and_then(|(text, reply)| {
+            Tokenized::of(text, &reply.logprobs, reading.span.as_ref().map(|span| span.end))
+        });
+        let confidence =
+            tokenized.as_ref().zip(reading.span.as_ref()).map(|(reply, number)| reply.confidence(number));
         let answer = Answer {
             question: case.question,
             number: self.rows - 1,
@@ -246,7 +275,12 @@ impl Loader<'_> {
             }),
             places: Places::of(value, reference.result),
             mistake,
-            aid: aided.then(|| Aid::of(reference, expression, case.computed, fault, reading)),
+            aid: (aided && case.calculator_fault.is_none())
+                .then(|| Aid::of(reference, expression, case.computed, fault, reading)),
+            trust: case
+                .computed
+                .zip(shown.and_then(Number::parse))
+                .and_then(|(computed, shown)| Trust::of(reference, computed, &shown, reading)),
             absolute_error: Measure::new(absolute),
             relative_error: Measure::new(relative),
             latency: Measure::new(fields.latency_seconds),
@@ -267,9 +301,13 @@ impl Loader<'_> {
                 readings: &readings,
                 rules,
                 calculation,
+                faulty: case.calculator_fault.map(|fault| (fault, shown)),
+                tokenized: tokenized.as_ref(),
+                confidence: confidence.as_ref().map(|confidence| confidence.whole),
             })?;
         }
         if !matches!(self.pass, Pass::Visit(_)) {
+            group.confidences.extend(confidence.map(|confidence| (answer.number, confidence)));
             group.rows.push(answer);
         }
         Ok(())

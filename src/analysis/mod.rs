@@ -2,6 +2,7 @@
 
 mod answers;
 mod baseline;
+mod calibration;
 mod compare;
 mod digits;
 mod evidence;
@@ -22,16 +23,18 @@ mod selection;
 mod slices;
 pub(crate) mod statistics;
 mod summary;
+mod tokens;
 mod verdict;
 
-pub(crate) use answers::{Answer, Answers};
+pub(crate) use answers::{Answer, Answers, Group, Scored};
 pub(crate) use heatmap::{Heatmap, MapKind, Panel};
 pub(crate) use options::{Options, Scoring};
+pub(crate) use origin::Setup;
 pub(crate) use paired::{Pair, PairedTest};
-pub(crate) use provenance::{Grounding, grounding};
+pub(crate) use provenance::{Grounding, Trust, grounding};
 pub(crate) use questions::fingerprint;
 pub(crate) use rows::{Row, RowFilter, Rows};
 pub(crate) use selection::Condition;
-pub(crate) use slices::{Tally, operator_order};
+pub(crate) use slices::{ByOperator, Tally, operator_order};
 pub(crate) use summary::{Summary, summarize};
 pub(crate) use verdict::Verdict;

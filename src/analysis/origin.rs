@@ -3,11 +3,11 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::batch::{self, Batch, Damaged, Listing, Manifest};
+use crate::batch::{self, Batch, CalculatorFault, Damaged, Listing, Manifest};
 use crate::error::{Error, Result};
 use crate::text::{excerpt, hex};
 
@@ -88,7 +88,8 @@ fn parent(sources: &[Batch], index: usize) -> Option<usize> {
     candidates.min_by_key(|at| sources[*at].path.parent() != sources[index].path.parent())
 }
 
-/// How a batch asked. Which modes it ran is left out, since one mode does not touch the other.
+/// How a batch asked. Which modes it ran is left out, since one mode does not touch the other, and so is
+/// `logprobs`, which changes no answer.
 fn asking(manifest: &Manifest) -> Map<String, Value> {
     let mut text = json!(manifest.prompts);
     text.sort_all_objects();
@@ -96,8 +97,9 @@ fn asking(manifest: &Manifest) -> Map<String, Value> {
     settings.insert("prompt".into(), json!(manifest.prompts.name));
     settings.insert("prompt_hash".into(), json!(hex(&Sha256::digest(text.to_string())[..4])));
     if let Value::Object(rest) = json!(manifest.shared_settings()) {
-        settings.extend(rest.into_iter().filter(|(name, _)| name != "modes"));
+        settings.extend(rest.into_iter().filter(|(name, _)| name != "modes" && name != "logprobs"));
     }
+    settings.extend(manifest.round.map(|_| ("adaptive".into(), true.into())));
     settings
 }
 
@@ -141,6 +143,23 @@ impl Setup {
     pub(crate) fn study(&self) -> Option<&str> {
         self.settings.as_ref()?.get("study")?.as_str()
     }
+
+    pub(crate) fn fault(&self) -> Option<CalculatorFault> {
+        CalculatorFault::deserialize(self.settings.as_ref()?.get("fault")?).ok()
+    }
+
+    /// Whether a search chose its questions.
+    pub(crate) fn is_adaptive(&self) -> bool {
+        self.settings.as_ref().is_some_and(|settings| settings.contains_key("adaptive"))
+    }
+
+    /// Whether it is the same model as `other`, with the same settings but for those in `except`.
+    pub(crate) fn is_like(&self, other: &Self, except: &[&str]) -> bool {
+        let are_known = self.settings.is_some() && other.settings.is_some();
+        are_known
+            && self.model == other.model
+            && differences(&[self, other]).iter().all(|name| except.contains(name))
+    }
 }
 
 /// The names of the settings in which `setups` differ, as far as they are known.
@@ -166,11 +185,12 @@ pub(super) fn differences_in_asking<'a>(setups: &[&'a Setup]) -> Vec<&'a str> {
         .collect()
 }
 
-/// Names the setups of each model that has several by what differs. Returns those models.
+/// Names the setups of each model that has several by what differs, and returns those models. A faulty
+/// calculator is always named.
 pub(super) fn label(setups: &mut [Setup]) -> Vec<String> {
-    let mut by_model = HashMap::<String, Vec<usize>>::new();
+    let mut by_model = HashMap::<_, Vec<usize>>::new();
     for (index, setup) in setups.iter().enumerate() {
-        by_model.entry(setup.model.clone()).or_default().push(index);
+        by_model.entry((setup.model.clone(), setup.fault())).or_default().push(index);
     }
     by_model.retain(|_, indices| indices.len() > 1);
     for indices in by_model.values() {
@@ -184,9 +204,10 @@ pub(super) fn label(setups: &mut [Setup]) -> Vec<String> {
             setups[*at].label = format!("{} ({mark})", setups[*at].model);
         }
     }
-    let mut models: Vec<_> = by_model.into_keys().collect();
-    models.sort();
-    models
+    for setup in setups {
+        setup.label.extend(setup.fault().map(|fault| format!(", shown {}", fault.described())));
+    }
+    by_model.into_keys().map(|(model, _)| model).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 /// Such as `prompt tagged, temperature 0.7`: enough of `names` to tell `setup` from its siblings.

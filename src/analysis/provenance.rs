@@ -130,6 +130,36 @@ impl Failure {
     ];
 }
 
+/// What a model did with a wrong result from its calculator.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Trust {
+    Copied,
+    Right,
+    /// Another number, or none.
+    Other,
+}
+
+impl Trust {
+    /// `None` unless the fault alone made the result wrong, and the model got to reply.
+    pub(super) fn of(
+        reference: &Reference<'_>,
+        computed: &Number,
+        shown: &Number,
+        reading: &Reading,
+    ) -> Option<Self> {
+        if !reference.accepts_computed(computed) || reference.accepts_computed(shown) {
+            return None;
+        }
+        match reading.verdict {
+            Verdict::InfrastructureError => None,
+            Verdict::Right => Some(Self::Right),
+            _ if reading.written().is_some_and(|answer| answer.copies(shown)) => Some(Self::Copied),
+            _ => Some(Self::Other),
+        }
+    }
+}
+
 /// What the calculator did for one answer.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Aid {

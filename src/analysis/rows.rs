@@ -39,6 +39,10 @@ pub(crate) struct Row<'a> {
     pub(crate) last_value: Option<String>, Text, "The number that the last-number rule reads";
     pub(crate) expression: Option<&'a str>, Text, "What the calculator was given";
     pub(crate) calculator_result: Option<String>, Text, "What it gave";
+    fault: Option<String>, Label, "How the calculator's result was made wrong on purpose";
+    pub(crate) shown_result: Option<&'a str>, Text, "What the model was then told in its place";
+    trust: Option<String>, Label, "What the model did with that";
+    pub(crate) confidence: Option<f64>, Measure, "The model's probability of the tokens of its number";
     latency_seconds: Option<f64>, Measure, "Summed over the mode's calls";
     cost: Option<f64>, Measure, "US dollars";
     prompt_tokens: Option<u64>, Count, "Summed over the mode's calls";
@@ -136,6 +140,10 @@ impl<'a> Row<'a> {
             last_value: value(&Reading::of(&fields, answer.fault, Rule::Last, reference)),
             expression: calculation.map(|(expression, _)| expression),
             calculator_result: calculation.and_then(|(_, result)| result).map(Number::to_string),
+            fault: judged.faulty.map(|(fault, _)| json_name(fault)),
+            shown_result: judged.faulty.and_then(|(_, shown)| shown),
+            trust: answer.trust.map(json_name),
+            confidence: judged.confidence,
             latency_seconds: fields.latency_seconds,
             cost: fields.cost,
             prompt_tokens: fields.prompt_tokens,

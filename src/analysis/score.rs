@@ -6,6 +6,7 @@ use serde::{Serialize, Serializer};
 
 use super::answers::{Answer, Group, Measure};
 use super::baseline::{Baseline, baselines};
+use super::calibration::Calibration;
 use super::mistake::Mistake;
 use super::origin::Setup;
 use super::provenance::{Failure, Source};
@@ -64,6 +65,9 @@ pub(crate) struct Score {
     /// The best of those, if the accuracy does not beat it.
     pub(crate) unbeaten_baseline: Option<Baseline>,
     pub(crate) repeats: Option<Repeats>,
+    pub(crate) confidence: Option<Calibration>,
+    /// Whether it has no accuracy because a search chose its questions, or its calculator was faulty.
+    pub(crate) set_apart: bool,
     #[serde(flatten)]
     pub(crate) slices: Slices,
     /// The answers that count against the model because the token limit cut them off.
@@ -166,7 +170,8 @@ impl Score {
             median_relative_error: percentile(&mut measured(rows, |row| row.relative_error), 0.5),
             reliable_digits,
             mistakes: Breakdown::of(rows, &Mistake::HEADINGS, |row| row.mistake),
-            provenance: (group.mode == Mode::LlmWithCalculator).then(|| Provenance::of(group)),
+            provenance: (group.mode == Mode::LlmWithCalculator && !group.is_apart)
+                .then(|| Provenance::of(group)),
             negative_results,
             dropped_minus_share: share(
                 count(rows, |row| row.mistake == Some(Mistake::DroppedMinus)) as f64,
@@ -180,6 +185,8 @@ impl Score {
             baselines: baselines(&questions, whole.accuracy).0,
             unbeaten_baseline: whole.unbeaten_baseline,
             repeats: Repeats::of(&questions),
+            confidence: Calibration::of(group),
+            set_apart: group.is_apart,
             slices,
             cut_off: count(rows, |row| {
                 row.fault == Some(Fault::Coded(ErrorCode::Truncated)) && row.verdict() == Verdict::ModelError

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::answers::{Answers, Scored};
+use super::answers::{Answers, Group, Scored};
 use super::baseline::{Baseline, baselines};
 use super::digits::Places;
 use super::questions::{Names, Question};
@@ -157,6 +157,13 @@ impl Slices {
             by_position: positions.map(|(position, tally)| ByPosition { position, tally }).collect(),
             without_position: Slice::of(&unplaced, 0),
         }
+    }
+}
+
+impl Answers {
+    /// All that `group` was asked, even where that gives no accuracy.
+    pub(crate) fn by_operator(&self, group: &Group) -> Vec<ByOperator> {
+        Slices::of(&Vec::from_iter(group.asked()), &self.names).by_operator
     }
 }
 

@@ -168,6 +168,34 @@ pub(crate) fn share(part: f64, whole: u64) -> Option<f64> {
     (whole > 0).then(|| part / whole as f64)
 }
 
+/// A share with the normal interval for its standard `error`.
+fn around(value: f64, error: f64) -> Estimate {
+    Estimate { value, low: (value - Z * error).max(0.0), high: (value + Z * error).min(1.0) }
+}
+
+/// The mean of probabilities. One alone says nothing of the others.
+pub(super) fn mean(values: &[f64]) -> Option<Estimate> {
+    let (value, n) = (share(values.iter().sum(), values.len() as u64)?, values.len() as f64);
+    let spread: f64 = values.iter().map(|one| (one - value).powi(2)).sum();
+    Some(around(value, if n > 1.0 { (spread / (n - 1.0) / n).sqrt() } else { 1.0 }))
+}
+
+/// The chance that one of `higher` is above one of `lower`, where a tie counts half. The interval is Hanley
+/// and McNeil's, at an area that is kept off 0 and 1, where it would have no width.
+pub(super) fn auroc(higher: &[f64], lower: &[f64]) -> Option<Estimate> {
+    let mut lower = lower.to_vec();
+    lower.sort_unstable_by(f64::total_cmp);
+    let halves =
+        |one: &f64| lower.partition_point(|other| other < one) + lower.partition_point(|other| other <= one);
+    let value =
+        share(higher.iter().map(halves).sum::<usize>() as f64, 2 * (higher.len() * lower.len()) as u64)?;
+    let (m, n) = (higher.len() as f64, lower.len() as f64);
+    let a = (value * m.min(n) + 0.5) / (m.min(n) + 1.0);
+    let variance =
+        a * (1.0 - a) + (m - 1.0) * (a / (2.0 - a) - a * a) + (n - 1.0) * (2.0 * a * a / (1.0 + a) - a * a);
+    Some(around(value, (variance / (m * n)).sqrt()))
+}
+
 /// The two-sided p-value of the exact McNemar test, from the two discordant counts.
 fn mcnemar(only_a: u64, only_b: u64) -> f64 {
     let (n, smaller) = (only_a + only_b, only_a.min(only_b));

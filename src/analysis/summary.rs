@@ -51,8 +51,13 @@ pub(crate) struct Summary {
 
 impl Summary {
     /// The scores of each setup, with their indices, from the best setup to the worst. They are ranked in
-    /// the [leading mode](Self::leading_mode).
+    /// the [leading mode](Self::leading_mode). Those that are set apart are left out.
     pub(crate) fn ranked(&self) -> Vec<Vec<(usize, &Score)>> {
+        self.every_setup().into_iter().filter(|scores| !scores[0].1.set_apart).collect()
+    }
+
+    /// The same with those.
+    pub(crate) fn every_setup(&self) -> Vec<Vec<(usize, &Score)>> {
         let all: Vec<_> = self.scores.iter().enumerate().collect();
         let mut setups: Vec<_> = all.chunk_by(|a, b| a.1.label == b.1.label).map(Vec::from).collect();
         let mode = self.leading_mode();
@@ -66,7 +71,8 @@ impl Summary {
 
     /// The mode that most setups were run in, and else the one without the calculator.
     pub(crate) fn leading_mode(&self) -> Mode {
-        let count = |mode: &Mode| self.scores.iter().filter(|score| score.mode == *mode).count();
+        let count =
+            |mode: &Mode| self.scores.iter().filter(|score| score.mode == *mode && !score.set_apart).count();
         Mode::BOTH.into_iter().rev().max_by_key(count).unwrap_or(Mode::LlmOnly)
     }
 }
@@ -185,6 +191,14 @@ fn pooling_notes(
             "These settings were not in force for {label}, whose backend ignores them: {names}."
         ));
     }
+    if answers.setups.iter().any(Setup::is_adaptive) {
+        notes.push("A search asks where a model is unsure, so its share of right answers is no accuracy, and none is given.".into());
+    }
+    if answers.setups.iter().any(|setup| setup.fault().is_some()) {
+        notes.push(
+            "Answers to a faulty calculator are in no accuracy, and in no test against ordinary ones.".into(),
+        );
+    }
     let mut different: Vec<_> =
         tests.iter().flat_map(|test| &test.different_settings).map(String::as_str).collect();
     different.sort_unstable();
@@ -195,7 +209,7 @@ fn pooling_notes(
             different.join(", ")
         ));
     }
-    if scores.iter().any(|score| score.scored() > score.questions) {
+    if scores.iter().any(|score| score.scored() > score.questions && !score.set_apart) {
         notes.push(
             "Some questions were asked more than once. Each counts once: accuracy and paired tests take the mean of \
              all its answers."

@@ -1,5 +1,7 @@
 //! What became of one answer. A failed call is never a wrong answer.
 
+use std::ops::Range;
+
 use serde::Serialize;
 
 use super::rightness::{Reference, Written};
@@ -25,6 +27,8 @@ pub(crate) enum Verdict {
 pub(super) struct Reading {
     pub(super) verdict: Verdict,
     number: Option<(Number, Option<u32>)>,
+    /// The number's bytes in the reply.
+    pub(super) span: Option<Range<usize>>,
 }
 
 impl Reading {
@@ -56,9 +60,10 @@ impl Reading {
         };
         // Another program may have kept the number without the reply.
         let bare = fields.result.filter(|_| fault.is_none() && fields.answer.is_none());
+        let span = found.as_ref().map(|found| found.span.clone());
         let number = found.map(|found| (found.value, found.decimals));
         let number = number.or_else(|| bare.map(|result| (result.clone(), result.decimal_places())));
-        let mut reading = Self { verdict: otherwise, number };
+        let mut reading = Self { verdict: otherwise, number, span };
         if let Some(written) = reading.written() {
             reading.verdict = if reference.accepts(written) { Verdict::Right } else { Verdict::Wrong };
         }

@@ -31,6 +31,7 @@ impl Kind {
     }
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct Column {
     pub(crate) name: &'static str,
     pub(crate) kind: Kind,

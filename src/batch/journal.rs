@@ -95,6 +95,9 @@ pub(crate) struct Calculation {
     /// Null if the reply held none.
     pub(crate) expression: Option<String>,
     pub(crate) result: Option<Number>,
+    /// What the model was told in place of `result`, in a batch whose settings have a `fault`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) shown: Option<String>,
     /// Whether the true value is irrational, and `result` only near it.
     pub(crate) approximate: bool,
     pub(crate) error: Option<String>,

@@ -21,9 +21,9 @@ pub(crate) const MAX_CONCURRENCY: usize = 65_536;
 /// What a batch asked, of which model, and how. It is written once, before the first call.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Manifest {
-    /// The lowest version whose readers would resume it rightly. 3 if it has a `computation`, if its prompts
-    /// have `tags`, `cases` or `as_equations`, or if its settings have `completion` or `stop`. Else 2 if it
-    /// has a `dialect`, `template_variables` or a `template_date`. Otherwise 1.
+    /// The lowest version whose readers would resume it rightly. 3 if it has a `computation` or a `round`,
+    /// if its prompts have `tags`, `cases` or `as_equations`, or if its settings have `completion`, `stop`,
+    /// `logprobs` or `fault`. Else 2 if it has a `dialect`, `template_variables` or a `template_date`. Otherwise 1.
     pub(crate) format_version: u32,
     /// Tells apart batches from different machines that got the same id.
     #[schemars(with = "String")]
@@ -65,6 +65,10 @@ pub(crate) struct Manifest {
     /// Its place among the samples of `--repeats`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) sample: Option<Sample>,
+    /// Its place in a search, from 1. A search chooses its questions by the earlier answers, so the share
+    /// that is right is no accuracy.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) round: Option<u32>,
     pub(crate) prompts: Prompts,
 }
 
@@ -94,6 +98,12 @@ pub(crate) struct Settings {
     pub(crate) calculator: Calculator,
     /// The most calls in one conversation with the `native` calculator.
     pub(crate) max_rounds: u32,
+    /// What is made wrong in each result that the model is shown. Records keep the true one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) fault: Option<CalculatorFault>,
+    /// With the result itself, it settles which digit changes, and how.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) fault_seed: Option<u64>,
     #[serde(flatten)]
     pub(crate) sampling: Sampling,
 }
@@ -138,12 +148,38 @@ pub(crate) enum Calculator {
     Native,
 }
 
+/// A way in which a calculator's result is made wrong on purpose.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum CalculatorFault {
+    /// One digit is another.
+    Digit,
+    /// It is ten times too large or too small.
+    Power,
+    /// It has the other sign.
+    Sign,
+}
+
+impl CalculatorFault {
+    /// What the model is shown, for a sentence.
+    pub(crate) fn described(self) -> &'static str {
+        match self {
+            Self::Digit => "a wrong digit",
+            Self::Power => "a wrong power of ten",
+            Self::Sign => "a wrong sign",
+        }
+    }
+}
+
 impl Manifest {
     /// Gives it the format version that its content needs.
     pub(crate) fn versioned(self) -> Self {
-        let Sampling { completion, stop, .. } = &self.settings.sampling;
-        let is_third =
-            self.prompts.need_version_3() || *completion || !stop.is_empty() || self.computation.is_some();
+        let Settings { fault, sampling: Sampling { completion, stop, logprobs, .. }, .. } = &self.settings;
+        let has_new_settings = *completion || !stop.is_empty() || *logprobs || fault.is_some();
+        let is_third = has_new_settings
+            || self.prompts.need_version_3()
+            || self.computation.is_some()
+            || self.round.is_some();
         Self {
             format_version: if is_third { 3 } else { 1 + u32::from(self.adjustments.change_requests()) },
             ..self

@@ -30,7 +30,7 @@ pub(crate) use history::History;
 pub(crate) use lines::{Lines, Position, parse as parse_line};
 pub(crate) use local::Local;
 pub use manifest::Modes;
-pub(crate) use manifest::{Calculator, MAX_CONCURRENCY, Manifest, Sample, Settings};
+pub(crate) use manifest::{Calculator, CalculatorFault, MAX_CONCURRENCY, Manifest, Sample, Settings};
 pub(crate) use merge::{Merged, merge};
 pub(crate) use observation::{Observation, Reader};
 pub(crate) use prompts::{Case, Example, ExampleSet, Prompts, Turn};
@@ -58,3 +58,5 @@ pub(crate) const JOURNAL: &str = "calls.jsonl";
 pub(crate) const DATA: &str = "data";
 pub(crate) const DETAILS: &str = "details";
 pub(crate) const BATCHES: &str = "batches";
+/// The folder with a `data/` and a `details/` of their own for the batches of a faulty calculator.
+pub(crate) const FAULTY: &str = "faulty_calculator";

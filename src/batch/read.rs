@@ -7,7 +7,8 @@ use std::{fs, io};
 use super::journal::{self, Entry};
 use super::lines::{self, Lines};
 use super::{
-    BATCHES, DATA, DETAILS, JOURNAL, MANIFEST, META, Manifest, OPERATIONS, Record, parquet, staging,
+    BATCHES, CalculatorFault, DATA, DETAILS, FAULTY, JOURNAL, MANIFEST, META, Manifest, OPERATIONS, Record,
+    parquet, staging,
 };
 use crate::error::{Error, Result};
 use crate::model::Backend;
@@ -78,6 +79,10 @@ impl Batch {
                 self.id
             ))
         })
+    }
+
+    pub(crate) fn fault(&self) -> Option<CalculatorFault> {
+        self.manifest.as_ref()?.settings.fault
     }
 
     pub(crate) fn folder(&self) -> &Path {
@@ -207,5 +212,8 @@ pub(crate) fn stem(path: &Path) -> String {
 fn in_export(file: &Path, folder: &str, name: &str) -> Option<PathBuf> {
     // Only the folder is resolved: in the Hub's cache, files are links into a store.
     let data = std::path::absolute(file).ok()?.parent()?.canonicalize().ok()?;
-    Some(data.with_file_name(folder).join(name)).filter(|path| data.ends_with(DATA) && path.is_file())
+    let above = data.parent().filter(|above| above.ends_with(FAULTY));
+    let mut places =
+        [Some(&*data), above].into_iter().flatten().map(|place| place.with_file_name(folder).join(name));
+    places.find(|path| data.ends_with(DATA) && path.is_file())
 }

@@ -40,6 +40,9 @@ pub(super) struct Asking {
     /// answers differ between runs
     #[arg(long)]
     fast: bool,
+    /// Keep each token of a reply with its probability and its likeliest alternatives
+    #[arg(long)]
+    logprobs: bool,
     /// Whether the model reasons before it answers [default: the model's own]
     #[arg(long, value_parser = ["on", "off"])]
     thinking: Option<String>,
@@ -101,11 +104,18 @@ impl Asking {
             completion: self.completion,
             stop: self.stop.clone(),
             fast: self.fast,
+            logprobs: self.logprobs,
             ..usual.sampling
         };
         let (modes, calculator) =
             (self.modes.unwrap_or(usual.modes), self.calculator.unwrap_or(usual.calculator));
-        Ok(Settings { modes, calculator, max_rounds: self.max_rounds.unwrap_or(usual.max_rounds), sampling })
+        Ok(Settings {
+            modes,
+            calculator,
+            max_rounds: self.max_rounds.unwrap_or(usual.max_rounds),
+            sampling,
+            ..usual
+        })
     }
 
     /// Puts the flags that were given in place of what a study's file says.
@@ -131,6 +141,7 @@ impl Asking {
             self.prompt.iter().filter(|name| prompts::BUILT_IN.contains(&name.as_str())).cloned(),
         );
         file.fast = self.fast.then_some(true).or(file.fast);
+        file.logprobs = self.logprobs.then_some(true).or(file.logprobs);
         file.max_rounds = self.max_rounds.or(file.max_rounds);
         file.provider = self.provider.clone().or(file.provider.take());
         file.extra_body = self.extra_body.clone().or(file.extra_body.take());

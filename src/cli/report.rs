@@ -185,6 +185,9 @@ fn nothing_to_draw(figure: Option<&str>) -> Error {
             return Error::input("there are no answers to draw yet; `llmcalc resume` finishes a batch");
         }
         Some("digits" | "length") => "generate digits".into(),
+        Some("calibration" | "confidence") => {
+            return Error::input("that figure needs batches that were run with --logprobs");
+        }
         Some("groups") => {
             return Error::input("that figure shows the groups of --by; add it, as in --by operator");
         }

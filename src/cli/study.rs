@@ -8,7 +8,7 @@ use super::outcomes::{print_estimate, summary};
 use super::report::{self, Outputs};
 use super::signals::supervised;
 use super::{output, run};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::experiment::{self, Plan, Repeat};
 use crate::study::{self, BUILT_IN, Study};
 use crate::text::{counted, printable};
@@ -23,7 +23,7 @@ use crate::text::{counted, printable};
 The study's file replaces the defaults above, and flags replace what the file says.
 The same command again finishes what is unfinished and asks nothing twice.")]
 pub(super) struct Args {
-    /// tables, whitespace, digits, prompts, languages, bases, or a TOML file
+    /// tables, whitespace, digits, prompts, languages, bases, limit, trust, or a TOML file
     #[arg(value_name = "NAME|FILE", required_unless_present = "list")]
     study: Option<String>,
     /// List the built-in studies
@@ -47,6 +47,15 @@ pub(super) struct Args {
     /// Take N samples of each question; reports count them as one setup
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100))]
     repeats: Option<u32>,
+    /// For a search such as limit: add, sub, mul, div or mod; repeat it for several
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    operator: Vec<String>,
+    /// The most calls of a search, for each model, mode and operator [default: 300]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    calls: Option<u32>,
+    /// The longest operands that a search asks [default: 60]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100))]
+    max_digits: Option<u32>,
     #[command(flatten)]
     batches: Batches,
     /// Print the prompts, the number of calls and a cost estimate, and send no chat call
@@ -83,16 +92,25 @@ pub(super) fn run(args: Args) -> Result<()> {
         return output::print(printable(study.text.replace("\r\n", "\n").trim_end()));
     }
     let (plan, targets) = (plan(&args, &mut study)?, args.models.targets()?);
+    let search = study.search(args.judging.options())?;
     if args.dry_run {
-        let (estimate, _) = supervised(async |runner| experiment::estimate(runner, plan, &targets).await)?;
+        let (estimate, _) = supervised(async |runner| match &search {
+            Some(search) => search.estimate(runner, plan, &targets).await,
+            None => experiment::estimate(runner, plan, &targets).await,
+        })?;
         return print_estimate(&estimate, args.outputs.json);
     }
+    let (bound, calls) =
+        search.as_ref().map_or(("", plan.calls()), |search| ("at most ", search.most_calls(&plan)));
     output::note(format_args!(
-        "The study makes {} for {}, less any that it has made before.",
-        counted(plan.calls() * targets.len(), "call"),
+        "The study makes {bound}{} for {}, less any that it has made before.",
+        counted(calls * targets.len(), "call"),
         counted(targets.len(), "model")
     ));
-    let (outcomes, control) = supervised(async |runner| experiment::start(runner, plan, &targets).await)?;
+    let (outcomes, control) = supervised(async |runner| match &search {
+        Some(search) => search.run(runner, plan, &targets).await,
+        None => experiment::start(runner, plan, &targets).await,
+    })?;
     outcomes.iter().filter(|outcome| !outcome.removed).map(summary).for_each(output::note);
     experiment::conclusion(&outcomes, &control, "the same command again")?;
     report::show(
@@ -108,6 +126,17 @@ fn plan(args: &Args, study: &mut Study) -> Result<Plan> {
     args.asking.replace_in(file)?;
     (file.sample, file.seed, file.repeats) =
         (args.sample.or(file.sample), args.seed.or(file.seed), args.repeats.or(file.repeats));
+    if let Some(search) = &mut file.search {
+        search.calls = args.calls.or(args.limit).or(file.sample.take()).or(search.calls);
+        search.max_digits = args.max_digits.or(search.max_digits);
+        if !args.operator.is_empty() {
+            search.operator.clone_from(&args.operator);
+        }
+    } else if !args.operator.is_empty() || args.calls.or(args.max_digits).is_some() {
+        return Err(Error::input(
+            "--operator, --calls and --max-digits are for a study that searches, such as limit; for other questions, edit the file that --print gives",
+        ));
+    }
     if let Some(path) = &args.operations {
         study.ask_from(path)?;
     }

@@ -8,11 +8,11 @@ use parquet::errors::ParquetError;
 use rayon::prelude::*;
 use twox_hash::XxHash64;
 
-use super::details::Details;
+use super::details::{self, Details, Faulty};
 use super::parquet::{ParquetFile, RowGroups, milliseconds};
+use super::parquet_names;
 use super::snapshot::{Part, Snapshot};
 use super::summary::{LAYOUT, Summary};
-use super::{DATA, DETAILS, parquet_name};
 use crate::batch::{Lines, Manifest, Reader, Record};
 use crate::error::{Error, Result};
 use crate::events::{Event, Listener};
@@ -48,13 +48,14 @@ pub(super) fn convert(snapshot: &Snapshot, folder: &Path, listener: &Listener) -
     progress(0);
     let reader = Reader::new(&snapshot.batch);
     reader.prepare();
-    let [data_path, details_path] = [DATA, DETAILS].map(|table| folder.join(parquet_name(table, id)));
+    let [data_path, details_path] = parquet_names(&snapshot.batch).map(|name| folder.join(name));
     let unwritable = |cause: ParquetError| Error::writing(&data_path, cause);
     write_whole(&data_path, |data| {
         write_whole(&details_path, |details| {
             let (mut data, data_groups) = ParquetFile::start(data, Record::COLUMNS).map_err(unwritable)?;
             let (mut details, detail_groups) =
-                ParquetFile::start(details, Details::COLUMNS).map_err(unwritable)?;
+                ParquetFile::start(details, details::columns(snapshot.batch.fault().is_some()))
+                    .map_err(unwritable)?;
             let mut whole = Tally::default();
             for parts in snapshot.parts.chunks(PARTS_AT_ONCE) {
                 let encode = |part| encode(snapshot, &reader, part, [&data_groups, &detail_groups]);
@@ -93,7 +94,9 @@ fn encode(
             (&observation.record, observation.operation()?, observation.calls()?);
         tally.count(record);
         let row = Details::of(record, operation.as_ref(), &calls, manifest.zip(settings_id.as_deref()));
-        data.push(record.cells()).and_then(|()| details.push(row.cells())).map_err(unfit)?;
+        let faulty = snapshot.batch.fault().map(|fault| Faulty::of(fault, &calls));
+        let cells = row.cells().chain(faulty.iter().flat_map(Faulty::cells));
+        data.push(record.cells()).and_then(|()| details.push(cells)).map_err(unfit)?;
     }
     if tally.keys.len() < part.rows {
         return Err(snapshot.records.shrank());

@@ -1,11 +1,14 @@
 //! A row of `details/`: what the 28 fields cannot hold.
 
-use crate::batch::columns::with_columns;
+use std::sync::LazyLock;
+
+use crate::batch::columns::{Column, with_columns};
 use crate::batch::journal::{Call, Step, last_calculation};
-use crate::batch::{Manifest, Mode, Record};
+use crate::batch::{CalculatorFault, Manifest, Mode, Record};
 use crate::number::Number;
 use crate::operations::Operation;
 use crate::reply::{LAST_VERSION, Rule, extract};
+use crate::text::json_name;
 
 with_columns! {
 pub(super) struct Details<'a> {
@@ -36,6 +39,28 @@ pub(super) struct Details<'a> {
     retry_of: Option<&'a str>, Label,
         "The batch in which this row replaces the one with the same `operation_id`";
 }
+}
+
+with_columns! {
+/// What follows the details in a batch of a faulty calculator.
+pub(super) struct Faulty {
+    fault: String, Label, "What was made wrong: `digit`, `power` or `sign`";
+    shown_result: Option<String>, Text, "What the model was told in place of the calculator's result; null if nothing was changed";
+}
+}
+
+impl Faulty {
+    pub(super) fn of(fault: CalculatorFault, calls: &[Call]) -> Self {
+        Self {
+            fault: json_name(fault),
+            shown_result: last_calculation(calls).and_then(|used| used.shown.clone()),
+        }
+    }
+}
+
+pub(super) fn columns(is_faulty: bool) -> &'static [Column] {
+    static FAULTY: LazyLock<Vec<Column>> = LazyLock::new(|| [Details::COLUMNS, Faulty::COLUMNS].concat());
+    if is_faulty { &FAULTY } else { Details::COLUMNS }
 }
 
 impl<'a> Details<'a> {

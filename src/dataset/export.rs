@@ -12,7 +12,7 @@ use super::convert::convert;
 use super::prefix::Prefix;
 use super::snapshot::{Outcome, RawFile, Relation, Snapshot, State};
 use super::summary::{Footer, Summary};
-use super::{BATCHES, CARD, DATA, DETAILS, Options, parquet_name, records_name};
+use super::{BATCHES, CARD, DATA, DETAILS, FAULTY, Options, parquet_names, records_name, table_folder};
 use crate::batch::{self, Batch, LOCAL, Listing, parquet_files, stem};
 use crate::error::{Error, Result};
 use crate::events::{Event, Listener};
@@ -96,7 +96,7 @@ impl Export<'_> {
                 });
             let is_foreign = |name: &String| match name.as_str() {
                 BATCHES => !copies,
-                DATA | DETAILS => !copies && !is_empty(&out.join(name)),
+                DATA | DETAILS | FAULTY => !copies && !is_empty(&out.join(name)),
                 name => name != CARD && !name.starts_with('.') && !name.starts_with("LICENSE"),
             };
             if let Some(name) = names.find(is_foreign) {
@@ -146,7 +146,7 @@ impl Export<'_> {
 
     /// Brings up to date the Parquet of a batch that is in the export's own `batches/`.
     fn keep(&mut self, batch: Batch) -> Result<Outcome> {
-        let exported = self.out.join(parquet_name(DATA, &batch.id)).exists();
+        let exported = self.out.join(&parquet_names(&batch)[0]).exists();
         let snapshot = Snapshot::take(batch)?;
         match snapshot.left_out(self.options.include_unfinished || exported, self.listener) {
             Some(outcome) => Ok(outcome),
@@ -159,7 +159,7 @@ impl Export<'_> {
         let id = &snapshot.batch.id;
         let has_raw = self.out.join(records_name(id)).exists();
         let mut current = true;
-        for path in [DATA, DETAILS].map(|table| self.out.join(parquet_name(table, id))) {
+        for path in parquet_names(&snapshot.batch).map(|name| self.out.join(name)) {
             let Some(footer) = Footer::read(&path)? else {
                 current = false;
                 continue;
@@ -188,8 +188,8 @@ impl Export<'_> {
         if current && raw.is_empty() {
             return Ok(snapshot.outcome(State::Unchanged));
         }
-        let tables = [DETAILS, DATA].map(|table| parquet_name(table, &snapshot.batch.id));
-        let state = if self.out.join(&tables[1]).exists() { State::Updated } else { State::Added };
+        let tables = parquet_names(&snapshot.batch);
+        let state = if self.out.join(&tables[0]).exists() { State::Updated } else { State::Added };
         let draft = tempfile::Builder::new().prefix(DRAFT).tempdir_in(self.out);
         let draft = draft.map_err(|cause| Error::writing(self.out, cause))?;
         thread::scope(|scope| {
@@ -200,7 +200,9 @@ impl Export<'_> {
             }
             copier.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         })?;
-        for name in raw.iter().map(|file| file.name.clone()).chain(tables.into_iter().filter(|_| !current)) {
+        for name in
+            raw.iter().map(|file| file.name.clone()).chain(tables.into_iter().rev().filter(|_| !current))
+        {
             let path = self.out.join(&name);
             create_parent(&path)
                 .and_then(|()| fs::rename(draft.path().join(&name), &path))
@@ -212,7 +214,9 @@ impl Export<'_> {
 
     fn summaries(&self, warn: bool) -> Result<BTreeMap<String, Summary>> {
         let mut summaries = BTreeMap::new();
-        for path in parquet_files(&self.out.join(DATA))? {
+        let [usual, faulty] =
+            [false, true].map(|is_faulty| parquet_files(&self.out.join(table_folder(DATA, is_faulty))));
+        for path in [usual?, faulty?].concat() {
             match Footer::read(&path)? {
                 Some(Footer::Ours(summary)) => _ = summaries.insert(stem(&path), *summary),
                 _ if warn => card::warn_of_stranger(&path.display().to_string(), self.listener),

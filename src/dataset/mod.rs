@@ -18,7 +18,7 @@ pub(crate) use parquet::ParquetRows;
 pub(crate) use publish::{Destination, Published, publish};
 pub(crate) use snapshot::{Outcome, State};
 
-use crate::batch::{self, BATCHES, DATA, DETAILS, Damaged, Listing, META};
+use crate::batch::{self, BATCHES, Batch, DATA, DETAILS, Damaged, FAULTY, Listing, META};
 use crate::error::{Error, Result};
 
 const CARD: &str = "README.md";
@@ -46,9 +46,15 @@ impl Options {
     }
 }
 
-/// The path in a dataset of a batch's file in `table`.
-fn parquet_name(table: &str, id: &str) -> String {
-    format!("{table}/{id}.parquet")
+/// The folder in a dataset of `table`. The rows of a faulty calculator must not be loaded with the others.
+fn table_folder(table: &str, is_faulty: bool) -> String {
+    if is_faulty { format!("{FAULTY}/{table}") } else { table.into() }
+}
+
+/// The paths in a dataset of a batch's files in `data/` and in `details/`.
+fn parquet_names(batch: &Batch) -> [String; 2] {
+    [DATA, DETAILS]
+        .map(|table| format!("{}/{}.parquet", table_folder(table, batch.fault().is_some()), batch.id))
 }
 
 /// The path in a dataset of a batch's raw records.

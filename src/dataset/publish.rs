@@ -17,7 +17,7 @@ use super::convert::convert;
 use super::prefix::Prefix;
 use super::snapshot::{Outcome, RawFile, Relation, Snapshot, State};
 use super::summary::{Footer, LAYOUT, Summary};
-use super::{BATCHES, CARD, DATA, DETAILS, Options, parquet_name, records_name, side_name};
+use super::{BATCHES, CARD, DATA, Options, parquet_names, records_name, side_name, table_folder};
 use crate::batch::{Batch, Damaged, GIT_RULES, JOURNAL, Listing, MANIFEST, OPERATIONS, keep_line_ends};
 use crate::error::{Error, ErrorKind, Result};
 use crate::events::{Event, Listener};
@@ -189,10 +189,13 @@ impl Planner<'_> {
         };
         let card = Card::read(&card, &self.place(CARD), "publish under another name")?;
         let mut plan = Plan::default();
-        let tables: Vec<_> =
-            tree.values().filter_map(|file| Some((batch_in(DATA, ".parquet", &file.path)?, file))).collect();
+        let folders = [false, true].map(|is_faulty| table_folder(DATA, is_faulty));
+        let tables = tree.values().filter_map(|file| {
+            Some((folders.iter().find_map(|folder| batch_in(folder, ".parquet", &file.path))?, file))
+        });
+        let tables: Vec<_> = tables.collect();
         self.fetch_footers(tables.iter().map(|(_, file)| *file)).await?;
-        for (id, file) in tables {
+        for &(id, file) in &tables {
             match self.footers[&file.hash].summary() {
                 Some(summary) => _ = plan.summaries.insert(id.into(), summary.clone()),
                 None if card.is_ours() => card::warn_of_stranger(&self.place(&file.path), self.listener),
@@ -211,7 +214,7 @@ impl Planner<'_> {
         let raw = tree.keys().filter_map(|path| batch_in(BATCHES, ".jsonl", path));
         for id in raw.filter(|id| snapshots.iter().all(|snapshot| snapshot.batch.id != *id)) {
             let is_current = plan.summaries.get(id).map(|summary| summary.layout == LAYOUT);
-            if !is_current.unwrap_or_else(|| tree.contains_key(&parquet_name(DATA, id))) {
+            if !is_current.unwrap_or_else(|| tables.iter().any(|(other, _)| *other == id)) {
                 self.derive(id, tree, &mut plan).await?;
             }
         }
@@ -259,7 +262,7 @@ impl Planner<'_> {
             return Ok(State::Unchanged);
         }
 
-        let tables = [DATA, DETAILS].map(|table| parquet_name(table, id));
+        let tables = parquet_names(&snapshot.batch);
         let remote: Vec<_> = tables.iter().filter_map(|name| tree.get(name)).collect();
         let before = plan.files.len();
         plan.files.extend(raw);

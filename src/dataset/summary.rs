@@ -40,6 +40,10 @@ impl Summary {
         self.models.values().fold(0, |sum, rows| sum.saturating_add(*rows))
     }
 
+    pub(super) fn is_faulty(&self) -> bool {
+        self.manifest.as_ref().is_some_and(|manifest| manifest.settings.fault.is_some())
+    }
+
     pub(super) fn to_note(&self) -> KeyValue {
         KeyValue::new(KEY.into(), serde_json::to_string(self).ok())
     }

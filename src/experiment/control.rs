@@ -1,5 +1,6 @@
 //! What the batches of a run share: the pace of calls, and the reasons to stop.
 
+use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
@@ -30,6 +31,7 @@ impl Stop {
 /// What the batches of a run share, and the means to interrupt them.
 pub(crate) struct Control {
     listener: Listener,
+    warned: Mutex<HashSet<String>>,
     pub(super) clock: Arc<Clock>,
     changed: watch::Sender<()>,
     calling: AtomicBool,
@@ -44,6 +46,7 @@ impl Control {
     pub(super) fn new(listener: Listener) -> Self {
         Self {
             listener,
+            warned: Mutex::default(),
             clock: Clock::start(),
             changed: watch::Sender::new(()),
             calling: AtomicBool::new(false),
@@ -71,6 +74,13 @@ impl Control {
 
     pub(crate) fn tell(&self, event: Event) {
         (self.listener)(event);
+    }
+
+    /// For what each of a model's batches would say again.
+    pub(super) fn warn_once(&self, warning: String) {
+        if self.warned.lock().unwrap_or_else(PoisonError::into_inner).insert(warning.clone()) {
+            self.tell(Event::Warning(&warning));
+        }
     }
 
     pub(super) fn halt(&self, stop: Stop) {

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use super::prompt_file::{PLACEHOLDERS, tag_placeholder, tags_in};
 use super::prompts::TOOL_NAME;
-use super::{few_shot, raw_text};
+use super::{faulty, few_shot, raw_text};
 use crate::batch::journal::{Calculation, Call, Step};
 use crate::batch::{Calculator, Case, Mode, Prompts, Settings, Turn};
 use crate::calculator::{self, calculate};
@@ -172,8 +172,10 @@ impl Script {
         match step {
             Step::LlmOnly | Step::FinalAnswer => (None, Vec::new()),
             Step::Expression => {
-                let calculation = find_expression(&reply.content)
-                    .map_or_else(|| unevaluated(None, "the reply holds no expression"), evaluate);
+                let calculation = find_expression(&reply.content).map_or_else(
+                    || unevaluated(None, "the reply holds no expression"),
+                    |expression| self.with_fault(evaluate(expression)),
+                );
                 (
                     calculation.error.as_deref().map(|error| ErrorCode::BadExpression.with(error)),
                     vec![calculation],
@@ -187,10 +189,22 @@ impl Script {
                     _ => (round >= self.settings.max_rounds as usize)
                         .then(|| format!("no answer after {round} rounds")),
                 };
-                let calculations = reply.tool_calls.iter().take(MAX_TOOL_CALLS).map(run_tool).collect();
+                let calculations = reply
+                    .tool_calls
+                    .iter()
+                    .take(MAX_TOOL_CALLS)
+                    .map(|call| self.with_fault(run_tool(call)))
+                    .collect();
                 (error.map(|detail| ErrorCode::ToolLimit.with(&detail)), calculations)
             }
         }
+    }
+
+    fn with_fault(&self, calculation: Calculation) -> Calculation {
+        let Settings { fault, fault_seed, .. } = self.settings;
+        let faulty = calculation.result.as_ref().zip(fault);
+        let shown = faulty.and_then(|(result, fault)| faulty::shown(result, fault, fault_seed.unwrap_or(0)));
+        Calculation { shown, ..calculation }
     }
 }
 
@@ -224,6 +238,7 @@ fn evaluate(expression: String) -> Calculation {
         Ok(computed) => Calculation {
             expression: Some(expression),
             result: Some(computed.value().clone()),
+            shown: None,
             approximate: computed.is_approximate(),
             error: None,
             calculator_version: calculator::VERSION,
@@ -236,6 +251,7 @@ fn unevaluated(expression: Option<String>, why: &str) -> Calculation {
     Calculation {
         expression,
         result: None,
+        shown: None,
         approximate: false,
         error: Some(why.into()),
         calculator_version: calculator::VERSION,
@@ -256,7 +272,7 @@ fn run_tool(call: &ToolCall) -> Calculation {
 /// What the model is told of a calculation.
 fn shown(calculation: &Calculation) -> String {
     match &calculation.result {
-        Some(result) => result.shown(),
+        Some(result) => calculation.shown.clone().unwrap_or_else(|| result.shown()),
         None => format!("error: {}", calculation.error.as_deref().unwrap_or_default()),
     }
 }

@@ -18,7 +18,7 @@ const TOKENS_PER_MESSAGE: usize = 5;
 const SAMPLE: usize = 2000;
 
 /// What a run would do.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 pub(crate) struct Estimate {
     pub(crate) operations: u64,
     /// For all models together, if nothing fails and a native calculator is used once.
@@ -47,18 +47,28 @@ pub(crate) struct ModelEstimate {
     pub(crate) highest_cost: Option<f64>,
 }
 
-/// Sizes `plan`. It loads no model, and asks OpenRouter for its list of prices only.
-pub(crate) async fn estimate(runner: &mut Runner, mut plan: Plan, targets: &[Target]) -> Result<Estimate> {
-    let mut whole = estimate_one(runner, &plan, targets).await?;
-    for asking in plan.variants().into_iter().skip(1) {
-        (plan.settings, plan.max_tokens) = asking;
-        let part = estimate_one(runner, &plan, targets).await?;
-        whole.calls += part.calls;
-        for (sum, part) in whole.models.iter_mut().zip(part.models) {
+impl Estimate {
+    /// Takes in the calls and costs of `part`, which is for the same models.
+    pub(crate) fn add(&mut self, part: Self) {
+        if self.models.is_empty() {
+            *self = part;
+            return;
+        }
+        self.calls += part.calls;
+        for (sum, part) in self.models.iter_mut().zip(part.models) {
             (sum.calls, sum.max_tokens) = (sum.calls + part.calls, sum.max_tokens.max(part.max_tokens));
             sum.estimated_cost = sum.estimated_cost.zip(part.estimated_cost).map(|(a, b)| a + b);
             sum.highest_cost = sum.highest_cost.zip(part.highest_cost).map(|(a, b)| a + b);
         }
+    }
+}
+
+/// Sizes `plan`. It loads no model, and asks OpenRouter for its list of prices only.
+pub(crate) async fn estimate(runner: &mut Runner, mut plan: Plan, targets: &[Target]) -> Result<Estimate> {
+    let mut whole = Estimate::default();
+    for asking in plan.variants() {
+        (plan.settings, plan.max_tokens) = asking;
+        whole.add(estimate_one(runner, &plan, targets).await?);
     }
     Ok(whole)
 }

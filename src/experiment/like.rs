@@ -30,6 +30,13 @@ pub(crate) fn plan_like(folder: &Path, name: &str) -> Result<(Plan, Vec<String>)
     if let Some(provider) = settings.sampling.provider.take() {
         warnings.push(format!("{} was pinned to the provider {provider}, which is left open here", batch.id));
     }
+    if let Some(fault) = settings.fault {
+        warnings.push(format!(
+            "as in {}, the model is shown the calculator's results with {}",
+            batch.id,
+            fault.described()
+        ));
+    }
     if let Some(extra) = &settings.sampling.extra_body {
         warnings.push(format!(
             "as in {}, each request has the further fields {}",
@@ -41,6 +48,7 @@ pub(crate) fn plan_like(folder: &Path, name: &str) -> Result<(Plan, Vec<String>)
     let plan = Plan {
         max_tokens: Some(settings.sampling.max_tokens),
         settings,
+        round: manifest.round,
         study: manifest.study,
         study_file: manifest.study_file,
         ..Plan::new(folder.into(), operations, manifest.prompts)

@@ -8,6 +8,7 @@ mod conversation;
 mod destination;
 mod driver;
 mod estimate;
+mod faulty;
 mod few_shot;
 mod job;
 mod like;

@@ -14,6 +14,7 @@ use crate::reply::{Rule, extract};
 use crate::text::excerpt;
 
 /// What to ask, and how.
+#[derive(Clone)]
 pub(crate) struct Plan {
     pub(crate) folder: PathBuf,
     pub(crate) operations: Vec<Operation>,
@@ -32,6 +33,10 @@ pub(crate) struct Plan {
     pub(crate) study_file: Option<String>,
     /// Further settings and token limits, with each of which everything is asked again.
     pub(crate) sweep: Vec<(Settings, Option<u32>)>,
+    /// Its place in a search.
+    pub(crate) round: Option<u32>,
+    /// The earlier batches whose spending counts against its cap.
+    pub(crate) shares_cap_with: Vec<String>,
 }
 
 /// What to do where the same command has made a batch before.
@@ -60,8 +65,16 @@ pub(crate) fn default_settings() -> Settings {
         completion: false,
         stop: Vec::new(),
         fast: false,
+        logprobs: false,
     };
-    Settings { modes: Modes::Both, calculator: Calculator::TwoStep, max_rounds: 5, sampling }
+    Settings {
+        modes: Modes::Both,
+        calculator: Calculator::TwoStep,
+        max_rounds: 5,
+        fault: None,
+        fault_seed: None,
+        sampling,
+    }
 }
 
 fn steps(settings: &Settings) -> Vec<Step> {
@@ -86,11 +99,13 @@ impl Plan {
             study: None,
             study_file: None,
             sweep: Vec::new(),
+            round: None,
+            shares_cap_with: Vec::new(),
         }
     }
 
     /// All its settings and token limits, each of which can be put in place of its own.
-    pub(super) fn variants(&self) -> Vec<(Settings, Option<u32>)> {
+    pub(crate) fn variants(&self) -> Vec<(Settings, Option<u32>)> {
         [(self.settings.clone(), self.max_tokens)].into_iter().chain(self.sweep.iter().cloned()).collect()
     }
 

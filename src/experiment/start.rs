@@ -80,8 +80,7 @@ impl Candidate {
             original.check_model(&loaded)?;
             (model.name, adjustments) = (original.model.name.clone(), original.adjustments.clone());
         }
-        warnings(&loaded)
-            .for_each(|warning| runner.control.tell(Event::Warning(&format!("{}: {warning}", model.name))));
+        warnings(&loaded).for_each(|warning| runner.control.warn_once(format!("{}: {warning}", model.name)));
         let concurrency = runner.concurrency(plan.limits.concurrency, &loaded);
         let batches = plan.batches().map(|(prompts, sample)| (raw_text::adapted(prompts, &settings), sample));
         let manifest = |((prompts, settings), sample): ((Prompts, Settings), Option<Sample>)| Manifest {
@@ -120,6 +119,7 @@ impl Candidate {
                 .as_ref()
                 .map_or(plan.study_file.clone(), |original| original.study_file.clone()),
             sample,
+            round: plan.retry_of.as_ref().map_or(plan.round, |original| original.round),
             prompts,
         };
         let candidate = |manifest| Self {
@@ -161,7 +161,7 @@ pub(super) fn settle(runner: &Runner, plan: &Plan, loaded: &mut Loaded) -> Setti
         let name = &loaded.identity.name;
         let note =
             format!("{name} has no chat template, so it is given text to continue, as with --completion");
-        runner.control.tell(Event::Warning(&note));
+        runner.control.warn_once(note);
         settings.sampling.completion = true;
     }
     if settings.sampling.completion {
@@ -204,7 +204,7 @@ fn open_batches(runner: &Runner, plan: Plan, mut candidates: Vec<Candidate>) -> 
         .iter()
         .map(|candidate| candidate.earlier(&mut folder, plan.repeat, runner))
         .collect::<Result<_>>()?;
-    let mut run = Vec::new();
+    let mut run = plan.shares_cap_with.clone();
     for (candidate, earlier) in candidates.iter_mut().zip(&earlier) {
         if earlier.is_none() {
             folder.reserve(&mut candidate.manifest)?;

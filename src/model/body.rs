@@ -5,6 +5,7 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use super::dialect::Dialect;
+use super::logprobs::ALTERNATIVES;
 use super::{Adjustments, Message, Request, Sampling};
 
 /// `sampling` is sent in place of the request's own.
@@ -51,6 +52,11 @@ pub(super) fn options(
     let Value::Object(mut options) = (dialect.options)(sampling, adjustments) else { return Map::new() };
     options.retain(|_, value| !value.is_null());
     options.extend((!sampling.stop.is_empty()).then(|| ("stop".into(), sampling.stop.clone().into())));
+    if sampling.logprobs && sampling.completion {
+        options.insert("logprobs".into(), ALTERNATIVES.into());
+    } else if sampling.logprobs {
+        options.extend([("logprobs".into(), true.into()), ("top_logprobs".into(), ALTERNATIVES.into())]);
+    }
     options
 }
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use super::{Adjustments, Sampling};
+use super::{Adjustments, Sampling, TokenLogprob};
 
 /// One turn of a conversation, in the shape of the OpenAI chat API.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -141,6 +141,9 @@ pub struct Reply {
     /// Fields of a message with tool calls that go back to the server with the tools' results.
     #[serde(skip_serializing_if = "Map::is_empty")]
     pub(crate) state: Map<String, Value>,
+    /// With `--logprobs`, its tokens. They may include its reasoning, and the token that ended it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) logprobs: Vec<TokenLogprob>,
     /// Whether the server stopped it for repeating itself, and gave no finish reason.
     #[serde(skip)]
     pub(crate) looped: bool,

@@ -34,6 +34,13 @@ impl Needs {
         self.max_tokens.unwrap_or(usual.min(room))
     }
 
+    /// Refuses `--logprobs` for a `model` that gives none.
+    pub(super) fn refuse_logprobs(&self, model: &str, why: &str) -> Result<()> {
+        self.refuse_if(self.sampling.logprobs, || {
+            Error::input(format!("{model} gives no log-probabilities: {why}. Run it without --logprobs"))
+        })
+    }
+
     /// Refuses settings that cannot work, unless their batch has begun and so must stay resumable.
     pub(super) fn refuse_if(&self, cannot_work: bool, error: impl FnOnce() -> Error) -> Result<()> {
         if cannot_work && !self.conversations.is_empty() { Err(error()) } else { Ok(()) }

@@ -9,7 +9,7 @@ use super::api::Api;
 use super::dialect::{Dialect, GENERIC, HOSTED_CONCURRENCY, tokens};
 use super::remote::Remote;
 use super::wire::text;
-use super::{Backend, Fit, Identity, Loaded, Needs, Sampling, Setting};
+use super::{Backend, Fit, Identity, Loaded, Needs, Setting};
 use crate::error::{Error, Result};
 use crate::http::{self, Key};
 use crate::text::excerpt;
@@ -121,7 +121,7 @@ impl OpenRouter {
     pub(super) async fn load(&self, name: &str, needs: &Needs) -> Result<Loaded> {
         let listed = self.find(name)?;
         let fit = match listed.filter(|_| !needs.conversations.is_empty()) {
-            Some(listed) => self.fit(listed, &needs.sampling).await,
+            Some(listed) => self.fit(listed, needs).await?,
             None => Fit::default(),
         };
         Ok(Loaded {
@@ -142,7 +142,8 @@ impl OpenRouter {
     }
 
     /// OpenRouter drops, without a word, each setting that the provider of a call does not take.
-    async fn fit(&self, model: &Listed, sampling: &Sampling) -> Fit {
+    async fn fit(&self, model: &Listed, needs: &Needs) -> Result<Fit> {
+        let sampling = &needs.sampling;
         let answer = self.api.get(&format!("models/{}/endpoints", model.id)).await;
         let body = answer.map(|answer| answer.body).unwrap_or_default();
         // `deepinfra` stands for `deepinfra/turbo` too.
@@ -163,6 +164,23 @@ impl OpenRouter {
         let lacks = |list: &Option<Vec<String>>, name: &str| {
             list.as_ref().is_some_and(|all| !all.iter().any(|one| one == name))
         };
+        let (without, with): (Vec<&Value>, Vec<_>) = endpoints
+            .iter()
+            .partition(|endpoint| lacks(&strings(&endpoint["supported_parameters"]), "logprobs"));
+        let provider = |endpoint: &Value| excerpt(endpoint["provider_name"].as_str().unwrap_or("one"), 40);
+        if lacks(&model.parameters, "logprobs") {
+            needs.refuse_logprobs(&model.id, "no provider of it on OpenRouter has them")?;
+        } else if let Some(endpoint) = without.first() {
+            let other = with
+                .first()
+                .and_then(|endpoint| text(&endpoint["tag"]))
+                .map_or("NAME".into(), |tag| excerpt(&tag, 40));
+            let why = format!(
+                "its provider {} has none, though --provider {other} may pin one that has",
+                provider(endpoint)
+            );
+            needs.refuse_logprobs(&model.id, &why)?;
+        }
         let mut fit = Fit::default();
         for (setting, field) in [
             (Setting::Temperature, "temperature"),
@@ -175,7 +193,7 @@ impl OpenRouter {
             if lacks(&model.parameters, field) {
                 fit.ignore(setting, sampling, "no provider of this model on OpenRouter takes it");
             } else if let Some(endpoint) = without {
-                let provider = excerpt(endpoint["provider_name"].as_str().unwrap_or("one"), 40);
+                let provider = provider(endpoint);
                 fit.ignore(
                     setting,
                     sampling,
@@ -191,7 +209,7 @@ impl OpenRouter {
                 format!("OpenRouter takes the nearest of {efforts}"),
             );
         }
-        fit
+        Ok(fit)
     }
 }
 

@@ -27,6 +27,9 @@ pub(crate) struct Sampling {
     /// Whether a model in the process may use kernels whose rounding depends on the other calls.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) fast: bool,
+    /// Whether the journal keeps each token of a reply with its probability.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) logprobs: bool,
 }
 
 impl Sampling {

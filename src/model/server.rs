@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::api::{Answer, Api};
 use super::dialect::{self, Introduction, LONGEST_LOAD};
 use super::remote::Remote;
-use super::{Backend, Loaded, Needs, openrouter};
+use super::{Backend, Fit, Loaded, Message, Model, Needs, Request, Sampling, openrouter};
 use crate::error::{Error, Result};
 use crate::events::{Event, Listener};
 use crate::http::{self, Key, Transport};
@@ -44,14 +44,12 @@ pub(super) async fn load(
     })?;
     let mut served = (dialect.describe)(&server, needs).await?;
     served.fit.adjustments.dialect = dialect.name.map(Into::into);
+    let model = Remote::new(api.clone(), Backend::Server, dialect, &served.id, &served.identity.name);
+    if needs.sampling.logprobs && !dialect.has_logprobs && !needs.conversations.is_empty() {
+        try_logprobs(&model, needs, &served.fit).await?;
+    }
     Ok(Loaded {
-        model: Arc::new(Remote::new(
-            api.clone(),
-            Backend::Server,
-            dialect,
-            &served.id,
-            &served.identity.name,
-        )),
+        model: Arc::new(model),
         backend: Backend::Server,
         identity: served.identity,
         former_name: served.former_name,
@@ -62,6 +60,26 @@ pub(super) async fn load(
         max_tokens: needs.max_tokens(true, served.context),
         fit: served.fit,
     })
+}
+
+/// Only a reply shows whether an unknown server has log-probabilities, so this asks for a very short one.
+/// Any other fault is left for the run to meet.
+async fn try_logprobs(model: &Remote, needs: &Needs, fit: &Fit) -> Result<()> {
+    let request = Request {
+        messages: vec![Message::new("user", "What is 1 + 1?")],
+        sampling: Arc::new(Sampling { max_tokens: 16, ..needs.sampling.clone() }),
+        adjustments: Arc::new(fit.adjustments.clone()),
+        tools: None,
+    };
+    match tokio::time::timeout(Duration::from_secs(120), model.complete(&request)).await {
+        Ok(Ok(reply)) if reply.logprobs.is_empty() && !reply.content.is_empty() => {
+            needs.refuse_logprobs(model.name(), "the server answered a test question without them")
+        }
+        Ok(Err(failure)) if failure.detail.contains("logprobs") => {
+            needs.refuse_logprobs(model.name(), &format!("the server rejects them ({})", failure.detail))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn key(variable: &str, base: &reqwest::Url) -> Result<Key> {

@@ -10,7 +10,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::chat::Function;
-use super::{Reply, Request, ToolCall, Usage};
+use super::{Reply, Request, ToolCall, Usage, logprobs};
 use crate::number::decimal_sum;
 
 /// A response's body as JSON text. Half of a character, whether bytes or a lone surrogate such as
@@ -53,6 +53,7 @@ pub(super) fn reply(response: &Value, body: &str, request: &Request, returned: &
         reasoning_details: if tool_calls.is_empty() { None } else { reasoning_details(body) },
         tool_calls,
         state,
+        logprobs: if request.sampling.logprobs { logprobs::read(&choice["logprobs"]) } else { Vec::new() },
         looped: false,
         latency: None,
     }

@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use anstyle::{AnsiColor, Style};
 
 use crate::analysis::Row;
+use crate::analysis::sections::wording::percent;
 use crate::batch::columns::Cell;
 use crate::number::Number;
 use crate::text::{excerpt, printable};
@@ -27,7 +28,9 @@ pub(crate) fn answer_text(row: &Row<'_>) -> String {
         vec![format!("{colour}{}{colour:#}  {}", spaced(&row.outcome), excerpt(row.question, 1000))];
     if let Some(expression) = row.expression {
         let result = row.calculator_result.as_deref().unwrap_or("no result");
-        lines.push(format!("calculator: {} → {}", excerpt(expression, 300), excerpt(result, 100)));
+        let shown =
+            row.shown_result.map(|shown| format!(", shown as {}", excerpt(shown, 100))).unwrap_or_default();
+        lines.push(format!("calculator: {} → {}{shown}", excerpt(expression, 300), excerpt(result, 100)));
     }
     let reply = row.answer.unwrap_or_default().trim();
     let start = reply.rmatch_indices('\n').nth(MOST.0 - 1).map_or(0, |(at, _)| at + 1);
@@ -40,6 +43,7 @@ pub(crate) fn answer_text(row: &Row<'_>) -> String {
     if row.last_value != row.value {
         facts += &format!(", last number {}", number(&row.last_value));
     }
+    facts.extend(row.confidence.map(|confidence| format!(", confidence {}", percent(confidence))));
     for kind in [&row.mistake, &row.failure].into_iter().flatten().filter(|kind| *kind != "other") {
         facts += &format!(" ({})", spaced(kind));
     }
@@ -60,8 +64,8 @@ impl<W: Write> AnswersCsv<W> {
 
     pub(crate) fn push(&mut self, row: &Row<'_>) -> io::Result<()> {
         for (cell, column) in row.cells().zip(Row::COLUMNS) {
-            let is_number =
-                ["correct_result", "value", "last_value", "calculator_result"].contains(&column.name);
+            let is_number = ["correct_result", "value", "last_value", "calculator_result", "shown_result"]
+                .contains(&column.name);
             let field: Cow<str> = match cell {
                 Cell::Null => "".into(),
                 Cell::Text(text) if !is_number && needs_guard(text) => format!("'{text}").into(),

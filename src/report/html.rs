@@ -8,8 +8,8 @@ use super::figure::{self, Look};
 use crate::analysis::Summary;
 use crate::analysis::sections::{Figure, Section, View, wording};
 
-/// The figure that the page opens with.
-const LEAD: &str = "accuracy";
+/// The figures that the page opens with, if it has them.
+const LEAD: [&str; 3] = ["limit", "trust", "accuracy"];
 /// The most models in the chart at the top. The accuracy table has them all.
 const MOST_BARS: usize = 15;
 
@@ -54,7 +54,7 @@ fn draw(summary: &Summary, figure: &Figure) -> Drawn {
             narrow: None,
         };
     }
-    let most_groups = (id == LEAD).then_some(MOST_BARS);
+    let most_groups = LEAD.contains(&id).then_some(MOST_BARS);
     let [wide, narrow] = [false, true]
         .map(|is_narrow| figure::svg(summary, figure, Look { is_narrow, most_groups, ..Look::default() }));
     Drawn { id, folded: None, clickable: false, versions: Vec::from_iter(wide.map(|svg| ("", svg))), narrow }
@@ -72,13 +72,13 @@ pub(crate) fn html(
         .iter()
         .map(|figure| draw(summary, figure))
         .filter(|figure| !figure.versions.is_empty());
-    let (lead, figures) = figures.partition(|figure| figure.id == LEAD);
+    let (lead, figures) = figures.partition(|figure| LEAD.contains(&figure.id));
     let scores = summary.scores.iter().zip(&summary.evidence).map(|(score, evidence)| {
         let title = format!("{}, {}", wording::name(&score.label), wording::mode(score.mode));
         json!({"title": title, "rules": score.rules, "answers": score.answers, "kept": evidence.kept})
     });
     let batches: Vec<_> = summary.batches.iter().map(|batch| &batch.id).collect();
-    let order: Vec<_> = summary.ranked().into_iter().flatten().map(|(index, _)| index).collect();
+    let order: Vec<_> = summary.every_setup().into_iter().flatten().map(|(index, _)| index).collect();
     let data = json!({"scores": scores.collect::<Vec<_>>(), "order": order, "batches": batches, "heatmaps": summary.heatmaps}).to_string();
     let title = title.map_or_else(|| wording::title(summary), Into::into);
     let ends = batches.first().into_iter().chain(batches.last().filter(|_| batches.len() > 1));

@@ -3,24 +3,27 @@
 use std::path::{Path, PathBuf};
 
 use super::file::{Analysis, File, Source};
-use super::questions::{Shared, within};
-use crate::analysis::Scoring;
+use super::limit::{MAX_DIGITS, Search};
+use super::questions::{Shared, operators, within};
 use crate::analysis::sections::FIGURES;
+use crate::analysis::{Options, Scoring};
 use crate::batch::{Modes, OPERATIONS, Prompts, Settings};
 use crate::error::{Error, Result};
 use crate::experiment::{Plan, Repeat, default_settings, prompts};
-use crate::operations::{Operation, ReadOptions, generate, positional_id};
+use crate::operations::{Operation, Operator, ReadOptions, generate, positional_id};
 use crate::reply::Rule;
 use crate::text::excerpt;
 
 /// The built-in studies, by name.
-pub(crate) const BUILT_IN: [(&str, &str); 6] = [
+pub(crate) const BUILT_IN: [(&str, &str); 8] = [
     ("tables", include_str!("../../studies/tables.toml")),
     ("whitespace", include_str!("../../studies/whitespace.toml")),
     ("digits", include_str!("../../studies/digits.toml")),
     ("prompts", include_str!("../../studies/prompts.toml")),
     ("languages", include_str!("../../studies/languages.toml")),
     ("bases", include_str!("../../studies/bases.toml")),
+    ("limit", include_str!("../../studies/limit.toml")),
+    ("trust", include_str!("../../studies/trust.toml")),
 ];
 
 /// The most combinations of settings, which is far more than anyone means to pay for.
@@ -113,6 +116,36 @@ impl Study {
         })
     }
 
+    /// Its search, if it has one. Answers are judged by `options` as it goes.
+    pub(crate) fn search(&self, options: Options) -> Result<Option<Search>> {
+        let Some(keys) = &self.file.search else { return Ok(None) };
+        if !self.file.questions.is_empty() || self.file.whitespace_twins == Some(true) {
+            return self.refuse("search", "a search makes its own questions; give it no others".into());
+        }
+        if self.file.repeats.is_some_and(|repeats| repeats > 1) || !self.file.fault.is_empty() {
+            return self.refuse(
+                "search",
+                "a search takes neither repeats nor faults; for more answers, raise its calls".into(),
+            );
+        }
+        let mut operators = self.at(("operator", 0), operators(&keys.operator, &[Operator::Add]))?;
+        operators.sort_by_key(|operator| Operator::BASIC.iter().position(|known| known == operator));
+        operators.dedup();
+        Ok(Some(Search {
+            operators,
+            calls: self.at(("calls", 0), within("calls", keys.calls, 300, 1..=100_000))? as usize,
+            max_digits: self
+                .at(("max_digits", 0), within("max_digits", keys.max_digits, MAX_DIGITS, 1..=100))?
+                as u16,
+            seed: self.file.seed.unwrap_or(0),
+            options: Options {
+                conditions: Vec::new(),
+                studies: [(self.name.clone(), self.scoring()?)].into(),
+                ..options
+            },
+        }))
+    }
+
     /// Takes its questions from the file at `path`, in place of its own.
     pub(crate) fn ask_from(&mut self, path: &Path) -> Result<()> {
         let whole = if path == Path::new("-") {
@@ -128,6 +161,9 @@ impl Study {
     /// Its questions, and what reading their files found.
     fn operations(&self, reading: &ReadOptions) -> Result<(Vec<Operation>, Vec<String>)> {
         let file = &self.file;
+        if file.search.is_some() {
+            return Ok(Default::default());
+        }
         if file.questions.is_empty() {
             return self.refuse(
                 "questions",
@@ -210,10 +246,15 @@ impl Study {
         let sampling = &mut usual.sampling;
         (sampling.seed, sampling.stop, sampling.provider) =
             (file.sampling_seed, file.stop.clone(), file.provider.clone());
-        sampling.fast = file.fast == Some(true);
+        (sampling.fast, sampling.logprobs) = (file.fast == Some(true), file.logprobs == Some(true));
         sampling.extra_body = file.extra_body.clone().filter(|extra| !extra.is_empty());
         let mut all = vec![(usual, None)];
-        cross(&mut all, &file.modes, |(settings, _), modes| settings.modes = modes);
+        // Each mode of a search needs questions of its own.
+        let modes = file.modes.iter().flat_map(|modes| match modes {
+            Modes::Both if file.search.is_some() => vec![Modes::LlmOnly, Modes::Calculator],
+            other => vec![*other],
+        });
+        cross(&mut all, &Vec::from_iter(modes), |(settings, _), modes| settings.modes = modes);
         cross(&mut all, &file.calculator, |(settings, _), calculator| settings.calculator = calculator);
         cross(&mut all, &file.temperature, |(settings, _), heat| {
             settings.sampling.temperature = Some(heat).filter(|heat| *heat >= 0.0)
@@ -224,6 +265,11 @@ impl Study {
         cross(&mut all, &file.reasoning_effort, |(settings, _), effort| {
             (settings.sampling.thinking, settings.sampling.reasoning_effort) =
                 (Some(effort != "none"), Some(effort));
+        });
+        let faults = file.fault.iter().map(|fault| Some((*fault, file.seed.unwrap_or(0))));
+        cross(&mut all, &Vec::from_iter([None].into_iter().chain(faults)), |(settings, _), fault| {
+            (settings.fault, settings.fault_seed) = fault.unzip();
+            settings.modes = fault.map_or(settings.modes, |_| Modes::Calculator);
         });
         if all.len() > MAX_SWEEP {
             return self.refuse(

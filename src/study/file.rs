@@ -9,7 +9,7 @@ use serde::de::{self, IntoDeserializer};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
-use crate::batch::{Calculator, Modes};
+use crate::batch::{Calculator, CalculatorFault, Modes};
 use crate::operations::generate::Family;
 
 /// A study: its questions, how they are asked, and how the answers are reported. Each model is asked in
@@ -21,7 +21,7 @@ pub(crate) struct File {
     pub(crate) name: Option<String>,
     /// What it finds out, in a line.
     pub(crate) about: Option<String>,
-    /// The seed of the generators.
+    /// The seed of the generators, and of the faults.
     pub(crate) seed: Option<u64>,
     /// How many questions to take: for each y of a table, for each cell or operator of the other
     /// generators that have those, and else in all.
@@ -60,7 +60,12 @@ pub(crate) struct File {
     #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "several")]
     #[schemars(with = "Several<String>")]
     pub(crate) stop: Vec<String>,
+    /// For each of these, the questions are asked once more, with a calculator that shows such a wrong result.
+    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "several")]
+    #[schemars(with = "Several<CalculatorFault>")]
+    pub(crate) fault: Vec<CalculatorFault>,
     pub(crate) fast: Option<bool>,
+    pub(crate) logprobs: Option<bool>,
     pub(crate) max_rounds: Option<u32>,
     pub(crate) provider: Option<String>,
     /// How many samples of each question.
@@ -89,7 +94,24 @@ pub(crate) struct File {
     #[serde(skip_serializing_if = "Map::is_empty")]
     pub(crate) prompts: Map<String, Value>,
     /// Where the questions come from, in order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) questions: Vec<Source>,
+    /// In place of `questions`.
+    pub(crate) search: Option<SearchKeys>,
+}
+
+/// A search for the length of operands at which a model breaks.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct SearchKeys {
+    /// By default `add`.
+    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "several")]
+    #[schemars(with = "Several<String>")]
+    pub(crate) operator: Vec<String>,
+    /// The most for each setup, mode and operator; by default 300.
+    pub(crate) calls: Option<u32>,
+    /// The longest operands to ask; by default 60.
+    pub(crate) max_digits: Option<u32>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]

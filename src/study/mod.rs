@@ -2,8 +2,10 @@
 
 mod definition;
 mod file;
+mod limit;
 mod questions;
 mod tables;
+mod trust;
 mod whitespace;
 
 use std::collections::HashMap;
@@ -69,8 +71,14 @@ pub(crate) fn report(
         )
     };
     let (spaces, effects) = whitespace::analyse(&summary, &answers, &with(Analysis::Whitespace));
-    let parts = vec![tables::section(&summary, &answers, &with(Analysis::Tables)), spaces];
-    summary.studies.insert("whitespace".into(), effects);
+    let longest = |study: Option<&str>| studies.get(study?)?.file.search.as_ref()?.max_digits;
+    let ((searches, limits), (faults, trust)) = (limit::analyse(&answers, longest), trust::analyse(&answers));
+    let parts = vec![tables::section(&summary, &answers, &with(Analysis::Tables)), spaces, searches, faults];
+    summary.studies.extend([
+        ("whitespace".into(), effects),
+        ("limits".into(), limits),
+        ("trust".into(), trust),
+    ]);
     let mut whole = sections::whole(&summary, parts);
     whole.figures.sort_by_key(|figure| Some(figure.name()) != only.figure.as_deref());
     Ok((summary, whole))

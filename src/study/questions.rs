@@ -24,6 +24,17 @@ pub(super) fn within(key: &str, value: Option<u32>, usual: u32, range: RangeIncl
     Some(value.unwrap_or(usual)).filter(|value| range.contains(value)).ok_or_else(wrong)
 }
 
+/// The operators with these `names`, or else `usual`.
+pub(super) fn operators(names: &[String], usual: &[Operator]) -> Result<Vec<Operator>> {
+    let named = names.iter().map(|name| match Operator::named(name) {
+        Operator::Other(name) => {
+            Err(Error::input(format!("there is no operator {name}; take add, sub, mul, div or mod")))
+        }
+        known => Ok(known),
+    });
+    if names.is_empty() { Ok(usual.into()) } else { named.collect() }
+}
+
 impl Source {
     /// Refuses a key that means nothing for this kind of source.
     fn check_keys(&self) -> Result<()> {
@@ -57,16 +68,6 @@ impl Source {
         }
     }
 
-    fn operators(&self, usual: &[Operator]) -> Result<Vec<Operator>> {
-        let named = self.operator.iter().map(|name| match Operator::named(name) {
-            Operator::Other(name) => {
-                Err(Error::input(format!("there is no operator {name}; take add, sub, mul, div or mod")))
-            }
-            known => Ok(known),
-        });
-        if self.operator.is_empty() { Ok(usual.into()) } else { named.collect() }
-    }
-
     fn notations(&self) -> Result<Vec<Notation>> {
         let named = self.notation.iter().map(|name| {
             let found =
@@ -87,7 +88,7 @@ impl Source {
         let count = |usual| within("count", self.count, usual, 1..=5_000_000).map(|count| count as usize);
         let sums = || -> Result<Sums> {
             let (operators, digits) =
-                (self.operators(&[Operator::Add])?, within("digits", self.digits, 2, 1..=3)?);
+                (operators(&self.operator, &[Operator::Add])?, within("digits", self.digits, 2, 1..=3)?);
             Ok(Sums { operators, digits, count: sample.unwrap_or(count(100)?), seed })
         };
         let mut all = match self.generator {
@@ -104,7 +105,8 @@ impl Source {
                 spread(read.operations, sample)
             }
             Some(Generator::Table) => {
-                let (operators, notations) = (self.operators(&Operator::BASIC)?, self.notations()?);
+                let (operators, notations) =
+                    (operators(&self.operator, &Operator::BASIC)?, self.notations()?);
                 generate::table(&TableOptions {
                     operators,
                     notations,
@@ -114,7 +116,7 @@ impl Source {
                 })?
             }
             Some(Generator::Digits) => generate::digits(&Digits {
-                operators: self.operators(&[Operator::Mul])?,
+                operators: operators(&self.operator, &[Operator::Mul])?,
                 min_digits: within("min_digits", self.min_digits, 1, 1..=100)?,
                 max_digits: within("max_digits", self.max_digits, 5, 1..=100)?,
                 same_length: self.same_length == Some(true),
@@ -129,7 +131,7 @@ impl Source {
                     within("operands", self.operands, 3, 2..=30)?,
                     within("digits", self.digits, 1, 1..=30)?,
                 );
-                let operators = self.operators(&Expressions::default().operators)?;
+                let operators = operators(&self.operator, &Expressions::default().operators)?;
                 spread(
                     generate::expressions(&Expressions {
                         count: count(100)?,

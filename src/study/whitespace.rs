@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::analysis::sections::wording::{
-    NONE, amount, change, count, name, outcome, p_value, percent, reach,
+    NONE, RIGHT, amount, change, count, name, outcome, p_value, percent, reach,
 };
 use crate::analysis::sections::{Bar, BarChart, BarGroup, Entry, Figure, Form, Section, Table, TableRow};
 use crate::analysis::statistics::{Estimate, SIGNIFICANCE, holm, share};
@@ -198,6 +198,7 @@ fn chart(effects: &[Effect]) -> BarChart {
         name: "whitespace",
         title: "Do spaces change the answer?",
         caption: caption.into(),
+        axis: RIGHT,
         groups: groups.collect(),
     }
 }

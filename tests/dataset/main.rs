@@ -5,6 +5,7 @@ mod support;
 
 mod card;
 mod export;
+mod faulty;
 mod fixtures;
 mod hub;
 mod journey;

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use serde_json::{Value, json};
 
 use crate::daemon::Daemon;
-use crate::support::Exits;
+use crate::support::{Exits, llmcalc};
 use crate::{Batch, Desk};
 
 pub(crate) const MODEL: &str = "hf:HuggingFaceTB/SmolLM2-135M-Instruct";
@@ -78,4 +78,23 @@ fn a_real_llama_server_gives_the_converted_file_the_same_name_and_tokens() {
     }
     assert!(ended > 0, "no whole reply was the same");
     Desk::new().run_online().args(["--base-url", &url, "--model", "another-model"]).exits(2).says(NAME);
+}
+
+#[test]
+fn log_probabilities_in_the_process_are_near_those_of_a_real_llama_server() {
+    let Some(server) = Daemon::llama_server(&["--model", converted()]) else { return };
+    for flags in [&[][..], &["--completion"]] {
+        let [own, served] = [["--model", MODEL], ["--base-url", &server.url()]].map(|model| {
+            let desk = Desk::new();
+            let asking = ["--logprobs", "--modes", "llm-only", "--prompt", "few-shot"];
+            let batch = desk.batch(desk.run_online().args(model).args(asking).args(flags));
+            assert_eq!(batch.calls[0]["reply"]["logprobs"][0]["top_logprobs"].as_array().unwrap().len(), 5);
+            llmcalc(&desk.path("")).args(["answers", "--json"]).exits(0).json()
+        });
+        let [ours, theirs] = [&own, &served].map(|row| row["confidence"].as_f64().unwrap());
+        assert!(
+            own["value"] == served["value"] && ours < 1.0 && (ours - theirs).abs() < 0.08,
+            "{own} {served}"
+        );
+    }
 }

@@ -10,7 +10,8 @@ use crate::real::MODEL;
 use crate::support::{Exits, batch_files, json_lines, llmcalc};
 
 fn replies(records: &[Value], field: &str) -> Vec<String> {
-    let mut all: Vec<_> = records.iter().map(|record| format!("{} {}", record["question"], record[field])).collect();
+    let mut all: Vec<_> =
+        records.iter().map(|record| format!("{} {}", record["question"], record[field])).collect();
     all.sort();
     all
 }
@@ -48,7 +49,8 @@ fn sampled_replies_survive_another_order_one_mode_and_a_kill() {
     }
     child.kill().unwrap();
     child.wait().unwrap();
-    let resumed = llmcalc(&desk.path("")).args(["resume", "--concurrency", "4"]).env("LLMCALC_THREADS", "1").exits(0);
+    let resumed =
+        llmcalc(&desk.path("")).args(["resume", "--concurrency", "4"]).env("LLMCALC_THREADS", "1").exits(0);
     resumed.says("asking");
     assert_eq!(replies(&json_lines(&batch_files(&folder)[0]), "llm_only_answer"), wanted);
 }

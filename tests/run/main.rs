@@ -12,6 +12,8 @@ mod endings;
 mod failures;
 mod folder;
 mod library;
+mod limit;
+mod logprobs;
 mod money;
 mod moving;
 mod native;
@@ -26,6 +28,7 @@ mod signals;
 mod studies;
 mod study_files;
 mod sweeps;
+mod trust;
 
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};

@@ -1,14 +1,11 @@
 //! The figures that every report has.
 
 use super::wording::{self, count};
-use super::{Bar, BarChart, BarGroup, CurveChart, Figure, View, distinct};
+use super::{Bar, BarChart, BarGroup, Curve, CurveChart, Figure, Guide, MAX_CURVES, View, distinct};
 use crate::analysis::compare::Kind;
 use crate::analysis::score::Score;
 use crate::analysis::{MapKind, Summary, operator_order};
 use crate::batch::Mode;
-
-/// The most curves that can be told apart.
-const MAX_CURVES: usize = 7;
 
 /// The first is the default, so a heatmap comes first only if it shows every question.
 pub(super) fn figures(summary: &Summary) -> Vec<Figure> {
@@ -69,7 +66,13 @@ fn accuracy(summary: &Summary) -> BarChart {
         BarGroup { label: wording::name(&first.label), remark, bars: scores.iter().map(bar).collect() }
     });
     let caption = format!("{}. Whiskers are 95% intervals.", wording::scope(summary));
-    BarChart { name: "accuracy", title: "Accuracy by model and mode", caption, groups: groups.collect() }
+    BarChart {
+        name: "accuracy",
+        title: "Accuracy by model and mode",
+        caption,
+        axis: wording::RIGHT,
+        groups: groups.collect(),
+    }
 }
 
 fn groups(summary: &Summary) -> BarChart {
@@ -99,7 +102,13 @@ fn groups(summary: &Summary) -> BarChart {
     let caption = format!(
         "{by}Whiskers are 95% intervals, and ▲ is a trivial way of answering that the accuracy does not beat."
     );
-    BarChart { name: "groups", title: "Accuracy by group", caption, groups: parts.collect() }
+    BarChart {
+        name: "groups",
+        title: "Accuracy by group",
+        caption,
+        axis: wording::RIGHT,
+        groups: parts.collect(),
+    }
 }
 
 fn by_length(summary: &Summary) -> CurveChart {
@@ -122,12 +131,12 @@ fn by_length(summary: &Summary) -> CurveChart {
                 .iter()
                 .filter(|(_, score)| score.mode == mode)
                 .flat_map(|(_, score)| &score.slices.by_digits);
-            parts.filter_map(|part| Some((part.digits, part.slice.accuracy?))).collect::<Vec<_>>()
+            parts.filter_map(|part| Some((part.digits, part.slice.accuracy?))).collect::<Curve>()
         };
         (wording::mode(mode).to_owned(), setups.iter().map(curve).collect::<Vec<_>>())
     });
     let mut panels: Vec<_> =
-        panels.filter(|(_, curves)| curves.iter().any(|curve| !curve.is_empty())).collect();
+        panels.filter(|(_, curves)| curves.iter().any(|curve| !curve.points.is_empty())).collect();
     // With one mode there is room for a panel for each operator that has a curve of its own.
     let parts = || setups.iter().flatten().flat_map(|(_, score)| &score.slices.by_operator);
     let operators = distinct(parts().map(|part| operator_order(&part.operator)));
@@ -148,6 +157,7 @@ fn by_length(summary: &Summary) -> CurveChart {
         title: "Accuracy by operand length",
         caption,
         across: "digits of the longer operand",
+        guide: Guide::Levels(&[0.9]),
         series: setups.iter().map(|scores| wording::name(&scores[0].1.label)).collect(),
         panels,
     }

@@ -17,10 +17,11 @@ const FEWEST_QUESTIONS: u64 = 10;
 
 /// A token limit that spoils the figures comes first, and then what `studies` have found.
 pub(super) fn findings(summary: &Summary, studies: &[Section]) -> Vec<String> {
-    let setups: Vec<_> =
-        summary.ranked().iter().map(|scores| &summary.scores[scores[0].0..][..scores.len()]).collect();
+    let mut setups: Vec<_> =
+        summary.every_setup().iter().map(|scores| &summary.scores[scores[0].0..][..scores.len()]).collect();
     let tests = |kind| summary.comparisons.iter().filter(move |test| test.kind == kind);
     let mut found: Vec<_> = setups.iter().filter_map(|scores| cut_off(summary, scores)).collect();
+    setups.retain(|scores| !scores[0].set_apart);
     found.extend(studies.iter().flat_map(|study| study.findings.clone()));
     let leading = found.len();
     if let Some(Highlight { topic, answer, detail }) =
@@ -63,7 +64,7 @@ pub(super) fn findings(summary: &Summary, studies: &[Section]) -> Vec<String> {
     } else {
         found.extend(overall(tests(Kind::Model), "models"));
     }
-    for score in summary.scores.iter().filter(|_| setups.len() <= FEW) {
+    for score in summary.scores.iter().filter(|score| setups.len() <= FEW && !score.set_apart) {
         found.extend(score.right_in_base_10.map(|decimal| {
             format!(
                 "In other bases, {} by {}{} would have been right in base 10 instead.",

@@ -2,6 +2,7 @@
 
 mod breakdowns;
 mod comparisons;
+mod confidence;
 mod figures;
 mod findings;
 mod highlights;
@@ -11,29 +12,41 @@ pub(crate) mod wording;
 
 pub(crate) use self::breakdowns::distinct;
 pub(crate) use self::section::{
-    Bar, BarChart, BarGroup, Curve, CurveChart, Entry, FIGURES, Figure, Form, Highlight, Section, Table,
-    TableRow, View,
+    Bar, BarChart, BarGroup, Curve, CurveChart, Entry, FIGURES, Figure, Form, Guide, Highlight, MAX_CURVES,
+    Section, Table, TableRow, View,
 };
 use super::Summary;
 
+/// As many as fit side by side.
+const MOST_HIGHLIGHTS: usize = 4;
+
 /// The sections of `studies`, followed by what every report has.
 pub(crate) fn whole(summary: &Summary, studies: Vec<Section>) -> Section {
-    let (highlights, findings) = (highlights::highlights(summary), findings::findings(summary, &studies));
-    let mut whole = Section { highlights, findings, ..Section::default() };
+    let mut whole = Section {
+        highlights: highlights::highlights(summary),
+        findings: findings::findings(summary, &studies),
+        ..Section::default()
+    };
+    let confidence = confidence::section(summary);
+    whole.findings.extend(confidence.findings);
     let tables = [
         tables::scores(summary),
         breakdowns::groups(summary),
         comparisons::tables(summary),
+        confidence.tables,
         tables::details(summary),
         breakdowns::tables(summary),
         tables::spending(summary),
     ];
     let own = Section {
         tables: tables.into_iter().flatten().collect(),
-        figures: figures::figures(summary),
+        figures: figures::figures(summary).into_iter().chain(confidence.figures).collect(),
         ..Section::default()
     };
     for section in studies.into_iter().chain([own]) {
+        whole.highlights.extend(
+            section.highlights.into_iter().take(MOST_HIGHLIGHTS.saturating_sub(whole.highlights.len())),
+        );
         whole.tables.extend(section.tables.into_iter().filter(|table| !table.rows.is_empty()));
         for figure in section.figures {
             if whole.figures.iter().all(|earlier| earlier.name() != figure.name()) {

@@ -101,7 +101,7 @@ impl Entry {
 }
 
 /// The names of the figures, and what each shows.
-pub(crate) const FIGURES: [(&str, &str); 7] = [
+pub(crate) const FIGURES: [(&str, &str); 11] = [
     ("accuracy", "Accuracy by model and mode, with intervals"),
     ("groups", "Accuracy by what --by names, with intervals"),
     ("length", "Accuracy by the length of the operands, as curves with intervals"),
@@ -109,6 +109,10 @@ pub(crate) const FIGURES: [(&str, &str); 7] = [
     ("tables-full", "The same tables, with a cell for each x and y"),
     ("digits", "Digits of x by digits of y"),
     ("whitespace", "Accuracy on the original and the distorted questions"),
+    ("limit", "The curves that a search has fitted, with the points that it asked"),
+    ("trust", "How often a faulty calculator's result was copied"),
+    ("calibration", "Accuracy by the model's confidence, for batches with --logprobs"),
+    ("confidence", "The model's confidence at each digit, for the same"),
 ];
 
 pub(crate) enum Figure {
@@ -136,6 +140,8 @@ pub(crate) struct BarChart {
     pub(crate) name: &'static str,
     pub(crate) title: &'static str,
     pub(crate) caption: String,
+    /// What the bars are shares of.
+    pub(crate) axis: &'static str,
     pub(crate) groups: Vec<BarGroup>,
 }
 
@@ -164,12 +170,35 @@ pub(crate) struct CurveChart {
     pub(crate) caption: String,
     /// What the whole number is.
     pub(crate) across: &'static str,
+    pub(crate) guide: Guide,
     pub(crate) series: Vec<String>,
     /// Each with its title, and the points of each series in their order.
     pub(crate) panels: Vec<(String, Vec<Curve>)>,
 }
 
-pub(crate) type Curve = Vec<(u16, Estimate)>;
+/// The most curves that can be told apart.
+pub(crate) const MAX_CURVES: usize = 7;
+
+/// The dashed lines in a panel.
+#[derive(Clone, Copy)]
+pub(crate) enum Guide {
+    Levels(&'static [f64]),
+    /// Where the share equals the whole number, which is a percentage.
+    Diagonal,
+}
+
+#[derive(Default)]
+pub(crate) struct Curve {
+    pub(crate) points: Vec<(u16, Estimate)>,
+    /// A line to draw in place of the one that joins the points.
+    pub(crate) fit: Vec<[f64; 2]>,
+}
+
+impl FromIterator<(u16, Estimate)> for Curve {
+    fn from_iter<I: IntoIterator<Item = (u16, Estimate)>>(points: I) -> Self {
+        Self { points: Vec::from_iter(points), fit: Vec::new() }
+    }
+}
 
 /// The ways to show a heatmap.
 #[derive(Debug, Clone, Copy, PartialEq, serde::Serialize)]

@@ -8,7 +8,7 @@ use crate::analysis::statistics::Estimate;
 use crate::text::dollars;
 
 impl Entry {
-    fn count(number: u64, field: &'static str, value: &str) -> Self {
+    pub(crate) fn count(number: u64, field: &'static str, value: &str) -> Self {
         Self { filter: (number > 0).then(|| (field, value.into())), ..Self::new(count(number)) }
     }
 }
@@ -28,11 +28,20 @@ pub(super) fn details(summary: &Summary) -> Vec<Table> {
 /// A table with a row for each score that `entries` has entries for, from the best setup down.
 pub(super) fn of_scores<'a>(
     summary: &'a Summary,
+    about: (&str, &'static str, Form),
+    columns: &[impl AsRef<str>],
+    entries: impl Fn(&'a Score) -> Option<Vec<Entry>>,
+) -> Table {
+    of_setups(summary.ranked(), about, columns, entries)
+}
+
+fn of_setups<'a>(
+    setups: Vec<Vec<(usize, &'a Score)>>,
     (title, caption, form): (&str, &'static str, Form),
     columns: &[impl AsRef<str>],
     entries: impl Fn(&'a Score) -> Option<Vec<Entry>>,
 ) -> Table {
-    let rows = summary.ranked().into_iter().flatten().filter_map(|(index, score)| {
+    let rows = setups.into_iter().flatten().filter_map(|(index, score)| {
         Some(TableRow {
             group: name(&score.label),
             name: wording::mode(score.mode).into(),
@@ -117,17 +126,18 @@ pub(super) fn spending(summary: &Summary) -> Vec<Table> {
         "Per question, summed over the mode's calls. Tokens are means. Cost is as the provider reported it.";
     let columns =
         ["median latency", "p95 latency", "tokens in", "tokens out", "total cost", "cost per right answer"];
-    let table = of_scores(summary, ("Time and cost", caption, Form::Figures), &columns, |score| {
-        let latency = score.latency_seconds.as_ref();
-        Some(vec![
-            Entry::of(latency.map(|latency| latency.median), wording::seconds),
-            Entry::of(latency.map(|latency| latency.p95), wording::seconds),
-            Entry::of(score.mean_tokens.prompt, brief),
-            Entry::of(score.mean_tokens.completion, brief),
-            Entry::of(score.cost, dollars),
-            Entry::of(score.cost_per_right_answer, dollars),
-        ])
-    });
+    let table =
+        of_setups(summary.every_setup(), ("Time and cost", caption, Form::Figures), &columns, |score| {
+            let latency = score.latency_seconds.as_ref();
+            Some(vec![
+                Entry::of(latency.map(|latency| latency.median), wording::seconds),
+                Entry::of(latency.map(|latency| latency.p95), wording::seconds),
+                Entry::of(score.mean_tokens.prompt, brief),
+                Entry::of(score.mean_tokens.completion, brief),
+                Entry::of(score.cost, dollars),
+                Entry::of(score.cost_per_right_answer.filter(|_| !score.set_apart), dollars),
+            ])
+        });
     vec![table.trimmed()]
 }
 

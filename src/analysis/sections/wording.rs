@@ -8,6 +8,8 @@ use crate::text::{counted, excerpt};
 
 /// Stands where there is no figure.
 pub(crate) const NONE: &str = "–";
+/// The axis of a bar chart of accuracies.
+pub(crate) const RIGHT: &str = "questions answered right";
 
 /// The number of a percentage. Only nothing is 0 and only everything is 100.
 pub(crate) fn points(share: f64, decimals: usize) -> String {
@@ -214,7 +216,8 @@ pub(crate) fn scope(summary: &Summary) -> String {
 
 /// What tells this report from others: its best models.
 pub(crate) fn title(summary: &Summary) -> String {
-    let ranked = summary.ranked();
+    let ranked =
+        Some(summary.ranked()).filter(|ranked| !ranked.is_empty()).unwrap_or_else(|| summary.every_setup());
     let short = |label: &str| excerpt(label.split_once('/').map_or(label, |(_, name)| name), 48);
     let named = if ranked.len() > 2 { 1 } else { 2 };
     let mut names: Vec<_> = ranked.iter().take(named).map(|scores| short(&scores[0].1.label)).collect();

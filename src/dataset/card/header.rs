@@ -1,16 +1,19 @@
-//! The YAML at the top of a card. llmcalc owns its two configs; every other entry is the user's.
+//! The YAML at the top of a card. llmcalc owns its configs; every other entry is the user's.
 
 use std::str::FromStr;
 
 use crate::batch::Record;
-use crate::batch::columns::Column;
-use crate::dataset::details::Details;
-use crate::dataset::{DATA, DETAILS};
+use crate::dataset::{DATA, DETAILS, details, table_folder};
 
 const CONFIGS: &str = "configs";
 const DATASET_INFO: &str = "dataset_info";
-const TABLES: [(&str, &str, &[Column]); 2] =
-    [("observations", DATA, Record::COLUMNS), ("details", DETAILS, Details::COLUMNS)];
+/// Each config's name, its table, and whether it has the rows of a faulty calculator.
+const TABLES: [(&str, &str, bool); 4] = [
+    ("observations", DATA, false),
+    ("details", DETAILS, false),
+    ("faulty_calculator", DATA, true),
+    ("faulty_calculator_details", DETAILS, true),
+];
 
 /// A licence, by its identifier on the Hub.
 #[derive(Debug, Clone)]
@@ -67,8 +70,15 @@ impl Header {
         self.0.iter().find(|entry| entry.0 == key).map(|entry| entry.1.as_str())
     }
 
-    /// `digest` changes with the data, which makes `datasets` read a local folder again.
-    pub(super) fn updated(&self, digest: &str, license: Option<&License>, is_new: bool) -> String {
+    /// `digest` changes with the data, which makes `datasets` read a local folder again. `has` says whether
+    /// there are ordinary batches, and whether there are faulty ones.
+    pub(super) fn updated(
+        &self,
+        digest: &str,
+        has: [bool; 2],
+        license: Option<&License>,
+        is_new: bool,
+    ) -> String {
         let license = license.map(|license| format!("license: {}\n", license.0));
         let mut yaml = license.clone().filter(|_| self.get("license").is_none()).unwrap_or_default();
         for (key, lines) in &self.0 {
@@ -82,7 +92,9 @@ impl Header {
             yaml += "tags:\n- arithmetic\n- evaluation\n- llmcalc\n";
         }
         yaml += "configs:\n";
-        for (name, folder, _) in TABLES {
+        let tables = || TABLES.into_iter().filter(|(.., is_faulty)| has[usize::from(*is_faulty)]);
+        for (name, table, is_faulty) in tables() {
+            let folder = table_folder(table, is_faulty);
             let default = if folder == DATA { "  default: true\n" } else { "" };
             yaml += &format!(
                 "- config_name: {name}\n{default}  description: content digest {digest}\n  data_files:\n  - split: train\n    path: {folder}/*.parquet\n"
@@ -90,9 +102,9 @@ impl Header {
         }
         yaml += &self.others_in(CONFIGS);
         yaml += "dataset_info:\n";
-        for (name, _, columns) in TABLES {
+        for (name, table, is_faulty) in tables() {
             yaml += &format!("- config_name: {name}\n  features:\n");
-            for column in columns {
+            for column in if table == DATA { Record::COLUMNS } else { details::columns(is_faulty) } {
                 yaml += &format!("  - name: {}\n    dtype: {}\n", column.name, column.kind.dtype());
             }
         }

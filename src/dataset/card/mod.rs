@@ -76,7 +76,8 @@ impl Card {
         for (name, summary) in batches {
             digest.update(format!("{name}/{}/{}/", summary.layout, summary.fingerprint));
         }
-        let header = self.header.updated(&hex(&digest.finalize()[..8]), license, !self.is_ours());
+        let has = [false, true].map(|is_faulty| batches.values().any(|batch| batch.is_faulty() == is_faulty));
+        let header = self.header.updated(&hex(&digest.finalize()[..8]), has, license, !self.is_ours());
         let part = text::describe(batches, repository);
         let marks: Vec<_> = paragraphs(&part).iter().map(|paragraph| mark(paragraph)).collect();
         let new = Body { before: format!("\n{TITLE}\n\n"), within: Vec::new(), after: String::new() };

@@ -7,7 +7,7 @@ use chrono::DateTime;
 use crate::batch::columns::Column;
 use crate::batch::{BATCHES, META, OPERATIONS};
 use crate::batch::{Calculator, Manifest, Mode, Record, Turn};
-use crate::dataset::details::Details;
+use crate::dataset::details::{Details, Faulty};
 use crate::dataset::summary::Summary;
 use crate::markdown::{self, block, code};
 use crate::model::ErrorCode;
@@ -21,7 +21,7 @@ pub(super) fn describe(batches: &Batches, repository: Option<&str>) -> String {
     [
         overview(batches),
         loading(repository),
-        include_str!("method.md").into(),
+        include_str!("method.md").to_owned() + &faulty(batches),
         batch_list(batches),
         settings(batches) + &studies(batches),
         fields(),
@@ -48,9 +48,22 @@ fn loading(repository: Option<&str>) -> String {
     text.replace("{location}", &location).replace("{download}", &download)
 }
 
+fn faulty(batches: &Batches) -> String {
+    match batches.values().filter(|batch| batch.is_faulty()).map(Summary::rows).reduce(u64::saturating_add) {
+        Some(rows) => format!(
+            "\n{}\n{}",
+            include_str!("faulty.md").replace("{rows}", &counted(rows, "further row")),
+            column_list(Faulty::COLUMNS)
+        ),
+        None => String::new(),
+    }
+}
+
+/// Of the ordinary batches.
 fn overview(batches: &Batches) -> String {
+    let batches = Vec::from_iter(batches.values().filter(|batch| !batch.is_faulty()));
     let mut models = BTreeMap::<&str, (u64, u64)>::new();
-    for (model, rows) in batches.values().flat_map(|batch| &batch.models) {
+    for (model, rows) in batches.iter().flat_map(|batch| &batch.models) {
         let totals = models.entry(model).or_default();
         *totals = (totals.0 + 1, totals.1.saturating_add(*rows));
     }
@@ -58,7 +71,7 @@ fn overview(batches: &Batches) -> String {
         "This dataset has {} from {} in {}. A row is what one model did with one arithmetic question, \
          alone and with a calculator. The rows are observations: none holds a score. It was exported with llmcalc.\n\n\
          ## Models\n\n{}",
-        counted(batches.values().map(Summary::rows).fold(0, u64::saturating_add), "row"),
+        counted(batches.iter().map(|batch| batch.rows()).fold(0, u64::saturating_add), "row"),
         counted(models.len(), "model"),
         counted(batches.len(), "batch"),
         table(
@@ -96,6 +109,8 @@ fn notes(manifest: &Manifest, rows: u64) -> String {
     let notes = [
         (rows < manifest.operation_count)
             .then(|| format!("**unfinished**: {rows} of {} questions", manifest.operation_count)),
+        manifest.settings.fault.map(|fault| format!("**faulty calculator**: the model was shown {}", fault.described())),
+        manifest.round.map(|round| format!("**round {round} of a search**, whose questions depend on the answers, so that the share right is no accuracy")),
         named("retries", &manifest.retry_of),
         named("study", &manifest.study),
         serde_json::json!(manifest.backend).as_str().map(|backend| format!("backend `{backend}`")),
@@ -143,7 +158,7 @@ fn studies(batches: &Batches) -> String {
         let (name, file) = manifest.study.as_ref().zip(manifest.study_file.as_ref()).filter(|_| manifest.retry_of.is_none())?;
         let own = format!("\"{BATCHES}/{META}/{}/{OPERATIONS}\"", manifest.batch_id);
         let text = block("toml", &file.replace(&format!("\"{OPERATIONS}\""), &own));
-        seen.insert((file, &manifest.operations_sha256)).then(|| {
+        seen.insert((file, file.contains(OPERATIONS).then_some(&manifest.operations_sha256))).then(|| {
             format!("\n### The study {}\n\nTo repeat it, save this in the dataset's folder as `study.toml`, and run `llmcalc study study.toml --model MODEL`.\n\n{text}", code(name))
         })
     });
@@ -205,19 +220,19 @@ fn one_setting(manifest: &Manifest) -> String {
     parts.join("\n")
 }
 
+fn column_list(columns: &[Column]) -> String {
+    let row =
+        |column: &Column| [code(column.name), format!("`{}`", column.kind.dtype()), column.meaning.into()];
+    table(["column", "type", "meaning"], columns.iter().map(row))
+}
+
 fn fields() -> String {
-    let list = |columns: &[Column]| {
-        let row = |column: &Column| {
-            [code(column.name), format!("`{}`", column.kind.dtype()), column.meaning.into()]
-        };
-        table(["column", "type", "meaning"], columns.iter().map(row))
-    };
     format!(
         "## Fields\n\n### `data/`: the records\n\nA mode that was not run has all its fields null. A difference or a sum \
          is null when one of its terms is.\n\n{}\n### `details/`: further facts, row for row\n\nA batch without a \
          manifest has only the keys and the exact results.\n\n{}",
-        list(Record::COLUMNS),
-        list(Details::COLUMNS)
+        column_list(Record::COLUMNS),
+        column_list(Details::COLUMNS)
     )
 }
 

@@ -37,6 +37,7 @@ fn recognizes(server: &Introduction<'_>) -> bool {
 
 fn describe(server: &Introduction<'_>, needs: &Needs) -> Result<Served> {
     let (mut served, sampling) = (Served::new(server.choose_or_alias()?), &needs.sampling);
+    needs.refuse_logprobs(&served.id, "Anthropic has none")?;
     if sampling.thinking == Some(true) {
         needs.refuse_if(needs.max_tokens(true, None) <= LEAST_BUDGET, || {
             Error::input(format!(

@@ -16,6 +16,7 @@ pub(super) static DEEPSEEK: Dialect = Dialect {
         json!({"thinking": switch, "reasoning_effort": sampling.effort_level()})
     },
     returned: &["reasoning_content"],
+    has_logprobs: true,
     ..GENERIC
 };
 
@@ -24,6 +25,7 @@ fn describe(server: &Introduction<'_>, needs: &Needs) -> Result<Served> {
     let by_hand = sampling.extra("thinking")["type"].as_str().map(|switch| switch == "enabled");
     // Thinking is on by default, but for the alias that stands for a model without it.
     if by_hand.or(sampling.thinking).unwrap_or(served.id != "deepseek-chat") {
+        needs.refuse_logprobs(&served.id, "DeepSeek has them only with --thinking off")?;
         served.fit.ignore(Setting::Temperature, sampling, "DeepSeek takes one only with --thinking off");
     }
     served.fit.ignore(Setting::Seed, sampling, "DeepSeek takes none");

@@ -30,6 +30,7 @@ fn describe(server: &Introduction<'_>, needs: &Needs) -> Result<Served> {
     let bare = |id: &str| id.trim_start_matches(PREFIX).to_owned();
     let id = bare(&server.choose(&server.ids().iter().map(|id| bare(id)).collect::<Vec<_>>())?);
     let mut served = Served { former_name: Some(format!("{PREFIX}{id}")), ..Served::new(id) };
+    needs.refuse_logprobs(&served.id, "Gemini's compatible endpoint has none")?;
     served.fit.ignore(Setting::Seed, &needs.sampling, "Gemini's compatible endpoint takes none");
     Ok(served)
 }

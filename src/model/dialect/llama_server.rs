@@ -13,6 +13,7 @@ use crate::text::excerpt;
 pub(super) static LLAMA_SERVER: Dialect = Dialect {
     recognizes: |server| server.properties["model_path"].is_string() || is_router(server),
     describe: |server, needs| Box::pin(describe(server, needs)),
+    has_logprobs: true,
     ..GENERIC
 };
 

@@ -58,6 +58,8 @@ pub(super) struct Dialect {
     pub(super) options: fn(&Sampling, &Adjustments) -> Value,
     /// The fields of a message with tool calls that must come back with the tools' results.
     pub(super) returned: &'static [&'static str],
+    /// Whether it has log-probabilities wherever `describe` does not refuse them. Otherwise it is tried.
+    pub(super) has_logprobs: bool,
 }
 
 /// What most servers that run open models understand.
@@ -73,6 +75,7 @@ pub(super) const GENERIC: Dialect = Dialect {
         json!({"chat_template_kwargs": variables, "reasoning_effort": sampling.reasoning_effort})
     },
     returned: &["reasoning_content", "extra_content"],
+    has_logprobs: false,
 };
 
 pub(super) fn recognize(server: &Introduction<'_>) -> &'static Dialect {

@@ -14,6 +14,7 @@ pub(in crate::model) static OPENAI: Dialect = Dialect {
     token_limit: "max_completion_tokens",
     options: |sampling, _| json!({"reasoning_effort": effort(sampling)}),
     returned: &[],
+    has_logprobs: true,
     ..GENERIC
 };
 
@@ -29,6 +30,9 @@ fn recognizes(server: &Introduction<'_>) -> bool {
 fn describe(server: &Introduction<'_>, needs: &Needs) -> Result<Served> {
     let mut served = Served::new(server.choose(&server.ids())?);
     let sampling = &needs.sampling;
+    if reasons(&served.id) == Some(true) && sampling.thinking != Some(false) {
+        needs.refuse_logprobs(&served.id, "OpenAI's models have none while they reason")?;
+    }
     match reasons(&served.id) {
         Some(false) => served.fit.ignore_reasoning(sampling, "this model does not reason"),
         Some(true) if sampling.thinking != Some(false) && sampling.temperature != Some(1.0) => {

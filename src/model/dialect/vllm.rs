@@ -17,6 +17,7 @@ pub(super) static VLLM: Dialect = Dialect {
     // They compute all calls together, and state no limit.
     concurrency: 32,
     returned: &["reasoning", "reasoning_content"],
+    has_logprobs: true,
     ..GENERIC
 };
 

@@ -6,12 +6,12 @@ use llama_cpp_2::model::LlamaModel;
 use tokio::sync::oneshot;
 
 use super::dialogue::Dialogue;
-use super::sample::Sampler;
+use super::sample::{Sampler, logprob};
 use super::schedule::{Decoder, Job, Scheduler};
 use super::sizes::Sizes;
 use super::stop::Stop;
 use crate::http::scrub;
-use crate::model::{Action, ErrorCode, Failure, Reply, Request, Usage};
+use crate::model::{Action, ErrorCode, Failure, Reply, Request, TokenLogprob, Usage};
 use crate::text::excerpt;
 
 /// No vocabulary averages this many bytes a token, so a longer text need not be tokenised to be refused.
@@ -33,6 +33,8 @@ struct Task {
     limit: usize,
     opens_reasoning: bool,
     stop: Stop,
+    /// Of the reply so far, if they are to be kept.
+    logprobs: Option<Vec<TokenLogprob>>,
     /// Whether the model computed something that is not a number.
     broke: bool,
 }
@@ -108,6 +110,7 @@ impl<'a, D: Decoder> Engine<'a, D> {
                     limit: room.min(prompt.tokens.len().saturating_add(request.max_tokens() as usize)),
                     opens_reasoning: prompt.opens_reasoning,
                     stop: Stop::new(request.sampling.clone()),
+                    logprobs: request.sampling.logprobs.then(Vec::new),
                     broke: false,
                 };
                 self.scheduler.add(Job::new(prompt.tokens, task));
@@ -120,6 +123,9 @@ impl<'a, D: Decoder> Engine<'a, D> {
         let ended = self.scheduler.step(|context, row, job| {
             let token = job.task.sampler.next(context.logits(row));
             job.tokens.extend(token);
+            if let Some((kept, token)) = job.task.logprobs.as_mut().zip(token) {
+                kept.push(logprob(context.logits(row), token, |token| self.dialogue.piece(token)));
+            }
             job.task.broke = token.is_none();
             job.task.stop.watch(|| token.map(|token| self.dialogue.piece(token)).unwrap_or_default());
             token.is_some_and(|token| !self.dialogue.ends_reply(token))
@@ -155,6 +161,7 @@ impl<'a, D: Decoder> Engine<'a, D> {
                 total_tokens: Some(job.tokens.len() as u64),
                 ..Usage::default()
             },
+            logprobs: job.task.logprobs.clone().unwrap_or_default(),
             latency: Some(job.latency()),
             ..Reply::default()
         })

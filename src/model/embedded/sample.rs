@@ -7,7 +7,8 @@ use llama_cpp_2::token::data::LlamaTokenData;
 use llama_cpp_2::token::data_array::LlamaTokenDataArray;
 use sha2::{Digest, Sha256};
 
-use crate::model::Sampling;
+use crate::model::logprobs::ALTERNATIVES;
+use crate::model::{Sampling, TokenLogprob};
 
 /// How one call chooses its tokens.
 pub(super) enum Sampler {
@@ -47,6 +48,23 @@ impl Sampler {
     }
 }
 
+/// `chosen` and its likeliest alternatives, by the model's own probabilities, before any temperature.
+pub(super) fn logprob(logits: &[f32], chosen: Token, piece: impl Fn(Token) -> Vec<u8>) -> TokenLogprob {
+    let mut best = Vec::<usize>::new();
+    for (at, logit) in logits.iter().enumerate() {
+        if best.get(ALTERNATIVES - 1).is_none_or(|last| *logit > logits[*last]) && logit.is_finite() {
+            best.insert(best.partition_point(|other| logits[*other] >= *logit), at);
+            best.truncate(ALTERNATIVES);
+        }
+    }
+    let top = best.first().map_or(0.0, |at| logits[*at]);
+    let total = logits.iter().map(|logit| f64::from((logit - top).exp())).sum::<f64>().ln();
+    // Further decimals would only lengthen the journal.
+    let of = |at: usize| ((f64::from(logits[at] - top) - total) * 1e7).round() / 1e7;
+    let token = |at: usize, others| TokenLogprob::new(piece(Token(at as i32)), of(at), others);
+    token(chosen.0 as usize, best.into_iter().map(|at| token(at, Vec::new())).collect())
+}
+
 /// A seed for one prompt. With the same seed for all, every reply of a batch would make the same
 /// lucky or unlucky draws.
 fn mixed(seed: i64, prompt: &[Token]) -> u32 {
@@ -75,6 +93,16 @@ fn likeliest(logits: &[f32]) -> Option<Token> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn log_probabilities_are_those_of_the_softmax() {
+        let logits = [1.0f32, 2.0, 8.0, 4.0, 0.0, 2.0, 2.0, 1.0].map(|share| share.ln() + 300.0);
+        let found = logprob(&logits, Token(7), |token| token.0.to_string().into());
+        let parts =
+            |token: &TokenLogprob| (token.token.parse().unwrap(), (20.0 * token.probability()).round() as u8);
+        assert_eq!(parts(&found), (7, 1));
+        assert!(found.top_logprobs.iter().map(parts).eq([(2, 8), (3, 4), (1, 2), (5, 2), (6, 2)]));
+    }
 
     #[test]
     fn the_first_of_the_highest_is_taken_unless_any_is_no_number() {

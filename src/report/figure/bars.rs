@@ -71,6 +71,6 @@ pub(super) fn bars(chart: &BarChart, title: &str, width: f64, most: usize) -> Op
     for tick in ticks {
         canvas.text(at(*tick), y + 18.0, axis, &format!("{}%", 100.0 * tick));
     }
-    canvas.text(at(0.5), y + 36.0, axis, "questions answered right");
+    canvas.text(at(0.5), y + 36.0, axis, chart.axis);
     Some(canvas.finish(title, width, y + 30.0 + MARGIN))
 }

@@ -129,11 +129,11 @@ impl Canvas {
     }
 
     /// A line through `points`, as filled shapes, so that a theme can recolour it like any other.
-    pub(super) fn line(&mut self, points: &[[f64; 2]], ink: Ink) {
+    pub(super) fn line(&mut self, points: &[[f64; 2]], thickness: f64, ink: Ink) {
         for (&[x, y], &[to_x, to_y]) in points.iter().zip(points.iter().skip(1)) {
             let (length, angle) = ((to_x - x).hypot(to_y - y), (to_y - y).atan2(to_x - x).to_degrees());
             self.add(format_args!(
-                r#"<rect y="-1" width="{length:.2}" height="2" transform="translate({x:.2} {y:.2}) rotate({angle:.2})" {ink}/>"#
+                r#"<rect y="{}" width="{length:.2}" height="{thickness}" transform="translate({x:.2} {y:.2}) rotate({angle:.2})" {ink}/>"#, -thickness / 2.0
             ));
         }
     }

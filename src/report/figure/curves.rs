@@ -1,7 +1,7 @@
 //! Curves of accuracy, with an interval at each point.
 
 use super::canvas::{Canvas, Font, INK, MARGIN, MUTED, NARROW, Picture, RULED, SERIES};
-use crate::analysis::sections::{Curve, CurveChart};
+use crate::analysis::sections::{Curve, CurveChart, Guide};
 
 const TICK: Font = Font::new(12.0, MUTED);
 const LEGEND: Font = Font::new(13.0, INK);
@@ -12,8 +12,11 @@ const AROUND: [f64; 2] = [36.0, 44.0];
 
 /// Its panels fill `height`, if one is given. `None` if it has none.
 pub(super) fn curves(chart: &CurveChart, title: &str, width: f64, height: Option<f64>) -> Option<Picture> {
-    let points = || chart.panels.iter().flat_map(|(_, curves)| curves).flatten().map(|(x, _)| *x);
-    let range = [points().min()?, points().max()?];
+    let points = || {
+        chart.panels.iter().flat_map(|(_, curves)| curves).flat_map(|curve| &curve.points).map(|(x, _)| *x)
+    };
+    let taken = [points().min()?, points().max()?];
+    let range = if matches!(chart.guide, Guide::Diagonal) { [0, 100] } else { taken };
     let mut canvas = Canvas::default();
     let below = canvas.heading(title, &chart.caption, width);
     let top = legend(&mut canvas, &chart.series, below + 24.0, width);
@@ -31,7 +34,7 @@ pub(super) fn curves(chart: &CurveChart, title: &str, width: f64, height: Option
         let frame = [x, y, pitch - GUTTER - MARGIN, room.max(80.0)];
         canvas.text(x, y - 12.0, Font::new(14.0, INK).bold(), name);
         canvas.text(x + frame[2] / 2.0, y + frame[3] + 38.0, TICK.centred(), chart.across);
-        panel(&mut canvas, curves, frame, range);
+        panel(&mut canvas, curves, chart.guide, frame, range);
     }
     Some(canvas.finish(title, width, top + step * rows + MARGIN / 2.0))
 }
@@ -46,7 +49,7 @@ fn legend(canvas: &mut Canvas, names: &[String], mut y: f64, width: f64) -> f64 
         }
         canvas.mark([x + 5.0, y - 4.5], series, SERIES[series % SERIES.len()]);
         canvas.text(x + 16.0, y, LEGEND, &name);
-        x += 32.0 + LEGEND.width(&name);
+        x += 44.0 + LEGEND.width(&name);
     }
     y
 }
@@ -54,6 +57,7 @@ fn legend(canvas: &mut Canvas, names: &[String], mut y: f64, width: f64) -> f64 
 fn panel(
     canvas: &mut Canvas,
     curves: &[Curve],
+    guide: Guide,
     [left, top, width, height]: [f64; 4],
     [least, most]: [u16; 2],
 ) {
@@ -64,8 +68,18 @@ fn panel(
         canvas.rectangle([left, down(share) - 0.5, width, 1.0], RULED);
         canvas.text(left - 6.0, down(share) + 4.0, TICK.right(), &format!("{}%", 100.0 * share));
     }
-    for dash in 0..(width / 8.0) as u32 {
-        canvas.rectangle([left + 8.0 * f64::from(dash), down(0.9) - 0.5, 4.0, 1.0], MUTED);
+    let lines = match guide {
+        Guide::Levels(levels) => {
+            levels.iter().map(|level| [[left, down(*level)], [left + width, down(*level)]]).collect()
+        }
+        Guide::Diagonal => vec![[[across(least), down(0.0)], [across(most), down(1.0)]]],
+    };
+    for [from, to] in lines {
+        let dashes = ((to[0] - from[0]).hypot(to[1] - from[1]) / 8.0).floor();
+        let at = |dash: f64| [0, 1].map(|axis| from[axis] + (to[axis] - from[axis]) * dash / dashes);
+        (0..dashes as u32)
+            .map(f64::from)
+            .for_each(|dash| canvas.line(&[at(dash), at(dash + 0.5)], 1.0, MUTED));
     }
     let every = [1, 2, 5, 10, 20, 50, 100, 1000]
         .into_iter()
@@ -80,9 +94,13 @@ fn panel(
             (series as f64 - (curves.len() - 1) as f64 / 2.0) * (0.5 * cell / curves.len() as f64).min(7.0);
         let ink = SERIES[series % SERIES.len()];
         let points: Vec<_> =
-            curve.iter().map(|(x, accuracy)| [across(*x) + aside, down(accuracy.value)]).collect();
-        canvas.line(&points, ink);
-        for (point, (_, accuracy)) in points.iter().zip(curve) {
+            curve.points.iter().map(|(x, accuracy)| [across(*x) + aside, down(accuracy.value)]).collect();
+        let fit = curve.fit.iter().filter(|[x, _]| (f64::from(least)..=most.into()).contains(x));
+        let fit = Vec::from_iter(
+            fit.map(|[x, share]| [across(least) + cell * (x - f64::from(least)) + aside, down(*share)]),
+        );
+        canvas.line(if curve.fit.is_empty() { &points } else { &fit }, 2.0, ink);
+        for (point, (_, accuracy)) in points.iter().zip(&curve.points) {
             canvas.rectangle(
                 [point[0] - 0.6, down(accuracy.high), 1.2, down(accuracy.low) - down(accuracy.high)],
                 ink,

@@ -26,31 +26,55 @@ const parsed = new Map();
 function answersOf(score) {
   if (!parsed.has(score)) {
     const rows = JSON.parse(byId(`evidence-${score}`).textContent).map(([facts, text]) => {
-      const [batch, operator, notation, operands, digits, verdicts, mistake, source, failure, key, carries, group, differs] = facts;
+      const [batch, operator, notation, operands, digits, verdicts, mistake, source, failure, key, carries, group, differs, trust] = facts;
       const length = digits && Math.max(...digits);
-      return { score, batch, operator, notation, operands, digits, length, verdicts, mistake, source, failure, key, carries, group, differs, text };
+      return { score, batch, operator, notation, operands, digits, length, verdicts, mistake, source, failure, key, carries, group, differs, trust, text };
     });
     parsed.set(score, rows);
   }
   return parsed.get(score);
 }
 
+const percent = (share) => `${share > 0 && share < 0.001 ? "<0.1" : grouped(100 * share)}%`;
+
+// A reply with each token shaded by how unsure the model was, and a line on the token that is picked.
+function shaded(reply, [, wrong, tokens]) {
+  const line = element("p", "caption");
+  const told = ([text, share, others], at) => {
+    const quoted = (token, itsShare) => `${token ? JSON.stringify(token) : "the end"} ${percent(itsShare)}`;
+    const nearly = others.length ? `; it nearly wrote ${others.map((other) => quoted(...other)).join(", ")}` : "";
+    return `${at === wrong ? "First wrong digit" : "Token"}: ${quoted(text, share)}${nearly}`;
+  };
+  const spans = tokens.map((token, at) => {
+    const span = element(at === wrong ? "mark" : "span", "token", token[0]);
+    span.style.setProperty("--doubt", 1 - token[1]);
+    return Object.assign(span, { title: told(token, at), onclick: () => { line.textContent = span.title; } });
+  });
+  line.textContent = spans[wrong]?.title ?? "The darker a token, the less sure the model was. Click one for its alternatives.";
+  // A server may leave out the tokens of white space at the start, or of a stop text.
+  const spelled = tokens.map(([text]) => text).join("");
+  const start = reply.indexOf(spelled);
+  return [element("pre", "", reply.slice(0, start), ...spans, reply.slice(start + spelled.length)), line];
+}
+
 // `named` says whether the card must say whose answer it is.
 function card(answer, rule, named) {
-  const [id, question, result, reply, read, error, calculation] = answer.text;
+  const [id, question, result, reply, read, error, calculation, tokens] = answer.text;
   const verdict = answer.verdicts[rule];
   const note = (text) => element("p", "caption", text);
   const asked = element("button", "question", question);
   Object.assign(asked, { type: "button", title: "Show every answer to this question", onclick: () => showQuestion(answer) });
   const item = element("article", "", element("div", "asked", asked, element("span", `verdict ${verdict}`, VERDICTS[verdict])));
   if (named) item.append(element("p", "whose", data.scores[answer.score].title));
-  if (calculation) item.append(note(`Calculator: ${calculation[0]} → ${calculation[1] ?? "no result"}`));
-  if (reply) item.append(element("pre", "", reply));
+  if (calculation) item.append(note(`Calculator: ${calculation[0]} → ${calculation[1] ?? "no result"}${calculation[2] ? `, shown as ${calculation[2]}` : ""}`));
+  if (tokens) item.append(...shaded(reply, tokens));
+  else if (reply) item.append(element("pre", "", reply));
   if (error) item.append(note(`Error: ${error}`));
   // Of an answer that is not right, what failed says more than where its number came from.
   const origin = answer.failure && answer.failure !== "other" ? answer.failure : answer.source;
   const kinds = [rule === 0 && answer.mistake !== "other" && answer.mistake, origin].filter(Boolean).map(spaced);
-  const facts = [`Correct: ${result}`, `read: ${read[rule] ?? "no number"}`, ...kinds, `${data.batches[answer.batch]} ${id}`];
+  const sure = rule === 0 && tokens?.[0] != null ? [`confidence: ${percent(tokens[0])}`] : [];
+  const facts = [`Correct: ${result}`, `read: ${read[rule] ?? "no number"}`, ...sure, ...kinds, `${data.batches[answer.batch]} ${id}`];
   item.append(note(facts.join(" · ")));
   return item;
 }
