@@ -31,7 +31,7 @@ impl Stop {
 /// What the batches of a run share, and the means to interrupt them.
 pub(crate) struct Control {
     listener: Listener,
-    warned: Mutex<HashSet<String>>,
+    told: Mutex<HashSet<String>>,
     pub(super) clock: Arc<Clock>,
     changed: watch::Sender<()>,
     calling: AtomicBool,
@@ -46,7 +46,7 @@ impl Control {
     pub(super) fn new(listener: Listener) -> Self {
         Self {
             listener,
-            warned: Mutex::default(),
+            told: Mutex::default(),
             clock: Clock::start(),
             changed: watch::Sender::new(()),
             calling: AtomicBool::new(false),
@@ -76,10 +76,12 @@ impl Control {
         (self.listener)(event);
     }
 
-    /// For what each of a model's batches would say again.
-    pub(super) fn warn_once(&self, warning: String) {
-        if self.warned.lock().unwrap_or_else(PoisonError::into_inner).insert(warning.clone()) {
-            self.tell(Event::Warning(&warning));
+    /// For a note or a warning that each of a model's batches would give again.
+    pub(super) fn tell_once(&self, event: Event) {
+        let is_known =
+            |text: &str| !self.told.lock().unwrap_or_else(PoisonError::into_inner).insert(text.into());
+        if !matches!(event, Event::Note(text) | Event::Warning(text) if is_known(text)) {
+            self.tell(event);
         }
     }
 

@@ -107,7 +107,8 @@ pub(crate) async fn replay(
     destination: &Destination,
     limits: Limits,
 ) -> Result<Replay> {
-    let (manifest, local, history) = (batch.own_manifest()?, batch.local()?, History::of(batch)?);
+    let (manifest, mut local, history) = (batch.own_manifest()?, batch.local()?, History::of(batch)?);
+    local.remember(&limits);
     batch.verify_operations()?;
     let target = destination.target(manifest, &local)?;
     let has_key = matches!(target, Target::Server { api_key_env: Some(_), .. });

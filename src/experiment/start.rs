@@ -80,7 +80,9 @@ impl Candidate {
             original.check_model(&loaded)?;
             (model.name, adjustments) = (original.model.name.clone(), original.adjustments.clone());
         }
-        warnings(&loaded).for_each(|warning| runner.control.warn_once(format!("{}: {warning}", model.name)));
+        warnings(&loaded).for_each(|warning| {
+            runner.control.tell_once(Event::Warning(&format!("{}: {warning}", model.name)))
+        });
         let concurrency = runner.concurrency(plan.limits.concurrency, &loaded);
         let batches = plan.batches().map(|(prompts, sample)| (raw_text::adapted(prompts, &settings), sample));
         let manifest = |((prompts, settings), sample): ((Prompts, Settings), Option<Sample>)| Manifest {
@@ -161,7 +163,7 @@ pub(super) fn settle(runner: &Runner, plan: &Plan, loaded: &mut Loaded) -> Setti
         let name = &loaded.identity.name;
         let note =
             format!("{name} has no chat template, so it is given text to continue, as with --completion");
-        runner.control.warn_once(note);
+        runner.control.tell_once(Event::Warning(&note));
         settings.sampling.completion = true;
     }
     if settings.sampling.completion {

@@ -80,7 +80,7 @@ impl<'a> Driver<'a> {
             let outcome = obstacle.as_ref().map_or(", reproducibly".into(), |why| {
                 format!("; replies can differ between runs, because {why}")
             });
-            control.tell(Event::Note(&format!("Computing on {device}{outcome}.")));
+            control.tell_once(Event::Note(&format!("Computing on {device}{outcome}.")));
         }
         if let Some(warning) = job.manifest.computed_otherwise(&loaded) {
             control.tell(Event::Warning(&warning));
