@@ -38,7 +38,7 @@ use crate::error::{Error, ErrorKind, Result};
 #[derive(Parser)]
 #[command(name = "llmcalc", version, max_term_width = 100, after_help = AFTER_HELP)]
 enum Command {
-    Run(run::Args),
+    Run(Box<run::Args>),
     Resume(resume::Args),
     Replay(replay::Args),
     Status(status::Args),
@@ -77,7 +77,7 @@ pub fn run_command<T: Into<OsString> + Clone>(arguments: impl IntoIterator<Item 
     };
     crate::panics::silence_contained();
     let outcome = match command {
-        Command::Run(args) => run::run(args),
+        Command::Run(args) => run::run(*args),
         Command::Resume(args) => resume::run(args),
         Command::Replay(args) => replay::run(args),
         Command::Status(args) => status::run(args),

@@ -25,9 +25,13 @@ const SOLVED: [(Operator, &str, [Solved; 4]); 5] = [
     (Operator::Mod, "modulo (remainder)", [(47, 5, "2"), (19, 64, "19"), (86, 13, "8"), (72, 9, "0")]),
 ];
 
-pub(super) fn sets() -> BTreeMap<String, ExampleSet> {
+/// The instructions of the two prompts, in which `{}` is the operation's name.
+pub(super) const FEW_SHOT: &str = "Solve the {} problem. Reply with just the number.";
+pub(super) const EQUATIONS: &str = "Here are solved {} equations:";
+
+pub(super) fn sets(instruction: &str) -> BTreeMap<String, ExampleSet> {
     let set = |operation: &str, examples: Vec<(String, &str)>| ExampleSet {
-        instruction: format!("Solve the {operation} problem. Reply with just the number."),
+        instruction: instruction.replace("{}", operation),
         examples: examples
             .into_iter()
             .map(|(question, answer)| Example { question, answer: answer.into() })
@@ -83,7 +87,7 @@ pub(super) fn messages(sets: &BTreeMap<String, ExampleSet>, question: &str, tags
 
 /// One message: the instruction, the examples as solved equations, and `question` as an open one.
 /// A base model continues an unbroken list best. A small chat model takes that for one problem and
-/// copies a number from it, so there the open one is set apart.
+/// copies a number from it, so there a request stands between the solved ones and the open one.
 pub(super) fn equations(
     sets: &BTreeMap<String, ExampleSet>,
     question: &str,
@@ -93,11 +97,10 @@ pub(super) fn equations(
     let (instruction, examples) = chosen(sets, question, tags).unwrap_or_default();
     let solved =
         examples.iter().map(|example| format!("{} {}\n", equation(&example.question), example.answer));
-    let [before, after] =
-        if is_raw { ["\n\n", ""] } else { [" For example:\n", "\nNow complete this one:\n"] };
+    let request = if is_raw { "" } else { "\nSolve the next one. Reply with just the result.\n" };
     Message::new(
         "user",
-        [instruction, before, &solved.collect::<String>(), after, &equation(question)].concat(),
+        [instruction, "\n", &solved.collect::<String>(), request, &equation(question)].concat(),
     )
 }
 
@@ -137,7 +140,7 @@ mod tests {
             ("Ann has seven bags of 12 apples. How many apples has she?", r#"{"operator": "mul"}"#, "84"),
             ("What is (fourteen plus nine) times three?", "null", "69"),
         ] {
-            let messages = messages(&sets(), question, &serde_json::from_str(tags).unwrap());
+            let messages = messages(&sets(FEW_SHOT), question, &serde_json::from_str(tags).unwrap());
             assert_eq!(messages.len(), 1 + 2 * SHOWN, "{question}");
             assert!(messages.iter().all(|message| message.content != answer), "{question}");
         }
@@ -145,7 +148,7 @@ mod tests {
 
     #[test]
     fn every_example_is_solved_right() {
-        for example in sets().values().flat_map(|set| &set.examples) {
+        for example in sets(FEW_SHOT).values().flat_map(|set| &set.examples) {
             let computed = calculate(&from_question(&example.question).unwrap()).unwrap().value().to_f64();
             assert!((computed - example.answer.parse::<f64>().unwrap()).abs() < 5e-5, "{}", example.question);
         }

@@ -28,7 +28,7 @@ pub(crate) fn named(name: &str) -> Result<Prompts> {
     };
     let prompts = match name {
         "plain" => plain(),
-        "few-shot" => Prompts { examples: few_shot::sets(), ..plain() },
+        "few-shot" => Prompts { examples: few_shot::sets(few_shot::FEW_SHOT), ..plain() },
         // Without seeing the format used once, small models hardly ever follow it.
         "tagged" => Prompts {
             llm_only: vec![
@@ -40,7 +40,9 @@ pub(crate) fn named(name: &str) -> Result<Prompts> {
             ..with(TAGGED)
         },
         "tagged-zero-shot" => with(TAGGED),
-        "equations" => Prompts { examples: few_shot::sets(), as_equations: true, ..plain() },
+        "equations" => {
+            Prompts { examples: few_shot::sets(few_shot::EQUATIONS), as_equations: true, ..plain() }
+        }
         "show-work" => with(SHOW_WORK),
         path if Path::new(path).exists() => return own(prompt_file::read(path.as_ref(), plain())?),
         other => {

@@ -30,7 +30,7 @@ fn sent(lab: &Lab) -> Vec<String> {
 fn equations_end_with_the_open_one_and_never_solve_it() {
     let lab = saying_seven(json!([{"operation": "What is 45 + 23?", "result": 68}]));
     lab.run("--modes llm-only --prompt equations").exits(0);
-    let expected = "Solve the addition problem. Reply with just the number. For example:\n7 + 86 = 93\n59 + 74 = 133\n31 + 12 = 43\n\nNow complete this one:\n45 + 23 =";
+    let expected = "Here are solved addition equations:\n7 + 86 = 93\n59 + 74 = 133\n31 + 12 = 43\n\nSolve the next one. Reply with just the result.\n45 + 23 =";
     assert_eq!(sent(&lab), [expected]);
     assert_eq!(lab.manifest(0)["format_version"], 3);
 }

@@ -103,11 +103,13 @@ fn calibration(scores: &[(&Score, &Calibration)]) -> CurveChart {
 }
 
 fn positions(scores: &[(&Score, &Calibration)]) -> CurveChart {
+    // The interval of a lone answer spans everything.
+    let is_known = |mean: &Estimate| mean.high - mean.low < 1.0;
     let panel = |title: &str, side: fn(&Means) -> Option<Estimate>| {
         let curve = |(_, own): &(_, &Calibration)| -> Curve {
             own.by_position
                 .iter()
-                .filter_map(|position| Some((position.digit, side(&position.means)?)))
+                .filter_map(|position| Some((position.digit, side(&position.means).filter(is_known)?)))
                 .collect()
         };
         (title.into(), scores.iter().map(curve).collect())

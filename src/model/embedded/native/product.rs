@@ -1,7 +1,7 @@
 //! The product of weights in Q8_0, Q5_0 or Q4_0 with a step's tokens, on x86-64.
 //!
 //! Each number of the result is one chain of sums over the blocks of its row, whatever else is in the
-//! step, and both kernels give the same bits. Sixteen rows are unpacked side by side, so that a vector
+//! step, and all kernels give the same bits. Sixteen rows are unpacked side by side, so that a vector
 //! holds four weights of each, and all tokens then pass over them. Nothing is summed across a vector.
 
 use std::arch::x86_64::*;
@@ -36,8 +36,13 @@ struct Tile {
 
 /// A kernel that this processor can run.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) struct Kernel {
-    is_wide: bool,
+pub(super) struct Kernel(Instructions);
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Instructions {
+    Vnni,
+    Avx512,
+    Avx2,
 }
 
 /// One product. `weights` has `row_bytes` for each of `rows`, and `out` has `rows` numbers for each token.
@@ -65,11 +70,13 @@ impl Kernel {
     pub(super) fn available() -> impl Iterator<Item = Self> {
         use std::arch::is_x86_feature_detected as has;
         let narrow = has!("avx2") && has!("fma") && has!("f16c");
-        let wide = narrow && has!("avx512f") && has!("avx512vnni");
-        [(wide, true), (narrow, false)]
-            .into_iter()
-            .filter(|(can, _)| *can)
-            .map(|(_, is_wide)| Self { is_wide })
+        let wide = narrow && has!("avx512f") && has!("avx512bw");
+        let all = [
+            (wide && has!("avx512vnni"), Instructions::Vnni),
+            (wide, Instructions::Avx512),
+            (narrow, Instructions::Avx2),
+        ];
+        all.into_iter().filter(|(can, _)| *can).map(|(_, instructions)| Self(instructions))
     }
 
     /// Rounds one token's `numbers` to bytes, as Q8_0 does. A NaN stays one, through its block's scale.
@@ -103,7 +110,7 @@ impl Kernel {
             for group in groups {
                 let rows = &product.weights[group * ROWS * row_bytes..][..ROWS * row_bytes];
                 // The next rows are fetched from memory little by little while these are computed.
-                let passes = count.div_ceil(if self.is_wide { 8 } else { 4 });
+                let passes = count.div_ceil(if self.0 == Instructions::Avx2 { 4 } else { 8 });
                 let mut ahead = Ahead {
                     next: rows.as_ptr_range().end,
                     lines: rows.len().div_ceil(64 * length * passes.max(1)),
@@ -122,13 +129,16 @@ impl Kernel {
                             &product.tokens[done * length..],
                             product.out.add(done * product.rows + group * ROWS),
                         );
-                        let (pass, size): (Pass, _) = match (self.is_wide, count - done) {
-                            (true, 8..) => (wide::<8>, 8),
-                            (true, 4..) => (wide::<4>, 4),
-                            (true, 2..) => (wide::<2>, 2),
-                            (true, _) => (wide::<1>, 1),
-                            (false, 4..) => (narrow::<4>, 4),
-                            (false, _) => (narrow::<1>, 1),
+                        let (pass, size): (Pass, _) = match (self.0, count - done) {
+                            (Instructions::Vnni, 8..) => (wide::<8>, 8),
+                            (Instructions::Vnni, 4..) => (wide::<4>, 4),
+                            (Instructions::Vnni, 2..) => (wide::<2>, 2),
+                            (Instructions::Vnni, _) => (wide::<1>, 1),
+                            (Instructions::Avx512, 8..) => (wide_in_pairs::<8>, 8),
+                            (Instructions::Avx512, 4..) => (wide_in_pairs::<4>, 4),
+                            (Instructions::Avx512, _) => (wide_in_pairs::<1>, 1),
+                            (Instructions::Avx2, 4..) => (narrow::<4>, 4),
+                            (Instructions::Avx2, _) => (narrow::<1>, 1),
                         };
                         pass(tiles, tokens.as_ptr(), out, product.rows, &mut ahead);
                         done += size;
@@ -231,7 +241,7 @@ unsafe fn unpack<const SIZE: usize>(rows: &[u8], tiles: &mut [Tile]) {
     }
 }
 
-/// A [`Pass`] over `N` tokens, with AVX-512.
+/// A [`Pass`] over `N` tokens, with AVX-512 and its dot product of bytes.
 #[target_feature(enable = "avx512f,avx512vnni")]
 unsafe fn wide<const N: usize>(
     tiles: &[Tile],
@@ -256,6 +266,43 @@ unsafe fn wide<const N: usize>(
                 for (token, dot) in dots.iter_mut().enumerate() {
                     let four = block(token).bytes.as_ptr().cast::<i32>().add(at).read();
                     *dot = _mm512_dpbusd_epi32(*dot, unsigned, _mm512_set1_epi32(four));
+                }
+            }
+            let scales = _mm512_loadu_ps(tile.scales.as_ptr());
+            for (token, sum) in sums.iter_mut().enumerate() {
+                let scale = _mm512_mul_ps(scales, _mm512_set1_ps(block(token).scale));
+                *sum = _mm512_fmadd_ps(_mm512_cvtepi32_ps(dots[token]), scale, *sum);
+            }
+        }
+        for (token, sum) in sums.into_iter().enumerate() {
+            _mm512_storeu_ps(out.add(token * stride), sum);
+        }
+    }
+}
+
+/// The same without that dot product. Bytes are multiplied in pairs, as in [`narrow`].
+#[target_feature(enable = "avx512f,avx512bw")]
+unsafe fn wide_in_pairs<const N: usize>(
+    tiles: &[Tile],
+    tokens: *const Block,
+    out: *mut f32,
+    stride: usize,
+    ahead: &mut Ahead,
+) {
+    let (mut sums, zero) = ([_mm512_setzero_ps(); N], _mm512_setzero_si512());
+    // SAFETY: as in `wide`.
+    unsafe {
+        for (index, tile) in tiles.iter().enumerate() {
+            ahead.fetch();
+            let block = |token: usize| &*tokens.add(token * tiles.len() + index);
+            let mut dots = [zero; N];
+            for (at, quad) in tile.quads.iter().enumerate() {
+                let signed = _mm512_loadu_si512(quad.as_ptr().cast());
+                let (sizes, negative) = (_mm512_abs_epi8(signed), _mm512_movepi8_mask(signed));
+                for (token, dot) in dots.iter_mut().enumerate() {
+                    let four = _mm512_set1_epi32(block(token).bytes.as_ptr().cast::<i32>().add(at).read());
+                    let pairs = _mm512_maddubs_epi16(sizes, _mm512_mask_sub_epi8(four, negative, zero, four));
+                    *dot = _mm512_add_epi32(*dot, _mm512_madd_epi16(pairs, _mm512_set1_epi16(1)));
                 }
             }
             let scales = _mm512_loadu_ps(tile.scales.as_ptr());
