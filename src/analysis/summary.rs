@@ -183,13 +183,15 @@ fn pooling_notes(
             ));
         }
     }
-    for Setup { label, ignored_settings, .. } in
-        answers.setups.iter().filter(|setup| !setup.ignored_settings.is_empty())
-    {
-        let names = Vec::from_iter(ignored_settings.iter().map(String::as_str)).join(", ");
-        notes.push(format!(
-            "These settings were not in force for {label}, whose backend ignores them: {names}."
-        ));
+    for setup in answers.setups.iter().filter(|setup| !setup.ignored_settings.is_empty()) {
+        let mut siblings = answers.setups.iter().filter(|other| other.model == setup.model);
+        let is_shared = siblings.all(|other| other.ignored_settings == setup.ignored_settings);
+        let note = format!(
+            "These settings were not in force for {}, whose backend ignores them: {}.",
+            if is_shared { &setup.model } else { &setup.label },
+            Vec::from_iter(setup.ignored_settings.iter().map(String::as_str)).join(", ")
+        );
+        notes.extend((!notes.contains(&note)).then_some(note));
     }
     if answers.setups.iter().any(Setup::is_adaptive) {
         notes.push("A search asks where a model is unsure, so its share of right answers is no accuracy, and none is given.".into());

@@ -85,7 +85,8 @@ fn a_model_without_them_is_named_before_any_question_is_asked() {
     let lab = Lab::solving(3);
     lab.run("--logprobs").exits(2).says("acme/small gives no log-probabilities");
     assert_eq!(lab.mock.chat_count(), 0);
-    let hosted: [(fn(&Request) -> Response, _); 3] = [
+    type Handler = fn(&Request) -> Response;
+    let hosted: [(Handler, _); 3] = [
         (services::openai, "o4-mini"),
         (services::anthropic, "claude-haiku-4-5"),
         (services::deepseek, "deepseek-reasoner"),

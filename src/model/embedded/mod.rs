@@ -54,7 +54,7 @@ pub(crate) async fn load(spec: &str, needs: &Needs, listener: &Listener) -> Resu
     let is_unquantised =
         named.quantization.as_ref().is_some_and(|kind| ["F32", "F16", "BF16"].contains(&kind.as_str()));
     if ready.misses_own_products && is_unquantised {
-        listener(Event::Note("On this processor, the same model at Q8_0 answers two or more times as fast."));
+        listener(Event::Note("On this processor, the same model is faster at Q8_0, often by twice or more."));
     }
     let identity = Identity {
         sha256: Some(store::sha256(&file, listener).await?),

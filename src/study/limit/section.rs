@@ -56,7 +56,7 @@ impl Limit {
     fn bound(self) -> Option<f64> {
         match self.outcome {
             Outcome::Found => None,
-            Outcome::FailsFromOneDigit => Some(self.digits.high).filter(|high| *high > 1.0),
+            Outcome::FailsFromOneDigit => Some(self.digits.high).filter(|high| *high >= 1.05),
             Outcome::NeverBreaks => Some(self.digits.low).filter(|low| *low < self.longest.into()),
         }
     }
