@@ -210,6 +210,28 @@ fn a_reply_that_commits_to_no_number_states_none() {
 }
 
 #[test]
+fn a_choice_is_the_number_that_is_said_to_be_what_was_asked_for() {
+    let cases = [
+        ("9.9 is larger.", "9.9"),
+        ("9.11 is larger than 9.9.", "9.11"),
+        ("So 9.9 is greater than 9.11.", "9.9"),
+        ("9.9 is the bigger one, as 0.9 is more than 0.11.", "9.9"),
+        ("The larger number is 9.11.", "9.11"),
+        ("9.11 is larger. Wait, no: 9.9 is larger.", "9.9"),
+        ("9.9 is smaller than 9.11.", ""),
+        ("9.9 is not larger.", ""),
+        ("Which is larger, 9.11 or 9.9?", ""),
+    ];
+    reads(Rule::Stated, Some("Which is larger, 9.11 or 9.9?"), &cases);
+    reads(
+        Rule::Stated,
+        Some("Which is less: 4, 7 or 9?"),
+        &[("4 is the smallest.", "4"), ("9 is more.", "")],
+    );
+    reads(Rule::Stated, Some("Is 91 or 97 prime?"), &[("97 is prime.", "97")]);
+}
+
+#[test]
 fn the_question_tells_the_answer_from_the_givens() {
     for (question, reply, stated) in [
         ("What is 5 × 1?", "5 × 1 = 5", "5"),

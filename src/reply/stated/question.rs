@@ -24,6 +24,8 @@ pub(super) struct Question<'q> {
     /// to give one of the question's own numbers.
     pub(super) is_one_operation: bool,
     pub(super) wants_remainder: bool,
+    /// Whether it offers numbers to choose from, as "Which is larger, 9.11 or 9.9?" does.
+    is_choice: bool,
     /// The two words after the last "how many".
     counted: Vec<&'q str>,
 }
@@ -62,6 +64,9 @@ impl<'q> Question<'q> {
             wants_remainder: tokens.iter().any(|token| {
                 token.is(Cue::Remainder) || token.spells("left") || matches!(token, Token::Operator('%'))
             }),
+            is_choice: places
+                .windows(2)
+                .any(|pair| Context::new(&tokens, pair[1]).is_alternative_to(pair[0])),
             counted: counted.collect(),
             operands,
             numbers,
@@ -79,6 +84,15 @@ impl<'q> Question<'q> {
     pub(super) fn mentions(&self, token: &Token<'_>) -> bool {
         matches!(token, Token::Word(word, cues) if cues.is_empty() && word.len() > 2
             && self.tokens.iter().take(MAX_TOKENS).any(|given| given.spells(word)))
+    }
+
+    /// Whether a number is said to be what a choice asks for, as in "9.9 is the greater".
+    pub(super) fn is_chosen(&self, context: Context<'_, '_>) -> bool {
+        let quality = context.after(if context.after(2).is(Cue::Article) { 3 } else { 2 });
+        let asked = || self.tokens.iter().take(MAX_TOKENS).find_map(points_up);
+        self.is_choice
+            && context.after(1).is(Cue::Link)
+            && points_up(quality).map_or_else(|| self.mentions(quality), |is_up| asked() == Some(is_up))
     }
 
     /// Whether `token` names the thing to be counted, whatever its ending.
@@ -100,6 +114,18 @@ impl<'q> Question<'q> {
             && matches!(&mention.parts()[..], [above, below] if self.numbers.contains(above) && self.numbers.contains(below))
             && mention.size().is_some_and(|size| size.is_integer())
     }
+}
+
+/// For an English word of comparison, whether it is one for the greater.
+fn points_up(token: &Token<'_>) -> Option<bool> {
+    let Token::Word(phrase, _) = token else { return None };
+    let is_in = |words: &str| {
+        words
+            .split(' ')
+            .any(|word| phrase.split(' ').next().is_some_and(|first| first.eq_ignore_ascii_case(word)))
+    };
+    let is_up = is_in("larger largest greater greatest bigger biggest higher highest more most");
+    (is_up || is_in("smaller smallest less lesser least lower lowest")).then_some(is_up)
 }
 
 /// The numbers of `question` that none of `used` stands for. Remarks such as "to 2 decimal places"

@@ -227,7 +227,8 @@ impl<'p, 'a> Reader<'p, 'a> {
         is_first: bool,
     ) -> Option<Offer<'p, 'a>> {
         let (is_given, is_counted) = (question.has(mention), question.counts(context.unit()));
-        let is_said = context.is_linked() || context.is_subject();
+        let is_chosen = is_given && question.is_chosen(context);
+        let is_said = context.is_linked() || context.is_subject() || is_chosen;
         let is_passing = context.is_in_passing() && !context.is_subject();
         let is_announced = context.is_linked() || context.starts_line() || context.before(1).is(Cue::Answer);
         let label = self.label.filter(|_| is_announced && (!is_given || context.ends_clause()));
@@ -262,7 +263,7 @@ impl<'p, 'a> Reader<'p, 'a> {
             Claim::Prominent
         } else if is_given {
             let is_outcome = is_result || (concludes && !is_passing && (is_counted || is_last));
-            if is_outcome && (!question.is_one_operation || label.is_some() || completes) {
+            if is_chosen || (is_outcome && (!question.is_one_operation || label.is_some() || completes)) {
                 Claim::Plain
             } else if is_result || context.is_bold() || context.is_alone() || (is_counted && is_last) {
                 Claim::Faint
