@@ -64,7 +64,9 @@ pub(super) fn run(settings: &Settings, ready: oneshot::Sender<Result<Ready>>, or
             Err(error) => last_error = Some(error),
         }
     }
-    let _ = last_error.map(|error| ready.send(Err(error)));
+    if let Some(error) = last_error {
+        let _ = ready.send(Err(error));
+    }
 }
 
 /// The error for a file that llama.cpp cannot run.
