@@ -6,10 +6,11 @@ use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
 
-use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, StringArray};
-use arrow::compute::{CastOptions, cast_with_options};
-use arrow::datatypes::{DataType, Float64Type, Int64Type, TimeUnit};
-use arrow::error::ArrowError;
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Float64Type, Int64Type};
+use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchReader, StringArray};
+use arrow_cast::{CastOptions, cast_with_options};
+use arrow_schema::{ArrowError, DataType, TimeUnit};
 use chrono::{DateTime, SecondsFormat};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
@@ -73,7 +74,7 @@ impl Rows {
     /// The `details` file, if there is one, gives back the digits that doubles lose.
     pub(super) fn open(path: &Path, details: Option<PathBuf>, unbounded: bool) -> Result<Self> {
         let rows = rows_of(path, |name| Record::COLUMNS.iter().any(|column| column.name == name))?;
-        let schema = arrow::array::RecordBatchReader::schema(&rows);
+        let schema = rows.schema();
         if let Some(missing) = Record::COLUMNS.iter().find(|column| schema.index_of(column.name).is_err()) {
             return Err(Error::input(format!(
                 "{}: it has no column \"{}\"; name a file with the 28 columns of a batch, such as one in an export's data folder",

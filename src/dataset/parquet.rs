@@ -2,10 +2,10 @@
 
 use std::io::Write;
 
-use arrow::array::{
+use arrow_array::builder::{
     ArrayBuilder, BooleanBuilder, Float64Builder, Int64Builder, StringBuilder, TimestampMillisecondBuilder,
 };
-use arrow::datatypes::{Field, Schema, SchemaRef};
+use arrow_schema::{Field, Schema, SchemaRef};
 use chrono::{DateTime, NaiveDate, NaiveDateTime};
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::{

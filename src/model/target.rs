@@ -162,7 +162,7 @@ use super::embedded::load as embedded;
 async fn embedded(model: &str, _: &Needs, _: &Listener) -> Result<Loaded> {
     Err(Error::input(format!(
         "{model} is a local model, and this llmcalc was built without llama.cpp. In a checkout, run scripts/quickstart, \
-         or install with\n  RUSTFLAGS=\"-C target-cpu=native\" cargo install --locked --path . --features embedded\n\
+         or install with\n  cargo install --locked --path . --features embedded\n\
          Without it, use a server (--base-url URL) or OpenRouter (--model openai/gpt-4o-mini)"
     )))
 }

@@ -4,7 +4,7 @@ use std::io::{Cursor, Write};
 use std::process::Command;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Float64Array, RecordBatch, StringArray};
+use arrow_array::{ArrayRef, Float64Array, RecordBatch, StringArray};
 use serde_json::json;
 
 use crate::support::{self, Exits};

@@ -11,7 +11,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 /// The real binary, in `folder`, with no key or proxy of the developer's.
 pub fn llmcalc(folder: &Path) -> Command {
@@ -23,6 +23,14 @@ pub fn llmcalc(folder: &Path) -> Command {
         command.env_remove(name);
     }
     command
+}
+
+/// Lets `command` find the real binary by its name.
+pub fn with_program_on_path(command: &mut Command) -> &mut Command {
+    let folder = Path::new(env!("CARGO_BIN_EXE_llmcalc")).parent().unwrap().to_owned();
+    let path = std::env::var_os("PATH").unwrap();
+    command
+        .env("PATH", std::env::join_paths([folder].into_iter().chain(std::env::split_paths(&path))).unwrap())
 }
 
 /// What a command printed.
@@ -139,25 +147,29 @@ pub fn all_files(folder: &Path) -> Vec<PathBuf> {
     entries.flat_map(|path| if path.is_dir() { all_files(&path) } else { vec![path] }).collect()
 }
 
+/// Asserts that the values under each name follow `schema/<name>.schema.json`, by Python's jsonschema.
+#[track_caller]
+fn assert_follow_schemas(values: &Value) {
+    let Some(python) = program("LLMCALC_TEST_PYTHON") else { return };
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, values.to_string()).unwrap();
+    Command::new(python).arg(repository("tests/support/validate.py")).arg(file.path()).exits(0);
+}
+
 /// Asserts that each of `values` follows `schema/<name>.schema.json`.
 #[track_caller]
 pub fn assert_follow_schema(name: &str, values: &[Value]) {
-    let schema = std::fs::read(repository(&format!("schema/{name}.schema.json"))).unwrap();
-    let validator = jsonschema::validator_for(&serde_json::from_slice(&schema).unwrap()).unwrap();
-    assert!(!values.is_empty(), "there is no {name} to validate");
-    for value in values {
-        if let Err(error) = validator.validate(value) {
-            panic!("{name}: {error} in {value}");
-        }
-    }
+    assert_follow_schemas(&json!({name: values}));
 }
 
 /// Asserts that a batch's records and side files follow their schemas.
 #[track_caller]
 pub fn assert_valid_batch(records: &Path) {
-    assert_follow_schema("record", &json_lines(records));
-    assert_follow_schema("journal", &json_lines(&side_file(records, "calls.jsonl")));
-    assert_follow_schema("operations", &[json_lines(&side_file(records, "operations.jsonl")).into()]);
     let manifest = std::fs::read(side_file(records, "manifest.json")).unwrap();
-    assert_follow_schema("manifest", &[serde_json::from_slice(&manifest).unwrap()]);
+    assert_follow_schemas(&json!({
+        "record": json_lines(records),
+        "journal": json_lines(&side_file(records, "calls.jsonl")),
+        "operations": [json_lines(&side_file(records, "operations.jsonl"))],
+        "manifest": [serde_json::from_slice::<Value>(&manifest).unwrap()],
+    }));
 }

@@ -5,12 +5,13 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::ops::Range;
 
-use llama_cpp_2::model::LlamaModel;
-use llama_cpp_2::token::LlamaToken as Token;
-use llama_cpp_2::token_type::LlamaTokenAttr as Attribute;
-use llama_cpp_2::vocab::LlamaVocab;
+use llama_cpp_sys_2::{
+    LLAMA_TOKEN_ATTR_CONTROL as CONTROL, LLAMA_TOKEN_ATTR_LSTRIP as STRIPS_BEFORE,
+    LLAMA_TOKEN_ATTR_RSTRIP as STRIPS_AFTER, LLAMA_TOKEN_ATTR_UNKNOWN as UNKNOWN,
+};
 use regex::{Captures, Regex};
 
+use super::native::{Token, Weights};
 use super::reasoning::Markers;
 use crate::model::template::Template;
 use crate::model::{Fit, Needs, Request, Setting};
@@ -34,7 +35,7 @@ pub(super) struct Prompt {
 
 /// A model's way of writing a conversation.
 pub(super) struct Dialogue<'a> {
-    vocabulary: LlamaVocab<'a>,
+    model: &'a Weights,
     template: Template,
     markers: Markers,
     controls: HashMap<String, Token>,
@@ -46,36 +47,24 @@ pub(super) struct Dialogue<'a> {
 }
 
 impl<'a> Dialogue<'a> {
-    pub(super) fn new(model: &'a LlamaModel) -> Result<Self, String> {
-        let vocabulary = model.vocab();
-        let text = |token: Token| {
-            let text = (token.0 >= 0).then(|| vocabulary.text(token)).flatten();
-            text.map(|text| text.to_string_lossy().into_owned()).unwrap_or_default()
-        };
-        let is_control =
-            |token: &Token| vocabulary.attr(*token).intersects(Attribute::Control | Attribute::Unknown);
-        let mut controls: HashMap<_, _> =
-            vocabulary.tokens().filter(is_control).map(|token| (text(token), token)).collect();
+    pub(super) fn new(model: &'a Weights) -> Result<Self, String> {
+        let tokens = (0..model.token_count() as i32).map(Token);
+        let controls = tokens.filter(|token| model.has(*token, CONTROL | UNKNOWN));
+        let mut controls: HashMap<_, _> = controls.map(|token| (model.spelling(token), token)).collect();
         controls.remove("");
         let mut texts: Vec<_> = controls.keys().map(String::as_str).chain([HIDDEN]).collect();
         texts.sort_by_key(|text| Reverse(text.len()));
         let control_text = Regex::new(&texts.into_iter().map(regex::escape).collect::<Vec<_>>().join("|"))
             .map_err(|_| "it has too many control tokens")?;
 
-        let own = model.chat_template(None).ok().and_then(|template| template.to_string().ok());
+        let own = model.chat_template();
         let source = own.as_deref().unwrap_or(CHATML);
-        let template = Template::new(source, &text(vocabulary.bos()), &text(vocabulary.eos()))
+        let [bos, eos] =
+            model.bos_and_eos().map(|token| token.map(|token| model.spelling(token)).unwrap_or_default());
+        let template = Template::new(source, &bos, &eos)
             .map_err(|cause| format!("its chat template does not work: {cause}"))?;
         let (markers, has_template) = (Markers::of_template(source), own.is_some());
-        Ok(Self {
-            vocabulary,
-            template,
-            markers,
-            controls,
-            control_text,
-            has_template,
-            known: RefCell::default(),
-        })
+        Ok(Self { model, template, markers, controls, control_text, has_template, known: RefCell::default() })
     }
 
     /// What the template makes of a batch's settings.
@@ -86,17 +75,13 @@ impl<'a> Dialogue<'a> {
     /// Whether the model may reason before it answers. Some do though only their vocabulary shows it.
     pub(super) fn may_think(&self, needs: &Needs, fit: &Fit) -> bool {
         let is_off = needs.sampling.thinking == Some(false) && !fit.adjustments.ignores(Setting::Thinking);
-        !is_off
-            && (self.markers.are_declared || self.vocabulary.tokenize(b"</think>", false, true).len() == 1)
+        !is_off && (self.markers.are_declared || self.model.tokenize("</think>", false, true).len() == 1)
     }
 
     /// Only the template can write a control token: in a message, `<|im_end|>` is ten characters.
     pub(super) fn prompt(&self, request: &Request) -> Result<Prompt, minijinja::Error> {
         if let Some(text) = request.text() {
-            return Ok(Prompt {
-                tokens: self.vocabulary.tokenize(text.as_bytes(), true, false),
-                opens_reasoning: false,
-            });
+            return Ok(Prompt { tokens: self.model.tokenize(text, true, false), opens_reasoning: false });
         }
         let mut hidden = Vec::new();
         let mut hide = |found: &Captures<'_>| {
@@ -123,16 +108,16 @@ impl<'a> Dialogue<'a> {
                     known.clear();
                 }
                 tokens.extend(
-                    &*known
-                        .entry(plain)
-                        .or_insert_with_key(|plain| self.vocabulary.tokenize(plain.as_bytes(), false, false)),
+                    &*known.entry(plain).or_insert_with_key(|plain| self.model.tokenize(plain, false, false)),
                 );
             }
             tokens.extend(after);
             (start, before) = (range.end, after);
         }
-        let bos = self.vocabulary.bos();
-        if self.vocabulary.should_add_bos() && bos.0 >= 0 && tokens.first() != Some(&bos) {
+        if let [Some(bos), _] = self.model.bos_and_eos()
+            && self.model.adds_bos()
+            && tokens.first() != Some(&bos)
+        {
             tokens.insert(0, bos);
         }
         Ok(Prompt { tokens, opens_reasoning: self.markers.are_opened_by(&text) })
@@ -140,19 +125,18 @@ impl<'a> Dialogue<'a> {
 
     /// `text` without the white space that the control tokens around it swallow.
     fn between<'t>(&self, before: Option<Token>, text: &'t str, after: Option<Token>) -> &'t str {
-        let has = |token: Option<Token>, attribute| {
-            token.is_some_and(|token| self.vocabulary.attr(token).contains(attribute))
-        };
-        let text = if has(before, Attribute::RStrip) { text.trim_ascii_start() } else { text };
-        if has(after, Attribute::LStrip) { text.trim_ascii_end() } else { text }
+        let has =
+            |token: Option<Token>, attribute| token.is_some_and(|token| self.model.has(token, attribute));
+        let text = if has(before, STRIPS_AFTER) { text.trim_ascii_start() } else { text };
+        if has(after, STRIPS_BEFORE) { text.trim_ascii_end() } else { text }
     }
 
     pub(super) fn piece(&self, token: Token) -> Vec<u8> {
-        self.vocabulary.token_to_piece(token, true, None)
+        self.model.piece(token)
     }
 
     pub(super) fn ends_reply(&self, token: Token) -> bool {
-        self.vocabulary.is_eog(token)
+        self.model.ends_reply(token)
     }
 
     /// A reply's reasoning and its answer. Bytes that are no whole character become U+FFFD.
@@ -161,7 +145,7 @@ impl<'a> Dialogue<'a> {
         for &token in tokens.iter().filter(|token| !self.ends_reply(**token)) {
             let start = bytes.len();
             bytes.extend(self.piece(token));
-            controls.extend(self.vocabulary.is_control(token).then_some(start..bytes.len()));
+            controls.extend(self.model.has(token, CONTROL).then_some(start..bytes.len()));
         }
         let parts = self.markers.split(&bytes, opens_reasoning);
         let text = |part| without_controls(&bytes, part, &controls);

@@ -2,10 +2,10 @@
 
 use std::sync::mpsc::Receiver;
 
-use llama_cpp_2::model::LlamaModel;
 use tokio::sync::oneshot;
 
 use super::dialogue::Dialogue;
+use super::native::Weights;
 use super::sample::{Sampler, logprob};
 use super::schedule::{Decoder, Job, Scheduler};
 use super::sizes::Sizes;
@@ -40,7 +40,7 @@ struct Task {
 }
 
 pub(super) struct Engine<'a, D> {
-    model: &'a LlamaModel,
+    model: &'a Weights,
     dialogue: Dialogue<'a>,
     scheduler: Scheduler<D, Task>,
     sizes: Sizes,
@@ -53,7 +53,7 @@ pub(super) fn stopped(reason: &str) -> Failure {
 }
 
 impl<'a, D: Decoder> Engine<'a, D> {
-    pub(super) fn new(model: &'a LlamaModel, dialogue: Dialogue<'a>, decoder: D, sizes: Sizes) -> Self {
+    pub(super) fn new(model: &'a Weights, dialogue: Dialogue<'a>, decoder: D, sizes: Sizes) -> Self {
         Self {
             model,
             dialogue,

@@ -22,19 +22,21 @@ use std::sync::{Arc, mpsc};
 use tokio::sync::oneshot;
 
 use self::engine::Order;
+use self::native::device;
 use self::setup::Settings;
 use self::sizes::MAX_CONCURRENCY;
 use self::threads::Threads;
 use self::worker::Worker;
 use super::{Backend, Call, Fit, Identity, Loaded, Model, Needs, Request};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::events::{Event, Listener};
 
 /// Loads `hf:OWNER/REPO[:QUANT]`, a GGUF file or a folder, after any download and conversion.
 /// The token limit and the concurrency that `needs` come to size the cache.
 pub(crate) async fn load(spec: &str, needs: &Needs, listener: &Listener) -> Result<Loaded> {
     let threads = Threads::from_env()?;
-    if let Some(warning) = slow_build_warning(&native::vector_instructions()) {
+    native::backends::start().map_err(Error::input)?;
+    if let Some(warning) = slow_build_warning(&device::essential_instructions(), &device::instructions()) {
         listener(Event::Warning(&warning));
     }
     let source = source::find(spec, listener).await?;
@@ -109,10 +111,10 @@ impl Drop for Embedded {
     }
 }
 
-/// `instructions` are names, each with whether the processor has it and whether the build uses it.
-fn slow_build_warning(instructions: &[(&str, bool, bool)]) -> Option<String> {
-    let unused = instructions.iter().filter(|(_, present, used)| *present && !used);
-    let names: Vec<_> = unused.map(|(name, ..)| *name).collect();
+/// `used` lists the instructions that the build uses, with spaces between them.
+fn slow_build_warning(essential: &[&str], used: &str) -> Option<String> {
+    let names: Vec<_> =
+        essential.iter().copied().filter(|name| !used.split(' ').any(|used| used == *name)).collect();
     (!names.is_empty()).then(|| {
         format!(
             "llama.cpp was built without {}, which this processor has, and can be several times slower for \

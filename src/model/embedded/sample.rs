@@ -1,26 +1,22 @@
 //! Choosing a reply's next token.
 
-use llama_cpp_2::model::LlamaModel;
-use llama_cpp_2::sampling::LlamaSampler;
-use llama_cpp_2::token::LlamaToken as Token;
-use llama_cpp_2::token::data::LlamaTokenData;
-use llama_cpp_2::token::data_array::LlamaTokenDataArray;
 use sha2::{Digest, Sha256};
 
+use super::native::{Chain, Token, Weights, vectorised};
 use crate::model::logprobs::ALTERNATIVES;
 use crate::model::{Sampling, TokenLogprob};
 
 /// How one call chooses its tokens.
 pub(super) enum Sampler {
     Greedy,
-    Random(LlamaSampler),
+    Random(Chain),
 }
 
 impl Sampler {
     /// What the request leaves open is as in llama-server: the model file's setting, else its own.
-    pub(super) fn new(model: &LlamaModel, sampling: &Sampling, prompt: &[Token]) -> Self {
+    pub(super) fn new(model: &Weights, sampling: &Sampling, prompt: &[Token]) -> Self {
         let setting = |name: &str, default: f32| {
-            let text = model.meta_val_str(&format!("general.sampling.{name}")).ok();
+            let text = model.setting(&format!("general.sampling.{name}"));
             text.and_then(|text| text.parse().ok()).unwrap_or(default)
         };
         let temperature = sampling.temperature.map_or_else(|| setting("temp", 0.8), |value| value as f32);
@@ -28,23 +24,21 @@ impl Sampler {
         if temperature < 1e-6 {
             return Self::Greedy;
         }
-        Self::Random(LlamaSampler::chain_simple([
-            LlamaSampler::top_k(setting("top_k", 40.0) as i32),
-            LlamaSampler::top_p(setting("top_p", 0.95), 1),
-            LlamaSampler::min_p(setting("min_p", 0.05), 1),
-            LlamaSampler::temp(temperature),
-            LlamaSampler::dist(sampling.seed.map_or_else(|| fastrand::u32(..), |seed| mixed(seed, prompt))),
-        ]))
+        let seed = sampling.seed.map_or_else(|| fastrand::u32(..), |seed| mixed(seed, prompt));
+        let (top_k, top_p, min_p) = (setting("top_k", 40.0), setting("top_p", 0.95), setting("min_p", 0.05));
+        Self::Random(Chain::new(top_k as i32, top_p, min_p, temperature, seed))
     }
 
     /// `None` if the model computed no usable numbers.
     pub(super) fn next(&mut self, logits: &[f32]) -> Option<Token> {
-        let likeliest = likeliest(logits)?;
-        let Self::Random(sampler) = self else { return Some(likeliest) };
-        let candidates = (0..).zip(logits).map(|(id, logit)| LlamaTokenData::new(Token(id), *logit, 0.0));
-        let mut candidates = LlamaTokenDataArray::from_iter(candidates, false);
-        sampler.apply(&mut candidates);
-        candidates.selected_token()
+        let likeliest = vectorised(
+            #[inline(always)]
+            || likeliest(logits),
+        )?;
+        match self {
+            Self::Greedy => Some(likeliest),
+            Self::Random(chain) => chain.draw(logits),
+        }
     }
 }
 
@@ -75,6 +69,7 @@ fn mixed(seed: i64, prompt: &[Token]) -> u32 {
 }
 
 /// The first of the highest. It is written so that it is vectorised.
+#[inline(always)]
 fn likeliest(logits: &[f32]) -> Option<Token> {
     // Whole numbers in the order of the floats. A NaN is above them all.
     let rank = |logit: &f32| {
@@ -84,8 +79,16 @@ fn likeliest(logits: &[f32]) -> Option<Token> {
             logit.to_bits() as i32 ^ ((logit.to_bits() as i32 >> 31) & i32::MAX)
         }
     };
-    let tops = logits.chunks(512).map(|chunk| chunk.iter().map(rank).fold(i32::MIN, i32::max));
-    let (chunk, top) = tops.enumerate().reduce(|best, next| if next.1 > best.1 { next } else { best })?;
+    let (mut chunk, mut top) = (0, i32::MIN);
+    for (index, logits) in logits.chunks(512).enumerate() {
+        let mut highest = i32::MIN;
+        for logit in logits {
+            highest = highest.max(rank(logit));
+        }
+        if highest > top {
+            (chunk, top) = (index, highest);
+        }
+    }
     let at = chunk * 512 + logits[chunk * 512..].iter().position(|logit| rank(logit) == top)?;
     logits[at].is_finite().then_some(Token(at as i32))
 }

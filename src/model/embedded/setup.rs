@@ -3,13 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::Receiver;
 
-use llama_cpp_2::model::LlamaModel;
 use tokio::sync::oneshot;
 
 use super::dialogue::Dialogue;
 use super::engine::{Engine, Order};
-use super::native::{self, Context, device, generates_text};
-use super::sizes::{Sizes, is_recurrent};
+use super::native::{self, Context, Weights, device};
+use super::sizes::Sizes;
 use super::threads::Threads;
 use crate::error::{Error, Result};
 use crate::model::{Computation, Fit, Needs};
@@ -46,7 +45,7 @@ pub(super) fn run(settings: &Settings, ready: oneshot::Sender<Result<Ready>>, or
     let mut last_error = None;
     // A send fails only when the caller has gone, and then `orders` is closed too.
     for layers in layer_counts(!device::cards().is_empty()) {
-        let model = native::load(&settings.file, layers, settings.needs.sampling.fast)
+        let model = Weights::load(&settings.file, layers, settings.needs.sampling.fast)
             .map_err(|reason| unusable(&settings.file, &reason));
         match model
             .as_ref()
@@ -81,12 +80,12 @@ pub(super) fn unusable(file: &Path, reason: &str) -> Error {
 }
 
 pub(super) fn prepare<'a>(
-    model: &'a LlamaModel,
+    model: &'a Weights,
     settings: &Settings,
     gpu_layers: u32,
 ) -> Result<(Dialogue<'a>, Context<'a>, Sizes, Ready)> {
     let Settings { file, needs, threads } = settings;
-    if !generates_text(model) {
+    if !model.generates_text() {
         return Err(Error::input(format!(
             "{}: this model does not continue text; choose a language model",
             file.display()
@@ -94,7 +93,7 @@ pub(super) fn prepare<'a>(
     }
     let dialogue = Dialogue::new(model).map_err(|reason| unusable(file, &reason))?;
     let fit = dialogue.fit(needs)?;
-    let max_tokens = needs.max_tokens(dialogue.may_think(needs, &fit), Some(model.n_ctx_train()));
+    let max_tokens = needs.max_tokens(dialogue.may_think(needs, &fit), Some(model.shape().context));
     let cards = (gpu_layers > 0).then(device::cards);
     let sizes = Sizes::choose(
         model,
@@ -112,7 +111,7 @@ pub(super) fn prepare<'a>(
     let obstacle = match () {
         _ if cards.is_some() => Some("a GPU rounds by the size of each step"),
         _ if needs.sampling.fast => Some("--fast was given"),
-        _ if is_recurrent(model) => Some("a recurrent model's calls are not computed alike"),
+        _ if model.is_recurrent() => Some("a recurrent model's calls are not computed alike"),
         _ if !context.proves_reproducible().map_err(failed)? => {
             Some("llama.cpp rounds this model by the size of each step")
         }
@@ -121,7 +120,7 @@ pub(super) fn prepare<'a>(
     let device = cards.map_or_else(device::processor, |cards| {
         let names = Vec::from_iter(cards.into_iter().map(|card| card.name)).join(", ");
         // The output layer counts as one.
-        let layers = model.n_layer() + 1;
+        let layers = model.shape().layers + 1;
         if gpu_layers < layers {
             format!("{names} ({gpu_layers} of {layers} layers) and {}", device::processor())
         } else {
@@ -138,7 +137,7 @@ pub(super) fn prepare<'a>(
     let misses_own_products = context.misses_own_products();
     let ready = Ready {
         concurrency: sizes.concurrency,
-        context: model.n_ctx_train(),
+        context: model.shape().context,
         max_tokens,
         fit,
         computation,

@@ -1,6 +1,6 @@
 //! How large a context to make for a model.
 
-use llama_cpp_2::model::LlamaModel;
+use super::native::Weights;
 
 use super::schedule::SPARE_SLOTS;
 
@@ -27,7 +27,7 @@ pub(super) struct Sizes {
 impl Sizes {
     /// `card_bytes` is the memory that is free on the graphics cards, if the model is on any.
     pub(super) fn choose(
-        model: &LlamaModel,
+        model: &Weights,
         concurrency: Option<usize>,
         max_tokens: u32,
         card_bytes: Option<usize>,
@@ -35,15 +35,14 @@ impl Sizes {
         // On a processor, larger steps multiply no faster.
         let (usual, step_tokens) = if card_bytes.is_some() { (MAX_CONCURRENCY, 1024) } else { (32, 128) };
         // Each sequence of a recurrent model has a large state of its own.
-        let usual = if is_recurrent(model) { 8 } else { usual };
+        let usual = if model.is_recurrent() { 8 } else { usual };
         let concurrency = concurrency.unwrap_or(usual).clamp(1, MAX_CONCURRENCY);
-        let max_tokens = max_tokens as usize;
-        let call_tokens = (model.n_ctx_train() as usize).min(max_tokens.saturating_add(PROMPT_TOKENS));
+        let (max_tokens, shape) = (max_tokens as usize, model.shape());
+        let call_tokens = (shape.context as usize).min(max_tokens.saturating_add(PROMPT_TOKENS));
         // Most replies are far shorter than their limit, and the scheduler copes when they are not.
         let likely = concurrency.saturating_mul(128 + max_tokens / 4);
-        let head = model.n_embd() as usize / (model.n_head() as usize).max(1);
-        // A key and a value of two bytes a number, for each head of each layer.
-        let token_bytes = 4 * head * model.n_head_kv() as usize * model.n_layer() as usize;
+        // A key and a value of two bytes a number, for each layer.
+        let token_bytes = 4 * shape.key_width * shape.layers as usize;
         let cache_tokens =
             likely.min(card_bytes.map_or(CACHE_BYTES, |free| free / 2) / token_bytes.max(1)).max(call_tokens);
         Self {
@@ -54,9 +53,4 @@ impl Sizes {
             is_on_card: card_bytes.is_some(),
         }
     }
-}
-
-/// Whether any layer keeps one state for a whole sequence, and not one for each token.
-pub(super) fn is_recurrent(model: &LlamaModel) -> bool {
-    model.is_recurrent() || model.is_hybrid()
 }

@@ -6,14 +6,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use llama_cpp_2::model::LlamaModel;
-use llama_cpp_2::token::LlamaToken as Token;
-
+use super::native::{Token, Weights};
 use super::sample::Sampler;
 use super::schedule::{Decoder, Entry, Job, Refusal, Scheduler};
 use super::setup::{Settings, prepare};
 use super::threads::Threads;
-use super::{native, slow_build_warning, source};
+use super::{slow_build_warning, source};
 use crate::events::Listener;
 use crate::model::Needs;
 
@@ -21,10 +19,9 @@ const MODEL: &str = "hf:HuggingFaceTB/SmolLM2-135M-Instruct";
 
 #[test]
 fn only_instructions_that_are_present_and_unused_are_warned_of() {
-    assert_eq!(slow_build_warning(&[("AVX2", true, true), ("AVX-512", false, false)]), None);
-    let warning = slow_build_warning(&[("AVX", true, true), ("AVX2", true, false), ("FMA", true, false)]);
-    let warning = warning.unwrap();
-    assert!(warning.contains("without AVX2, FMA, which") && warning.contains("target-cpu=native"));
+    assert_eq!(slow_build_warning(&["AVX"], "linux x86_64 CPU AVX"), None);
+    let warning = slow_build_warning(&["AVX", "AVX2"], "linux x86_64 CPU SSE3 AVX2_OTHER AVX").unwrap();
+    assert!(warning.contains("without AVX2, which") && warning.contains("target-cpu=native"));
 }
 
 fn converted(quantization: &str) -> PathBuf {
@@ -53,7 +50,7 @@ fn logits(file: &Path, calls: &[(Vec<Token>, usize)], way: &Way) -> BTreeMap<usi
         conversations: Vec::new(),
     };
     let settings = Settings { file: file.into(), needs, threads: Threads::new(way.threads, true) };
-    let model = native::load(file, 0, way.is_fast).unwrap();
+    let model = Weights::load(file, 0, way.is_fast).unwrap();
     let (_, context, _, ready) = prepare(&model, &settings, 0).unwrap();
     assert_eq!(ready.computation.reproducible, !way.is_fast);
     let mut scheduler = Scheduler::new(context, way.concurrency, way.step_tokens);
@@ -120,9 +117,10 @@ pub(super) struct Free {
 }
 
 impl Free {
-    pub(super) fn if_wanted(model: &LlamaModel) -> Option<Self> {
-        let row = |token: Token| Vec::from_iter((0..model.n_vocab()).map(|id| f32::from(id == token.0)));
-        let rows = || [model.vocab().tokenize(b"7", false, false)[0], model.vocab().eos()].map(row);
+    pub(super) fn if_wanted(model: &Weights) -> Option<Self> {
+        let row =
+            |token: Token| Vec::from_iter((0..model.token_count() as i32).map(|id| f32::from(id == token.0)));
+        let rows = || [model.tokenize("7", false, false)[0], model.bos_and_eos()[1].unwrap()].map(row);
         IS_FREE.load(Ordering::Relaxed).then(|| Self { rows: rows(), ends: Vec::new() })
     }
 }

@@ -1,45 +1,25 @@
-//! A llama.cpp context. The wrapper's own cannot change its number of threads.
+//! A llama.cpp context: the cache, and the steps that fill it.
 
 use std::marker::PhantomData;
 use std::ptr::{self, NonNull};
 
-use llama_cpp_2::model::LlamaModel;
-use llama_cpp_2::token::LlamaToken as Token;
 use llama_cpp_sys_2 as sys;
 
 use super::graph::{Graph, on_node};
-use super::take_error;
+use super::{Token, Weights, take_error};
 use crate::model::embedded::schedule::{Decoder, Entry, Refusal, SPARE_SLOTS};
-use crate::model::embedded::sizes::{Sizes, is_recurrent};
+use crate::model::embedded::sizes::Sizes;
 use crate::model::embedded::threads::Threads;
-
-fn raw(model: &LlamaModel) -> *mut sys::llama_model {
-    // SAFETY: `LlamaModel` is a `repr(transparent)` wrapper of this pointer. The sizes are checked
-    // by `transmute`, and the copy is never dropped, so the model is not freed twice.
-    unsafe { std::mem::transmute::<LlamaModel, *mut sys::llama_model>(ptr::read(model)) }
-}
 
 /// The most tokens that a step is padded to.
 const MAX_PADDING: usize = 8;
-
-/// Whether the model is a plain decoder, and not one for embeddings, translation or diffusion.
-pub(in crate::model::embedded) fn generates_text(model: &LlamaModel) -> bool {
-    let architecture = model.meta_val_str("general.architecture").unwrap_or_default();
-    let setting = |name: &str| model.meta_val_str(&format!("{architecture}.{name}")).ok();
-    // SAFETY: both only read the model, which is alive.
-    let is_other =
-        unsafe { sys::llama_model_has_encoder(raw(model)) || sys::llama_model_is_diffusion(raw(model)) };
-    !is_other
-        && setting("attention.causal").is_none_or(|causal| causal != "false")
-        && setting("pooling_type").is_none_or(|pooling| pooling == "0")
-}
 
 /// Every unsafe call on it relies on this: `context` is alive until the drop, as is the model that
 /// it borrows, and the pointer keeps it on one thread. llama.cpp checks slots, positions, tokens
 /// and rows itself, and they fit its 32 bits because the context's sizes do.
 pub(in crate::model::embedded) struct Context<'a> {
     context: NonNull<sys::llama_context>,
-    model: PhantomData<&'a LlamaModel>,
+    model: PhantomData<&'a Weights>,
     vocabulary_size: usize,
     is_recurrent: bool,
     threads: Threads,
@@ -51,7 +31,7 @@ pub(in crate::model::embedded) struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub(in crate::model::embedded) fn new(
-        model: &'a LlamaModel,
+        model: &'a Weights,
         sizes: Sizes,
         threads: Threads,
         is_fast: bool,
@@ -73,7 +53,7 @@ impl<'a> Context<'a> {
                 cb_eval_user_data: graph.cast(),
                 ..sys::llama_context_default_params()
             };
-            sys::llama_init_from_model(raw(model), parameters)
+            sys::llama_init_from_model(model.raw(), parameters)
         };
         let Some(context) = NonNull::new(context) else {
             // SAFETY: nothing else has the pointer.
@@ -85,8 +65,8 @@ impl<'a> Context<'a> {
             graph,
             padding_slot: (!is_fast && !sizes.is_on_card).then_some(slots - 1),
             model: PhantomData,
-            vocabulary_size: model.n_vocab() as usize,
-            is_recurrent: is_recurrent(model),
+            vocabulary_size: model.token_count(),
+            is_recurrent: model.is_recurrent(),
             threads,
         })
     }

@@ -1,4 +1,4 @@
-//! What llama.cpp computes on.
+//! What llama.cpp computes on, once it has been started.
 
 use std::ffi::CStr;
 
@@ -11,7 +11,6 @@ pub(in crate::model::embedded) struct Device {
 }
 
 fn of_kinds(kinds: &[sys::ggml_backend_dev_type]) -> Vec<Device> {
-    super::backend();
     // SAFETY: devices last as long as the process, and each has a description.
     unsafe {
         let all = (0..sys::ggml_backend_dev_count()).map(|index| sys::ggml_backend_dev_get(index));
@@ -43,11 +42,21 @@ pub(in crate::model::embedded) fn processor() -> String {
 pub(in crate::model::embedded) fn instructions() -> String {
     static ALL: std::sync::OnceLock<String> = std::sync::OnceLock::new();
     let listed = || {
-        super::backend();
         // SAFETY: it returns a C string that lasts until its next call, and this is its only one.
         let text = unsafe { CStr::from_ptr(sys::llama_print_system_info()) }.to_string_lossy();
         let names = text.split(['|', ':']).filter_map(|part| part.trim().strip_suffix(" = 1"));
         [std::env::consts::OS, std::env::consts::ARCH].into_iter().chain(names).collect::<Vec<_>>().join(" ")
     };
     ALL.get_or_init(listed).clone()
+}
+
+/// The vector instructions of this processor without which llama.cpp is several times slower, by its names.
+pub(in crate::model::embedded) fn essential_instructions() -> Vec<&'static str> {
+    #[cfg(target_arch = "x86_64")]
+    let all = [("AVX", is_x86_feature_detected!("avx")), ("AVX2", is_x86_feature_detected!("avx2"))];
+    #[cfg(target_arch = "aarch64")]
+    let all = [("DOTPROD", std::arch::is_aarch64_feature_detected!("dotprod"))];
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+    let all = [];
+    all.into_iter().filter_map(|(name, is_present): (_, bool)| is_present.then_some(name)).collect()
 }

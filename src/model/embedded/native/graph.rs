@@ -197,20 +197,13 @@ pub(super) fn share(count: usize, thread: c_int, threads: c_int) -> Range<usize>
 
 unsafe extern "C" fn attention(node: *mut Tensor, thread: c_int, threads: c_int, graph: *mut c_void) {
     thread_local!(static WINDOW: RefCell<Window> = RefCell::default());
-    #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "avx2")]
-    unsafe fn with_avx2(node: &Tensor, graph: &Graph, window: &mut Window, thread: c_int, threads: c_int) {
-        // SAFETY: as below.
-        unsafe { attend(node, graph, window, thread, threads) }
-    }
     // SAFETY: `on_node` has checked the node and made it this operation, and the graph is only read now.
     WINDOW.with_borrow_mut(|window| unsafe {
         let (node, graph) = (&*node, &*graph.cast::<Graph>());
-        #[cfg(target_arch = "x86_64")]
-        if std::arch::is_x86_feature_detected!("avx2") {
-            return with_avx2(node, graph, window, thread, threads);
-        }
-        attend(node, graph, window, thread, threads);
+        super::vectorised(
+            #[inline(always)]
+            || attend(node, graph, window, thread, threads),
+        );
     });
 }
 

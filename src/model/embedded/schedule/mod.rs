@@ -7,7 +7,7 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use llama_cpp_2::token::LlamaToken as Token;
+use super::native::Token;
 
 /// Slots beyond those of running jobs. They keep prefixes that are not in use at the moment.
 pub(super) const SPARE_SLOTS: usize = 7;
