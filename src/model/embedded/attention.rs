@@ -151,7 +151,7 @@ mod tests {
         for (key_width, width, cap, sink) in
             [(64, 64, 0.0, None), (128, 128, 2.0, None), (192, 64, 0.0, Some(3.0)), (80, 24, 0.0, None)]
         {
-            let numbers: Vec<_> = (0..40 * 200).map(|_| f16::from_f32(4.0 * random.f32() - 2.0)).collect();
+            let numbers: Vec<_> = (0..41 * 200).map(|_| f16::from_f32(4.0 * random.f32() - 2.0)).collect();
             let query: Vec<_> = (0..key_width).map(|_| random.f32() - 0.5).collect();
             let (keys, values) = (
                 Cells { numbers: &numbers, stride: 200, width: key_width },
