@@ -3,8 +3,9 @@
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
 
-use anstyle::{AnsiColor, Style};
+use anstyle::AnsiColor;
 use serde::Serialize;
+use serde_json::json;
 
 use crate::analysis::sections::{Entry, Form, Table, TableRow};
 use crate::error::{Error, Result};
@@ -58,18 +59,36 @@ pub(super) fn table(header: &[&'static str], rows: impl IntoIterator<Item = Vec<
     print(report::table(&table, true, screen).join("\n"))
 }
 
+/// Whether the Python module started the program. It reads each message as a line of JSON, shows progress
+/// in place, and closes stdin to interrupt. The two are released together, so this is no promise.
+pub(super) fn is_for_python() -> bool {
+    std::env::var_os("LLMCALC_FOR_PYTHON").is_some()
+}
+
 pub(super) fn note(text: impl Display) {
-    labelled("", Style::new(), &text);
+    message("note", None, &text);
+}
+
+/// A note that the next one of its kind makes obsolete.
+pub(super) fn progress(text: impl Display) {
+    message("progress", None, &text);
 }
 
 pub(super) fn warning(text: impl Display) {
-    labelled("warning: ", AnsiColor::Yellow.on_default().bold(), &text);
+    message("warning", Some(AnsiColor::Yellow), &text);
 }
 
 pub(super) fn error(error: &Error) {
-    labelled("error: ", AnsiColor::Red.on_default().bold(), error);
+    message("error", Some(AnsiColor::Red), error);
 }
 
-fn labelled(label: &str, style: Style, text: &dyn Display) {
-    let _ = writeln!(anstream::stderr().lock(), "{style}{label}{style:#}{}", printable(&text.to_string()));
+/// With a `colour`, the line starts with its `kind`.
+fn message(kind: &str, colour: Option<AnsiColor>, text: &dyn Display) {
+    let text = printable(&text.to_string()).to_string();
+    let line = match colour.map(|colour| colour.on_default().bold()) {
+        _ if is_for_python() => json!({"kind": kind, "text": text}).to_string(),
+        Some(style) => format!("{style}{kind}: {style:#}{text}"),
+        None => text,
+    };
+    let _ = writeln!(anstream::stderr().lock(), "{line}");
 }

@@ -4,14 +4,12 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use indicatif::{MultiProgress, ProgressBar, ProgressState, ProgressStyle};
+use indicatif::{DecimalBytes, MultiProgress, ProgressBar, ProgressState, ProgressStyle};
 
 use super::output;
 use crate::events::{Event, Listener, Progress};
 use crate::text::{counted, duration, excerpt};
 
-/// How often progress is printed where there is no terminal.
-const LINE_INTERVAL: Duration = Duration::from_secs(30);
 /// A longer estimate comes from a stall or from the first few answers, and says nothing.
 const LONGEST_ESTIMATE: Duration = Duration::from_secs(14 * 86_400);
 
@@ -34,6 +32,9 @@ impl Display {
         let total = progress.operations.unwrap_or_default();
         if ended {
             bars.remove(&progress.batch_id).inspect(|(bar, _)| bar.finish_and_clear());
+            if output::is_for_python() {
+                output::progress(format_args!("{}: {}/{total}", progress.model, progress.records));
+            }
             return;
         }
         let (bar, printed) = bars.entry(progress.batch_id.clone()).or_insert_with(|| {
@@ -62,9 +63,8 @@ impl Display {
         if let Some(spending) = progress.spending() {
             state = format!("{state}, {spending}");
         }
-        if bar.is_hidden() && printed.elapsed() >= LINE_INTERVAL {
-            *printed = Instant::now();
-            output::note(format_args!("{}: {}/{total}, {state}", progress.model, progress.records));
+        if is_line_due(bar, printed) {
+            output::progress(format_args!("{}: {}/{total}, {state}", progress.model, progress.records));
         }
         bar.set_message(state);
     }
@@ -72,7 +72,7 @@ impl Display {
     /// Shows the library's events.
     pub(super) fn listener(&self) -> Listener {
         let display = self.clone();
-        let transfer = Mutex::new(None::<(String, ProgressBar)>);
+        let transfer = Mutex::new(None::<(String, ProgressBar, Instant)>);
         let batches = Mutex::new(HashMap::new());
         Arc::new(move |event| match event {
             Event::Batch { progress, ended } => {
@@ -82,21 +82,33 @@ impl Display {
             Event::Warning(text) => display.bars.suspend(|| output::warning(text)),
             Event::Bytes { task, done, total } => {
                 let mut transfer = transfer.lock().unwrap_or_else(PoisonError::into_inner);
-                transfer.take_if(|(current, _)| current != task);
-                let (_, bar) = transfer.get_or_insert_with(|| {
+                transfer.take_if(|(current, ..)| current != task);
+                let (_, bar, printed) = transfer.get_or_insert_with(|| {
                     if display.bars.is_hidden() {
-                        output::note(format_args!("{task} ({})", indicatif::DecimalBytes(total)));
+                        output::note(format_args!("{task} ({})", DecimalBytes(total)));
                     }
                     let template = "{prefix} {wide_bar} {decimal_bytes}/{decimal_total_bytes}{left}";
-                    (task.into(), display.bar(total, template, task))
+                    (task.into(), display.bar(total, template, task), Instant::now())
                 });
                 bar.set_position(done);
                 if done >= total {
                     bar.finish_and_clear();
+                } else if is_line_due(bar, printed) {
+                    output::progress(format_args!("{task}: {}/{}", DecimalBytes(done), DecimalBytes(total)));
                 }
             }
         })
     }
+}
+
+/// Whether it is time for a line in place of a `bar` that cannot be shown. If so, it counts as `printed`.
+fn is_line_due(bar: &ProgressBar, printed: &mut Instant) -> bool {
+    let interval = Duration::from_millis(if output::is_for_python() { 500 } else { 30_000 });
+    let is_due = bar.is_hidden() && printed.elapsed() >= interval;
+    if is_due {
+        *printed = Instant::now();
+    }
+    is_due
 }
 
 /// An estimate to add to a line, if it is worth giving.

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::block_on;
 use super::progress::Display;
 use super::relay::Relay;
+use super::{block_on, output};
 use crate::error::{Error, ErrorKind, Result};
 use crate::events::Event;
 use crate::experiment::{Control, Runner};
@@ -46,7 +46,10 @@ fn watched<T>(
         let mut signals =
             Signals::new().map_err(|cause| Error::failed(format!("cannot listen for Ctrl-C: {cause}")))?;
         let interrupted = async {
-            signals.next().await;
+            tokio::select! {
+                _ = signals.next() => {}
+                () = python_leaves() => {}
+            }
             Err(Error::new(ErrorKind::Interrupted, on_signal(signals).await))
         };
         tokio::select! {
@@ -55,6 +58,14 @@ fn watched<T>(
             done = work => done,
         }
     })
+}
+
+/// Ends when the Python module has closed stdin, or has died. A run must not go on spending without it.
+async fn python_leaves() {
+    if !output::is_for_python() {
+        return std::future::pending().await;
+    }
+    let _ = tokio::task::spawn_blocking(|| std::io::copy(&mut std::io::stdin(), &mut std::io::sink())).await;
 }
 
 #[derive(PartialEq)]

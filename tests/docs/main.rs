@@ -7,14 +7,15 @@ mod hub;
 #[path = "../support/mod.rs"]
 mod support;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 use support::openrouter::OpenRouter;
-use support::{Exits, Ran, all_files, llmcalc, repository};
+use support::{Exits, Ran, all_files, llmcalc, repository, with_program_on_path};
 
 fn pages() -> Vec<(PathBuf, String)> {
-    let files = all_files(&repository("docs")).into_iter().chain([repository("README.md")]);
+    let files =
+        all_files(&repository("docs")).into_iter().chain(["README.md", "CONTRIBUTING.md"].map(repository));
     let pages = files.filter(|file| file.extension().is_some_and(|ending| ending == "md"));
     pages.map(|page| (page.clone(), std::fs::read_to_string(page).unwrap())).collect()
 }
@@ -56,8 +57,6 @@ fn assert_known(line: &str) {
 
 #[test]
 fn every_shell_block_runs() {
-    let binary = Path::new(env!("CARGO_BIN_EXE_llmcalc")).parent().unwrap();
-    let path = format!("{}:{}", binary.display(), std::env::var("PATH").unwrap());
     let mut count = 0;
     for (page, text) in pages() {
         let (scratch, mock, hub) = (tempfile::tempdir().unwrap(), OpenRouter::start(), hub::Hub::start());
@@ -67,7 +66,9 @@ fn every_shell_block_runs() {
         );
         for block in [&*setup].into_iter().chain(blocks(&text, "sh")) {
             let mut shell = Command::new("bash");
-            shell.args(["-euo", "pipefail", "-c", block]).current_dir(scratch.path()).env("PATH", &path);
+            with_program_on_path(&mut shell)
+                .args(["-euo", "pipefail", "-c", block])
+                .current_dir(scratch.path());
             shell.envs(
                 mock.llmcalc(scratch.path()).get_envs().filter_map(|(name, value)| Some((name, value?))),
             );

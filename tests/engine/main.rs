@@ -6,6 +6,7 @@ mod converting;
 mod daemon;
 mod families;
 mod hub;
+mod notebook;
 mod ollama;
 mod real;
 mod replies;

@@ -96,3 +96,22 @@ fn an_unfinished_batch_of_format_3_resumes_with_its_tags_and_its_stop() {
     assert_eq!(lab.command("report --json").exits(0).json()["scores"][0]["right"], 3);
     assert_valid_batch(&lab.files()[0]);
 }
+
+/// Real batches of a model in the process: a faulty calculator, a search's rounds, and repeats with log-probabilities.
+#[test]
+fn finished_batches_of_format_3_open_whole_and_exported() {
+    let lab = lab_with("format-3/finished");
+    lab.files().iter().for_each(|file| assert_valid_batch(file));
+    lab.command("check batches").exits(0);
+    assert_eq!(lab.command("export --out dataset --json").exits(0).json()["rows"], 20);
+    for path in ["batches", "dataset"] {
+        let report = lab.command(&format!("report --json {path}")).exits(0).json();
+        let trust = &report["trust"]["rows"][0];
+        assert_eq!(
+            json!([trust["fault"], trust["right"], report["limits"][0]["questions"]]),
+            json!(["sign", 2, 12])
+        );
+        let answers = lab.command(&format!("answers --json {path}")).exits(0).stdout;
+        assert_eq!(answers.matches("\"confidence\":0.").count(), 4);
+    }
+}

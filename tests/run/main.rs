@@ -19,6 +19,7 @@ mod moving;
 mod native;
 mod outages;
 mod prompts;
+mod python;
 mod records;
 mod replay;
 mod secrets;

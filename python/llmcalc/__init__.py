@@ -1,0 +1,109 @@
+"""Measure how language models do arithmetic, alone and with a calculator.
+
+Each function runs the `llmcalc` command of its name, and takes that command's flags as keywords:
+`max_cost=2` is `--max-cost 2`, `logprobs=True` is `--logprobs`, and a list repeats its flag.
+"""
+
+import json
+import numbers
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Literal, Protocol
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ._program import Error, Option, StrPath, call
+
+__all__ = ["Error", "answers", "records", "report", "resume", "run", "study"]
+
+
+class _Frame(Protocol):
+    """A data frame of pandas or polars, or any other table that Arrow can take."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+def run(questions: StrPath | _Frame | None = None, **options: Option) -> dict[str, Any]:
+    """Asks models the `questions`, which are a file or a data frame, and appends a batch for each model.
+
+    Returns what `llmcalc run --json` prints: under "batches", each one's "path", counts and cost.
+    """
+    with _file(questions) as file:
+        return _json("run", [] if file is None else [file], options)
+
+
+def resume(batch_id: str | None = None, **options: Option) -> dict[str, Any]:
+    """Finishes one batch, or every unfinished one. Returns the same as `run`."""
+    return _json("resume", [] if batch_id is None else [batch_id], options)
+
+
+def study(name: StrPath, questions: StrPath | _Frame | None = None, **options: Option) -> dict[str, Any]:
+    """Runs a built-in study, or the one in a TOML file, and returns its report. `questions` replace its own."""
+    with _file(questions) as file:
+        return _json("study", [name], {"operations": file, **options})
+
+
+def report(*paths: StrPath, **options: Option) -> dict[str, Any]:
+    """Scores the batches at `paths`, by default the folder "batches". Returns what `llmcalc report --json` prints."""
+    return _json("report", list(paths), options)
+
+
+def answers(*paths: StrPath, **options: Option) -> pa.Table:
+    """A row for each answer in the batches at `paths`, with its verdict."""
+    with TemporaryDirectory() as folder:
+        file = Path(folder, "answers.parquet")
+        call("answers", list(paths), {**options, "out": file}, shows_notes=False)
+        return _table(file)
+
+
+def records(
+    batches: StrPath = "batches",
+    table: Literal["data", "details", "faulty_calculator/data", "faulty_calculator/details"] = "data",
+) -> pa.Table:
+    """The 28 fields of each record in the folder `batches`, or another `table` of its export."""
+    with TemporaryDirectory() as folder:
+        call("export", [], {"batches": batches, "out": folder, "include_unfinished": True}, shows_notes=False)
+        files = sorted(Path(folder, table).glob("*.parquet"))
+        if not files:
+            raise Error(f'{os.fspath(batches)}: its batches have no rows for the table "{table}"', 2)
+        return pa.concat_tables(map(_table, files))
+
+
+def _json(command: str, arguments: list[StrPath], options: dict[str, Option]) -> dict[str, Any]:
+    result: dict[str, Any] = json.loads(call(command, arguments, {**options, "json": True}))
+    return result
+
+
+def _table(file: Path) -> pa.Table:
+    with pq.ParquetFile(file) as parquet:
+        return parquet.read().replace_schema_metadata()
+
+
+@contextmanager
+def _file(questions: StrPath | _Frame | None) -> Iterator[StrPath | None]:
+    """`questions` as a file. A batch keeps its own copy of them, so a temporary one will do."""
+    if questions is None or isinstance(questions, str | os.PathLike):
+        yield questions
+        return
+    with TemporaryDirectory() as folder:
+        file = Path(folder, "questions.parquet")
+        pq.write_table(_arrow(questions), file)
+        yield file
+
+
+def _arrow(frame: Any) -> pa.Table:
+    if not hasattr(frame, "select_dtypes"):
+        return pa.table(frame)
+
+    def spelled(value: object) -> object:
+        return str(value) if isinstance(value, numbers.Number) and not isinstance(value, bool) else value
+
+    # pandas holds long whole numbers and fractions as objects. Arrow has no type for them, and text is exact.
+    frame = frame.copy()
+    for name in frame.columns[frame.dtypes == "object"]:
+        frame[name] = frame[name].map(spelled, na_action="ignore")
+    return pa.Table.from_pandas(frame, preserve_index=False)
