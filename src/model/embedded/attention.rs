@@ -4,7 +4,8 @@
 //! calls, and looks at every cell of every call.
 
 use half::f16;
-use half::slice::HalfFloatSliceExt;
+
+use super::native::widen;
 
 /// The sizes of keys and values are multiples of this.
 pub(super) const LANES: usize = 8;
@@ -51,7 +52,7 @@ impl Window {
         for (from, to) in [(keys, &mut self.keys), (values, &mut self.values)] {
             to.resize(to.len().max(cells.len() * from.width), 0.0);
             for (cell, row) in cells.iter().zip(to.chunks_exact_mut(from.width)).skip(kept) {
-                from.numbers[*cell as usize * from.stride..][..from.width].convert_to_f32_slice(row);
+                widen(&from.numbers[*cell as usize * from.stride..][..from.width], row);
             }
         }
     }

@@ -12,6 +12,7 @@ mod product;
 #[cfg(target_arch = "x86_64")]
 mod product_node;
 mod sampler;
+mod vector;
 
 use std::cell::RefCell;
 use std::ffi::{CStr, CString, c_char, c_void};
@@ -22,6 +23,7 @@ use llama_cpp_sys_2 as sys;
 pub(super) use self::context::Context;
 pub(super) use self::model::{Token, Weights};
 pub(super) use self::sampler::Chain;
+pub(super) use self::vector::{vectorised, widen};
 use super::worker;
 use crate::text::excerpt;
 
@@ -77,22 +79,4 @@ pub(super) fn quantize(from: &Path, to: &Path, kind: sys::llama_ftype) -> Result
         sys::llama_model_quantize(from.as_ptr(), to.as_ptr(), &parameters)
     };
     if status == 0 { Ok(()) } else { Err(take_error()) }
-}
-
-/// Does `work` with the processor's vector instructions, as far as it is inlined here. No bit of a result changes.
-#[inline(always)]
-pub(super) fn vectorised<T>(work: impl FnOnce() -> T) -> T {
-    #[cfg(target_arch = "x86_64")]
-    {
-        use std::arch::is_x86_feature_detected as has;
-        #[target_feature(enable = "avx2,f16c")]
-        fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
-            work()
-        }
-        if has!("avx2") && has!("f16c") {
-            // SAFETY: the processor has both.
-            return unsafe { with_avx2(work) };
-        }
-    }
-    work()
 }

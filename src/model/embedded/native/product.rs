@@ -81,15 +81,24 @@ impl Kernel {
 
     /// Rounds one token's `numbers` to bytes, as Q8_0 does. A NaN stays one, through its block's scale.
     pub(super) fn quantize(self, numbers: &[f32], blocks: &mut [Block]) {
+        // A closure in here would have AVX2, and so could not be inlined into a `map`, which lacks it.
         #[target_feature(enable = "avx2")]
         fn vectorised(numbers: &[f32], blocks: &mut [Block]) {
             for (numbers, block) in numbers.as_chunks::<BLOCK>().0.iter().zip(blocks) {
-                let largest = f32::from_bits(numbers.iter().map(|x| x.abs().to_bits()).fold(0, u32::max));
+                let (mut largest, mut bytes, mut total) = (0, [0; BLOCK], 0);
+                for x in numbers {
+                    largest = x.abs().to_bits().max(largest);
+                }
+                let largest = f32::from_bits(largest);
                 let factor = if largest > 1e-30 { 127.0 / largest } else { 0.0 };
-                // Adding 1.5 × 2^23 leaves the nearest whole number in the lowest bits.
-                let bytes = numbers.map(|x| (x * factor + 12_582_912.0).to_bits() as i8);
-                let offset = -128 * bytes.iter().map(|byte| i32::from(*byte)).sum::<i32>();
-                *block = Block { bytes, scale: largest / 127.0, offset };
+                for at in 0..BLOCK {
+                    // Adding 1.5 × 2^23 leaves the nearest whole number in the lowest bits.
+                    bytes[at] = (numbers[at] * factor + 12_582_912.0).to_bits() as i8;
+                }
+                for byte in bytes {
+                    total += i32::from(byte);
+                }
+                *block = Block { bytes, scale: largest / 127.0, offset: -128 * total };
             }
         }
         // SAFETY: a kernel exists only where the processor has AVX2.
@@ -206,7 +215,10 @@ unsafe fn unpack<const SIZE: usize>(rows: &[u8], tiles: &mut [Tile]) {
             // SAFETY: the blocks lie within `rows`, and each store within its array.
             unsafe {
                 let block = |row: usize| rows.as_ptr().add((first + row) * stride + index * SIZE);
-                let scales: [u16; 8] = std::array::from_fn(|row| block(row).cast::<u16>().read_unaligned());
+                let mut scales = [0; 8];
+                for (row, scale) in scales.iter_mut().enumerate() {
+                    *scale = block(row).cast::<u16>().read_unaligned();
+                }
                 _mm256_storeu_ps(
                     tile.scales.as_mut_ptr().add(first),
                     _mm256_cvtph_ps(_mm_loadu_si128(scales.as_ptr().cast())),
