@@ -41,6 +41,12 @@ def command(*words):
     return subprocess.run(["llmcalc", *words], capture_output=True, text=True, check=False)
 
 
+def example_in(page):
+    text = (Path(__file__).parents[2] / f"docs/{page}.md").read_text("utf-8")
+    (example,) = re.findall(r"^```python\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)
+    return example
+
+
 @pytest.mark.parametrize("frame", [pd.DataFrame(sums(), index=[9, 3, 5, 1]), pl.DataFrame(sums())])
 def test_a_frame_becomes_a_batch_whose_tables_load_in_one_call(frame):
     outcome = llmcalc.run(frame, model=[SMALL, "acme/large"], max_cost=1)
@@ -57,11 +63,18 @@ def test_a_frame_becomes_a_batch_whose_tables_load_in_one_call(frame):
 
 @pytest.mark.parametrize("page", ["getting-started", "python"])
 def test_the_manuals_example_runs(page):
-    text = (Path(__file__).parents[2] / f"docs/{page}.md").read_text("utf-8")
-    (example,) = re.findall(r"^```python\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)
     names = {}
-    exec(example, names)  # noqa: S102
+    exec(example_in(page), names)  # noqa: S102
     assert set(names["answers"]["outcome"]) == {"right"}
+
+
+def test_the_manuals_lines_give_the_reports_accuracy(capsys):
+    questions = sums()
+    questions["answer"][0] = 99
+    llmcalc.run(pd.DataFrame(questions), model=SMALL, modes="llm-only")
+    command("answers", "--out", "answers.parquet")
+    exec(example_in("answers"), {})  # noqa: S102
+    assert re.search(r"acme/small +llm_only +0\.75\n", capsys.readouterr().out)
 
 
 def test_long_numbers_and_fractions_in_pandas_stay_exact():
