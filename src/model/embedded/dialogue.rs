@@ -1,6 +1,5 @@
 //! From messages to a prompt's tokens, and from a reply's tokens to its text.
 
-use std::cell::RefCell;
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::ops::Range;
@@ -13,6 +12,7 @@ use regex::{Captures, Regex};
 
 use super::native::{Token, Weights};
 use super::reasoning::Markers;
+use super::tokenize::Tokenizer;
 use crate::model::template::Template;
 use crate::model::{Fit, Needs, Request, Setting};
 
@@ -24,8 +24,6 @@ const CHATML: &str = "{% for message in messages %}\
 /// While a template is rendered, each control token that a message spells out is replaced by its
 /// number between two of these. Unicode reserves the character for such uses.
 const HIDDEN: &str = "\u{fdd0}";
-
-const KNOWN_TEXTS: usize = 512;
 
 pub(super) struct Prompt {
     pub(super) tokens: Vec<Token>,
@@ -42,8 +40,7 @@ pub(super) struct Dialogue<'a> {
     /// Matches the text of any control token, and `HIDDEN`.
     control_text: Regex,
     has_template: bool,
-    /// The tokens of recent texts between control tokens. Most of a prompt is the same as in the last.
-    known: RefCell<HashMap<String, Vec<Token>>>,
+    tokenizer: Tokenizer<'a>,
 }
 
 impl<'a> Dialogue<'a> {
@@ -64,7 +61,8 @@ impl<'a> Dialogue<'a> {
         let template = Template::new(source, &bos, &eos)
             .map_err(|cause| format!("its chat template does not work: {cause}"))?;
         let (markers, has_template) = (Markers::of_template(source), own.is_some());
-        Ok(Self { model, template, markers, controls, control_text, has_template, known: RefCell::default() })
+        let tokenizer = Tokenizer::new(model);
+        Ok(Self { model, template, markers, controls, control_text, has_template, tokenizer })
     }
 
     /// What the template makes of a batch's settings.
@@ -103,13 +101,7 @@ impl<'a> Dialogue<'a> {
         for (range, after) in controls.chain([(text.len()..text.len(), None)]) {
             let plain = revealed(self.between(before, &text[start..range.start], after), &hidden);
             if !plain.is_empty() {
-                let mut known = self.known.borrow_mut();
-                if known.len() >= KNOWN_TEXTS {
-                    known.clear();
-                }
-                tokens.extend(
-                    &*known.entry(plain).or_insert_with_key(|plain| self.model.tokenize(plain, false, false)),
-                );
+                self.tokenizer.append(&plain, &mut tokens);
             }
             tokens.extend(after);
             (start, before) = (range.end, after);

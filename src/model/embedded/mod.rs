@@ -15,6 +15,7 @@ mod source;
 mod stop;
 mod store;
 mod threads;
+mod tokenize;
 mod worker;
 
 use std::sync::{Arc, mpsc};

@@ -71,26 +71,31 @@ fn mixed(seed: i64, prompt: &[Token]) -> u32 {
 /// The first of the highest. It is written so that it is vectorised.
 #[inline(always)]
 fn likeliest(logits: &[f32]) -> Option<Token> {
-    // Whole numbers in the order of the floats. A NaN is above them all.
-    let rank = |logit: &f32| {
-        if logit.is_nan() {
-            i32::MAX
-        } else {
-            logit.to_bits() as i32 ^ ((logit.to_bits() as i32 >> 31) & i32::MAX)
+    const LANES: usize = 32;
+    const CHUNK: usize = 2048;
+    let higher = |a: f32, b: f32| if a > b { a } else { b };
+    let (mut chunk, mut top, mut sums) = (0, f32::NEG_INFINITY, [0.0f32; LANES]);
+    for (index, logits) in logits.chunks(CHUNK).enumerate() {
+        let (groups, rest) = logits.as_chunks::<LANES>();
+        let mut highest = [top; LANES];
+        for group in groups {
+            for lane in 0..LANES {
+                highest[lane] = higher(highest[lane], group[lane]);
+                sums[lane] += group[lane];
+            }
         }
-    };
-    let (mut chunk, mut top) = (0, i32::MIN);
-    for (index, logits) in logits.chunks(512).enumerate() {
-        let mut highest = i32::MIN;
-        for logit in logits {
-            highest = highest.max(rank(logit));
-        }
+        sums[0] += rest.iter().sum::<f32>();
+        let highest = highest.iter().chain(rest).copied().fold(top, higher);
         if highest > top {
             (chunk, top) = (index, highest);
         }
     }
-    let at = chunk * 512 + logits[chunk * 512..].iter().position(|logit| rank(logit) == top)?;
-    logits[at].is_finite().then_some(Token(at as i32))
+    // A sum is no number if any of its terms is none.
+    if !top.is_finite() || sums.iter().any(|sum| sum.is_nan()) {
+        return None;
+    }
+    let at = chunk * CHUNK + logits[chunk * CHUNK..].iter().position(|logit| *logit == top)?;
+    Some(Token(at as i32))
 }
 
 #[cfg(test)]
@@ -110,21 +115,26 @@ mod tests {
     #[test]
     fn the_first_of_the_highest_is_taken_unless_any_is_no_number() {
         let with = |changes: &[(usize, f32)]| {
-            let mut logits = vec![-7.0; 2000];
+            let mut logits = vec![-7.0; 5000];
             changes.iter().for_each(|(at, logit)| logits[*at] = *logit);
             likeliest(&logits).map(|token| token.0)
         };
         assert_eq!(
-            [with(&[]), with(&[(5, -9.0), (1999, -0.5)]), with(&[(600, 2.0), (601, 2.0), (1500, 2.0)])],
-            [0, 1999, 600].map(Some)
+            [
+                with(&[]),
+                with(&[(5, -9.0), (4999, -0.5)]),
+                with(&[(1, f32::NEG_INFINITY), (2600, 2.0), (2601, 2.0), (4500, 2.0)])
+            ],
+            [0, 4999, 2600].map(Some)
         );
         assert_eq!(
             [
                 with(&[(3, 1.0), (900, -f32::NAN)]),
+                with(&[(4999, f32::NAN)]),
                 with(&[(3, f32::INFINITY)]),
                 likeliest(&[]).map(|token| token.0)
             ],
-            [None; 3]
+            [None; 4]
         );
     }
 }

@@ -7,9 +7,9 @@ use std::fmt::Write;
 use chrono::{Days, NaiveDate, NaiveTime, Utc};
 use futures_util::FutureExt;
 use minijinja::syntax::SyntaxConfig;
-use minijinja::{Environment, Error, ErrorKind, State, Value};
+use minijinja::value::Serde;
+use minijinja::{Environment, Error, ErrorKind, State, Value, context};
 use regex::Regex;
-use serde_json::json;
 
 use self::survey::Prompts;
 use super::adjustments::{Variables, date_variables};
@@ -94,18 +94,20 @@ impl Template {
             turns.remove(0);
         }
         let message = |(role, content): Turn<'_>| match (self.shape, role) {
-            (Shape::WithReasoning, "assistant") => {
-                json!({"role": role, "content": content, "reasoning_content": ""})
+            (Shape::WithReasoning, "assistant") => context! {role, content, reasoning_content => ""},
+            (Shape::Translation, "user") => {
+                let (source_lang_code, target_lang_code) = ("en-GB", "en-GB");
+                let part = context! {type => "text", text => content, source_lang_code, target_lang_code};
+                context! {role, content => vec![part]}
             }
-            (Shape::Translation, "user") => json!({"role": role, "content": [
-                {"type": "text", "text": content, "source_lang_code": "en-GB", "target_lang_code": "en-GB"},
-            ]}),
-            _ => json!({"role": role, "content": content}),
+            _ => context! {role, content},
         };
-        let mut context = variables.clone();
-        context.insert("messages".into(), turns.into_iter().map(message).collect());
-        context.insert(TODAY.into(), json!(today));
-        self.environment.get_template(NAME)?.render(Value::from(minijinja::value::Serde(context)))
+        let own = [
+            ("messages", Value::from(Vec::from_iter(turns.into_iter().map(message)))),
+            (TODAY, Value::from(Serde(today))),
+        ];
+        let variables = variables.iter().map(|(name, value)| (name.as_str(), Value::from(Serde(value))));
+        self.environment.get_template(NAME)?.render(Value::from_pairs(variables.chain(own)))
     }
 
     fn prompts(&self, needs: &Needs, variables: &Variables, today: NaiveDate) -> Prompts {

@@ -13,6 +13,8 @@ use super::native::Token;
 pub(super) const SPARE_SLOTS: usize = 7;
 /// How much of a reply stays cached, for a next turn that repeats it. More slows attention down.
 const KEPT_REPLY_TOKENS: usize = 48;
+/// Weighing a slot compares it with every other, so only this many of the longest idle ones are weighed at once.
+const WEIGHED_SLOTS: usize = 40;
 
 /// One token of a step.
 #[derive(Clone, Copy)]
@@ -165,7 +167,7 @@ impl<D: Decoder, T> Scheduler<D, T> {
     /// Starts waiting jobs, in their order, while the step has room.
     fn admit(&mut self) {
         let mut backlog: usize = self.slots.iter().map(Slot::backlog).sum();
-        let (mut passed, mut running, mut free) = (0, self.running(), None);
+        let (mut passed, mut running, mut free) = (0, self.running(), Vec::new());
         let mut divisible: Vec<_> = (0..self.slots.len()).map(|at| self.decoder.is_divisible(at)).collect();
         while backlog < self.step_tokens && running < self.allowed {
             let Some(job) = self.waiting.get(passed) else { break };
@@ -179,9 +181,10 @@ impl<D: Decoder, T> Scheduler<D, T> {
                 passed += 1;
                 continue;
             }
-            let Some(at) = self.take_least_useful(free.get_or_insert_with(|| self.ranked(|_| true))) else {
-                break;
-            };
+            if free.is_empty() {
+                free = self.ranked(|_| true);
+            }
+            let Some(at) = self.take_least_useful(&mut free) else { break };
             let Some(mut job) = self.waiting.remove(passed) else { break };
             self.cut(at, if at == lender { length } else { 0 });
             if at != lender && length > 0 {
@@ -242,7 +245,10 @@ impl<D: Decoder, T> Scheduler<D, T> {
     /// The slots without a job that `eligible` picks, with their worth, the least last.
     fn ranked(&self, eligible: impl Fn(&Slot<T>) -> bool) -> Vec<(f64, usize)> {
         let free = self.slots.iter().enumerate().filter(|(_, slot)| slot.job.is_none() && eligible(slot));
-        let mut ranked: Vec<_> = free.map(|(at, _)| (self.worth(at), at)).collect();
+        let mut free: Vec<_> = free.map(|(at, slot)| (slot.used, at)).collect();
+        free.sort_unstable();
+        let mut ranked: Vec<_> =
+            free.into_iter().take(WEIGHED_SLOTS).map(|(_, at)| (self.worth(at), at)).collect();
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
         ranked
     }
@@ -287,7 +293,7 @@ fn longest_shared<'a>(
     others: impl Iterator<Item = (usize, &'a [Token])>,
 ) -> (usize, usize) {
     others.fold((0, 0), |best, (at, other)| match shares_more(tokens, other, best.0) {
-        true => (tokens.iter().zip(other).take_while(|(a, b)| a == b).count(), at),
+        true => (best.0 + tokens.iter().zip(other).skip(best.0).take_while(|(a, b)| a == b).count(), at),
         false => best,
     })
 }
