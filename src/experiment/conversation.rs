@@ -6,9 +6,10 @@ use std::sync::{Arc, LazyLock};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::few_shot::Examples;
 use super::prompt_file::{PLACEHOLDERS, tag_placeholder, tags_in};
 use super::prompts::TOOL_NAME;
-use super::{faulty, few_shot, raw_text};
+use super::{faulty, raw_text};
 use crate::batch::journal::{Calculation, Call, Step};
 use crate::batch::{Calculator, Case, Mode, Prompts, Settings, Turn};
 use crate::calculator::{self, calculate};
@@ -51,6 +52,7 @@ impl<'a> From<&'a Operation> for Question<'a> {
 /// A batch's prompts and settings, ready to make requests.
 pub(super) struct Script {
     prompts: Prompts,
+    examples: Examples,
     settings: Settings,
     sampling: Arc<Sampling>,
     adjustments: Arc<Adjustments>,
@@ -61,6 +63,7 @@ impl Script {
     pub(super) fn new(prompts: &Prompts, settings: &Settings, adjustments: &Adjustments) -> Self {
         Self {
             prompts: prompts.clone(),
+            examples: Examples::new(&prompts.examples),
             settings: settings.clone(),
             sampling: Arc::new(settings.sampling.clone()),
             adjustments: Arc::new(adjustments.clone()),
@@ -121,14 +124,16 @@ impl Script {
                 .map(|turn| Message::new(&turn.role, fill(&turn.content, values, tag)))
                 .collect()
         };
-        let examples = &self.prompts.examples;
         let messages = match step {
             Step::LlmOnly if self.prompts.as_equations => {
-                vec![few_shot::equations(examples, question.text, question.tags, self.sampling.completion)]
+                vec![self.examples.equations(question.text, question.tags, self.sampling.completion)]
             }
-            Step::LlmOnly => {
-                [few_shot::messages(examples, question.text, question.tags), filled("", "")].concat()
-            }
+            Step::LlmOnly => self
+                .examples
+                .messages(question.text, question.tags)
+                .into_iter()
+                .chain(filled("", ""))
+                .collect(),
             Step::Expression => filled("", ""),
             Step::FinalAnswer => match calls.iter().flat_map(|call| &call.calculations).next_back() {
                 Some(computed) => {

@@ -57,51 +57,55 @@ fn key(operator: &Operator, notation: Notation) -> String {
     format!("{}/{}", operator.name(), notation.name())
 }
 
-/// The instruction for `question` and its examples, if the prompts have example sets.
-fn chosen<'a>(
-    sets: &'a BTreeMap<String, ExampleSet>,
-    question: &str,
-    tags: &Tags,
-) -> Option<(&'a str, Vec<&'a Example>)> {
-    if sets.is_empty() {
-        return None;
+/// A batch's example sets, with the shape of each example worked out once.
+pub(super) struct Examples(BTreeMap<String, (ExampleSet, Vec<Shape>)>);
+
+impl Examples {
+    pub(super) fn new(sets: &BTreeMap<String, ExampleSet>) -> Self {
+        let shapes = |set: &ExampleSet| {
+            set.examples.iter().map(|example| Shape::of(&example.question, &Tags::default())).collect()
+        };
+        Self(sets.iter().map(|(key, set)| (key.clone(), (set.clone(), shapes(set)))).collect())
     }
-    let shape = Shape::of(question, tags);
-    let notation =
-        if shape.notation.as_deref() == Some("words") { Notation::Words } else { Notation::Digits };
-    let own = shape.operator.as_ref().and_then(|operator| sets.get(&key(operator, notation)));
-    let set = own.or(sets.get(OTHER))?;
-    let shown =
-        set.examples.iter().filter(|example| !gives_away(&example.question, question, &shape)).take(SHOWN);
-    Some((&set.instruction, shown.collect()))
-}
 
-/// What goes before `question`.
-pub(super) fn messages(sets: &BTreeMap<String, ExampleSet>, question: &str, tags: &Tags) -> Vec<Message> {
-    let Some((instruction, examples)) = chosen(sets, question, tags) else { return Vec::new() };
-    let turns = examples.into_iter().flat_map(|example| {
-        [Message::new("user", &example.question), Message::new("assistant", &example.answer)]
-    });
-    std::iter::once(Message::new("system", instruction)).chain(turns).collect()
-}
+    /// The instruction for `question` and its examples, if the prompts have example sets.
+    fn chosen(&self, question: &str, tags: &Tags) -> Option<(&str, Vec<&Example>)> {
+        if self.0.is_empty() {
+            return None;
+        }
+        let shape = Shape::of(question, tags);
+        let notation =
+            if shape.notation.as_deref() == Some("words") { Notation::Words } else { Notation::Digits };
+        let own = shape.operator.as_ref().and_then(|operator| self.0.get(&key(operator, notation)));
+        let (set, shapes) = own.or(self.0.get(OTHER))?;
+        let harmless = set.examples.iter().zip(shapes).filter_map(|(example, its_shape)| {
+            (!gives_away((&example.question, its_shape), (question, &shape))).then_some(example)
+        });
+        Some((&set.instruction, harmless.take(SHOWN).collect()))
+    }
 
-/// One message: the instruction, the examples as solved equations, and `question` as an open one.
-/// A base model continues an unbroken list best. A small chat model takes that for one problem and
-/// copies a number from it, so there a request stands between the solved ones and the open one.
-pub(super) fn equations(
-    sets: &BTreeMap<String, ExampleSet>,
-    question: &str,
-    tags: &Tags,
-    is_raw: bool,
-) -> Message {
-    let (instruction, examples) = chosen(sets, question, tags).unwrap_or_default();
-    let solved =
-        examples.iter().map(|example| format!("{} {}\n", equation(&example.question), example.answer));
-    let request = if is_raw { "" } else { "\nSolve the next one. Reply with just the result.\n" };
-    Message::new(
-        "user",
-        [instruction, "\n", &solved.collect::<String>(), request, &equation(question)].concat(),
-    )
+    /// What goes before `question`.
+    pub(super) fn messages(&self, question: &str, tags: &Tags) -> Vec<Message> {
+        let Some((instruction, examples)) = self.chosen(question, tags) else { return Vec::new() };
+        let turns = examples.into_iter().flat_map(|example| {
+            [Message::new("user", &example.question), Message::new("assistant", &example.answer)]
+        });
+        std::iter::once(Message::new("system", instruction)).chain(turns).collect()
+    }
+
+    /// One message: the instruction, the examples as solved equations, and `question` as an open one.
+    /// A base model continues an unbroken list best. A small chat model takes that for one problem and
+    /// copies a number from it, so there a request stands between the solved ones and the open one.
+    pub(super) fn equations(&self, question: &str, tags: &Tags, is_raw: bool) -> Message {
+        let (instruction, examples) = self.chosen(question, tags).unwrap_or_default();
+        let solved =
+            examples.iter().map(|example| format!("{} {}\n", equation(&example.question), example.answer));
+        let request = if is_raw { "" } else { "\nSolve the next one. Reply with just the result.\n" };
+        Message::new(
+            "user",
+            [instruction, "\n", &solved.collect::<String>(), request, &equation(question)].concat(),
+        )
+    }
 }
 
 /// `7 + 0 =` for "What is 7 + 0?" and for `7 + 0`. A question in other words stays as it is.
@@ -112,19 +116,19 @@ fn equation(question: &str) -> String {
 }
 
 /// Whether an example is the question itself, however spaced or worded, or its mirror image.
-fn gives_away(example: &str, question: &str, shape: &Shape) -> bool {
+fn gives_away((example, its_shape): (&str, &Shape), (question, shape): (&str, &Shape)) -> bool {
     let sum = |text: &str| text.replace(|c: char| !c.is_ascii_digit() && !"+-*/^().".contains(c), "");
-    let Shape { x, y, operator, .. } = Shape::of(example, &Tags::default());
+    let Shape { x, y, operator, .. } = its_shape;
     let (Some(x), Some(y)) = (x, y) else {
         return [question, &from_question(question).unwrap_or_default()].map(sum).contains(&sum(example));
     };
     let (Some(asked_x), Some(asked_y)) = (&shape.x, &shape.y) else {
         // In a story such as "Ann has 12 bags of 7 apples", any two numbers may be the operands.
         let numbers = reply::numbers(question);
-        return numbers.contains(&x) && numbers.contains(&y);
+        return numbers.contains(x) && numbers.contains(y);
     };
     let commutes = matches!(operator, Some(Operator::Add | Operator::Mul));
-    (&x, &y) == (asked_x, asked_y) || (commutes && (&y, &x) == (asked_x, asked_y))
+    (x, y) == (asked_x, asked_y) || (commutes && (y, x) == (asked_x, asked_y))
 }
 
 #[cfg(test)]
@@ -140,7 +144,8 @@ mod tests {
             ("Ann has seven bags of 12 apples. How many apples has she?", r#"{"operator": "mul"}"#, "84"),
             ("What is (fourteen plus nine) times three?", "null", "69"),
         ] {
-            let messages = messages(&sets(FEW_SHOT), question, &serde_json::from_str(tags).unwrap());
+            let messages =
+                Examples::new(&sets(FEW_SHOT)).messages(question, &serde_json::from_str(tags).unwrap());
             assert_eq!(messages.len(), 1 + 2 * SHOWN, "{question}");
             assert!(messages.iter().all(|message| message.content != answer), "{question}");
         }
