@@ -54,10 +54,12 @@ pub(crate) async fn load(spec: &str, needs: &Needs, listener: &Listener) -> Resu
     if needs.concurrency.is_some_and(|asked| asked > MAX_CONCURRENCY) {
         listener(Event::Warning(&format!("llama.cpp takes at most {MAX_CONCURRENCY} calls at once")));
     }
-    let is_unquantised =
-        named.quantization.as_ref().is_some_and(|kind| ["F32", "F16", "BF16"].contains(&kind.as_str()));
-    if ready.misses_own_products && is_unquantised {
-        listener(Event::Note("On this processor, the same model is faster at Q8_0, often by twice or more."));
+    let is_slower = named
+        .quantization
+        .as_ref()
+        .is_some_and(|kind| ["F32", "F16", "BF16", "Q4_K_M"].contains(&kind.as_str()));
+    if ready.misses_own_products && is_slower {
+        listener(Event::Note("On this processor, the same model is faster at Q8_0."));
     }
     let identity = Identity {
         sha256: Some(store::sha256(&file, listener).await?),
