@@ -30,7 +30,9 @@ pub fn calculator(text: &str) {
         }
         Err(error) => {
             let message = error.to_string();
-            assert!(message.len() < 400 && !message.contains(char::is_control) && !message.contains("malformed"));
+            assert!(message.len() < 400 && !message.contains(char::is_control));
+            // The evaluator says so of a program that the parser should never have made.
+            assert!(!message.contains("the expression is malformed"));
         }
     }
     if let Some(expression) = reply::find_expression(text) {
