@@ -97,6 +97,24 @@ impl<'a> Literal<'a> {
         (end > 0).then_some((Self { point, exponent, ..Self::plain(digits) }, rest))
     }
 
+    /// Reads a whole number whose short group comes last: `665,445,7` or `536 538 57`. A carry may have
+    /// made its first group longer.
+    pub(crate) fn grouped_from_the_left(text: &'a str) -> Option<(Self, &'a str)> {
+        let mut end = digit_run(text);
+        let separator = text[end..].chars().next().filter(|separator| [',', '.', ' '].contains(separator))?;
+        let group = |end: usize| text[end..].strip_prefix(separator).map_or(0, digit_run);
+        if !(3..=4).contains(&end) || group(end) != 3 {
+            return None;
+        }
+        while group(end) == 3 {
+            end += 4;
+        }
+        let last = group(end);
+        let (digits, rest) = text.split_at(end + if last > 0 { 1 + last } else { 0 });
+        let point = if separator == '.' { ',' } else { '.' };
+        (1..=2).contains(&last).then_some((Self { point, ..Self::plain(digits) }, rest))
+    }
+
     /// Reads `0x1F`, `0b101` or `0o17`.
     pub(crate) fn prefixed(text: &'a str) -> Option<(Self, &'a str)> {
         let radix: u8 = match text.as_bytes() {
@@ -117,6 +135,17 @@ impl<'a> Literal<'a> {
             let (word, after) = word.split_at(word.bytes().take_while(u8::is_ascii_alphabetic).count());
             let Some(power) = english::scale(word) else { return (self, rest) };
             (self.exponent, rest) = (self.exponent + i64::from(power), after);
+        }
+    }
+
+    /// Takes in the `M` of `$3.5M` from the start of `rest`. The caller knows that it is no unit.
+    pub(crate) fn with_scale_letter(self, rest: &'a str) -> (Self, &'a str) {
+        let (letters, after) = rest.split_at(rest.bytes().take_while(u8::is_ascii_alphanumeric).count());
+        match letters {
+            "k" | "K" => (self.scaled(3), after),
+            "M" | "MM" | "mn" => (self.scaled(6), after),
+            "B" | "bn" => (self.scaled(9), after),
+            _ => (self, rest),
         }
     }
 

@@ -8,10 +8,12 @@ mod spelling;
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
+use std::f64::consts::LOG10_2;
 use std::hash::{Hash, Hasher};
 use std::ops::{Add, Mul, Neg, Sub};
 
 use num_bigint::BigInt;
+use num_integer::Integer;
 use num_rational::BigRational;
 use num_traits::{Signed, ToPrimitive};
 
@@ -89,6 +91,13 @@ impl Number {
         BigRational::new_raw((a.numer() * b.denom() - b.numer() * a.denom()).abs(), a.denom() * b.denom())
     }
 
+    /// Whether `|self - other| ≤ |limit|`.
+    pub(crate) fn is_within(&self, other: &Self, limit: &Self) -> bool {
+        let (above, below) = self.gap(other).into_raw();
+        let limit = limit.ratio();
+        above * limit.denom() <= below * limit.numer().abs()
+    }
+
     /// Compares `|self - other| × factor` with the unit of the decimal place `places`.
     pub(crate) fn gap_in_units(&self, other: &Self, places: i64, factor: u32) -> Ordering {
         let ((above, below), scale) = (self.gap(other).into_raw(), Self::power_of_ten(places));
@@ -100,6 +109,23 @@ impl Number {
     /// A tie may go either way, since both conventions are taught.
     pub(crate) fn rounds_to(&self, rounded: &Self, places: impl Into<i64>) -> bool {
         self.gap_in_units(rounded, places.into(), 2).is_le()
+    }
+
+    /// Whether it has no digit after the decimal place `places`.
+    pub(crate) fn ends_by(&self, places: i64) -> bool {
+        let (ratio, scale) = (self.ratio(), Self::power_of_ten(places));
+        let scale = scale.ratio();
+        (ratio.numer() * scale.numer()).is_multiple_of(&(ratio.denom() * scale.denom()))
+    }
+
+    /// The power of ten of its first digit: 2 for 345, -2 for 0.05, and 0 for zero.
+    pub(crate) fn order_of_magnitude(&self) -> i64 {
+        if self.is_zero() {
+            return 0;
+        }
+        let ratio = self.ratio();
+        let nearest = ((log2(ratio.numer()) - log2(ratio.denom())) * LOG10_2).round() as i64;
+        nearest - i64::from(self.abs() < Self::power_of_ten(nearest))
     }
 
     pub(crate) fn ratio(&self) -> Cow<'_, BigRational> {

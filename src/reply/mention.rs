@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::number::language::{Locale, Separators, Worded, english, is_letter, is_unspaced};
+use crate::number::language::{Cue, Locale, Separators, Worded, english, is_letter, is_unspaced};
 use crate::number::lexer::{
     DecimalMark, Grouping, Literal, ascii_digits, digit_run, fraction, power_of_ten, with_power_of_ten,
 };
@@ -88,6 +88,19 @@ impl Mention<'_> {
             Form::Words(_, decimals) | Form::Scaled(_, decimals) => *decimals,
             Form::Fraction(_) | Form::Repeating(..) => None,
         }
+    }
+
+    /// Whether it is a percentage in `text`, past any markup: `25%`, `**25** percent`, `25\text{\%}`, `百分之五`.
+    pub(super) fn is_percent_in(&self, text: &str, locale: impl FnOnce() -> Locale) -> bool {
+        let mut rest = &text[self.span.end..];
+        let markup = [" ", "\u{a0}", "\u{202f}", "...", "*", "}", "$", "\\,", "\\)", "\\text{", "\\"];
+        while let Some(after) = markup.iter().find_map(|mark| rest.strip_prefix(mark)) {
+            rest = after;
+        }
+        let is_word = || locale().phrase(rest).is_some_and(|(cues, _)| cues.has(Cue::Percent));
+        rest.starts_with(['%', '％'])
+            || text[self.span.clone()].starts_with("百分之")
+            || (rest.starts_with(char::is_alphabetic) && is_word())
     }
 
     pub(super) fn is_worded(&self) -> bool {
@@ -228,6 +241,8 @@ fn digits<'a>(text: &'a str, spellings: Spellings, before: &str) -> Option<(Form
     if let Some((literal, rest)) = locale.base.and_then(|base| base::read(text, base)) {
         return Some((Form::Digits(literal), rest));
     }
+    // JSON doubles the backslash of `\frac`.
+    let text = text.strip_prefix('\\').filter(|rest| rest.starts_with('\\')).unwrap_or(text);
     if let Some((above, below, rest)) = fraction(text) {
         return Some((Form::Fraction((None, above, below).into()), rest));
     }
@@ -264,14 +279,17 @@ fn digits<'a>(text: &'a str, spellings: Spellings, before: &str) -> Option<(Form
         return Some((Form::Fraction((None, tight, below).into()), rest));
     }
     let regular = Literal::decimal(text, Grouping::Spaces)?;
-    let irregular =
-        if regular.1.starts_with([',', '.']) && stands_out(before) { irregular(text) } else { None };
+    let goes_on = regular.1.starts_with([',', '.', ' ']);
+    let irregular = if goes_on && stands_out(before) { irregular(text) } else { None };
     let local = local(text, locale.separators);
     let (literal, rest) =
         with_power_of_ten(local.or(irregular).or_else(|| decimal_comma(text, before)).unwrap_or(regular));
     if let Some(Worded { value, decimals, length }) = locale.scale(|| modest(&literal), rest) {
         return Some((Form::Scaled(value, decimals), &rest[length..]));
     }
+    let is_money = before.ends_with(['$', '€', '£', '¥', '₹']);
+    let (literal, rest) =
+        if is_money || locale.has_scale_letters { literal.with_scale_letter(rest) } else { (literal, rest) };
     let (literal, rest) = literal.with_scale_word(rest);
     Some((Form::Digits(literal), rest))
 }
@@ -301,10 +319,11 @@ fn has_decimal_comma(literal: &Literal<'_>) -> bool {
     points > 1 || matches!(decimals.len(), 1 | 2) || (!decimals.is_empty() && (whole == "0" || points > 0))
 }
 
-/// A number with unusual separators that ends its line: `1.234.567,8`, `478, 317.3` or `1234,567`.
+/// A number with unusual separators that ends its line: `1.234.567,8`, `478, 317.3`, `1234,567` or `665,445,7`.
 fn irregular(text: &str) -> Option<(Literal<'_>, &str)> {
     let read = |grouping, mark| Literal::with_mark(text, grouping, mark).filter(|(_, rest)| ends_line(rest));
     let european =
         read(Grouping::Commas, DecimalMark::Comma).filter(|(literal, _)| has_decimal_comma(literal));
-    european.or_else(|| read(Grouping::Loose, DecimalMark::Point))
+    let from_the_left = Literal::grouped_from_the_left(text).filter(|(_, rest)| ends_line(rest));
+    european.or(from_the_left).or_else(|| read(Grouping::Loose, DecimalMark::Point))
 }

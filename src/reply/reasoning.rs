@@ -39,7 +39,10 @@ const PROMPTED_TAGS: Family = between(
     r"<(/thinking|/thought|/reasoning|\|end_of_thought\|)>",
 );
 
-pub(crate) const FAMILIES: [Family; 10] = [
+/// gpt-oss on a server that drops its special tokens and leaves the names of its channels.
+const BARE_CHANNELS: Family = between("", r"(?-i:^analysis[A-Z0-9])", "assistantfinal");
+
+pub(crate) const FAMILIES: [Family; 11] = [
     // gpt-oss, and LLM-jp, whose tokenizer puts a space after each marker.
     Family {
         sign: r"<\|channel\|>",
@@ -80,6 +83,8 @@ pub(crate) const FAMILIES: [Family; 10] = [
         before_answer: r"<\|open\|>response<\|sep\|>",
         after_answer: r"<\|close\|>response<\|sep\|>(<\|close\|>message<\|sep\|>)?",
     },
+    // Kimi VL and Kimi Dev.
+    between("◁think▷", "◁think▷", "◁/think▷"),
     // Cohere.
     Family {
         before_answer: r"<\|START_(TEXT|RESPONSE)\|>",
@@ -102,11 +107,11 @@ pub(crate) const FAMILIES: [Family; 10] = [
 /// Each marker in `reply`, and whether it opens reasoning or closes it.
 fn markers(reply: &str) -> impl Iterator<Item = (Range<usize>, bool)> {
     static OPEN_AND_ANY: LazyLock<[Regex; 2]> = LazyLock::new(|| {
-        let families = || FAMILIES.iter().chain([&THINK_TAGS, &PROMPTED_TAGS]);
+        let families = || FAMILIES.iter().chain([&THINK_TAGS, &PROMPTED_TAGS, &BARE_CHANNELS]);
         // Any model may write Apriel's opening sentence, or end its turn with gpt-oss's closing marker.
         // So only markup opens reasoning, and where a family marks its answer, that closes it.
         let opens: Vec<_> =
-            families().map(|family| family.open).filter(|open| open.contains(['<', '['])).collect();
+            families().map(|family| family.open).filter(|open| open.contains(['<', '[', '◁'])).collect();
         let closes = families()
             .map(|family| if family.before_answer.is_empty() { family.close } else { family.before_answer });
         let any: Vec<_> = opens.iter().copied().chain(closes).collect();
@@ -125,7 +130,9 @@ pub(super) fn final_text(reply: &str) -> Range<usize> {
     let (mut last, mut start) = (0..0, Some(0));
     let end = (reply.len()..reply.len(), true);
     // Most replies have no markup, and are spared compiling the patterns.
-    let found = reply.contains(['<', '[']).then(|| markers(reply)).into_iter().flatten();
+    let has_markup =
+        reply.contains(['<', '[', '◁']) || reply.starts_with("analysis") || reply.contains("assistantfinal");
+    let found = has_markup.then(|| markers(reply)).into_iter().flatten();
     for (marker, opens) in found.chain([end]) {
         if let Some(start) = start.filter(|start| !reply[*start..marker.start].trim_start().is_empty()) {
             last = start..marker.start;

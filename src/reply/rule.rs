@@ -117,6 +117,8 @@ pub(crate) struct Found {
     /// The place of the last written digit, as decimals of the value: 3.30 has 2, and 1.5e3 has 0.
     /// `None` for a fraction.
     pub(crate) decimals: Option<u32>,
+    /// Whether a percent sign or word follows it.
+    pub(crate) is_percent: bool,
     /// Its bytes in the answer, sign included.
     pub(crate) span: Range<usize>,
 }
@@ -144,7 +146,8 @@ pub(crate) fn find(rule: Rule, answer: &str, asked: Asked<'_>) -> Option<Found> 
         said.start + written.char_indices().nth(characters).map_or(written.len(), |(at, _)| at)
     };
     let span = place(mention.span.start)..place(mention.span.end);
-    Some(Found { value: mention.value()?, decimals: mention.decimals(), span })
+    let is_percent = mention.is_percent_in(&text, locale);
+    Some(Found { value: mention.value()?, decimals: mention.decimals(), is_percent, span })
 }
 
 fn first(text: &str, locale: Locale) -> Option<Mention<'_>> {

@@ -125,14 +125,24 @@ fn long_repetitive_replies_are_read_to_the_end() {
         "answer:\n",
         "৫",
         "Q: 1 ",
+        "1 a - ",
+        "1 = ",
+        "1 + ",
+        "1 or ",
+        "so 6 ",
+        "6\n",
+        "**1** ",
+        "1. note 2 ",
+        "\\boxed{1}",
+        "1 (a ",
+        "since 1, ",
     ] {
         let reply = format!("{}\nThe answer is <start>42</start>", unit.repeat(50_000 / unit.len()));
-        for rule in [Rule::Last, Rule::Tagged, Rule::Stated] {
-            assert_eq!(
-                extract(rule, &reply, Some("What is 6 × 7?")),
-                Some(42.into()),
-                "{unit:?} by {rule:?}"
-            );
+        let story = "A box holds 6 pens. How many are in 7 boxes?";
+        for (rule, question) in
+            [(Rule::Last, ""), (Rule::Tagged, ""), (Rule::Stated, "What is 6 × 7?"), (Rule::Stated, story)]
+        {
+            assert_eq!(extract(rule, &reply, Some(question)), Some(42.into()), "{unit:?} by {rule:?}");
         }
     }
     assert_eq!(extract(Rule::Last, &"7".repeat(1 << 20), None), None);

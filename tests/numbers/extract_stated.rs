@@ -1,4 +1,4 @@
-use llmcalc::{Number, Rule, extract};
+use llmcalc::{Number, Rule, extract_with_tags};
 
 use crate::extract::reads;
 use crate::support::{json_lines, public_data};
@@ -120,6 +120,9 @@ fn thinking_tokens_and_further_turns_are_left_out() {
         "<|channel|>analysis<|message|>Answer: 1<|end|><|channel|>final<|message|>28454<|return|>",
         "28454</think>",
         "assistantfinal28454",
+        "analysisThe answer is 1.assistantfinalThat makes 28454.",
+        "◁think▷\\boxed{1}◁/think▷It comes to 28454.",
+        "28454<|user|>Add 2.<|assistant|>The answer is 28456.",
         "28454<|im_end|>\n<|im_start|>user\nThe answer is 5",
         "It is 28454<unused12><0x0A>",
         "It is 28454 [control_12]",
@@ -324,21 +327,167 @@ fn unmarked_working_ends_in_what_it_comes_to() {
     }
 }
 
+/// Each case is a reply to `question`, and its number.
+#[track_caller]
+fn answers(question: &str, cases: &[(&str, &str)]) {
+    reads(Rule::Stated, Some(question), cases);
+}
+
+#[test]
+fn a_breakdown_does_not_replace_the_answer_before_it() {
+    state_the_product(&[
+        "**28,454**\n\nThe parts:\n- 347 × 80 = **27,760**\n- 347 × 2 = **694**",
+        "Sure! That's **28,454**.\n\nHow to get there:\n- Tens: **27,760**\n- Units: **694**",
+        "**28454**\n\nSince 82 = 80 + 2, 347 × 80 = 27760 and so 347 × 2 = 694.",
+    ]);
+    answers(PRODUCT, &[("The product is 28,454.\n\n- 347 × 80 = 27,760\n- 347 × 2 = 694", "28454")]);
+    let replies = [
+        "It costs **$41**.\n\nHats: 3 × $7 = **$21**\nCaps: 4 × $5 = **$20**",
+        "It costs $41 in total.\n\n- Hats: 3 × $7 = $21\n- Caps: 4 × $5 = $20",
+        "It costs **$41**: **$21** for hats and **$20** for caps.",
+        "Hats: 3 × $7 = **$21**\nWith the caps, he pays $41.",
+        "The hats cost **$21**.\n\n\\[ \\text{Bill} = 41 \\]",
+    ];
+    answers("Jo buys 3 hats at $7 and 4 caps at $5. What does he pay?", &replies.map(|reply| (reply, "41")));
+}
+
+#[test]
+fn a_story_ends_in_what_it_asks_for() {
+    let replies = [
+        "So the cost is 3 * $7 = $21. With $50, the change is found by taking that away: $50 - $21 = $29.",
+        "The hats cost $21. His change is $50 (paid) - $21 (cost) = $29 in coins.",
+        "The hats cost $21. His change is 50 dollars minus 21 dollars, leaving 29 dollars.",
+        "The hats cost $21. Taking away the $21, he keeps $29, including a $4 coin.",
+        "The hats cost $21. His money goes from $50 to $29.",
+        "The hats cost $21. He keeps $29 ($50 vs. $21).",
+        "Hats cost $21. Here's the rest:\nPaid: $50\nChange: $29",
+        "1. Hats: 3 × $7 = $21 \n2. Change: $50 - $21 = $29\n3. Let's verify: $21 + $29 = $50 ✓",
+        "1. The hats cost $21. 2. He keeps $29. 3. That is all.",
+        "* **Day 1:** Since he pays with $50, he gets 50 - 21 = 29 back.",
+        "The change is $29. This figure is from Table 4 of the 10-K, filed on March 12, 2021.",
+        "He keeps $29. He paid at 15:30.",
+    ];
+    answers(
+        "Jo buys 3 hats at $7 and pays with $50. What is his change?",
+        &replies.map(|reply| (reply, "29")),
+    );
+    let buses = [
+        "130 / 40 = 3.25. Since we cannot halve a bus, we round up to 4.",
+        "130 / 40 = 3.25 buses, which is rounded up to 4.",
+        "130 / 40 = 3.25. So the school needs at least 4 buses for all 130 pupils.",
+        "130 / 40 = 3.25. We round 3.25 buses up to 4.",
+        "40n ≥ 130\nn ≥ 4",
+        "They need 4 buses. Each holds 40 pupils.",
+    ];
+    answers("A bus holds 40 pupils. How many buses do 130 need?", &buses.map(|reply| (reply, "4")));
+    for (question, stated) in [("How old is Bo?", "9"), ("How old is Ann?", "13")] {
+        answers(question, &[("So Bo is 9 years old and Ann is 13 years old.", stated)]);
+    }
+    answers("How long do 5 men take for 60 m?", &[("5 men dig it in 12 days.", "12")]);
+    answers("How long is it, in minutes?", &[("Time = 180 minutes = 3 hours.", "180")]);
+    answers("How many coins have Ed and Flo together?", &[("Flo has 14 coins, making 24 in all.", "24")]);
+    answers(
+        "Mia has 3 boxes of 8 and eats 16. How many days do the rest last at 1 a day?",
+        &[("She has 3 * 8 = 24. The rest last for 8 days.", "8"), ("She has 24. She eats 16.", "24")],
+    );
+    answers("How long will Al wait for 2 trains?", &[("So he will wait 45 minutes for the 2 trains.", "45")]);
+}
+
+#[test]
+fn of_several_forms_the_one_that_was_asked_for_is_taken() {
+    for (question, reply, stated) in [
+        ("What percent of 40 is 14?", "14 / 40 = 0.35 or 35%.", "35"),
+        ("What percent of 40 is 14?", "It is 35%, which is 0.35.", "35"),
+        ("What is 14 / 40?", "14 / 40 = 0.35 or 35%.", "0.35"),
+        ("What is 7 / 9 to three decimal places?", "7 / 9 = 0.7777..., which is 0.778.", "0.778"),
+        ("What is 7 / 9 to three decimal places?", "7 / 9 = 0.77777 (or 0.778, rounded)", "0.778"),
+        ("What is 7 / 9 to three decimal places?", "\\boxed{0.77777}, or about 0.778", "0.77777"),
+        ("What is 1234 + 567, to the nearest hundred?", "1234 + 567 = 1801, or 1800.", "1800"),
+        ("What is 29 / 4?", "29 / 4 is 7 remainder 1, that is 7.25.", "7.25"),
+    ] {
+        answers(question, &[(reply, stated)]);
+    }
+}
+
+#[test]
+fn a_marked_answer_that_is_no_one_number_states_none() {
+    let replies = [
+        "The answer is 5√2.",
+        "The answer is 5 sqrt(2).",
+        "Answer: 9(π + 1)",
+        "The answer is 3 + 4i.",
+        "With x = 4, it is \\boxed{\\sqrt{13}}.",
+        "\\boxed{-2i}",
+        "\\boxed{4!}",
+        "\\boxed{\\frac{\\pi}{4}}",
+        "\\boxed{3, 8}",
+        "\\boxed{x = 3, y = 8}",
+        "\\boxed{3:4}",
+        "The answer is 3 and 8.",
+        "The answer is 3x - y + 1 = 0.",
+        "\\boxed{12}. No, wait. The answer is \\boxed{",
+    ];
+    answers("What is the value?", &replies.map(|reply| (reply, "")));
+    answers(
+        "What is the value?",
+        &[
+            ("\\boxed{x = 5}", "5"),
+            ("\\boxed{45^\\circ}", "45"),
+            ("\\boxed{5\\sqrt{2} \\approx 7.07}", "7.07"),
+            ("\\boxed{12 \\text{ m/s}^2}", "12"),
+            ("It is 12. Put it in \\boxed{}.", "12"),
+        ],
+    );
+}
+
+#[test]
+fn amounts_keep_their_scale_and_all_their_digits() {
+    answers(
+        "How much is it?",
+        &[
+            ("It is $1.2bn.", "1200000000"),
+            ("Answer: 45K", "45000"),
+            ("It is ₹1.5 crore.", "15000000"),
+            ("정답은 7만 5천 원입니다.", "75000"),
+            ("Totalnya 4 juta rupiah.", "4000000"),
+            ("It costs EUR1,300.", "1300"),
+            ("123,456,78", "12345678"),
+            ("The sum is **123 456 7**.", "1234567"),
+            ("{\"answer\": \"-\\\\frac{3}{8}\"}", "-0.375"),
+        ],
+    );
+    answers("What is the temperature?", &[("Answer: 300K", "300")]);
+    answers("Gari la Juma lina viti vingapi?", &[("Jibu: 2,000", "2000")]);
+}
+
 #[test]
 fn labelled_replies_are_read_as_their_labels_say() {
-    for (file, percent) in [
-        ("answers/model_labelled.jsonl", 99),
-        ("answers/pitfalls.jsonl", 100),
-        ("answers/unmarked_working.jsonl", 99),
-        ("answers/misread.jsonl", 98),
+    for (file, most_misread) in [
+        ("answers/chat_styles.jsonl", 0),
+        ("answers/misread.jsonl", 1),
+        ("answers/model_labelled.jsonl", 1),
+        ("answers/pitfalls.jsonl", 0),
+        ("answers/prose.jsonl", 0),
+        ("answers/unmarked_working.jsonl", 0),
     ] {
         let Some(path) = public_data(file) else { return };
         let cases = json_lines(&path);
-        let right = cases.iter().filter(|case| {
+        let misread = cases.iter().filter(|case| {
             let label = case["stated"].as_str().map(|label| label.parse::<Number>().unwrap());
-            extract(Rule::Stated, case["answer"].as_str().unwrap(), case["question"].as_str()) == label
+            let tags = case["tags"].as_object().cloned().unwrap_or_default();
+            let answer = case["answer"].as_str().unwrap();
+            extract_with_tags(Rule::Stated, answer, case["question"].as_str(), &tags) != label
         });
-        let right = right.count();
-        assert!(right * 100 >= cases.len() * percent && right > 0, "{file}: {right} of {}", cases.len());
+        let misread: Vec<_> = misread.collect();
+        assert!(!cases.is_empty() && misread.len() <= most_misread, "{file}: {misread:#?}");
+    }
+}
+
+#[test]
+fn worked_solutions_end_in_their_results() {
+    let Some(path) = public_data("operations/gsm8k_test.jsonl") else { return };
+    for case in json_lines(&path) {
+        let (working, result) = case["answer"].as_str().unwrap().split_once("\n#### ").unwrap();
+        answers(case["question"].as_str().unwrap(), &[(working, &result.replace(',', ""))]);
     }
 }

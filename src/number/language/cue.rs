@@ -40,28 +40,60 @@ pub(crate) enum Cue {
     Equals,
     /// "about", which may stand between a link and its number
     Qualifier,
-    /// "plus", "divided by": between two numbers, it makes operands or a range of both
+    /// "plus", "divided by": between two numbers, it makes operands of both
     Operator,
+    /// "of", "out of": it computes only in an equation
+    Of,
+    /// "root of", "log": it applies to the number after it
+    Function,
+    /// "squared": it applies to the number before it
+    Power,
+    /// "percent"
+    Percent,
     /// "not", "more than", "step": the number after it is no answer
     Disowns,
-    /// "is wrong", "squared": the number before it is no answer
+    /// "is wrong": the number before it is no answer
     Disowned,
+    /// "at least"
+    Bound,
+    /// "page", "table": the number after it names something, unless the question is about such things
+    Label,
+    /// "December"
+    Month,
+    /// "fiscal year", "as of": a year may follow
+    Year,
+    /// "to", which makes a range of the numbers around it
+    Range,
     /// "between", which disowns two numbers
     Between,
     /// "decimal places": the number before it describes the answer or the working
     Remark,
+    /// "decimal places", of those remarks
+    Places,
+    /// "significant figures", of those remarks
+    Significant,
+    /// "round", "to": a number of places after it is asked for
+    Round,
+    /// "if", "when"
+    Condition,
     /// "for", "each": the number after it only qualifies the sentence
     Passing,
     /// "the"
     Article,
     /// The Japanese です, which ends a clause as a full stop would
     Ending,
+    /// "and"
+    And,
+    /// "which", as in ", which is 12"
+    Which,
     /// "or"
     Or,
     /// "remainder"
     Remainder,
     /// "how many": the next words name what is counted
     HowMany,
+    /// "what year"
+    When,
     /// "question", "user": before a colon, it may open another turn
     Turn,
     /// A common word that only shows the language, or a phrase that hides a cue: "no mistake"
@@ -70,11 +102,23 @@ pub(crate) enum Cue {
 
 /// A set of cues. One phrase may be several.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub(crate) struct Cues(u32);
+pub(crate) struct Cues(u64);
+
+impl From<Cue> for Cues {
+    fn from(cue: Cue) -> Self {
+        Self(1 << cue as u32)
+    }
+}
+
+impl FromIterator<Self> for Cues {
+    fn from_iter<I: IntoIterator<Item = Self>>(sets: I) -> Self {
+        Self(sets.into_iter().fold(0, |all, set| all | set.0))
+    }
+}
 
 impl Cues {
     pub(crate) fn has(self, cue: Cue) -> bool {
-        self.0 & (1 << cue as u32) != 0
+        self.0 & Self::from(cue).0 != 0
     }
 
     pub(crate) fn is_empty(self) -> bool {
@@ -94,10 +138,10 @@ static PHRASES: LazyLock<HashMap<String, Vec<Phrase>>> = LazyLock::new(|| {
     let mut index: HashMap<String, Vec<Phrase>> = HashMap::new();
     for (language, entry) in LANGUAGES.iter().enumerate() {
         for (cue, text) in entry.cues.iter().flat_map(|(cue, list)| entries(list).map(|text| (*cue, text))) {
-            let (phrases, bit) = (index.entry(key(text)).or_default(), 1 << cue as u32);
+            let phrases = index.entry(key(text)).or_default();
             match phrases.iter_mut().find(|known| (known.language, known.text) == (language, text)) {
-                Some(known) => known.cues.0 |= bit,
-                None => phrases.push(Phrase { text, language, cues: Cues(bit) }),
+                Some(known) => known.cues.0 |= Cues::from(cue).0,
+                None => phrases.push(Phrase { text, language, cues: cue.into() }),
             }
             phrases.sort_by_key(|phrase| usize::MAX - phrase.text.len());
         }

@@ -16,49 +16,73 @@ pub(super) static ENGLISH: Language = Language {
         (Answer, "answer, final answer, final result, final output"),
         (Result, "result, ans, output"),
         (Discarded, "wrong, common wrong, incorrect, previous, earlier, initial, first, partial, intermediate"),
-        (Conclusion, "so, therefore, thus, hence, finally, this means, that means, which means, it means"),
-        (Total, "total, together, altogether, combining, overall"),
-        (Correction, "wait, actually, correction, corrected, oops, mistake, error, wrong, incorrect, \
+        (Conclusion, "so, therefore, thus, hence, finally, consequently, this means, that means, which means, \
+            it means, in conclusion"),
+        (Total, "total, together, altogether, combining, overall, final, in all, totaling, totalling, total of"),
+        (Correction, "wait, actually, correction, corrected, oops, mistake, slip, error, wrong, incorrect, \
             sorry, apologies, recalculate, recalculating, recompute, redo, forgot, meant, i mean, \
             that should be, it should be, not right, not correct, isn't right, isn't correct, is wrong, \
             was wrong, is incorrect, was incorrect"),
         (Contrast, "but"),
-        (Explanation, "explanation, steps, here's, breakdown, note, reasoning, why"),
-        (Check, "check, checking, verify, verifying, verification, confirm, proof"),
-        (Working, "let, let's"),
-        (Reason, "because, since, this is found, this is obtained, this is calculated, this is computed, \
-            this is derived, this was found, this was obtained, this was calculated, this can be found, \
-            this can be calculated, found by, obtained by, calculated by, computed by, derived from"),
+        (Explanation, "explanation, steps, here's, here is how, breakdown, note, reasoning, why, \
+            let me explain, for comparison, for reference, this figure, this comes, this is based, \
+            this is found, this is obtained, this is calculated, this is computed, this is derived, \
+            this was found, this was obtained, this was calculated, this can be found, this can be calculated"),
+        (Check, "check, checking, double check, verify, verifying, verification, confirm, proof"),
+        (Working, "let, let's, let me"),
+        (Reason, "because, since, given that, found by, obtained by, calculated by, computed by, derived from"),
         (Refusal, "i cannot, i can't, i won't, we cannot, we can't, am unable, i'm unable, i'm not able, \
             am not able, impossible, is unknown"),
         (Undetermined, "undefined, indeterminate, cannot be determined, can't be determined, \
             cannot be calculated, cannot determine, impossible to determine, not possible to determine, \
             not enough information, insufficient information, no solution"),
-        (Link, "is, be, it's, that's, get, gives, gives us, yields, makes, leaves, comes to, \
-            evaluates to, simplifies to, rounds to, rounds up to, rounds down to, that should be, it should be"),
-        (Equals, "equals, equal to, is equal to"),
-        (Qualifier, "approximately, approx, about, around, roughly, exactly, precisely, simply, just, \
-            indeed, therefore, thus, actually, still, always, now, also"),
-        (Operator, "plus, minus, times, x, mod, modulo, divided by, multiplied by, to the power of, \
-            percent of, out of, of, by, over, from, to"),
-        (Disowns, "not, isn't, is not, than, least, most, over, under, above, below, exceeds, step, \
-            method, option, base, nearest, carry, instead of, root of, power of, sqrt, log, ln, sin, cos, \
-            tan"),
-        (Disowned, "squared, cubed, factorial, pi, multiplied by itself, times itself, \
-            is wrong, was wrong, is incorrect, was incorrect, \
-            is not, was not"),
+        (Link, "is, are, was, were, be, it's, that's, get, gives, gives us, giving, giving us, yields, yielding, \
+            makes, leaves, leaving, totals, totaling, totalling, total of, results in, resulting in, \
+            comes to, came to, amounts to, evaluates to, simplifies to, rounds to, rounds up to, rounds down to, \
+            rounded to, rounded up to, rounded down to, round up to, round down to, that should be, it should be, \
+            means, becomes, making, arrive at, comes out to, works out to, end up with, ends up with, left with, \
+            gives her, gives him, gives them, leaves her with, leaves him with, leaves us with, \
+            leaving her with, leaving him with, leaving them with"),
+        (Equals, "equals, equal to, is equal to, equaling, equalling"),
+        (Qualifier, "approximately, approx, about, around, roughly, exactly, precisely, simply, just, only, \
+            indeed, therefore, thus, actually, still, always, now, currently, also"),
+        (Operator, "plus, minus, times, mod, modulo, divided by, multiplied by, to the power of"),
+        (Of, "of, out of, by, over, from, to"),
+        (Function, "root of, sqrt, log, ln, sin, cos, tan"),
+        (Power, "squared, cubed, factorial, pi, multiplied by itself, times itself"),
+        (Percent, "percent, per cent, percentage, percentages, percents"),
+        (Disowns, "not, isn't, is not, than, over, under, above, below, exceeds, step, nearest, base, \
+            instead of, power of, nearest ten thousandth, nearest hundred thousandth"),
+        (Disowned, "is wrong, was wrong, is incorrect, was incorrect, is not, was not"),
+        (Bound, "at least, at most"),
+        (Label, "method, option, carry, page, table, figure, row, column, line, item, section, note"),
+        (Month, "january, february, march, april, may, june, july, august, september, october, november, \
+            december"),
+        (Year, "year, fiscal, as of"),
+        (Range, "to"),
         (Between, "between"),
-        (Remark, "decimal, decimals, digit, digits, significant, sig, places, dp, d, sf, step, steps, ways, numbers, fractions"),
-        (Passing, "all, for, in, with, after, per, each, every, among, at, on, by, divisible by, \
-            multiple of, factor of, her, his, their"),
+        (Remark, "decimal, decimals, digit, digits, significant, sig, places, dp, d.p, sf, s.f, step, steps, ways, \
+            numbers, fractions, digits after"),
+        (Places, "decimal, decimals, dp, d.p, digits after"),
+        (Significant, "significant, sig, sf, s.f"),
+        (Round, "round, rounded, rounding, to, precision, rounds to, rounds up to, rounds down to, rounded to, \
+            rounded up to, rounded down to, round up to, round down to"),
+        (Condition, "if, when, once, until, assuming, compared"),
+        (Passing, "all, for, in, to, with, after, before, during, within, per, each, every, among, at, on, by, \
+            including, across, divisible by, multiple of, factor of, her, his, their"),
         (Article, "the, these, those, this, that, which, our, your"),
+        (And, "and, while, whereas"),
+        (Which, "which, that, this, we"),
         (Or, "or"),
         (Remainder, "remainder, remainder of, r, mod, modulo"),
-        (HowMany, "many"),
+        (HowMany, "many, number of"),
+        (When, "what year, which year, when"),
         (Turn, "q, question, problem, user, human"),
-        (Common, "what, how, and, are, has, have, it, we, you, i, calculate, no mistake, no error, \
-            rounding error, of error, any mistake, any error, common wrong, common mistake, common error, \
-            no one"),
+        (Common, "what, how, has, have, had, do, does, did, will, would, can, it, you, i, he, she, they, calculate, \
+            no mistake, no error, rounding error, of error, any mistake, any error, common wrong, common mistake, \
+            common error, no one, let me know, percentage points, to answer, to find the answer, \
+            to get the answer, to find the final answer, to get the final answer, each correct answer, \
+            every correct answer, per correct answer, a correct answer"),
     ],
 };
 

@@ -1,6 +1,8 @@
 //! The languages and the separators by which one text is read.
 
-use super::{Cue, Cues, LANGUAGES, Language, Worded, after_words, cue, entries, word_length};
+use std::collections::HashMap;
+
+use super::{Cue, Cues, LANGUAGES, Language, Worded, after, after_words, cue, entries, scales, word_length};
 use crate::number::Number;
 use crate::number::lexer::digit_run;
 
@@ -33,6 +35,9 @@ const SEPARATORS: [(Separators, &str); 3] = [
 
 /// How much of a text is searched for its language.
 const SAMPLE_WORDS: usize = 200;
+
+/// Signs that a question is about what `K`, `M` or `B` measures.
+const LETTER_UNITS: [&str; 7] = ["K", "M", "kelvin", "temperature", "molar", "concentration", "byte"];
 
 impl Separators {
     fn of_language(tag: &str) -> Self {
@@ -72,6 +77,8 @@ pub(crate) struct Locale {
     pub(crate) separators: Separators,
     /// That of bare digits, unless it is ten.
     pub(crate) base: Option<u8>,
+    /// Whether `60K` is 60,000. It is not where the question is about kelvins, moles or bytes.
+    pub(crate) has_scale_letters: bool,
 }
 
 impl Locale {
@@ -79,7 +86,8 @@ impl Locale {
         Self { base, ..self }
     }
 
-    pub(crate) const ENGLISH: Self = Self { languages: [0, 0], separators: Separators::English, base: None };
+    pub(crate) const ENGLISH: Self =
+        Self { languages: [0, 0], separators: Separators::English, base: None, has_scale_letters: true };
 
     /// For `reply`, which may be empty, to `question`. A BCP 47 `tag` stands for the question's
     /// language, and settles the separators.
@@ -96,15 +104,20 @@ impl Locale {
             || {
                 // A reply in English writes its numbers in English, whatever it was asked in.
                 let is_english = replied == Some(0) && replying[0] > asking[languages[0]];
-                let usual =
-                    Separators::of_language(LANGUAGES[if is_english { 0 } else { languages[0] }].code);
+                let is_certain = is_written_in(if asked.is_some() { question } else { reply }, languages[0]);
+                let language = if is_english || !is_certain { 0 } else { languages[0] };
+                let usual = Separators::of_language(LANGUAGES[language].code);
                 Separators::shown_by(question, usual)
                     .filter(|_| !is_english || languages[0] == 0)
                     .unwrap_or(usual)
             },
             Separators::of_language,
         );
-        Self { languages, separators, base: None }
+        let has_units = words(question).any(|word| {
+            let word = &word[..word_length(word)];
+            LETTER_UNITS.iter().any(|unit| word == *unit || (unit.len() > 1 && after(word, unit).is_some()))
+        });
+        Self { languages, separators, base: None, has_scale_letters: !has_units }
     }
 
     fn languages(self) -> impl Iterator<Item = &'static Language> {
@@ -145,20 +158,46 @@ impl Locale {
     /// What words such as `万` or "Millionen" at the start of `rest` make of the `digits` before them.
     pub(crate) fn scale(self, digits: impl FnOnce() -> Option<Number>, rest: &str) -> Option<Worded> {
         let has_word = rest.trim_start_matches([' ', '\u{a0}']).starts_with(char::is_alphabetic);
-        let digits = (has_word && self.languages != [0, 0]).then(digits)??;
-        self.languages().find_map(|language| language.words.scale(&digits, rest))
+        let is_possible = has_word && (self.languages != [0, 0] || scales::starts(rest));
+        let digits = is_possible.then(digits)??;
+        let known = self.languages().find_map(|language| language.words.scale(&digits, rest));
+        known.or_else(|| scales::read(&digits, rest))
     }
 }
 
-/// For each language, how many of its phrases are in `text`; number words break a tie.
-fn evidence(text: &str) -> [usize; LANGUAGES.len()] {
+/// The text from each of the first words of `text` on.
+fn words(text: &str) -> impl Iterator<Item = &str> {
     let mut rest = text;
-    let words = std::iter::from_fn(|| {
+    let words = std::iter::from_fn(move || {
         let word = &rest[rest.find(char::is_alphabetic)?..];
         rest = &word[word_length(word)..];
         Some(word)
     });
-    let words: Vec<_> = words.take(SAMPLE_WORDS).collect();
+    words.take(SAMPLE_WORDS)
+}
+
+/// Whether a language lists several of the different words of `text`, and at least a sixth. A language that is not
+/// known shares a word or two with one that is, as Swahili shares "la" with Spanish.
+fn is_written_in(text: &str, language: usize) -> bool {
+    if language == 0 {
+        return true;
+    }
+    let is_listed = |word: &str| {
+        cue::starting(word).any(|(phrase, _)| phrase.language == language)
+            || LANGUAGES[language].words.read(word).is_some()
+    };
+    let mut different: HashMap<&str, bool> = HashMap::new();
+    for word in words(text) {
+        *different.entry(&word[..word_length(word)]).or_default() |= is_listed(word);
+    }
+    let listed = different.values().filter(|is_listed| **is_listed).count();
+    6 * listed >= different.len() && (listed > 1 || different.len() <= 3)
+}
+
+/// For each language, how many of its phrases are in `text`; number words break a tie.
+fn evidence(text: &str) -> [usize; LANGUAGES.len()] {
+    // A lone letter is more often an unknown than the Spanish "a" or "y".
+    let words: Vec<_> = words(text).filter(|word| word_length(word) > 1).collect();
     let mut counts = [0; LANGUAGES.len()];
     for word in &words {
         let mut seen = [false; LANGUAGES.len()];

@@ -10,6 +10,7 @@ mod japanese;
 mod locale;
 mod numerals;
 mod russian;
+mod scales;
 mod spanish;
 
 pub(crate) use self::cue::{Cue, Cues};

@@ -33,19 +33,27 @@ pub(super) static SPANISH: Language = Language {
         (Equals, "igual a, es igual a, son iguales a, equivale a"),
         (Qualifier, "aproximadamente, exactamente, unos, unas, alrededor de, más o menos"),
         (Operator, "más, mas, menos, por, entre, dividido por, dividido entre, multiplicado por, \
-            elevado a, módulo, de, a"),
-        (Disowns, "no, no es, más de, menos de, al menos, mayor que, menor que, paso, en lugar de, \
+            elevado a, módulo"),
+        (Range, "a"),
+        (Of, "de"),
+        (Power, "al cuadrado, al cubo"),
+        (Percent, "por ciento, porcentaje"),
+        (Disowns, "no, no es, más de, menos de, mayor que, menor que, paso, en lugar de, \
             en vez de"),
-        (Disowned, "al cuadrado, al cubo, es incorrecto"),
+        (Disowned, "es incorrecto"),
+        (Bound, "al menos, como mínimo, como máximo"),
         (Between, "entre"),
         (Remark, "decimales, cifras, dígitos, pasos"),
+        (Places, "decimales"),
+        (Round, "redondea, redondeado, redondear"),
         (Passing, "en, para, con, por, cada, durante, después de, entre, sus"),
         (Article, "el, la, los, las, un, una"),
+        (And, "y"),
         (Or, "o"),
         (Remainder, "resto, residuo"),
         (HowMany, "cuántos, cuántas"),
         (Turn, "pregunta, problema, ejercicio, usuario"),
-        (Common, "cuánto, cuál, qué, que, y, se, del, al, tiene, hay, calcula, por ciento"),
+        (Common, "cuánto, cuál, qué, que, se, del, al, tiene, hay, calcula"),
     ],
 };
 

@@ -1,33 +1,52 @@
 //! The number that a reply gives as its final answer.
 //!
-//! A reply is read statement by statement, and each puts forward one number at most
-//! ([`statement`]). The answer is the last of these, unless an earlier one has a stronger [`Claim`].
-//! A claim ends when the reply corrects it or computes on with it.
+//! A [`Reply`] is read as [`statement`]s. Of the [`candidate`]s in each, [`choice`] puts one forward
+//! at most, as a [`claim`] of more or less strength. The rules in this file choose among those claims.
 
-mod context;
-pub(super) mod question;
+mod aside;
+mod asked_form;
+mod candidate;
+mod choice;
+mod claim;
+mod entry;
+mod reply;
 mod statement;
+mod withheld;
+mod working;
 
-use self::context::Context;
-use self::question::Question;
-use self::statement::{Claim, Offer, Statement};
+use self::aside::{mark_asides, own_turn};
+use self::asked_form::in_asked_form;
+use self::candidate::Candidate;
+use self::claim::{Claim, Strength};
+use self::reply::Reply;
+use self::statement::{Statement, statements};
+use self::working::Working;
 use super::mention::{self, Mention};
-use super::token::{Token, tokens};
-use crate::number::Number;
+use super::question::Question;
+use super::token::Kind;
 use crate::number::language::{Cue, Locale};
+use crate::reply::equation::Role;
 
-/// The answer so far.
-struct Answer<'p, 'a> {
-    offer: Offer<'p, 'a>,
-    size: Option<Number>,
-    /// What a later number needs in order to take over.
-    holds: Claim,
-    /// Whether no number of any weight came before it.
-    is_first: bool,
-    /// Whether working that uses it is only a check.
-    is_final: bool,
-    /// The token up to which the reply explains or checks it, and whether it checks.
-    aside: (usize, bool),
+/// A statement, and what it puts forward.
+struct Step<'t, 'a> {
+    statement: Statement,
+    claim: Option<Claim<'t, 'a>>,
+    /// Whether it only explains or checks an earlier answer.
+    is_aside: bool,
+}
+
+impl Step<'_, '_> {
+    fn strength(&self) -> Option<Strength> {
+        self.claim.as_ref().map(|claim| claim.strength)
+    }
+
+    fn has_answer(&self) -> bool {
+        self.strength() > Some(Strength::Faint)
+    }
+
+    fn computes_with(&self, claim: &Claim<'_, '_>) -> bool {
+        claim.size().is_some_and(|size| self.statement.operands.contains(size))
+    }
 }
 
 pub(super) fn stated<'a>(text: &'a str, question: &str, locale: Locale) -> Option<Mention<'a>> {
@@ -35,153 +54,130 @@ pub(super) fn stated<'a>(text: &'a str, question: &str, locale: Locale) -> Optio
         let is_undone = || Question::new(question, locale).is_left_undone_by(&mention);
         return (mention.decimals().is_some() || !is_undone()).then_some(mention);
     }
-    let (question, tokens) = (Question::new(question, locale), tokens(text, locale));
-    let mut answer: Option<Answer<'_, '_>> = None;
-    let (mut at, mut sentence_end) = (0, 0);
-    while at < tokens.len() {
-        if at >= sentence_end {
-            sentence_end = end_of(&tokens, at, |token| matches!(token, Token::Stop(_) | Token::Newline));
-        }
-        let asks = matches!(tokens[sentence_end - 1], Token::Stop(true));
-        if answer.as_ref().is_some_and(|answer| answer.ends_turn(&tokens, at, asks, &question)) {
-            break;
-        }
-        let size = answer
-            .as_ref()
-            .filter(|answer| answer.holds > Claim::Faint)
-            .and_then(|answer| answer.size.as_ref());
-        let statement = statement::read(&tokens, at, asks, &question, size);
-        at = statement.range.end;
-        answer = after(statement, answer, &tokens, &question);
-    }
-    let Answer { offer, holds, .. } = answer?;
-    let is_step = offer.context.follows_equals() && holds <= Claim::Plain;
-    (!(is_step && breaks_off(&tokens[offer.context.index + 1..at]))).then(|| offer.mention.clone())
-}
+    let reply = Reply::new(text, question, locale);
+    let mut steps = steps(&reply);
+    steps.truncate(own_turn(&steps, &reply));
+    mark_asides(&mut steps, &reply);
 
-/// The answer once `statement` has been read.
-fn after<'p, 'a>(
-    statement: Statement<'p, 'a>,
-    mut answer: Option<Answer<'p, 'a>>,
-    tokens: &[Token<'_>],
-    question: &Question<'_>,
-) -> Option<Answer<'p, 'a>> {
-    let Statement { range, offer, corrects, withholds, uses_answer } = statement;
-    // What comes before a statement's number is about the earlier answer, and the rest about its own.
-    let split = offer.as_ref().map_or(range.end, |offer| offer.context.index);
-    let mut needed = Claim::Faint;
-    if let Some(answer) = &mut answer {
-        answer.hear(tokens, range.start..split);
-        let (is_aside, is_check) = (range.start < answer.aside.0, answer.aside.1);
-        let is_step =
-            uses_answer && answer.holds < Claim::Marked && !answer.is_final && !(is_aside && is_check);
-        if corrects || is_step {
-            (answer.holds, answer.aside, answer.is_final) =
-                (answer.holds.min(Claim::Plain), (0, false), false);
-        }
-        needed = if range.start < answer.aside.0 { answer.holds.max(Claim::Prominent) } else { answer.holds };
-    }
-    let concludes =
-        |offer: &Offer<'_, '_>| offer.concludes && offer.claim >= Claim::Plain && needed < Claim::Marked;
-    if let Some(offer) = offer.filter(|offer| offer.claim >= needed || concludes(offer)) {
-        let is_first = answer.is_none_or(|answer| answer.holds == Claim::Faint);
-        // What a base model writes after "2 + 2 = 4" is no further working.
-        let answers_at_once = offer.completes
-            && question.is_one_operation
-            && is_first
-            && !tokens[..range.start].iter().any(|token| matches!(token, Token::Equals));
-        let is_final = answers_at_once || (offer.claim == Claim::Prominent && offer.context.opens_reply());
-        let (size, holds) = (offer.mention.size(), offer.claim);
-        answer = Some(Answer { offer, size, holds, is_first, is_final, aside: (0, false) });
-    } else if withholds && needed <= Claim::Plain {
+    let standing = after_last_correction(&steps);
+    let claim = marked(standing)
+        .or_else(|| leading(standing))
+        .or_else(|| broken_down(standing, &reply))
+        .or_else(|| last_result(standing))
+        .or_else(|| last_faint(standing))?;
+    let answer = claim.number.as_ref()?;
+    let end = steps.last()?.statement.tokens.end;
+    if claim.strength <= Strength::Plain && breaks_off(answer, end) {
         return None;
     }
-    answer.as_mut()?.hear(tokens, split..range.end);
+    Some(in_asked_form(answer, &reply, end).mention.clone())
+}
+
+fn steps<'t, 'a>(reply: &'t Reply<'a, '_>) -> Vec<Step<'t, 'a>> {
+    let mut working = Working::new(reply);
+    let mut steps = Vec::new();
+    for statement in statements(reply) {
+        let claim = Claim::of(&statement, reply, &working);
+        let step = Step { statement, claim, is_aside: false };
+        let claimed = if step.has_answer() {
+            step.claim.as_ref().and_then(|claim| claim.number.as_ref())
+        } else {
+            None
+        };
+        working.add(reply.sizes(step.statement.tokens.clone(), Role::Outcome), claimed, &reply.question);
+        steps.push(step);
+    }
+    steps
+}
+
+/// A correction takes back all that came before it, if another answer follows.
+fn after_last_correction<'s, 't, 'a>(steps: &'s [Step<'t, 'a>]) -> &'s [Step<'t, 'a>] {
+    let Some(last) = steps.iter().rposition(|step| step.has_answer() && !step.is_aside) else { return steps };
+    &steps[steps[..=last].iter().rposition(|step| step.statement.corrects).unwrap_or(0)..]
+}
+
+/// The last claim of this strength, and the steps after it.
+fn last_of<'s, 't, 'a>(
+    steps: &'s [Step<'t, 'a>],
+    strength: Strength,
+) -> Option<(&'s Claim<'t, 'a>, &'s [Step<'t, 'a>])> {
+    let at = steps.iter().rposition(|step| step.strength() == Some(strength))?;
+    Some((steps[at].claim.as_ref()?, &steps[at + 1..]))
+}
+
+/// The last marked answer stands, unless the reply says that it will work it out again and concludes otherwise.
+fn marked<'s, 't, 'a>(steps: &'s [Step<'t, 'a>]) -> Option<&'s Claim<'t, 'a>> {
+    let (claim, later) = last_of(steps, Strength::Marked)?;
+    match last_result(later) {
+        Some(end)
+            if later.iter().any(|step| step.statement.cues.has(Cue::Working))
+                && end.concludes
+                && !end.is_part =>
+        {
+            Some(end)
+        }
+        _ => Some(claim),
+    }
+}
+
+/// An answer that comes first stands, unless the reply ends in a conclusion or in a bold sentence, or works it out again.
+fn leading<'s, 't, 'a>(steps: &'s [Step<'t, 'a>]) -> Option<&'s Claim<'t, 'a>> {
+    let (claim, later) = last_of(steps, Strength::Leading)?;
+    let Some(end) = last_result(later).filter(|end| !end.is_part) else { return Some(claim) };
+    let is_bold_sentence = end.is(Candidate::is_bold) && !end.is_computed();
+    let is_reopened = later.iter().any(|step| step.statement.cues.has(Cue::Working));
+    Some(if end.concludes || is_bold_sentence || is_reopened { end } else { claim })
+}
+
+/// An answer stands if the working after it ends in parts that nothing brings together.
+fn broken_down<'s, 't, 'a>(steps: &'s [Step<'t, 'a>], reply: &Reply<'_, '_>) -> Option<&'s Claim<'t, 'a>> {
+    let first = steps.iter().position(Step::has_answer)?;
+    let is_whole = |at: usize| {
+        steps[at].claim.as_ref().is_some_and(|claim| {
+            let is_whole_sum = reply.question.is_expression && claim.is(Candidate::is_said);
+            let answers_at_once = at == first && (is_whole_sum || steps[at].statement.cues.has(Cue::Total));
+            !claim.is_part && (claim.strength == Strength::Prominent || answers_at_once)
+        })
+    };
+    let at = (0..steps.len()).rfind(|at| is_whole(*at))?;
+    let (claim, later) = (steps[at].claim.as_ref()?, &steps[at + 1..]);
+    let parts = later.iter().filter_map(|step| step.claim.as_ref()).filter(|claim| claim.is_part).count();
+    let ends_in_part = last_result(later).is_some_and(|end| end.is_part && !end.concludes);
+    (parts >= 2 && ends_in_part && !later.iter().any(|step| step.computes_with(claim))).then_some(claim)
+}
+
+/// Otherwise the answer is the last result. But a number that stands out is replaced only by another
+/// such, by a conclusion, or by further working.
+fn last_result<'s, 't, 'a>(steps: &'s [Step<'t, 'a>]) -> Option<&'s Claim<'t, 'a>> {
+    let mut answer: Option<&Claim<'t, 'a>> = None;
+    let mut stands_out = false;
+    for step in steps.iter().filter(|step| !step.is_aside) {
+        if answer.is_some_and(|answer| step.computes_with(answer)) {
+            stands_out = false;
+        }
+        let Some(claim) = &step.claim else { continue };
+        let is_prominent = claim.strength >= Strength::Prominent;
+        if step.has_answer() && (!stands_out || is_prominent || claim.concludes || claim.is_computed()) {
+            answer = Some(claim);
+            stands_out = is_prominent;
+        }
+    }
     answer
 }
 
-impl Answer<'_, '_> {
-    /// Takes in the words that open more working, an explanation or a check.
-    fn hear(&mut self, tokens: &[Token<'_>], range: std::ops::Range<usize>) {
-        for at in range {
-            let (word, is_check) = (&tokens[at], tokens[at].is(Cue::Check));
-            if word.is(Cue::Working) {
-                self.holds = self.holds.min(Claim::Prominent);
-            } else if (is_check || word.is(Cue::Explanation)) && self.holds > Claim::Faint {
-                // After an answer that came first, all the rest is about it.
-                let leads = self.is_first && (self.holds > Claim::Plain || self.offer.context.is_linked());
-                let end = if leads {
-                    tokens.len()
-                } else if at < self.aside.0 {
-                    self.aside.0
-                } else {
-                    end_of_aside(tokens, at)
-                };
-                self.aside = (end, is_check || (at < self.aside.0 && self.aside.1));
-            }
-        }
-    }
-
-    /// Whether the model's own turn is over at token `at`: it has ended it, or makes up another question.
-    fn ends_turn(&self, tokens: &[Token<'_>], at: usize, asks: bool, question: &Question<'_>) -> bool {
-        let start =
-            (at..tokens.len()).take(3).find(|&at| !matches!(tokens[at], Token::Bold(_))).unwrap_or(at);
-        let (first, context) = (&tokens[start], Context::new(tokens, start));
-        if self.holds == Claim::Faint || matches!(context.before(1), Token::EndOfTurn) {
-            return self.holds > Claim::Faint;
-        }
-        let has_colon =
-            matches!(context.after(if context.after(1).is_number() { 2 } else { 1 }), Token::Colon);
-        if !(first.is(Cue::Turn) && has_colon) {
-            let is_firm = self.is_final || self.holds == Claim::Marked;
-            return is_firm && asks && first.spells("what") && matches!(context.before(1), Token::Newline);
-        }
-        let line =
-            || tokens[start + 2..].iter().take(MAX_LINE).take_while(|token| !matches!(token, Token::Newline));
-        // "Human: 5 × 2 = 10" is an item of a list, and a heading may restate the question.
-        let is_speaker = first.spells("human") || first.spells("user");
-        let is_item = is_speaker
-            && line().any(Token::is_number)
-            && !line().any(|token| matches!(token, Token::Stop(true)))
-            && self.holds <= Claim::Prominent
-            && !self.is_final;
-        let is_new = line().any(|token| matches!(token, Token::Number(number) if !question.has(number)));
-        !is_item
-            && (is_new
-                || self.holds > Claim::Plain
-                || !line().any(Token::is_number)
-                || self.offer.context.is_linked())
-    }
+/// A number that is said in passing is the answer only if there is no other.
+fn last_faint<'s, 't, 'a>(steps: &'s [Step<'t, 'a>]) -> Option<&'s Claim<'t, 'a>> {
+    steps.iter().rev().find_map(|step| step.claim.as_ref())
 }
 
-/// How many tokens of a line are searched to tell what it is.
-const MAX_LINE: usize = 200;
-
-/// The index after the first token from `start` on that `ends` accepts.
-fn end_of(tokens: &[Token<'_>], start: usize, ends: impl Fn(&Token<'_>) -> bool) -> usize {
-    tokens[start..].iter().position(ends).map_or(tokens.len(), |offset| start + offset + 1)
-}
-
-/// An aside that opens at `start` lasts to the end of its line, or of the next paragraph if that
-/// line is only a heading.
-fn end_of_aside(tokens: &[Token<'_>], start: usize) -> usize {
-    let line = end_of(tokens, start, |token| matches!(token, Token::Newline));
-    let is_heading = !tokens[start..line].iter().any(Token::is_number)
-        || matches!(Context::new(tokens, line - 1).before(1), Token::Colon);
-    if !is_heading {
-        return line;
-    }
-    let text = end_of(tokens, line, |token| !matches!(token, Token::Newline));
-    let blank = tokens[text..].windows(2).position(|pair| matches!(pair, [Token::Newline, Token::Newline]));
-    blank.map_or(tokens.len(), |offset| text + offset)
-}
-
-/// Whether `rest` starts another step of working and stops in the middle of it.
-fn breaks_off(rest: &[Token<'_>]) -> bool {
-    let mut backwards = rest.iter().rev().skip_while(|token| matches!(token, Token::Newline));
-    match backwards.next() {
-        Some(Token::Equals | Token::Colon | Token::Operator('+' | '×' | '÷')) => true,
-        Some(Token::Number(_)) => matches!(backwards.next(), Some(Token::Operator(_))),
+/// The outcome of a step is no answer if the reply stops in the middle of a later step, at token `end`.
+fn breaks_off(answer: &Candidate<'_, '_>, end: usize) -> bool {
+    let rest = answer.place.tokens[answer.place.index + 1..end].iter().map(|token| &token.kind);
+    let mut backwards = rest.rev().skip_while(|kind| matches!(kind, Kind::Newline));
+    let is_unfinished = match backwards.next() {
+        Some(Kind::Equals | Kind::Colon | Kind::Operator('+' | '×' | '÷')) => true,
+        Some(Kind::Number(_)) => matches!(backwards.next(), Some(Kind::Operator(_))),
         _ => false,
-    }
+    };
+    matches!(answer.link(), Kind::Equals) && is_unfinished
 }
