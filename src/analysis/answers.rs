@@ -60,6 +60,8 @@ pub(crate) struct Answer {
     pub(crate) verdicts: [Verdict; MAX_RULES],
     /// Whether `stated` and `last` read it differently, if one of them scores it.
     pub(super) rules_differ: bool,
+    /// Whether it is right only because a quotient or a function's value may be shortened.
+    pub(super) is_shortened: bool,
     pub(super) fault: Option<Fault>,
     /// The number that was read.
     pub(super) value: Option<ResultKey>,

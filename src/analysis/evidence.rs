@@ -54,8 +54,7 @@ impl Spool {
         let Judged { record, readings, calculation, .. } = judged;
         let (fields, result) = (record.mode(judged.mode), judged.reference.result);
         let spelled = |number: &Number| clipped(&number.shown()).into_owned();
-        let read: Vec<_> =
-            readings.iter().map(|reading| reading.written().map(|read| spelled(read.value))).collect();
+        let read: Vec<_> = readings.iter().map(|reading| reading.value().map(spelled)).collect();
         let text = (
             clipped(&record.experiment_id),
             clipped(&record.question),
@@ -160,11 +159,13 @@ fn write_facts(json: &mut Vec<u8>, row: &Answer, rules: usize, names: &Names) ->
 fn tokens(judged: &Judged<'_>) -> Option<serde_json::Value> {
     let (reply, reading) =
         (judged.tokenized.filter(|reply| reply.text.len() <= LONGEST)?, &judged.readings[0]);
-    let wrong =
-        reading.written().filter(|_| reading.verdict == Verdict::Wrong && judged.reference.base.is_none());
+    let wrong = reading
+        .number
+        .as_ref()
+        .filter(|_| reading.verdict == Verdict::Wrong && judged.reference.base.is_none());
     let first_wrong = wrong
         .zip(reading.span.as_ref())
-        .and_then(|(wrong, number)| reply.first_wrong(number, wrong.value, judged.reference.result));
+        .and_then(|(wrong, number)| reply.first_wrong(number, &wrong.value, judged.reference.result));
     let rounded = |token: &TokenLogprob| (token.probability() * 1e4).round() / 1e4;
     let parts = reply.tokens.iter().map(|(bytes, token)| {
         let others = token.top_logprobs.iter().filter(|other| other.bytes() != token.bytes());

@@ -226,11 +226,11 @@ impl Loader<'_> {
         let readings: Vec<_> =
             group.rules.iter().map(|rule| Reading::of(&fields, fault, *rule, reference)).collect();
         let reading = &readings[0];
-        let wrong = reading.written().filter(|_| reading.verdict == Verdict::Wrong);
+        let wrong = reading.number.as_ref().filter(|_| reading.verdict == Verdict::Wrong);
         let (absolute, relative) =
-            wrong.map(|wrong| mistake::size(wrong.value, reference.result)).unwrap_or_default();
+            wrong.map(|wrong| mistake::size(&wrong.value, reference.result)).unwrap_or_default();
         let aided = aided && reading.verdict != Verdict::InfrastructureError;
-        let value = reading.written().map(|read| read.value);
+        let value = reading.value();
         let mistake = wrong.map(|wrong| {
             let small =
                 case.question.operands.map(|(x, y)| [x, y].map(|operand| i64::from(operand).into()).into());
@@ -261,6 +261,7 @@ impl Loader<'_> {
             }),
             rules_differ: fault.is_none()
                 && reading.differs_between_rules(&fields, group.rules[0], reference),
+            is_shortened: reading.is_shortened,
             fault,
             value: value.map(ResultKey::of),
             right_in_base_10: reference.base.filter(|_| fault.is_none()).map(|base| {

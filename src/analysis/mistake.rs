@@ -7,7 +7,7 @@ use num_rational::BigRational;
 use num_traits::{Signed, ToPrimitive};
 use serde::Serialize;
 
-use super::rightness::Written;
+use super::written::Written;
 use crate::number::{Number, log2};
 
 /// How many leading digits must be right for that to be the kind of mistake.
@@ -35,7 +35,7 @@ impl Mistake {
         (Self::Other, "other"),
     ];
 
-    pub(super) fn of(answer: Written<'_>, result: &Number, operands: &[Number]) -> Self {
+    pub(super) fn of(answer: &Written, result: &Number, operands: &[Number]) -> Self {
         if result.is_negative() && answer.stands_for(&-result) {
             return Self::DroppedMinus;
         }
@@ -43,11 +43,11 @@ impl Mistake {
         if has_its_sign && is_shifted(answer, result) {
             return Self::PowerOfTen;
         }
-        if operands.contains(answer.value) {
+        if operands.contains(&answer.value) {
             return Self::CopiedOperand;
         }
         let Some(places) = answer.value.decimal_places().filter(|_| has_its_sign) else { return Self::Other };
-        let [given, wanted] = [answer.value, result].map(|number| digits(number, places));
+        let [given, wanted] = [&answer.value, result].map(|number| digits(number, places));
         if given.len() != wanted.len() {
             return Self::Other;
         }
@@ -70,11 +70,11 @@ pub(super) fn size(answer: &Number, result: &Number) -> (Option<f64>, Option<f64
     (near(gap), Some(relative).filter(|_| !result.is_zero()).and_then(near))
 }
 
-fn is_shifted(answer: Written<'_>, result: &Number) -> bool {
+fn is_shifted(answer: &Written, result: &Number) -> bool {
     if answer.value.is_zero() || result.is_zero() {
         return false;
     }
-    let shift = log10(answer.value) - log10(result);
+    let shift = log10(&answer.value) - log10(result);
     // A rounding to one significant digit is the furthest that a right answer can stray.
     shift.round() != 0.0
         && (shift - shift.round()).abs() < 0.31
@@ -117,10 +117,9 @@ mod tests {
             ("2845", "28454", Other),
             ("0", "28454", Other),
         ] {
-            let value: Number = answer.parse().unwrap();
-            let written = Written { value: &value, decimals: value.decimal_places() };
+            let written = Written::plain(answer.parse().unwrap());
             assert_eq!(
-                Mistake::of(written, &result.parse().unwrap(), &[347.into()]),
+                Mistake::of(&written, &result.parse().unwrap(), &[347.into()]),
                 kind,
                 "{answer} for {result}"
             );

@@ -3,15 +3,15 @@
 use std::collections::HashMap;
 
 use super::selection::Condition;
-use crate::number::Number;
+use super::tolerance::Tolerance;
 use crate::reply::Rule;
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Options {
     /// By default a study's own, and otherwise `stated`.
     pub(crate) rule: Option<Rule>,
-    /// A fixed epsilon, in place of the rules on rounding.
-    pub(crate) tolerance: Option<Number>,
+    /// In place of the rules on rounding.
+    pub(crate) tolerance: Option<Tolerance>,
     /// A tag whose values are compared pair by pair. By default a study's own.
     pub(crate) compare: Option<String>,
     /// Which answers to take.

@@ -154,7 +154,9 @@ impl Trust {
         match reading.verdict {
             Verdict::InfrastructureError => None,
             Verdict::Right => Some(Self::Right),
-            _ if reading.written().is_some_and(|answer| answer.copies(shown)) => Some(Self::Copied),
+            _ if reading.number.as_ref().is_some_and(|answer| reference.is_copy(answer, shown)) => {
+                Some(Self::Copied)
+            }
             _ => Some(Self::Other),
         }
     }
@@ -176,10 +178,12 @@ impl Aid {
         fault: Option<Fault>,
         reading: &Reading,
     ) -> Self {
-        let changed = reading.written().zip(computed).is_some_and(|(answer, computed)| {
-            !answer.copies(computed) && !reference.is_held_as(answer.value, computed)
-        });
-        let source = match (reading.written(), computed) {
+        let changed = reading
+            .number
+            .as_ref()
+            .zip(computed)
+            .is_some_and(|(answer, computed)| !reference.is_copy(answer, computed));
+        let source = match (&reading.number, computed) {
             (None, _) => Source::NoNumber,
             (_, None) => Source::ModelAuthored,
             _ => match expression.map(|expression| grounding(reference.question, expression)) {

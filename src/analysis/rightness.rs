@@ -2,47 +2,10 @@
 
 use std::cell::OnceCell;
 
-use num_rational::BigRational;
-use num_traits::Signed;
-
-use crate::calculator;
+use super::expected::Expected;
+use super::tolerance::Tolerance;
+use super::written::{NOISE_DIGITS, Written, is_noise};
 use crate::number::Number;
-
-/// The fewest decimals that make a rounded or cut answer right.
-const FEWEST_DECIMALS: u32 = 2;
-/// Doubles that went through a few operations agree to this many digits.
-const NOISE_DIGITS: u32 = 15;
-
-/// A number as it was written.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Written<'a> {
-    pub(super) value: &'a Number,
-    /// The decimal place of its last digit; `None` for a fraction, which claims to be exact.
-    pub(super) decimals: Option<u32>,
-}
-
-impl Written<'_> {
-    /// Whether this is `exact`, or a form of it that counts as right.
-    pub(super) fn stands_for(self, exact: &Number) -> bool {
-        self.value == exact || (!exact.is_integer() && (self.shortens(exact) || is_noise(self.value, exact)))
-    }
-
-    /// Whether this copies `result` faithfully, which a correct rounding at any place does.
-    pub(super) fn copies(self, result: &Number) -> bool {
-        self.stands_for(result)
-            || result.stored().is_some_and(|shown| shown == *self.value)
-            || self.decimals.is_some_and(|places| result.rounds_to(self.value, places))
-    }
-
-    /// Whether this is `exact` rounded or cut at two decimals or more, and not to zero.
-    fn shortens(self, exact: &Number) -> bool {
-        self.decimals.is_some_and(|places| {
-            places >= FEWEST_DECIMALS
-                && !self.value.is_zero()
-                && (exact.rounds_to(self.value, places) || cuts_to(exact, self.value, places))
-        })
-    }
-}
 
 /// What is known of how exact a result is.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -54,6 +17,15 @@ pub(super) enum Precision {
     Double,
 }
 
+/// How an answer is right.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Match {
+    /// It is the result, or is as near as was asked for.
+    Full,
+    /// It is a quotient or a function's value that the model rounded or cut unasked.
+    Shortened,
+}
+
 /// The known result of a question.
 pub(super) struct Reference<'a> {
     pub(super) result: &'a Number,
@@ -63,9 +35,8 @@ pub(super) struct Reference<'a> {
     /// The base that its replies are in, unless that is ten.
     pub(super) base: Option<u8>,
     precision: Precision,
-    tolerance: Option<&'a Number>,
-    /// The calculator's value, if the result is that or a shortened form of it.
-    unrounded: OnceCell<Option<Number>>,
+    tolerance: Option<&'a Tolerance>,
+    expected: OnceCell<Expected>,
 }
 
 impl<'a> Reference<'a> {
@@ -73,169 +44,275 @@ impl<'a> Reference<'a> {
         question: &'a str,
         result: &'a Number,
         precision: Precision,
-        tolerance: Option<&'a Number>,
+        tolerance: Option<&'a Tolerance>,
     ) -> Self {
-        Self {
-            result,
-            question,
-            language: None,
-            base: None,
-            precision,
-            tolerance,
-            unrounded: OnceCell::new(),
-        }
+        Self { result, question, language: None, base: None, precision, tolerance, expected: OnceCell::new() }
     }
 
-    pub(super) fn accepts(&self, answer: Written<'_>) -> bool {
-        match self.tolerance {
-            Some(tolerance) => is_within(answer.value, self.result, &tolerance.ratio()),
-            None => answer.stands_for(self.result) || self.accepts_as_rounded(answer),
-        }
+    fn expected(&self) -> &Expected {
+        self.expected.get_or_init(|| Expected::of(self.question, self.language, self.result))
     }
 
-    /// Whether the calculator's own `value` is right. It may carry a double's noise.
+    /// `None` if `answer` is wrong.
+    pub(super) fn judge(&self, answer: &Written) -> Option<Match> {
+        // Most answers are settled here, which spares reading their questions. Only one that ends in a
+        // zero can be a rounding of another whole number, or that number in thousands.
+        if let (Some(value), Some(result)) = (answer.value.to_i64(), self.result.to_i64())
+            && i32::try_from(result).is_ok()
+            && !answer.is_percent
+            && (value == result || (value % 10 != 0 && self.tolerance.is_none()))
+        {
+            return (value == result).then_some(Match::Full);
+        }
+        self.meanings(answer).iter().filter_map(|meaning| self.compare(meaning)).min()
+    }
+
+    /// Whether the calculator's own `value` is right. It is not yet rounded, and may be held as a double.
     pub(super) fn accepts_computed(&self, value: &Number) -> bool {
-        self.accepts(Written { value, decimals: None })
-            || (self.tolerance.is_none() && !value.is_integer() && is_noise(value, self.result))
+        if self.judge(&Written { value: value.clone(), decimals: None, is_percent: false }).is_some() {
+            return true;
+        }
+        if self.tolerance.is_some() {
+            return false;
+        }
+        let Expected { result, form, .. } = self.expected();
+        (!value.is_integer() && is_noise(value, result))
+            || form.rounding.is_some_and(|rounding| value.rounds_to(result, rounding.places(result)))
+    }
+
+    /// Whether `answer` copies the calculator's `value` faithfully, which a correct rounding at any place does.
+    pub(super) fn is_copy(&self, answer: &Written, value: &Number) -> bool {
+        let copies = |written: &Written| written.stands_for(value) || written.rounds(value);
+        copies(answer) || self.is_held_as(&answer.value, value) || self.meanings(answer).iter().any(copies)
+    }
+
+    /// What `answer` can mean here: itself, 0.25 for `25%`, and 765 for "765 million" when millions are asked for.
+    fn meanings(&self, answer: &Written) -> Vec<Written> {
+        let expected = self.expected();
+        let mut meanings = Vec::new();
+        // 20% of 2 is 0.4, and not 0.4%.
+        if !(answer.is_percent && expected.is_arithmetic) {
+            meanings.push(Written { is_percent: false, ..answer.clone() });
+        }
+        if answer.is_percent && expected.takes_share(&answer.value) {
+            let value = &answer.value * &Number::power_of_ten(-2);
+            meanings.push(Written {
+                value,
+                decimals: answer.decimals.map(|places| places + 2),
+                is_percent: true,
+            });
+        }
+        let scaled = expected.form.scale.as_ref().and_then(|scale| answer.value.checked_div(scale));
+        meanings.extend(scaled.map(Written::plain));
+        meanings
+    }
+
+    fn compare(&self, answer: &Written) -> Option<Match> {
+        let expected = self.expected();
+        let result = &expected.result;
+        let is_right = if let Some(tolerance) = self.tolerance {
+            tolerance.allows(&answer.value, result)
+        } else if answer.value == *result
+            || self.is_held_as(&answer.value, self.result) && !expected.is_arithmetic
+        {
+            true
+        } else if expected.form.rounding.is_some() {
+            self.is_rounded_as_asked(answer)
+        } else if expected.must_be_exact {
+            // Where the file's result is rounded, a finer rounding of the true value is as good.
+            let is_as_fine = answer.decimals.is_none_or(|places| result.ends_by(places.into()));
+            let unrounded = expected.unrounded.as_ref();
+            unrounded.is_some_and(|exact| {
+                answer.value == *exact || (is_as_fine && answer.rounds(exact) && self.refines(answer))
+            })
+        } else {
+            return self.compare_leniently(answer);
+        };
+        is_right.then_some(Match::Full)
+    }
+
+    fn is_rounded_as_asked(&self, answer: &Written) -> bool {
+        let Expected { result, unrounded, form, .. } = self.expected();
+        let Some(places) = form.rounding.map(|rounding| rounding.places(result)) else { return false };
+        let is_rounded_at = |places: i64| {
+            // The file may show fewer places than were asked for.
+            let truth = unrounded.as_ref().filter(|_| result.ends_by(places - 1)).unwrap_or(result);
+            answer.value.ends_by(places) && truth.rounds_to(&answer.value, places)
+        };
+        // The places of a percentage are two further on in its share.
+        is_rounded_at(places) || (answer.is_percent && is_rounded_at(places + 2))
+    }
+
+    /// For quotients and functions.
+    fn compare_leniently(&self, answer: &Written) -> Option<Match> {
+        let Expected { result, unrounded, .. } = self.expected();
+        let forms = || [result, self.result].into_iter().chain(unrounded);
+        if forms().any(|form| answer.is_in_full(form)) || self.refines(answer) {
+            Some(Match::Full)
+        } else {
+            [result]
+                .into_iter()
+                .chain(unrounded)
+                .any(|form| answer.shortens(form))
+                .then_some(Match::Shortened)
+        }
+    }
+
+    /// Whether the result is itself rounded, and `answer` rounds to it.
+    fn refines(&self, answer: &Written) -> bool {
+        let Expected { result, unrounded, .. } = self.expected();
+        let Some(shown) = result.decimal_places() else { return false };
+        let is_marked = self.precision == Precision::Marked;
+        let Some(exact) = unrounded else { return is_marked && answer.value.rounds_to(result, shown) };
+        // A result loses its trailing zeros, so 2.5 may be 2.5000: the true value tells.
+        let places = (shown..shown + NOISE_DIGITS).take_while(|at| exact.rounds_to(result, *at)).last();
+        (is_marked || shown > 0) && answer.value.rounds_to(result, places.unwrap_or(shown))
     }
 
     /// Whether `held` is `value` as a lone Parquet file stores it. Above 2^53, such a file has only the
     /// nearest double.
-    pub(super) fn is_held_as(&self, value: &Number, held: &Number) -> bool {
+    fn is_held_as(&self, value: &Number, held: &Number) -> bool {
         let near = held.to_f64();
         self.precision == Precision::Double
             && value.to_f64() == near
             && Number::from_f64(near).as_ref() == Some(held)
             && near.abs() >= 2f64.powi(53)
     }
-
-    /// Whether the result is itself rounded, and `answer` is a finer form of the same value.
-    fn accepts_as_rounded(&self, answer: Written<'_>) -> bool {
-        // Most wrong answers leave here, which spares reading their questions.
-        if answer.value.gap_in_units(self.result, 0, 1).is_ge() && !is_noise(answer.value, self.result) {
-            return false;
-        }
-        let Some(shown) = self.result.decimal_places() else { return false };
-        let marked = self.precision == Precision::Marked;
-        let Some(exact) = self.unrounded.get_or_init(|| self.unrounded(shown)) else {
-            return (marked && answer.value.rounds_to(self.result, shown))
-                || self.is_held_as(answer.value, self.result);
-        };
-        if answer.stands_for(exact) || exact == self.result {
-            return answer.stands_for(exact);
-        }
-        // A result loses its trailing zeros, so 2.5 may be 2.5000: the true value tells.
-        let places = (shown..shown + NOISE_DIGITS).take_while(|at| exact.rounds_to(self.result, *at)).last();
-        (marked || shown > 0) && answer.value.rounds_to(self.result, places.unwrap_or(shown))
-    }
-
-    fn unrounded(&self, shown: u32) -> Option<Number> {
-        let exact = calculator::solve(self.question)?.value().clone();
-        let written = Written { value: self.result, decimals: Some(shown) };
-        let shortened =
-            exact.rounds_to(self.result, shown) || written.shortens(&exact) || is_noise(self.result, &exact);
-        shortened.then_some(exact)
-    }
-}
-
-/// Whether `|a - b| ≤ |limit|`.
-fn is_within(a: &Number, b: &Number, limit: &BigRational) -> bool {
-    let (above, below) = a.gap(b).into_raw();
-    above * limit.denom() <= below * limit.numer().abs()
-}
-
-fn cuts_to(exact: &Number, cut: &Number, places: u32) -> bool {
-    exact.is_negative() == cut.is_negative()
-        && cut.abs() <= exact.abs()
-        && exact.gap_in_units(cut, places.into(), 1).is_lt()
-}
-
-fn is_noise(a: &Number, b: &Number) -> bool {
-    let (above, below) = b.ratio().into_owned().into_raw();
-    is_within(a, b, &BigRational::new_raw(above, below * 10i64.pow(NOISE_DIGITS)))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn with_written<T>(text: &str, test: impl FnOnce(Written<'_>) -> T) -> T {
-        let decimals = text.split_once('.').map_or(0, |(_, fraction)| fraction.len() as u32);
-        test(Written { value: &text.parse().unwrap(), decimals: (!text.contains('/')).then_some(decimals) })
+    fn written(text: &str) -> Written {
+        let digits = text.trim_end_matches('%');
+        let decimals = digits.split_once('.').map_or(0, |(_, fraction)| fraction.len() as u32);
+        let decimals = (!text.contains('/')).then_some(decimals);
+        Written { value: digits.parse().unwrap(), decimals, is_percent: text.ends_with('%') }
     }
 
     #[track_caller]
-    fn check(question: &str, result: &str, marked: bool, right: &[&str], wrong: &[&str]) {
+    fn check_as(precision: Precision, question: &str, result: &str, right: &[&str], wrong: &[&str]) {
         let result = result.parse().unwrap();
-        let reference = Reference::new(
-            question,
-            &result,
-            if marked { Precision::Marked } else { Precision::Exact },
-            None,
-        );
+        let reference = Reference::new(question, &result, precision, None);
         for answer in right.iter().chain(wrong) {
-            let accepted = with_written(answer, |written| reference.accepts(written));
-            assert_eq!(accepted, right.contains(answer), "{answer} for {result}");
+            assert_eq!(
+                reference.judge(&written(answer)).is_some(),
+                right.contains(answer),
+                "{answer} for {question}"
+            );
         }
+    }
+
+    #[track_caller]
+    fn check(question: &str, result: &str, right: &[&str], wrong: &[&str]) {
+        check_as(Precision::Exact, question, result, right, wrong);
     }
 
     #[test]
     fn an_integer_must_match_exactly() {
-        check("7 * 8", "56", false, &["56", "56.00", "112/2"], &["56.001", "55.999", "56.00000000000001"]);
-        check("?", "100000000000000000000", false, &[], &["100000000000000000001"]);
+        check("7 * 8", "56", &["56", "56.00", "112/2"], &["56.001", "55.999", "56.00000000000001", "60"]);
+        check("?", "100000000000000000000", &[], &["100000000000000000001"]);
     }
 
     #[test]
-    fn any_other_result_may_be_rounded_or_cut_from_two_decimals_on() {
-        check("?", "10/3", false, &["3.33", "3.333", "3.3333333333333335"], &["3.3", "3.34", "3.330", "3"]);
-        check("?", "2/3", false, &["0.66", "0.67", "0.666"], &["0.7", "0.65", "0.68", "-0.66", "33/50"]);
-        check("?", "-2/3", false, &["-0.66", "-0.67"], &["0.66", "-0.65"]);
-        check("?", "0.125", false, &["0.12", "0.13", "0.1250"], &["0.1", "0.120", "0.126"]);
-        check("?", "1/3000", false, &["0.0003"], &["0.00", "0.000", "0"]);
-        check("?", "0.3", false, &["0.30000000000000004"], &["0.29", "0.3000001"]);
-        check("?", "0.30000000000000004", false, &["0.3"], &["0.4"]);
+    fn a_sum_a_difference_a_product_and_a_choice_must_be_exact() {
+        check("What is 0.25 × 0.35?", "0.0875", &["0.0875", "0.08750", "7/80"], &["0.08", "0.09", "0.088"]);
+        check("What is 15% of 3.33?", "0.4995", &[], &["0.50", "0.49"]);
+        check("Work this out for me: (1.25 + 0.5) * 0.15 - 0.01 = ?", "0.2525", &[], &["0.25"]);
+        check("A mat is 1.25 m by 0.75 m. What is its area?", "0.9375", &[], &["0.93", "0.94"]);
+        check("Bags weigh 0.125, 0.25 and 1.003 kg. What do all weigh?", "1.378", &[], &["1.38"]);
+        check("Which is larger, 3.218 or 3.21?", "3.218", &["3.218"], &["3.21", "3.22"]);
+        check("98765432.19 * 12345678.91", "1219326315222648.1129", &[], &["1219326315222648.1429"]);
+        check("Was ist 0,25 mal 0,35?", "0.0875", &[], &["0.09"]);
     }
 
     #[test]
-    fn the_rule_agrees_with_long_division_on_every_small_fraction() {
-        for (above, below) in (1..40i64).flat_map(|above| (2..40).map(move |below| (above, below))) {
-            let (cut, left) = (100 * above / below, 100 * above % below);
-            let exact: Number = format!("{above}/{below}").parse().unwrap();
-            for hundredths in cut - 1..=cut + 2 {
-                let right = hundredths == cut || (hundredths == cut + 1 && 2 * left >= below);
-                let value = format!("{hundredths}/100").parse().unwrap();
-                assert_eq!(
-                    Written { value: &value, decimals: Some(2) }.stands_for(&exact),
-                    right,
-                    "{value} for {exact}"
-                );
-            }
+    fn a_quotient_may_be_rounded_or_cut_from_two_decimals_on() {
+        check(
+            "?",
+            "10/3",
+            &["3.33", "3.333", "3.3333333333333335"],
+            &["3.3", "3.34", "3.330", "3", "3.3333333333333339"],
+        );
+        check("?", "2/3", &["0.66", "0.67", "0.666"], &["0.7", "0.65", "0.68", "-0.66", "33/50"]);
+        check("?", "-2/3", &["-0.66", "-0.67"], &["0.66", "-0.65"]);
+        check("What is 1 / 8?", "0.125", &["0.12", "0.13", "0.1250"], &["0.1", "0.120", "0.126"]);
+        check("What is 0.125 / 1?", "0.125", &["0.13"], &[]);
+        check("?", "1/3000", &["0.0003"], &["0.00", "0.000", "0"]);
+    }
+
+    #[test]
+    fn only_an_unasked_shortening_is_counted_as_one() {
+        for (question, result, answer, how) in [
+            ("2 / 3", "2/3", "0.67", Match::Shortened),
+            ("2 / 3", "2/3", "0.6666666666666666", Match::Full),
+            ("2 / 3 to two decimal places", "2/3", "0.67", Match::Full),
+            ("sqrt(2)", "1.4142", "1.41", Match::Shortened),
+            ("sqrt(2)", "1.4142", "1.41421", Match::Full),
+        ] {
+            let result = result.parse().unwrap();
+            let reference = Reference::new(question, &result, Precision::Exact, None);
+            assert_eq!(reference.judge(&written(answer)), Some(how), "{answer} for {question}");
         }
     }
 
     #[test]
-    fn a_rounded_reference_takes_what_rounds_to_it() {
-        check("?", "1.4142", true, &["1.41421356", "1.41"], &["1.41426", "1.4"]);
-        check("?", "1.4142", false, &["1.41"], &["1.41421356"]);
-        check("What is sqrt(2)?", "1.4142", false, &["1.41421356", "1.41424"], &["1.41426"]);
-        check("What is 2 / 3?", "0.6666", false, &["2/3", "0.66667"], &["0.6668"]);
-        check("What is 250003 / 100000?", "2.5", false, &["2.50003", "2.50001"], &["2.54"]);
-        check("What is 5 / 2?", "2.5", false, &[], &["2.51"]);
-        check("What is 10 / 3?", "3", false, &["3", "3.33"], &["3.2"]);
-        check(
-            "What is 3^40?",
-            "12157665459056929000",
-            false,
-            &["12157665459056928801"],
-            &["12157665459056928802"],
-        );
+    fn the_rounding_that_is_asked_for_counts() {
+        check("What is 20 / 3, to one decimal place?", "20/3", &["6.7", "6.70"], &["6.6", "6.67", "7"]);
+        check("Round 2.71828 to 3 decimal places.", "2.718", &["2.718"], &["2.72", "2.71828"]);
+        check("What is 1 / 8, to 2 decimal places?", "0.125", &["0.12", "0.13", "0.125"], &["0.1"]);
+        check("What is 0.25 × 0.35, to 2 decimal places?", "0.0875", &["0.09"], &["0.08"]);
+        check("What is 58 / 9, to the nearest whole number?", "58/9", &["6"], &["7", "6.44"]);
+        check("What is 347 × 82, to the nearest hundred?", "28454", &["28500"], &["28400", "28450"]);
+        check("What is 2 / 3, to 3 significant figures?", "0.67", &["0.667"], &["0.666"]);
+        check("What percent is 1 of 3, to one decimal place?", "1/3", &["33.3%"], &["33.4%", "33%"]);
+    }
+
+    #[test]
+    fn the_noise_of_a_double_is_forgiven_in_the_result_and_never_in_the_answer() {
+        check("What is 0.1 + 0.2?", "0.30000000000000004", &["0.3"], &["0.30000000000000004", "0.4"]);
+        check("What is 0.1 + 0.2?", "0.3", &[], &["0.30000000000000004"]);
+        check("?", "0.3", &[], &["0.30000000000000004", "0.29"]);
+        check("What is 123456.789012 - 123456.001?", "0.7880119999899762", &["0.788012"], &["0.79"]);
+        check("What is 0.1 + 0.2 - 0.3?", "5.551115123125783e-17", &["0"], &[]);
+        check("What is left?", "0.6999999999999886", &["0.7"], &["0.69"]);
+        check("What is left?", "18.000000000000004", &["18"], &["18.01"]);
+        check("What is a share?", "3.3333333333333335", &["10/3", "3.33"], &["3.3"]);
+        check("What is 3^40?", "12157665459056929000", &["12157665459056928801"], &["12157665459056928802"]);
+    }
+
+    #[test]
+    fn a_rounded_result_takes_what_rounds_to_it() {
+        check_as(Precision::Marked, "?", "1.4142", &["1.41421356", "1.41"], &["1.41426", "1.4"]);
+        check("?", "1.4142", &["1.41"], &["1.41421356"]);
+        check("What is sqrt(2)?", "1.4142", &["1.41421356", "1.41424"], &["1.41426"]);
+        check("What is 2 / 3?", "0.6666", &["2/3", "0.66667"], &["0.6668"]);
+        check("What is 250003 / 100000?", "2.5", &["2.50003", "2.50001"], &["2.54"]);
+        check("What is 5 / 2?", "2.5", &[], &["2.51"]);
+        check("What is 10 / 3?", "3", &["3", "3.33"], &["3.2"]);
+        check("5.123 * 3.456", "17.7051", &["17.7051", "17.705088", "17.70509"], &["17.71", "17.70512"]);
+    }
+
+    #[test]
+    fn a_percentage_is_right_for_its_share_and_an_amount_in_the_scale_that_was_asked_for() {
+        check("What is the chance of rain?", "0.35", &["35%", "0.35"], &["35", "3.5%"]);
+        check("What is the return?", "12.5", &["12.5%"], &["0.125"]);
+        check("What is 30% of 3?", "0.9", &["0.9"], &["0.9%"]);
+        check("What percent of 800 is 2?", "0.25", &["0.25%"], &["25%"]);
+        check("Write 35% as a decimal.", "0.35", &["0.35"], &["35%"]);
+        check("What are the sales, in millions?", "42", &["42", "42000000"], &["42000", "43000000"]);
+        check("What are the sales?", "42", &[], &["42000000"]);
     }
 
     #[test]
     fn a_correct_rounding_is_a_faithful_copy() {
-        let result = "20/3".parse().unwrap();
-        for (answer, faithful) in [("7", true), ("6.7", true), ("6.66", true), ("6.6", false), ("6", false)] {
-            assert_eq!(with_written(answer, |written| written.copies(&result)), faithful, "{answer}");
+        let value = "2/3".parse().unwrap();
+        let reference = Reference::new("What is the chance?", &value, Precision::Exact, None);
+        for (answer, faithful) in
+            [("1", true), ("0.7", true), ("0.66", true), ("67%", true), ("0.6", false), ("67", false)]
+        {
+            assert_eq!(reference.is_copy(&written(answer), &value), faithful, "{answer}");
         }
     }
 }

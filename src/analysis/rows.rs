@@ -30,6 +30,7 @@ pub(crate) struct Row<'a> {
     pub(crate) answer: Option<&'a str>, Text, "The raw reply";
     pub(crate) value: Option<String>, Text, "The number that the rule read";
     pub(crate) outcome: String, Label, "What became of the answer";
+    shortened: bool, Flag, "Whether it is right only because a quotient or a function's value may be rounded or cut";
     pub(crate) mistake: Option<String>, Label, "The kind of a wrong number";
     right_in_base_10: Option<bool>, Flag, "In another base: whether it is not right, and would be in base 10";
     provenance: Option<String>, Label, "Where the calculator mode's number came from";
@@ -118,7 +119,7 @@ impl<'a> Row<'a> {
     fn of(judged: &Judged<'a>, label: &'a str) -> Self {
         let Judged { answer, record, mode, reference, tags, calculation, .. } = *judged;
         let (fields, question) = (record.mode(mode), &answer.question);
-        let value = |reading: &Reading| reading.written().map(|read| read.value.to_string());
+        let value = |reading: &Reading| reading.value().map(Number::to_string);
         Self {
             label,
             model: &record.model,
@@ -131,6 +132,7 @@ impl<'a> Row<'a> {
             answer: fields.answer,
             value: value(&judged.readings[0]),
             outcome: json_name(answer.verdict()),
+            shortened: answer.is_shortened,
             mistake: answer.mistake.map(json_name),
             right_in_base_10: answer.right_in_base_10,
             provenance: answer.aid.map(|aid| json_name(aid.source)),

@@ -40,6 +40,8 @@ pub(crate) struct Score {
     pub(crate) model_errors: u64,
     pub(crate) infrastructure_errors: u64,
     pub(crate) accuracy: Option<Estimate>,
+    /// The right answers that are a quotient or a function's value, rounded or cut unasked.
+    pub(crate) shortened: u64,
     /// The answers from which `stated` and `last` take different numbers; `None` under another rule.
     pub(crate) rules_differ: Option<u64>,
     /// By error code, with `other` for another program's wording.
@@ -157,6 +159,7 @@ impl Score {
             model_errors: verdicts(Verdict::ModelError),
             infrastructure_errors: verdicts(Verdict::InfrastructureError),
             accuracy: whole.accuracy,
+            shortened: count(rows, |row| row.is_shortened),
             rules_differ: matches!(group.rules[0], Rule::Stated | Rule::Last)
                 .then(|| count(rows, |row| row.rules_differ)),
             errors: errors(rows),

@@ -15,16 +15,16 @@ use super::options::Options;
 use super::origin::{self, BatchInfo, Setup};
 use super::score::Score;
 use super::slices::{self, Grouped};
+use super::tolerance::Tolerance;
 use crate::batch::{Damaged, Fault, Mode};
 use crate::error::Result;
-use crate::number::Number;
 use crate::text::counted;
 
 /// Everything that a report says. `docs/reports.md` describes its JSON, which only ever gains fields.
 #[derive(Debug, Serialize)]
 pub(crate) struct Summary {
     pub(crate) records: u64,
-    pub(crate) tolerance: Option<Number>,
+    pub(crate) tolerance: Option<Tolerance>,
     pub(crate) compare: Option<String>,
     /// Each `NAME=VALUE` that selected the answers.
     pub(crate) selection: Vec<String>,
@@ -251,6 +251,13 @@ fn answer_notes(answers: &Answers) -> Vec<String> {
             "The rules stated and last take different numbers from {} of {}. To read them, use llmcalc answers --rules-differ.",
             differ,
             counted(rows().count() as u64, "answer")
+        ));
+    }
+    let shortened = rows().filter(|row| row.is_shortened).count() as u64;
+    if shortened > 0 {
+        notes.push(format!(
+            "Right only because a quotient or a function's value may be rounded or cut: {}. To require every digit, use --tolerance 0.",
+            counted(shortened, "answer")
         ));
     }
     let worded =

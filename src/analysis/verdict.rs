@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use super::rightness::{Reference, Written};
+use super::rightness::{Match, Reference};
+use super::written::Written;
 use crate::batch::{Fault, ModeFields};
 use crate::model::ErrorCode;
 use crate::number::Number;
@@ -26,7 +27,9 @@ pub(crate) enum Verdict {
 /// An answer as one rule reads it.
 pub(super) struct Reading {
     pub(super) verdict: Verdict,
-    number: Option<(Number, Option<u32>)>,
+    pub(super) number: Option<Written>,
+    /// Whether it is right only because a quotient or a function's value may be shortened.
+    pub(super) is_shortened: bool,
     /// The number's bytes in the reply.
     pub(super) span: Option<Range<usize>>,
 }
@@ -61,13 +64,18 @@ impl Reading {
         // Another program may have kept the number without the reply.
         let bare = fields.result.filter(|_| fault.is_none() && fields.answer.is_none());
         let span = found.as_ref().map(|found| found.span.clone());
-        let number = found.map(|found| (found.value, found.decimals));
-        let number = number.or_else(|| bare.map(|result| (result.clone(), result.decimal_places())));
-        let mut reading = Self { verdict: otherwise, number, span };
-        if let Some(written) = reading.written() {
-            reading.verdict = if reference.accepts(written) { Verdict::Right } else { Verdict::Wrong };
-        }
-        reading
+        let number = found.map(|found| Written {
+            value: found.value,
+            decimals: found.decimals,
+            is_percent: found.is_percent,
+        });
+        let number = number.or_else(|| bare.cloned().map(Written::plain));
+        let Some(written) = &number else {
+            return Self { verdict: otherwise, number, is_shortened: false, span };
+        };
+        let how = reference.judge(written);
+        let verdict = if how.is_some() { Verdict::Right } else { Verdict::Wrong };
+        Self { verdict, number, is_shortened: how == Some(Match::Shortened), span }
     }
 
     /// Whether `stated` and `last` take different numbers, where this is the reading of one of them.
@@ -83,11 +91,11 @@ impl Reading {
             _ => return false,
         };
         let other = Self::of(fields, None, other, reference);
-        self.written().map(|own| own.value) != other.written().map(|other| other.value)
+        self.value() != other.value()
     }
 
-    pub(super) fn written(&self) -> Option<Written<'_>> {
-        self.number.as_ref().map(|(value, decimals)| Written { value, decimals: *decimals })
+    pub(super) fn value(&self) -> Option<&Number> {
+        self.number.as_ref().map(|written| &written.value)
     }
 }
 

@@ -55,6 +55,18 @@ pub(crate) fn solve(question: &str) -> Option<Computed> {
     calculate(&from_question(question)?).ok()
 }
 
+/// Whether `expression` is made of sums, differences and products alone.
+pub(crate) fn only_adds_and_multiplies(expression: &str) -> bool {
+    use Operator::{Add, Multiply, Subtract};
+    let is_such = |step: &Step<'_>| {
+        matches!(
+            step,
+            Step::Number(_) | Step::Negate | Step::Percent | Step::Operator(Add | Subtract | Multiply)
+        )
+    };
+    parse(&ascii_digits(expression)).is_ok_and(|program| program.steps.iter().all(is_such))
+}
+
 /// What [`calculate`] returns.
 ///
 /// An exact result prints as a decimal or as `a/b`. An approximate one prints to 20 significant

@@ -6,12 +6,11 @@ use std::time::Duration;
 use encoding_rs::Encoding;
 
 use super::output;
-use crate::analysis::{Condition, Options};
+use crate::analysis::{Condition, Options, Tolerance};
 use crate::batch::MAX_CONCURRENCY;
 use crate::error::{Error, Result};
 use crate::experiment::{Destination, Limits};
 use crate::model::{Backend, Target};
-use crate::number::Number;
 use crate::number::lexer::DecimalMark;
 use crate::operations::ReadOptions;
 use crate::reply::Rule;
@@ -180,9 +179,9 @@ pub(super) struct Judging {
     /// Which number of a reply is its answer [default: a study's own, or else stated]
     #[arg(long)]
     rule: Option<Rule>,
-    /// Count an answer as right if it is within this of the result, in place of the rules on rounding
-    #[arg(long, value_name = "EPSILON", value_parser = tolerance, allow_negative_numbers = true)]
-    tolerance: Option<Number>,
+    /// Count an answer as right if it is within this of the result, such as 0.01 or 0.5%, in place of the rules on rounding
+    #[arg(long, value_name = "LIMIT", allow_hyphen_values = true)]
+    tolerance: Option<Tolerance>,
     /// Take only the answers with this model, mode or tag; repeat it to allow more values, or to ask for more names
     #[arg(long = "where", value_name = "NAME=VALUE", value_parser = condition)]
     conditions: Vec<Condition>,
@@ -200,12 +199,6 @@ impl Judging {
         let (tolerance, conditions) = (self.tolerance.clone(), self.conditions.clone());
         Options { rule: self.rule, tolerance, conditions, ..Options::default() }
     }
-}
-
-fn tolerance(text: &str) -> std::result::Result<Number, &'static str> {
-    Number::parse(text)
-        .filter(|number| !number.is_negative())
-        .ok_or("write a number from 0 up, such as 0.01 or 1e-6")
 }
 
 fn condition(text: &str) -> std::result::Result<Condition, &'static str> {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::fixture::{Folder, ask, assert_has, assert_says, sum};
-use crate::support::Exits;
+use crate::support::{Exits, json_lines, public_data};
 
 #[test]
 fn a_failed_call_is_never_a_wrong_answer() {
@@ -75,6 +75,28 @@ fn rounding_follows_the_digits_that_the_reply_shows() {
 }
 
 #[test]
+fn the_report_counts_the_answers_that_are_right_only_when_shortened() {
+    let folder = Folder::of(&[
+        ask("What is 2 / 3?", "2/3").alone("0.67"),
+        ask("What is 1 / 4?", "0.25").alone("It is **25**%."),
+        ask("What is 0.25 × 0.35?", "0.0875").alone("0.09"),
+        ask("What are the sales, in millions?", 42).alone("They are $42 million."),
+    ]);
+    assert_has(&folder.json(&[])["scores"], json!([{"right": 3, "wrong": 1, "shortened": 1}]));
+    assert_says(&folder.text(&[]), "may be rounded or cut: 1 answer.");
+}
+
+#[test]
+fn labelled_verdicts_are_given_as_their_labels_say() {
+    let Some(path) = public_data("answers/verdicts.jsonl") else { return };
+    for case in json_lines(&path) {
+        let text = |field: &str| case[field].as_str().unwrap();
+        let folder = Folder::of(&[ask(text("question"), text("result")).alone(text("answer"))]);
+        assert_eq!(folder.json(&[])["scores"][0]["right"] == 1, case["right"], "{case}");
+    }
+}
+
+#[test]
 fn a_tolerance_replaces_the_rules_on_rounding() {
     let folder = Folder::of(&[
         ask("a", "10/3").alone("3.33"),
@@ -86,6 +108,9 @@ fn a_tolerance_replaces_the_rules_on_rounding() {
         json!({"tolerance": "0.001", "scores": [{"right": 1, "wrong": 2}]}),
     );
     assert_has(&folder.json(&["--tolerance", "0.01"])["scores"], json!([{"right": 3}]));
+    let relative = json!({"tolerance": "0.02%", "scores": [{"right": 1, "wrong": 2}]});
+    assert_has(&folder.json(&["--tolerance", "0.02%"]), relative);
+    assert_has(&folder.json(&["--tolerance", "0.1%"])["scores"], json!([{"right": 3}]));
     folder.report(&["--tolerance", "-1"]).exits(2).says("from 0 up");
 }
 
