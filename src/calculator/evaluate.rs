@@ -3,6 +3,7 @@
 use super::Computed;
 use super::exact::ratio;
 use super::parse::{Operator, Step};
+use super::range::Range;
 use super::token::Constant;
 use super::value::Value;
 use super::work::{Fault, Outcome, Work};
@@ -15,7 +16,7 @@ const MALFORMED: Fault = Fault::Undefined("the expression is malformed");
 pub(super) fn evaluate(steps: &[Step<'_>]) -> Outcome<Computed> {
     let mut work = Work::new();
     loop {
-        match run(steps, &work).and_then(|value| finish(value, &work)) {
+        match run(steps, None, &work).and_then(|value| finish(value, &work)) {
             Err(Fault::Undecided) => work = work.sharper().ok_or(Fault::Undecided)?,
             outcome => return outcome,
         }
@@ -28,9 +29,9 @@ pub(super) fn number(literal: &Literal<'_>, work: &Work) -> Outcome<Number> {
     literal.value().ok_or(Fault::TooLarge)
 }
 
-fn run(steps: &[Step<'_>], work: &Work) -> Outcome<Value> {
+fn run(mut steps: &[Step<'_>], counter: Option<&Value>, work: &Work) -> Outcome<Value> {
     let mut stack: Vec<Value> = Vec::new();
-    for step in steps {
+    while let Some(step) = steps.split_off_first() {
         work.spend(100)?;
         let mut pop = || stack.pop().ok_or(MALFORMED);
         let value = match step {
@@ -65,6 +66,16 @@ fn run(steps: &[Step<'_>], work: &Work) -> Outcome<Value> {
                 let (first, rest) = arguments.split_first().ok_or(MALFORMED)?;
                 function.apply(first, rest, work)?
             }
+            Step::Over(function, length) => {
+                let (stride, stop, start) = (pop()?, pop()?, pop()?);
+                let range = Range::new([start, stop, stride], work)?;
+                match steps.split_off(..*length).ok_or(MALFORMED)? {
+                    [Step::Counter] => range.apply(*function, work)?,
+                    item => range.apply_to_items(*function, |number| run(item, Some(&number), work), work)?,
+                }
+            }
+            Step::Counter => counter.ok_or(MALFORMED)?.clone(),
+            Step::Unit(_) => return Err(MALFORMED),
         };
         if let Value::Exact(x) = &value {
             // Even a step that only copies a large number has a cost.

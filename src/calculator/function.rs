@@ -16,7 +16,8 @@ use super::work::{Fault, Outcome, Work};
 pub(crate) enum Function {
     Sqrt, Cbrt, Root, Pow, Exp, Ln, Log, Abs, Round, Floor, Ceil, Trunc, Mod, Min, Max, Sum, Gcd, Lcm,
     Factorial, DoubleFactorial, Binomial, Sin, Cos, Tan, Cot, Sec, Csc, Asin, Acos, Atan, Degrees, Radians,
-    Isqrt, Permutations, Mean, Median, Product, Count, Fraction,
+    Isqrt, Permutations, Mean, Median, Product, Count, Fraction, Subtract, Divide, Negate, Square,
+    Hypot, Fmod, Exp2, Expm1, Log1p, Sinh, Cosh, Tanh, Atan2, RoundUp, RoundDown,
     /// `float(x)` and `print(x)`, which leave their argument as it is.
     Identity,
 }
@@ -61,26 +62,57 @@ impl Function {
             "radians" => Self::Radians,
             _ if !has_bracket => return None,
             "isqrt" => Self::Isqrt,
-            "choose" | "combinations" => Self::Binomial,
-            "perm" | "npr" | "permutations" => Self::Permutations,
+            "choose" | "combinations" | "combin" => Self::Binomial,
+            "perm" | "npr" | "permutations" | "permut" => Self::Permutations,
+            "fact" => Self::Factorial,
             "mean" | "average" | "avg" | "fmean" => Self::Mean,
             "median" => Self::Median,
-            "prod" | "product" => Self::Product,
-            "len" => Self::Count,
-            "fraction" => Self::Fraction,
-            "float" | "decimal" | "print" => Self::Identity,
+            "len" | "count" => Self::Count,
+            "add" => Self::Sum,
+            "subtract" | "sub" => Self::Subtract,
+            "prod" | "product" | "multiply" | "mul" => Self::Product,
+            "divide" | "truediv" => Self::Divide,
+            "negate" | "neg" => Self::Negate,
+            "square" => Self::Square,
+            "hypot" => Self::Hypot,
+            "fmod" => Self::Fmod,
+            "sinh" => Self::Sinh,
+            "cosh" => Self::Cosh,
+            "tanh" => Self::Tanh,
+            "roundup" => Self::RoundUp,
+            "rounddown" => Self::RoundDown,
+            "fraction" | "rational" => Self::Fraction,
+            "float" | "decimal" | "integer" | "print" => Self::Identity,
             _ => return None,
         })
+    }
+
+    /// The functions with a digit in their names.
+    pub(super) fn numbered(name: &str) -> Option<Self> {
+        match name {
+            "exp2" => Some(Self::Exp2),
+            "expm1" => Some(Self::Expm1),
+            "log1p" => Some(Self::Log1p),
+            // Not `ATAN2`, which in a spreadsheet takes its arguments the other way round.
+            "atan2" | "arctan2" => Some(Self::Atan2),
+            _ => None,
+        }
+    }
+
+    /// Whether it may have its number in quotes, as `Decimal("0.1")` does.
+    pub(super) fn takes_text(self) -> bool {
+        matches!(self, Self::Identity | Self::Fraction | Self::Trunc)
     }
 
     /// How many arguments it takes.
     pub(super) fn arity(self) -> RangeInclusive<usize> {
         match self {
             Self::Min | Self::Max | Self::Sum | Self::Gcd | Self::Lcm => 1..=usize::MAX,
-            Self::Mean | Self::Median | Self::Product | Self::Count => 1..=usize::MAX,
+            Self::Mean | Self::Median | Self::Product | Self::Count | Self::Hypot => 1..=usize::MAX,
             Self::Root | Self::Mod | Self::Binomial | Self::Permutations => 2..=2,
+            Self::Subtract | Self::Divide | Self::Fmod | Self::Atan2 => 2..=2,
             Self::Pow => 2..=3,
-            Self::Log | Self::Round | Self::Fraction => 1..=2,
+            Self::Log | Self::Round | Self::RoundUp | Self::RoundDown | Self::Fraction => 1..=2,
             _ => 1..=1,
         }
     }
@@ -113,7 +145,24 @@ impl Function {
                 _ => x.power(&second(1), work),
             },
             Self::Identity => Ok(x.clone()),
-            Self::Fraction => x.divide(&second(1), work),
+            Self::Fraction | Self::Divide => x.divide(&second(1), work),
+            Self::Subtract => x.subtract(&second(0), work),
+            Self::Negate => x.negated(work),
+            Self::Square => x.multiply(x, work),
+            Self::Hypot => {
+                let add_square = |sum: Value, side: &Value| sum.add(&side.multiply(side, work)?, work);
+                rest.iter().try_fold(x.multiply(x, work)?, add_square)?.sqrt(work)
+            }
+            Self::Fmod => with_sign_of(x, x.abs(work)?.modulo(&second(1).abs(work)?, work)?, work),
+            Self::Exp2 => Value::whole(2).power(x, work),
+            Self::Expm1 => x.exp(work)?.subtract(&one, work),
+            Self::Log1p => ln(&x.add(&one, work)?, work),
+            Self::Sinh => {
+                x.exp(work)?.subtract(&x.negated(work)?.exp(work)?, work)?.divide(&Value::whole(2), work)
+            }
+            Self::Cosh => Self::Mean.apply(&x.exp(work)?, &[x.negated(work)?.exp(work)?], work),
+            Self::Tanh => Self::Sinh.apply(x, rest, work)?.divide(&Self::Cosh.apply(x, rest, work)?, work),
+            Self::Atan2 => atan2(x, &second(1), work),
             Self::Isqrt => x.sqrt(work)?.floor(work).map(Value::whole),
             Self::Count => Ok(Value::whole(rest.len() + 1)),
             Self::Mean => Self::Sum.apply(x, rest, work)?.divide(&Value::whole(rest.len() + 1), work),
@@ -127,7 +176,7 @@ impl Function {
             Self::Ln => ln(x, work),
             Self::Log => log(x, &second(10), work),
             Self::Abs => x.abs(work),
-            Self::Round => round(x, &second(0), work),
+            Self::Round | Self::RoundUp | Self::RoundDown => round(self, x, &second(0), work),
             Self::Floor => x.floor(work).map(Value::whole),
             Self::Ceil => Ok(Value::whole(-x.negated(work)?.floor(work)?)),
             Self::Trunc => if x.sign(work)?.is_lt() { Self::Ceil } else { Self::Floor }.apply(x, rest, work),
@@ -224,12 +273,21 @@ fn binomial(n: &BigInt, k: &BigInt, work: &Work) -> Outcome<Value> {
     Value::new(Exact, ways.into(), work)
 }
 
-/// Halves go away from zero, as at school.
-fn round(x: &Value, places: &Value, work: &Work) -> Outcome<Value> {
+/// Halves go away from zero, as at school. So does all that a spreadsheet rounds up.
+fn round(way: Function, x: &Value, places: &Value, work: &Work) -> Outcome<Value> {
     integer(places, "round needs a whole number of decimal places")?;
     let scale = Value::whole(10).power(places, work)?;
-    let size = x.abs(work)?.multiply(&scale, work)?.add(&Exact(ratio(1, 2)), work)?.floor(work)?;
-    Value::whole(if x.sign(work)?.is_lt() { -size } else { size }).divide(&scale, work)
+    let size = x.abs(work)?.multiply(&scale, work)?;
+    let size = match way {
+        Function::RoundUp => -size.negated(work)?.floor(work)?,
+        Function::RoundDown => size.floor(work)?,
+        _ => size.add(&Exact(ratio(1, 2)), work)?.floor(work)?,
+    };
+    with_sign_of(x, Value::whole(size), work)?.divide(&scale, work)
+}
+
+fn with_sign_of(x: &Value, size: Value, work: &Work) -> Outcome<Value> {
+    if x.sign(work)?.is_lt() { size.negated(work) } else { Ok(size) }
 }
 
 fn ln(x: &Value, work: &Work) -> Outcome<Value> {
@@ -322,4 +380,16 @@ fn atan(x: &Value, work: &Work) -> Outcome<Value> {
         }
     }
     series::atan(&x.interval(work)?, work).map(Near)
+}
+
+/// The angle of the point (`x`, `y`).
+fn atan2(y: &Value, x: &Value, work: &Work) -> Outcome<Value> {
+    match x.sign(work)? {
+        Ordering::Greater => atan(&y.divide(x, work)?, work),
+        Ordering::Less => {
+            atan(&y.divide(x, work)?, work)?.add(&with_sign_of(y, Pi(ratio(1, 1)), work)?, work)
+        }
+        Ordering::Equal if y.sign(work)?.is_eq() => Ok(Value::whole(0)),
+        Ordering::Equal => with_sign_of(y, Pi(ratio(1, 2)), work),
+    }
 }

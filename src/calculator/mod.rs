@@ -10,9 +10,11 @@ mod function;
 mod interval;
 mod parse;
 mod question;
+mod range;
 mod series;
 mod source;
 mod token;
+mod unit;
 mod value;
 mod work;
 
@@ -21,7 +23,9 @@ use std::fmt::{self, Display};
 use self::parse::Step;
 pub(crate) use self::parse::{MAX_LENGTH, Operator, parse};
 pub(crate) use self::question::{binary_operation, from_question};
+pub(crate) use self::source::{assigned_name, identifier};
 pub(crate) use self::token::{Token, skip_space, token};
+pub(crate) use self::unit::qualifies_number;
 use self::work::Work;
 use crate::error::{Error, Result};
 use crate::number::Number;
@@ -29,7 +33,7 @@ use crate::number::lexer::ascii_digits;
 
 /// Named in each manifest, and beside each result in the journal. It goes up when an expression
 /// gets another outcome.
-pub(crate) const VERSION: u32 = 2;
+pub(crate) const VERSION: u32 = 3;
 
 /// Evaluates an arithmetic expression, exactly wherever the result is rational.
 ///
@@ -142,6 +146,8 @@ mod tests {
         assert_eq!(literals, ["15", "1240.5", "16", "1500000"]);
         assert!(found.computes);
         assert_eq!(operands("2 +"), None);
+        let looped = operands("sum(n * 3 for n in range(7))").unwrap();
+        assert_eq!(looped, Operands { literals: vec![7.into(), 3.into()], computes: true });
     }
 
     #[test]
@@ -155,6 +161,11 @@ mod tests {
             "float(7)",
             "a = 347 * 82; 28454",
             "a = 7; print(a)",
+            "=28454",
+            "Decimal('28454')",
+            "$28.454K",
+            "28454 km/h",
+            "a = [28454, 3 * 4]; a[0]",
         ] {
             assert!(!operands(bare).unwrap().computes, "{bare}");
         }

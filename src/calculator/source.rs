@@ -4,18 +4,30 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::parse::Operator;
 use super::token::{Token, skip_space, token};
 use crate::number::lexer::{DecimalMark, Grouping};
 
 /// An expression, and the name that it is given.
 pub(super) struct Statement<'a> {
     pub(super) name: Option<&'a str>,
+    /// The `+` of `x += 3`.
+    pub(super) operator: Option<Operator>,
     pub(super) expression: &'a str,
 }
 
-/// The name at the start of `text`, which may be empty.
-pub(super) fn identifier(text: &str) -> &str {
-    let length = text.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_').count();
+impl<'a> Statement<'a> {
+    fn unnamed(expression: &'a str) -> Self {
+        Self { name: None, operator: None, expression }
+    }
+}
+
+/// The name at the start of `text`, which may be empty. Markdown writes its `_` as `\_`.
+pub(crate) fn identifier(text: &str) -> &str {
+    let is_part = |&(at, byte): &(usize, u8)| {
+        byte.is_ascii_alphanumeric() || byte == b'_' || text.as_bytes()[at..].starts_with(b"\\_")
+    };
+    let length = text.bytes().enumerate().take_while(is_part).count();
     if text.starts_with(|c: char| c.is_ascii_digit()) { "" } else { &text[..length] }
 }
 
@@ -36,13 +48,34 @@ pub(super) fn is_comment(text: &str, is_variable: impl Fn(&str) -> bool) -> bool
 fn assignment(line: &str) -> Option<Statement<'_>> {
     let line = ["let ", "const ", "var "].iter().find_map(|word| line.strip_prefix(word)).unwrap_or(line);
     let name = Some(identifier(line)).filter(|name| !name.is_empty())?;
-    let expression = line[name.len()..].trim_start().strip_prefix('=')?;
-    Some(Statement { name: Some(name), expression })
+    let rest = line[name.len()..].trim_start();
+    let (sign, after_sign) = token(skip_space(rest), Grouping::Typeset, DecimalMark::Point);
+    let operator = match sign {
+        Token::Plus => Some(Operator::Add),
+        Token::Minus => Some(Operator::Subtract),
+        Token::Times => Some(Operator::Multiply),
+        Token::Slash => Some(Operator::Divide),
+        Token::FloorDivide => Some(Operator::FloorDivide),
+        Token::PercentSign => Some(Operator::Modulo),
+        // In the languages that have `^=`, it is no power.
+        Token::Power if !rest.starts_with('^') => Some(Operator::Power),
+        _ => None,
+    };
+    let expression = if operator.is_some() { after_sign } else { rest }.strip_prefix('=')?;
+    Some(Statement { name: Some(name), operator, expression })
+}
+
+/// The name that `line` assigns to.
+pub(crate) fn assigned_name(line: &str) -> Option<&str> {
+    assignment(line)?.name
 }
 
 /// The statements of a text that assigns to names: its lines, and the parts between semicolons. Any
-/// other text is one expression.
+/// other text is one expression, which a spreadsheet's `=` may open.
 pub(super) fn statements(text: &str) -> Vec<Statement<'_>> {
+    if let Some(formula) = text.trim_start().strip_prefix('=') {
+        return vec![Statement::unnamed(formula)];
+    }
     let (mut lines, mut start, mut depth, mut in_comment) = (Vec::new(), 0, 0usize, false);
     for (at, c) in text.char_indices().chain([(text.len(), '\0')]) {
         let goes_on =
@@ -70,11 +103,11 @@ pub(super) fn statements(text: &str) -> Vec<Statement<'_>> {
     let statements: Vec<_> = lines
         .into_iter()
         .filter(is_code)
-        .map(|line| assignment(line).unwrap_or(Statement { name: None, expression: line }))
+        .map(|line| assignment(line).unwrap_or(Statement::unnamed(line)))
         .collect();
     match &statements[..] {
         [_] | [Statement { name: Some(_), .. }, ..] => statements,
-        _ => vec![Statement { name: None, expression: text }],
+        _ => vec![Statement::unnamed(text)],
     }
 }
 

@@ -1,7 +1,8 @@
 //! The tokens of an expression, in plain, Unicode, LaTeX and worded spellings.
 
 use super::function::Function;
-use crate::number::language::english;
+use super::source::identifier;
+use super::unit;
 use crate::number::lexer::{self, DecimalMark, FONTS, Grouping, Literal};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -21,6 +22,14 @@ pub(crate) enum Token<'a> {
     Frac,
     /// `\binom`.
     Binom,
+    /// The word in `5 choose 2`.
+    Choose,
+    /// `\choose`, which parts its whole group.
+    LatexChoose,
+    /// `range`, before its bracket.
+    Range,
+    /// `list` or `array`, before its bracket.
+    List,
     Plus,
     Minus,
     Times,
@@ -65,14 +74,20 @@ pub(crate) enum Constant {
 
 /// Spacing and decoration, which mean nothing. Longer forms come before their beginnings.
 #[rustfmt::skip]
-const IGNORED: [&str; 19] = [
+const IGNORED: [&str; 14] = [
     "\\left", "\\right", "\\displaystyle", "\\boxed", "\\qquad", "\\quad", "\\,", "\\;", "\\:", "\\!", "\\ ",
-    "\\$", "$", "€", "£", "¥", "₹", "\u{200b}", "\u{feff}",
+    "\u{200b}", "\u{fe0f}", "\u{feff}",
 ];
 
+pub(super) const CURRENCIES: [char; 5] = ['$', '€', '£', '¥', '₹'];
+
+/// What Markdown puts a backslash before, and LaTeX gives no other meaning in arithmetic.
+const ESCAPED: [char; 6] = ['*', '+', '-', '/', '^', '$'];
+
 /// Longer forms come before their beginnings.
-const SYMBOLS: [(&str, Token<'static>); 10] = [
+const SYMBOLS: [(&str, Token<'static>); 11] = [
     ("**", Token::Power),
+    ("*\\*", Token::Power),
     ("//", Token::FloorDivide),
     ("!!", Token::Postfix(Function::DoubleFactorial)),
     ("^\\circ", Token::Postfix(Function::Radians)),
@@ -106,7 +121,11 @@ pub(crate) fn skip_space(mut text: &str) -> &str {
         if text.starts_with(|c: char| c.is_ascii() && c != '\\' && c != '$') {
             return text;
         }
-        match IGNORED.iter().find_map(|ignored| text.strip_prefix(ignored)) {
+        // JSON doubles the backslash.
+        let escaped = ["\\\\", "\\"].iter().find_map(|backslash| text.strip_prefix(backslash));
+        let escaped = escaped.filter(|rest| rest.starts_with(ESCAPED));
+        let ignored = || IGNORED.iter().find_map(|ignored| text.strip_prefix(ignored));
+        match escaped.or_else(|| text.strip_prefix(CURRENCIES)).or_else(ignored) {
             Some(rest) => text = rest,
             None => return text,
         }
@@ -137,11 +156,11 @@ pub(crate) fn token(text: &str, grouping: Grouping, mark: DecimalMark) -> (Token
     }
     let rest = &text[first.len_utf8()..];
     let token = match first {
-        '+' | '＋' => Token::Plus,
-        '-' | '−' | '–' | '‐' | '‑' | '－' => Token::Minus,
+        '+' | '＋' | '➕' => Token::Plus,
+        '-' | '−' | '–' | '‐' | '‑' | '－' | '➖' => Token::Minus,
         '*' | '×' | '·' | '⋅' | '∙' | '∗' | '✕' | '✖' | '＊' => Token::Times,
         '/' | '⁄' | '∕' | '／' => Token::Slash,
-        '÷' => Token::Divide,
+        '÷' | '➗' => Token::Divide,
         '%' | '％' | '٪' => Token::PercentSign,
         ':' | '∶' => Token::Colon,
         ';' => Token::Semicolon,
@@ -180,10 +199,18 @@ pub(crate) fn token(text: &str, grouping: Grouping, mark: DecimalMark) -> (Token
 }
 
 /// What may come before the name of a function.
-const MODULES: [&str; 6] = ["math.", "Math.", "np.", "numpy.", "statistics.", "fractions."];
-
-/// Words after a number that change its value.
-const NO_UNITS: [&str; 9] = ["dozen", "dozens", "half", "halves", "k", "K", "M", "y", "n"];
+const MODULES: [&str; 10] = [
+    "math.",
+    "Math.",
+    "np.",
+    "numpy.",
+    "statistics.",
+    "fractions.",
+    "decimal.",
+    "operator.",
+    "sympy.",
+    "sp.",
+];
 
 fn letters(text: &str) -> (&str, &str) {
     text.split_at(text.bytes().take_while(u8::is_ascii_alphabetic).count())
@@ -204,6 +231,12 @@ fn name(text: &str) -> (Token<'_>, &str) {
         Some((word, rest.trim_start().strip_prefix('}')?))
     });
     let in_code = MODULES.iter().find_map(|module| text.strip_prefix(module));
+    let called = identifier(in_code.unwrap_or(text));
+    if let Some(function) = Function::numbered(called)
+        && let Some(rest) = in_code.unwrap_or(text).strip_prefix(called).filter(|rest| rest.starts_with('('))
+    {
+        return (Token::Function(function), rest);
+    }
     let (word, rest) =
         wrapped.unwrap_or_else(|| letters(in_code.or(text.strip_prefix('\\')).unwrap_or(text)));
     let token = match word.to_ascii_lowercase().as_str() {
@@ -221,12 +254,16 @@ fn name(text: &str) -> (Token<'_>, &str) {
         "degrees" if !rest.starts_with('(') => Token::Postfix(Function::Radians),
         "frac" | "dfrac" | "tfrac" => Token::Frac,
         "binom" | "dbinom" => Token::Binom,
+        "choose" if text.starts_with("\\choose") => Token::LatexChoose,
+        "choose" if !rest.starts_with('(') => Token::Choose,
+        "range" | "arange" if rest.starts_with('(') => Token::Range,
+        "list" | "tuple" | "array" if rest.starts_with('(') => Token::List,
         "lfloor" => Token::Open('⌋'),
         "rfloor" => Token::Close('⌋'),
         "lceil" => Token::Open('⌉'),
         "rceil" => Token::Close('⌉'),
         "lvert" | "rvert" => Token::Bar,
-        "pi" => Token::Constant(Constant::Pi),
+        "pi" => return (Token::Constant(Constant::Pi), rest.strip_prefix("()").unwrap_or(rest)),
         "e" => Token::Constant(Constant::E),
         "i" if word == "i" => Token::Constant(Constant::I),
         "sqrt" if text.starts_with('\\') => Token::Radical(2),
@@ -242,13 +279,8 @@ fn name(text: &str) -> (Token<'_>, &str) {
     {
         let unit = inside.trim_start_matches(|c: char| c.is_alphabetic() || " /-".contains(c));
         let name = inside[..inside.len() - unit.len()].trim();
-        let is_number = |word: &str| {
-            english::read(word).is_some()
-                || english::scale(word.trim_end_matches('s')).is_some()
-                || NO_UNITS.contains(&word)
-        };
         return match unit.strip_prefix('}').filter(|_| name.starts_with(char::is_alphabetic)) {
-            Some(rest) if name.split(' ').any(is_number) => (Token::Unknown, rest),
+            Some(rest) if name.split(' ').any(unit::is_number) => (Token::Unknown, rest),
             Some(rest) => (Token::Unit(name), rest),
             None => (Token::Open('}'), inside),
         };

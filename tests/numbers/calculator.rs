@@ -189,7 +189,7 @@ fn size_nesting_and_work_are_limited() {
     for beyond in ["exp(exp(100))", "0.5^(10^9)", "π^100000"] {
         refuses(beyond, "out of range");
     }
-    for opening in ["(", "√", "2^", "sin ", "\\frac", "|", "log_", "\\sqrt["] {
+    for opening in ["(", "√", "2^", "sin ", "\\frac", "|", "log_", "\\sqrt[", "1 \\choose "] {
         refuses(&format!("{}1", opening.repeat(20_000)), "100 levels");
     }
     refuses(&"1".repeat(250_001), "too long");
@@ -260,10 +260,123 @@ fn what_only_looks_like_arithmetic_is_refused() {
 }
 
 #[test]
+fn markdown_escapes_are_passed_over() {
+    computes(&[
+        ("12 \\* 3 \\+ 8 \\/ 2 \\- 1", "39"),
+        ("3\\*\\*4 + 2\\^3", "89"),
+        ("12 \\\\* 3", "36"),
+        ("unit\\_cost = 4; unit\\_cost \\* 3", "12"),
+    ]);
+}
+
+#[test]
+fn a_name_may_stand_for_a_list_or_be_updated() {
+    computes(&[
+        ("a = [110,220,330]  # sales\nmax(a) - min(a)", "220"),
+        ("a = [\n  1,\n  2,\n]\nb = a\nsum(b)", "3"),
+        ("a = (2, 4, 9); np.mean(a)", "5"),
+        ("a = np.array([2, 4, 9]); a[0] * a[-1]", "18"),
+        ("a = [3, 4]; sum([x**2 for x in a])", "25"),
+        ("a = (1,200); b = [a + 1]; b * 2", "2402"),
+        ("x = 7; x *= 2 + 1; x -= 1; x /= 8", "2.5"),
+        ("x = 7; x **= 2; x //= 5; x %= 4; x", "1"),
+    ]);
+    refuses("a = [1, 2]; a * 2", "list");
+    refuses("a = [1, 2]; a += 3; sum(a)", "list");
+    refuses("a = [1, 2]; a[2]", "index");
+    refuses("x += 3", "no value yet");
+    refuses("x = 6; x ^= 3", "x");
+}
+
+#[test]
+fn a_range_is_worked_out_within_the_limits() {
+    computes(&[
+        ("sum(range(11))", "55"),
+        ("sum(range(3,200,7))", "2929"),
+        ("sum(list(range(10, 0, -3)))", "22"),
+        ("n = 7; r = range(1, n + 1); math.prod(r) / len(r)", "720"),
+        ("min(range(9, 2, -2)) + max(range(5)) + median(range(4))", "8.5"),
+        ("sum(range(5, 5)) + prod(range(0))", "1"),
+        ("sum(range(1, 10**12))", "499999999999500000000000"),
+        ("k = 10; sum(1 / k for k in range(1, 4)) + k", "71/6"),
+        ("odd = [2 * i + 1 for i in range(3)]; sum(x * x for x in odd)", "35"),
+    ]);
+    refuses("prod(range(1, 10**12))", "work");
+    refuses("sum(i * i for i in range(10**12))", "work");
+    refuses("gcd(range(10^90000, 10^90000 + 100000))", "work");
+    refuses("sum(i for i in range(9) if i % 2)", "\"if\"");
+    refuses("a = [1, 2]; sum(sum(x * y for x in a) for y in a)", "another loop");
+    refuses("sum(range(0.5, 3))", "whole");
+    refuses("sum(range(1, 3, 0))", "step");
+    refuses("max(range(0))", "empty");
+    refuses("range(5)", "list");
+}
+
+#[test]
+fn the_functions_of_python_and_of_spreadsheets_are_read() {
+    computes(&[
+        ("decimal.Decimal('1.10') * Decimal(\"-3\")", "-3.3"),
+        ("Fraction('1/3') + sympy.Rational(1, 2) + Integer(1)", "11/6"),
+        ("divide(subtract(50, 8), add(1, 2, 3)) * operator.mul(2, 3)", "42"),
+        ("hypot(2, 3, 6) + math.fmod(-7, 3) + exp2(3) + np.square(3)", "23"),
+        ("degrees(atan2(1, -1)) + degrees(atan2(-2, 0))", "45"),
+        ("log1p(0) + expm1(0) + sinh(0) + cosh(0)", "1"),
+        ("tanh(1)", "~0.76159415595576488812"),
+        ("10 choose 3 * 4 choose 2 + 3 choose 1", "723"),
+        ("{5 + 2 \\choose 1 + 1}", "21"),
+        ("=PRODUCT(2,300)+FACT(3)+COMBIN(4,2)", "612"),
+        ("=ROUNDUP(-1.21, 1) + ROUNDDOWN(2.9, 0) + INT(-2.5) + COS(PI())", "-3.3"),
+        ("3\\frac12", "3.5"),
+    ]);
+    refuses("=-2^2", "spreadsheets");
+    refuses("=2^3^2", "spreadsheets");
+    refuses("=SUM(A1:A3)", "unknown");
+    refuses("10 - 3 choose 2", "brackets");
+    refuses("Decimal('1)", "quote");
+}
+
+#[test]
+fn units_and_amounts_are_read_where_they_leave_no_doubt() {
+    computes(&[
+        ("€1.5M / 3 + €20k", "520000"),
+        ("-$2bn / 1000", "-2000000"),
+        ("60 km/h * 2.5 h + 10km", "160"),
+        ("45 min + 30 minutes", "75"),
+        ("2 hours * 60 min/hour + 15 min", "135"),
+        ("2 km * 1000 + 300 m", "2300"),
+        ("5 hours * 18 + $50", "140"),
+        ("$4/book * 3 books + $2 per day * 2 days", "16"),
+        ("3 apples + 4 pears", "7"),
+        ("20 square meters * 3 + 5 m²", "65"),
+        ("2 sec(0) + 3 min(2, 5)", "8"),
+        ("hours = 4; 120 miles / hours", "30"),
+    ]);
+    for mixed in [
+        "2 km + 300 m",
+        "(2 hours + 30 min) * 60",
+        "3 * 2 km + 300 m",
+        "$5 + 50 cents",
+        "2 km + 3 kg",
+        "a = 2 ft; b = 5 inches; max(a, b)",
+    ] {
+        refuses(mixed, "different units");
+    }
+    for doubtful in
+        ["5M / 2", "300K * 2", "$3m / 2", "$2k + 1$", "3h + 2", "3 tens + 5", "2 thirds * 9", "90 km / hours"]
+    {
+        refuses(doubtful, "unknown");
+    }
+    refuses("5 cm squared", "expected");
+}
+
+#[test]
 fn expressions_as_models_write_them_have_their_values() {
-    let Some(path) = public_data("calculator/expressions.jsonl") else { return };
-    for case in json_lines(&path) {
-        let value = calculate(case["expression"].as_str().unwrap()).ok().map(|value| value.to_string());
-        assert_eq!(value.as_deref(), case["value"].as_str(), "{case}");
+    for name in ["calculator/expressions.jsonl", "calculator/programs.jsonl"] {
+        let Some(path) = public_data(name) else { return };
+        for case in json_lines(&path) {
+            let computed = calculate(case["expression"].as_str().unwrap()).ok();
+            let value = case["value"].as_str().map(|value| value.parse().unwrap());
+            assert_eq!(computed.map(|computed| computed.value().clone()), value, "{case}");
+        }
     }
 }

@@ -71,7 +71,7 @@ fn unfinished_batches_of_format_1_resume_where_they_stopped() {
     assert_eq!(seeds.collect::<Vec<_>>(), [7; 7]);
     let used = lab.journal("call").into_iter().filter(|line| line["calculations"].is_array());
     let versions: Vec<_> = used.map(|line| line["calculations"][0]["calculator_version"].as_u64()).collect();
-    assert_eq!(versions, [None, None, None, Some(2), Some(2)]);
+    assert_eq!(versions, [None, None, None, Some(3), Some(3)]);
     lab.command("check batches").exits(0);
 }
 

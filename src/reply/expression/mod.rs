@@ -1,12 +1,19 @@
 //! Finding the expression in a model's reply.
 //!
 //! Each line is cut at markup and at `=`, and each segment gives its runs of mathematical words. A
-//! run that mixes in something unknown, such as `5 apples * 3`, stays whole and so fails to
+//! run that mixes in something unknown, such as `price * 3 + 2`, stays whole and so fails to
 //! evaluate: a fragment of it would pass for what the model meant.
 
+mod code;
+mod runs;
+mod segments;
+
+use self::code::Code;
+use self::runs::{continues, runs};
+use self::segments::segments;
 use super::reasoning::final_text;
-use crate::calculator::{MAX_LENGTH, Token, parse, skip_space, token};
-use crate::number::lexer::{DecimalMark, FONTS, Grouping, ascii_digits};
+use crate::calculator::{MAX_LENGTH, parse};
+use crate::number::lexer::ascii_digits;
 
 /// Fields in order of weight. Among equals the first in the reply wins.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -32,22 +39,21 @@ pub(crate) fn find_expression(reply: &str) -> Option<String> {
     let written = reply[final_text(reply)].trim();
     let text = ascii_digits(written);
     let is_bare = !text.contains(['\n', '$']) && !text.starts_with('\\') && !text.ends_with('.');
-    if is_bare && parse(&text).is_ok_and(|program| !program.assigns) {
+    // A formula computes something. `= 29184` is only a result.
+    if is_bare
+        && parse(&text)
+            .is_ok_and(|program| !program.assigns && (program.computes() || !text.starts_with('=')))
+    {
         return Some(written.to_owned());
     }
     let line = best_line(&text);
-    // Code that names its steps is taken whole, unless one expression in it says it all.
-    let code = text
-        .split("```")
-        .nth(1)
-        .map_or(&*text, |block| block.split_once('\n').map_or(block, |(_, code)| code));
-    let program = parse(code).ok().filter(|program| program.assigns && program.computes());
-    let says_it_all =
-        |program| line.is_some_and(|line| parse(line).is_ok_and(|line| line.is_same_as(program)));
-    match &program {
-        Some(program) if !says_it_all(program) => Some(code.trim().to_owned()),
-        _ => line.map(str::to_owned),
-    }
+    let code = Code::find(&text).filter(|code| code.outweighs(line));
+    code.map(|code| code.text).or(line).map(str::to_owned)
+}
+
+/// Where `part` starts in `whole`.
+fn offset(whole: &str, part: &str) -> usize {
+    part.as_ptr().addr() - whole.as_ptr().addr()
 }
 
 fn best_line(text: &str) -> Option<&str> {
@@ -93,15 +99,23 @@ fn best_line(text: &str) -> Option<&str> {
     best.map(|(_, expression)| expression)
 }
 
-/// Lines, joined where one ends in an operator or an opening bracket, or the next closes one.
+/// Lines, joined where one ends in an operator or an opening bracket, or the next goes on from it.
 fn statements(text: &str) -> impl Iterator<Item = &str> {
     let mut start = 0;
     let ends = text.match_indices('\n').map(|(at, _)| at).chain([text.len()]);
     ends.filter_map(move |end| {
         let before = text[start..end].trim_end_matches([' ', '\r']);
-        let open = [" +", " -", " *", " /", " ×", " ÷"].iter().any(|operator| before.ends_with(operator));
+        let open =
+            [" +", " -", " *", " \\*", " /", " ×", " ÷"].iter().any(|operator| before.ends_with(operator));
         let open = open || (before.ends_with('(') && !before.ends_with("\\("));
-        if end < text.len() && (open || text[end + 1..].trim_start_matches(' ').starts_with(')')) {
+        let next = text.get(end + 1..).unwrap_or_default().trim_start_matches(' ');
+        // `-` and `*` open the items of a list.
+        let operand = next.strip_prefix(['+', '×', '÷']).or_else(|| next.strip_prefix("\\*"));
+        let goes_on = before.ends_with(|c| is_digit(c) || c == ')')
+            && operand.is_some_and(|operand| {
+                operand.trim_start_matches(' ').starts_with(|c| is_digit(c) || c == '(')
+            });
+        if end < text.len() && (open || goes_on || next.starts_with(')')) {
             return None;
         }
         Some(&text[std::mem::replace(&mut start, end + 1)..end])
@@ -117,90 +131,61 @@ fn without_bullet(line: &str) -> &str {
         .unwrap_or(line)
 }
 
+/// A stretch of a line that may be the expression.
+struct Piece<'a> {
+    text: &'a str,
+    /// The segment that it ends in.
+    segment: &'a str,
+    /// It is the first thing after an `=`.
+    after_equals: bool,
+}
+
+/// The runs of `line`, joined wherever one would be only a fragment.
+fn pieces(line: &str) -> Vec<Piece<'_>> {
+    let mut pieces: Vec<Piece<'_>> = Vec::new();
+    for (segment, mut after_equals) in segments(line) {
+        let segment = segment.trim();
+        for run in runs(segment) {
+            let start = offset(line, run);
+            if let Some(last) = pieces.last_mut()
+                && !after_equals
+                && continues(last.text, &line[offset(line, last.text) + last.text.len()..start], run)
+            {
+                last.text = &line[offset(line, last.text)..start + run.len()];
+                last.segment = segment;
+            } else {
+                pieces.push(Piece { text: run, segment, after_equals });
+            }
+            after_equals = false;
+        }
+    }
+    pieces
+}
+
 fn candidates(line: &str, mark: Mark, has_answered: bool) -> Vec<(Rank, &str)> {
     let mut found: Vec<(Rank, &str)> = Vec::new();
     // Whether an `=` at this point would be followed by the model's own working.
     let mut worked = has_answered && line.starts_with(['=', '≈']);
-    for (segment, after_equals) in segments(line) {
-        let segment = segment.trim();
-        for (index, run) in runs(segment).into_iter().enumerate() {
-            let expression = unwrapped(run, segment);
-            let program = parse(expression).ok();
-            let computes = match &program {
-                Some(program) => program.computes(),
-                None => {
-                    expression.contains(is_digit)
-                        && expression.chars().skip(1).any(|c| is_operator(c) || c == '(')
-                }
-            };
-            let is_result = after_equals && index == 0 && (worked || !computes);
-            if !is_result && expression.contains(char::is_alphanumeric) {
-                let alone = run.len() == segment.len();
-                found.push((Rank { computes, mark, parses: program.is_some(), alone }, expression));
+    // Otherwise each `$` is the sign of an amount.
+    let has_latex = line.split('$').skip(1).any(|after| !after.starts_with(is_digit));
+    for Piece { text, segment, after_equals } in pieces(line) {
+        let expression = unwrapped(text, segment, has_latex);
+        let program = parse(expression).ok();
+        let computes = match &program {
+            Some(program) => program.computes(),
+            None => {
+                expression.contains(is_digit)
+                    && expression.chars().skip(1).any(|c| is_operator(c) || c == '(')
             }
-            worked |= computes;
+        };
+        let is_result = after_equals && (worked || !computes);
+        if !is_result && expression.contains(char::is_alphanumeric) {
+            let alone = text.len() >= segment.len();
+            found.push((Rank { computes, mark, parses: program.is_some(), alone }, expression));
         }
+        worked |= computes;
     }
     found
-}
-
-/// The stretches of `line` between markup, each with whether it is the first after an `=`.
-fn segments(line: &str) -> Vec<(&str, bool)> {
-    const CUTS: [&str; 12] = ["`", "$$", "\\(", "\\)", "\\[", "\\]", "\"", "“", "”", ": ", "; ", "："];
-    const EQUALS: [&str; 8] = ["=", "≈", "→", "⇒", "->", "\\approx", "&=", " equals "];
-    let annotated = line.contains("<<") && line.contains(">>");
-    let mut segments = Vec::new();
-    let (mut start, mut at, mut bold, mut after_equals) = (0, 0, false, false);
-    while let Some(c) = line[at..].chars().next() {
-        let (before, rest) = line.split_at(at);
-        let length =
-            |marks: &[&str]| marks.iter().find(|mark| rest.starts_with(**mark)).map(|mark| mark.len());
-        let equals = length(&EQUALS);
-        let cut = match c {
-            '*' if rest.starts_with("**") => {
-                let is_power =
-                    before.trim_end().ends_with(|c: char| c.is_ascii_digit() || matches!(c, ')' | 'π'))
-                        && rest[2..]
-                            .trim_start()
-                            .starts_with(|c: char| c.is_ascii_digit() || matches!(c, '(' | '-'))
-                        && before.ends_with(' ') == rest[2..].starts_with(' ');
-                let is_markup = !is_power
-                    && (bold || !before.ends_with(char::is_alphanumeric) && !rest[2..].starts_with(' '));
-                bold ^= is_markup;
-                at += if is_markup { 0 } else { 1 };
-                is_markup.then_some(2)
-            }
-            '<' | '>' if annotated && let Some(length) = length(&["<<", ">>"]) => Some(length),
-            '<' => tag(rest),
-            ':' if is_division(before, &rest[1..]) => None,
-            ':' if !before.ends_with(is_digit) || rest.len() == 1 => Some(1),
-            // Between two numbers a colon is a ratio or a time, and not the end of a label.
-            ':' if rest[1..].starts_with(is_digit) => None,
-            _ => equals.or_else(|| length(&CUTS)),
-        };
-        at += cut.unwrap_or(c.len_utf8());
-        if cut.is_some() {
-            let segment = &line[start..before.len()];
-            segments.push((segment, after_equals));
-            after_equals = equals.is_some() || (after_equals && skip_space(segment).is_empty());
-            start = at;
-        }
-    }
-    segments.push((&line[start..], after_equals));
-    segments
-}
-
-/// The length of the tag or special token that `text` starts with: `</expression>`, `<|im_end|>`.
-fn tag(text: &str) -> Option<usize> {
-    let end = text.bytes().take(40).position(|byte| byte == b'>')?;
-    (text[1..].starts_with(|c: char| c.is_alphabetic() || "/|｜".contains(c)) && !text[..end].contains(' '))
-        .then_some(end + 1)
-}
-
-/// Whether a colon between these two is that of `84 : 7`.
-fn is_division(before: &str, after: &str) -> bool {
-    before.strip_suffix(' ').is_some_and(|before| before.ends_with(|c| is_digit(c) || c == ')'))
-        && after.strip_prefix(' ').is_some_and(|after| after.starts_with(|c| is_digit(c) || c == '('))
 }
 
 fn is_digit(c: char) -> bool {
@@ -211,78 +196,8 @@ fn is_operator(c: char) -> bool {
     "+-−–*×·⋅/÷^%&<>".contains(c)
 }
 
-/// The stretches of `segment` that look mathematical.
-fn runs(segment: &str) -> Vec<&str> {
-    let offset = |word: &str| word.as_ptr() as usize - segment.as_ptr() as usize;
-    // The space in `\text{ boxes}` parts no words.
-    let is_break = |at: usize| !FONTS.iter().any(|font| segment[..at].ends_with(font));
-    let breaks = segment.match_indices(char::is_whitespace).filter(|(at, _)| is_break(*at));
-    let mut start = 0;
-    let words = breaks
-        .chain([(segment.len(), "")])
-        .map(|(at, space)| &segment[std::mem::replace(&mut start, at + space.len())..at]);
-    let words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
-    let is_known = |word: &str| {
-        let mut rest = skip_space(word);
-        while !rest.is_empty() {
-            match token(rest, Grouping::Commas, DecimalMark::Point) {
-                (Token::Unknown | Token::Semicolon, _) => return false,
-                (_, after) => rest = skip_space(after),
-            }
-        }
-        true
-    };
-    let is_math = |word: &&str| {
-        let bare = word.trim_end_matches([',', '.', '?', '!']);
-        let is_prose = bare.bytes().all(|byte| byte.is_ascii_alphabetic());
-        word.contains(char::is_numeric) || word.chars().all(is_operator) || (!is_prose && is_known(bare))
-    };
-    let math: Vec<bool> = words.iter().map(is_math).collect();
-    let is_lone_operator =
-        |index: usize| words.get(index).is_some_and(|word| word.chars().all(is_operator) && (*word != "%"));
-    let mut runs = Vec::new();
-    let mut run: Option<(usize, usize)> = None;
-    let mut index = 0;
-    while let Some(word) = words.get(index) {
-        // A word of prose may open a phrase such as "divided by".
-        let here = &segment[offset(word)..];
-        let (first, after) = if math[index] {
-            (Token::Unknown, here)
-        } else {
-            token(here, Grouping::Commas, DecimalMark::Point)
-        };
-        let phrase_end = segment.len() - after.len();
-        let next = index + words[index..].iter().take_while(|word| offset(word) < phrase_end).count();
-        let belongs = math[index]
-            || is_lone_operator(index + 1)
-            || index.checked_sub(1).is_some_and(is_lone_operator)
-            || match first {
-                Token::Unknown => false,
-                Token::Function(_) => math.get(next) == Some(&true),
-                Token::Constant(_) | Token::Percent | Token::Superscript(_) | Token::Postfix(_) => {
-                    run.is_some()
-                }
-                _ => run.is_some() && math.get(next) == Some(&true),
-            };
-        let last = if belongs { next.max(index + 1) - 1 } else { index };
-        if belongs {
-            run =
-                Some((run.map_or(offset(word), |(start, _)| start), offset(words[last]) + words[last].len()));
-        }
-        let ends_sentence = word.ends_with(['.', '?']) && !is_lone_operator(index + 1);
-        if (!belongs || ends_sentence)
-            && let Some((start, end)) = run.take()
-        {
-            runs.push(&segment[start..end]);
-        }
-        index = last + 1;
-    }
-    runs.extend(run.map(|(start, end)| &segment[start..end]));
-    runs
-}
-
 /// `run` without the punctuation and wrappers around it.
-fn unwrapped<'a>(run: &'a str, segment: &str) -> &'a str {
+fn unwrapped<'a>(run: &'a str, segment: &str, has_latex: bool) -> &'a str {
     let surplus = |text: &str| text.matches(')').count() as isize - text.matches('(').count() as isize;
     let mut text = run.trim_end_matches(['.', ',', ';', '?', '。', '(', ' ']);
     if let Some(inner) =
@@ -305,7 +220,7 @@ fn unwrapped<'a>(run: &'a str, segment: &str) -> &'a str {
             Some(inner) if parse(inner).is_ok() || parse(text).is_err() => text = inner.trim(),
             // The other half went with the `= result`.
             None if close == "}" && parse(text).is_err() => text = inner.trim(),
-            None if close == "$" && !inner.contains('$') => text = inner.trim(),
+            None if close == "$" && has_latex && !inner.contains('$') => text = inner.trim(),
             _ => {}
         }
     }
@@ -374,6 +289,7 @@ mod tests {
             ("Answer: 2 * pi", "2 * pi"),
             ("\\(\\frac{1}{2} \\times 4\\)", "\\frac{1}{2} \\times 4"),
             ("```\n12 +\n30\n```", "12 +\n30"),
+            ("  347\n×  82\n-----", "347\n×  82"),
             ("The answer is 28454.", "28454"),
             ("Rechnung: 84 : 7 = 12", "84 : 7"),
             ("Use sum([4, 5, 6]) here.", "sum([4, 5, 6])"),
@@ -382,6 +298,13 @@ mod tests {
             ("a = 48; b = 12; a * b", "a = 48; b = 12; a * b"),
             ("So:\n```python\nn = 9 - 5\nprint(n * 2)\n```", "n = 9 - 5\nprint(n * 2)"),
             ("x = 347 * 82\nx = 29184", "347 * 82"),
+            ("So 46 \\* 27 \\= 1242", "46 \\* 27"),
+            ("Here:\na = 5 * 3\nb = a + 2\nThat is all.", "a = 5 * 3\nb = a + 2"),
+            ("Expression: `x = 5; x += 3; x`", "x = 5; x += 3; x"),
+            ("n = 3\ntotal = n * m = 3 * 5 = 15", "3 * 5"),
+            ("a = 5\nb = a * 2\nExpression: 5 * 2 + 1", "5 * 2 + 1"),
+            ("```\nr = 347 * 82\nprint(f\"347 * 82 = {r}\")\n```", "347 * 82"),
+            ("It takes 2 * 3 hours (180 minutes each).", "2 * 3 hours"),
             (
                 "\\[ 12 \\text{ boxes} \\times 8 \\text{ pens} = 96 \\]",
                 "12 \\text{ boxes} \\times 8 \\text{ pens}",
@@ -394,7 +317,22 @@ mod tests {
     #[test]
     fn a_broken_expression_is_not_cut_down_to_one_that_works() {
         for (reply, expression) in [
-            ("5 apples * 3 + 2", "5 apples * 3 + 2"),
+            ("5 red apples * 3 + 2", "5 red apples * 3 + 2"),
+            ("3 * 12 large eggs + 5", "3 * 12 large eggs + 5"),
+            ("So 2 km + 300 m.", "2 km + 300 m"),
+            ("It is $5 + 50 cents", "$5 + 50 cents"),
+            ("Use $2k + 1$ here", "2k + 1"),
+            ("Take 2 * 3 dozen", "2 * 3 dozen"),
+            ("Multiply 46 by 27.", "46 by 27"),
+            ("46 mal 27 + 3", "46 mal 27 + 3"),
+            ("46 乘以 27", "46 乘以 27"),
+            ("3 * 4 ⊗ 5", "3 * 4 ⊗ 5"),
+            ("46 \\star 27", "46 \\star 27"),
+            ("46 &times; 27", "46 &times; 27"),
+            ("**46** × **27**", "46** × **27"),
+            ("`46` + 27 * 3", "46` + 27 * 3"),
+            ("```\na = 5 * 3\nb = guess(a)\n```", "a = 5 * 3\nb = guess(a)"),
+            ("t = 2 * 3\nfor n in range(4):\n    t += n", "t = 2 * 3\nfor n in range(4):\n    t += n"),
             ("price * 3 + 2", "price * 3 + 2"),
             ("frobnicate(3 + 4)", "frobnicate(3 + 4)"),
             ("(347 * 82 = 29184", "(347 * 82"),
@@ -403,6 +341,37 @@ mod tests {
             ("347 *", "347 *"),
         ] {
             assert_eq!(find_expression(reply).as_deref(), Some(expression), "{reply:?}");
+        }
+    }
+
+    #[test]
+    fn an_expression_has_one_value_however_a_reply_wraps_it() {
+        for (expression, value) in [
+            ("46 \\* 27", "1242"),
+            ("2 \\*\\* 5 \\- 1", "31"),
+            ("3 * 1.5 million", "4500000"),
+            ("$1.2B / 4", "300000000"),
+            ("$2M - $150K", "1850000"),
+            ("=AVERAGE(2,4,9)", "5"),
+            ("=36/8", "4.5"),
+            ("Decimal(\"1.1\") * Decimal('3')", "3.3"),
+            ("divide(subtract(50, 8), 6)", "7"),
+            ("$15/hour * 6 hours", "90"),
+            ("12 boxes x 8 pens + 5", "101"),
+            ("3 boxes * 12 eggs per box + 5", "41"),
+            ("6 choose 2", "15"),
+            ("sum(n * n for n in range(4))", "14"),
+            ("ages = [4, 9, 11]\nsum(ages) / len(ages)", "8"),
+            ("x = 2 * 3; x *= 7; x", "42"),
+        ] {
+            for wrapping in
+                ["{}", "Expression: {}", "Sure:\n{}\nThat is all.", "Use `{}` here.", "```\n{}\n```"]
+            {
+                let reply = wrapping.replace("{}", expression);
+                let found = find_expression(&reply).unwrap();
+                let computed = crate::calculator::calculate(&found).map(|computed| computed.to_string());
+                assert_eq!(computed.ok().as_deref(), Some(value), "{found:?} in {reply:?}");
+            }
         }
     }
 
