@@ -130,6 +130,10 @@ pub(super) struct Reading {
     /// The field or column that holds the correct result, if it has an unusual name, such as reward.value
     #[arg(long, value_name = "NAME")]
     result_field: Option<String>,
+    /// A field, such as a table or a passage, that goes before the question; repeat it for more, or give
+    /// "none" to leave out those with the usual names
+    #[arg(long = "context-field", value_name = "NAME")]
+    context_fields: Vec<String>,
     /// Keep "Q: … A:" and "Question: … Answer:" around questions
     #[arg(long)]
     keep_wrappers: bool,
@@ -152,6 +156,7 @@ impl Reading {
         ReadOptions {
             question_field: self.question_field.clone(),
             result_field: self.result_field.clone(),
+            context_fields: self.context_fields.clone(),
             keep_wrappers: self.keep_wrappers,
             decimal_mark: self.decimal_mark,
             sheet: self.sheet.clone(),

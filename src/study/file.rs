@@ -131,6 +131,10 @@ pub(crate) struct Source {
     pub(crate) file: Option<String>,
     pub(crate) question_field: Option<String>,
     pub(crate) result_field: Option<String>,
+    /// The fields that go before each question, beside those with the usual names.
+    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "several")]
+    #[schemars(with = "Several<String>")]
+    pub(crate) context_field: Vec<String>,
     pub(crate) generator: Option<Generator>,
     #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "several")]
     #[schemars(with = "Several<String>")]

@@ -39,7 +39,7 @@ impl Source {
     /// Refuses a key that means nothing for this kind of source.
     fn check_keys(&self) -> Result<()> {
         let allowed = match (self.generator, &self.file) {
-            (None, Some(_)) => "file question_field result_field",
+            (None, Some(_)) => "file question_field result_field context_field",
             (Some(Generator::Table), None) => "operator notation range",
             (Some(Generator::Digits), None) => {
                 "operator count min_digits max_digits same_length separators decimals swapped"
@@ -96,6 +96,9 @@ impl Source {
                 let mut reading = shared.reading.clone();
                 reading.question_field = reading.question_field.or(self.question_field.clone());
                 reading.result_field = reading.result_field.or(self.result_field.clone());
+                if reading.context_fields.is_empty() {
+                    reading.context_fields.clone_from(&self.context_field);
+                }
                 let path = self.file.as_deref().unwrap_or_default();
                 let read = operations::read(
                     &if path == "-" { path.into() } else { shared.folder.join(path) },

@@ -42,6 +42,11 @@ def operations(folder):
     nested = {"id": 1, "instance": 0, "prompt": chat, "reward_model": {"ground_truth": "0x2"}}
     (folder / "chat").write_text(json.dumps(nested) + "\n" + json.dumps(nested | {"instance": 1}))
     (folder / "python").write_text(f"prompt\treward_model\n{chat}\t{nested['reward_model']}\n")
+    asked = [{"question": "Sum?", "answer": "$\\frac{1}{2} \\text{ m}$"}, {"question": "All?", "ans": "\\boxed{(3/8)}"}]
+    passage = {"table": [["a", 1], ["b", 2]], "paragraphs": [{"uid": "p", "text": "Two rows."}], "qas": asked}
+    (folder / "passages").write_text(json.dumps({"one": passage, "two": passage}))
+    (folder / "groups").write_text(json.dumps({"add": {"1": ["1+1=2"], "2": ["10+10=20"]}}))
+    (folder / "loose").write_text(f"// mine\n[{json.dumps(rows[0])}, /* more */ # all\n]")
     (folder / "equations").write_text("1+1=2\n500*6=3,000\n")
     (folder / "alternating").write_text("Add 1 and 2.\n3\nHalve 1.\n1/2\n")
     for encoding in ["utf-8-sig", "utf-16", "cp1252"]:

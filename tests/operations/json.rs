@@ -196,6 +196,19 @@ fn every_problem_is_reported_at_once_with_its_line() {
 }
 
 #[test]
+fn mending_loose_json_changes_no_value() {
+    for result in ["3/4", "3 / 4", "7//2", "7#2", "1,234", "007", "1 000"] {
+        refused(format!("[{A},\n{{\"operation\": \"Which?\", \"result\": {result}\n}}]"))
+            .says("the JSON is broken");
+    }
+    refused(r#"{"operation": "3 of 4", "result": 3/4}"#).says("put quotes around a fraction");
+    refused("[{\"operation\": \"\\sqrt{4}\", \"result\": 2},]").says("the JSON is broken");
+    let noted = "/* two\nlines */ [{\"operation\": \"7 // 2 # floor\", \"result\": 3}, // fine\n{\"operation\": \"1\"}]";
+    refused(noted).says("ops:3: item 2: there is no result");
+    assert_eq!(pairs(&checked(noted, "--skip-unreadable")), ["7 // 2 # floor => 3"]);
+}
+
+#[test]
 fn a_fault_of_every_row_is_told_once() {
     let said = refused("{\"question\": \"1+1\", \"value\": 2}\n".repeat(500));
     assert_eq!(said.says("and 499 more like it, up to line 500").stderr.lines().count(), 1);

@@ -3,6 +3,7 @@
 mod batches;
 mod binary;
 mod check;
+mod context;
 mod generate;
 mod json;
 mod limits;

@@ -55,6 +55,64 @@ fn each_spelling_gives_its_value() {
 }
 
 #[test]
+fn mathematical_notation_gives_its_value() {
+    for (spelling, value) in [
+        ("(2/7)", "2/7"),
+        ("-((2)/(7))", "-2/7"),
+        ("2(113/355)", "823/355"),
+        ("\\frac{2}{7}", "2/7"),
+        ("$-\\dfrac{1,001}{2}$", "-500.5"),
+        ("\\(\\tfrac12\\)", "0.5"),
+        ("-2 \\frac{1}{4}", "-2.25"),
+        ("4¾", "4.75"),
+        ("45^{\\circ}", "45"),
+        ("\\frac{45}{2}^\\circ", "22.5"),
+        ("\\$1,\\!250.50", "1250.5"),
+        ("$1,250$", "1250"),
+        ("$10{,}000$", "10000"),
+        ("12.5\\%", "12.5"),
+        ("36 \\text{ cm}^2", "36"),
+        ("$9.8 \\mathrm{~m} / \\mathrm{s}^{2}$", "9.8"),
+        ("\\textbf{7}", "7"),
+        ("x = -3", "-3"),
+        ("1.5 \\times 10^{-3}", "0.0015"),
+        ("2^{10}", "1024"),
+        ("So $\\boxed{\\frac{3}{5}}$ of 10 is left, as $\\boxed{\\frac{3}{5}}$ shows.", "0.6"),
+    ] {
+        assert_eq!(results(&table(&[spelling]), ""), [value], "{spelling}");
+    }
+    assert_eq!(results("2^10\t1024\n\\sqrt{9}\t3\n", ""), ["1024", "3"]);
+}
+
+#[test]
+fn what_is_more_or_other_than_one_rational_number_is_refused() {
+    let file = |result: &str| json!([{"question": "Which?", "answer": result}]).to_string();
+    for (result, cause) in [
+        ("24,48,120,240", "a list"),
+        ("(3,400)", "a list"),
+        ("$(8,150,170)$", "a list"),
+        ("(1/2,3)", "a list"),
+        ("$2,3$", "a list"),
+        ("$5$,$120$", "a list"),
+        ("\\left[ 1, \\frac{7}{2} \\right)", "a list"),
+        ("(2,\\infty)", "a list"),
+        ("2\\sqrt{3}", "an irrational"),
+        ("\\frac{\\pi}{2}", "an irrational"),
+        ("$3-5$", "not a number"),
+        ("$3:4$", "not a number"),
+        ("$2 g$", "not a number"),
+        ("2\\mathrm{i}", "not a number"),
+        ("5 \\text{ million}", "not a number"),
+        ("\\boxed{2} or \\boxed{3}", "a solution with several"),
+    ] {
+        refused(file(result)).says("ops:1: item 1: ").says(&format!("\": {cause}"));
+    }
+    for doubtful in [file("12,36,108"), file("$120,240,360$"), table(&["(3,400)", "0.5"])] {
+        assert_eq!(warnings(&checked(doubtful, ""), "if it is a list").len(), 1);
+    }
+}
+
+#[test]
 fn damage_is_named_with_its_row() {
     let cases = [
         ("3-Jan", "a date"),
@@ -69,7 +127,7 @@ fn damage_is_named_with_its_row() {
         ("15%", "a percentage"),
         ("about 12", "not a number"),
         ("12 13", "not a number"),
-        ("1,23,4", "not a number"),
+        ("1,23,4", "a list"),
         ("2 (million)", "not a number"),
         ("1/0", "not a number"),
         ("--2", "not a number"),

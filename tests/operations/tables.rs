@@ -37,6 +37,16 @@ fn a_question_keeps_its_lines_and_quotes_and_later_rows_keep_their_numbers() {
 }
 
 #[test]
+fn a_cell_of_several_lines_may_have_separators_and_an_inch_mark() {
+    for separator in [",", ";", "\t", ", "] {
+        let content = "answer|question\n6|\"Take wood| then saw.\nHalve 12\"\" of it.\"\n2|1+1\n"
+            .replace('|', separator);
+        let first = format!("Take wood{separator} then saw.\nHalve 12\" of it. => 6");
+        assert_eq!(pairs(&checked(content, "")), [&first, "1+1 => 2"]);
+    }
+}
+
+#[test]
 fn a_total_is_left_out_with_a_warning() {
     for content in ["question,answer\n1+1,2\nTotal,2\n", "id,question,answer\na,1+1,2\nTOTAL:,,2\n"] {
         let document = checked(content, "");

@@ -67,6 +67,18 @@ fn lists_are_swept_flags_replace_them_and_only_what_is_new_is_paid_for() {
 }
 
 #[test]
+fn a_file_source_may_name_its_context() {
+    let lab = Lab::new(0, |chat| Play::say(if chat.question.contains("Al has 2 cats.") { "8" } else { "0" }));
+    write(lab.path("cats.csv"), "facts,question,answer\nAl has 2 cats.,How many paws?,8\n").unwrap();
+    let study = "modes = \"llm-only\"\n[[questions]]\nfile = \"cats.csv\"\ncontext_field = \"facts\"";
+    write(lab.path("cats.toml"), study).unwrap();
+    lab.command("study cats.toml --model acme/small").exits(0);
+    let record = &lab.records()[0];
+    assert_eq!(record["operation"], "Al has 2 cats.\n\nHow many paws?");
+    assert_eq!(record["llm_only_result"], 8);
+}
+
+#[test]
 fn a_slip_is_refused_with_its_line_before_any_call() {
     let lab = Lab::solving(1);
     let table = "[[questions]]\ngenerator = \"table\"";

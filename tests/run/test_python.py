@@ -97,6 +97,12 @@ def test_keywords_become_flags():
     assert llmcalc.answers("my batches", outcome="wrong").num_rows == 0
 
 
+def test_context_fields_go_before_the_question():
+    frame = pd.DataFrame({"question": ["What is 1 + 2?"], "answer": [3], "a": ["First."], "b": ["Second."]})
+    llmcalc.run(frame, model=SMALL, modes="llm-only", context_field=["a", "b"])
+    assert llmcalc.answers()["question"].to_pylist() == ["First.\n\nSecond.\n\nWhat is 1 + 2?"]
+
+
 def test_a_study_returns_its_report_and_takes_a_frame():
     assert llmcalc.study("prompts", pd.DataFrame(sums(2)), model=SMALL) == llmcalc.report()
     assert set(llmcalc.answers()["question"].to_pylist()) == set(sums(2)["question"])

@@ -65,6 +65,10 @@ impl<'a> Cell<'a> {
         }
     }
 
+    pub(super) fn nested(&self) -> Option<&str> {
+        if let Self::Nested(json) = self { Some(json) } else { None }
+    }
+
     pub(super) fn is_blank(&self) -> bool {
         *self == Self::Empty || self.text().is_some_and(|text| text.trim().is_empty())
     }
@@ -118,6 +122,15 @@ struct Borrowed<'a>(#[serde(borrow)] Cow<'a, str>);
 pub(crate) struct Members<'a> {
     pub(crate) names: Vec<Cow<'a, str>>,
     pub(crate) cells: Vec<Cell<'a>>,
+}
+
+impl<'a> Members<'a> {
+    /// The members of an object, or the items of a list, which their indices name.
+    pub(super) fn of(json: &'a str) -> Option<Self> {
+        let Ok(items) = serde_json::from_str::<Vec<_>>(json) else { return serde_json::from_str(json).ok() };
+        let names = (0..items.len()).map(|index| index.to_string().into()).collect();
+        Some(Self { names, cells: items.into_iter().map(Cell::from_json).collect() })
+    }
 }
 
 impl<'de> Deserialize<'de> for Members<'de> {

@@ -6,9 +6,9 @@ use std::io;
 use super::cell::Cell;
 use super::decimal_mark::MarkResolver;
 use super::fields::Fields;
-use super::layout::Layout;
-use super::{ReadOptions, limits};
-use crate::error::{Error, Result};
+use super::layout::{Field, Layout, listed};
+use super::{ReadOptions, context, limits};
+use crate::error::Error;
 use crate::operations::{Findings, Operation, positional_id, repeats};
 use crate::text::excerpt;
 
@@ -16,7 +16,8 @@ use crate::text::excerpt;
 const MOST_PROBLEMS: usize = 100_000;
 
 /// Tags that number the rows which share an id.
-const INSTANCES: [&str; 6] = ["instance", "variant", "perturbation_type", "language", "lang", "seed"];
+const INSTANCES: [&str; 7] =
+    ["instance", "variant", "perturbation_type", "language", "lang", "seed", "group"];
 
 /// Where a row is, counted from 1.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -80,10 +81,21 @@ pub(crate) struct Loaded {
     pub(crate) warnings: Vec<String>,
 }
 
+/// What the objects around a row give it.
+#[derive(Clone, Default)]
+pub(super) struct Parent {
+    pub(super) context: String,
+    /// The names that lead to the row's list, where there are several lists.
+    pub(super) group: Vec<String>,
+}
+
 /// The operations of one file so far.
 pub(super) struct Collector<'a> {
     name: String,
     pub(super) options: &'a ReadOptions,
+    pub(super) parent: Parent,
+    /// The names from `--context-field` that no row has had yet.
+    missing: Vec<&'a str>,
     pub(super) mark_resolver: MarkResolver,
     /// With a stand-in for each result that is faulty or not yet settled.
     operations: Vec<Operation>,
@@ -103,6 +115,13 @@ impl<'a> Collector<'a> {
         Self {
             name: name.into(),
             options,
+            parent: Parent::default(),
+            missing: options
+                .context_fields
+                .iter()
+                .map(|name| name.trim())
+                .filter(|name| *name != "none")
+                .collect(),
             mark_resolver: MarkResolver::new(options.decimal_mark),
             operations: Vec::new(),
             places: Vec::new(),
@@ -136,8 +155,33 @@ impl<'a> Collector<'a> {
         }
     }
 
+    pub(super) fn warn_unused(&mut self, name: &str) {
+        let cure = "if the questions need it, and it gives no result away, pass --context-field";
+        self.warn_once(&format!("{} is left out of the questions; {cure}", listed(&[name])));
+    }
+
+    /// The text of these `fields`, but for what `question` has already, and the positions of those used.
+    pub(super) fn context(
+        &mut self,
+        fields: &[Field],
+        cells: &[Cell],
+        question: &str,
+    ) -> (String, Vec<usize>) {
+        let mut text = String::new();
+        let mut used = Vec::new();
+        for field in fields {
+            let Some(paragraph) = context::paragraph(field, cells) else { continue };
+            self.missing.retain(|name| *name != field.name);
+            used.push(field.at);
+            if !question.starts_with(paragraph.trim_end()) {
+                text += &paragraph;
+            }
+        }
+        (text, used)
+    }
+
     /// Notes a row that has no usable result: as a problem, unless such rows are to be left out.
-    pub(super) fn no_result(&mut self, place: Place, cause: String) -> std::result::Result<(), Fatal> {
+    pub(super) fn no_result(&mut self, place: Place, cause: String) -> Result<(), Fatal> {
         self.unreadable += 1;
         if !self.options.skip_unreadable {
             return self.problem(place, format!("{cause} (--skip-unreadable leaves such rows out)"));
@@ -146,7 +190,7 @@ impl<'a> Collector<'a> {
         Ok(())
     }
 
-    pub(super) fn problem(&mut self, place: Place, cause: String) -> std::result::Result<(), Fatal> {
+    pub(super) fn problem(&mut self, place: Place, cause: String) -> Result<(), Fatal> {
         if self.problems.len() >= MOST_PROBLEMS {
             return Err(Fatal::at(place, "reading stopped here, after too many problems"));
         }
@@ -155,12 +199,7 @@ impl<'a> Collector<'a> {
     }
 
     /// Takes a row, which may be shorter than its layout.
-    pub(super) fn row(
-        &mut self,
-        place: Place,
-        layout: &Layout,
-        cells: &[Cell],
-    ) -> std::result::Result<(), Fatal> {
+    pub(super) fn row(&mut self, place: Place, layout: &Layout, cells: &[Cell]) -> Result<(), Fatal> {
         if cells.iter().all(Cell::is_blank) {
             return Ok(());
         }
@@ -178,18 +217,24 @@ impl<'a> Collector<'a> {
         let id = id.unwrap_or_else(|| positional_id(index + self.unreadable));
         let mut operation = Operation::new(id, question, 0.into());
         operation.approximate = row.approximate().map_err(|cause| causes.push(cause)).unwrap_or_default();
-        operation.tags = row.tags();
-        match self.mark_resolver.read(&row.result(), index, &mut operation) {
+        match self.mark_resolver.read(&layout.result.of(cells), index, &mut operation) {
             Ok(None) => {}
-            Ok(Some(doubt)) => self.warn_at(place, &format!("{} is {doubt}", layout.name(layout.result))),
+            Ok(Some(doubt)) => self.warn_at(place, &format!("{} is {doubt}", layout.result.quoted())),
             Err(cause) => {
                 if !self.options.skip_unreadable {
                     causes.into_iter().try_for_each(|cause| self.problem(place, cause))?;
                 }
-                return self.no_result(place, format!("{} is {cause}", layout.name(layout.result)));
+                return self.no_result(place, format!("{} is {cause}", layout.result.quoted()));
             }
         }
         causes.into_iter().try_for_each(|cause| self.problem(place, cause))?;
+        let (context, used) = self.context(&layout.contexts, cells, &operation.question);
+        operation.question = [&*self.parent.context, &context, &operation.question].concat();
+        row.unused(&used).iter().for_each(|name| self.warn_unused(name));
+        operation.tags = row.tags(&used);
+        if !self.parent.group.is_empty() && operation.tags.text("group").is_none() {
+            operation.tags = operation.tags.with(&[("group", &self.parent.group.join("/"))]);
+        }
         self.charge(place, &operation)?;
         self.operations.push(operation);
         self.places.push(place);
@@ -197,7 +242,7 @@ impl<'a> Collector<'a> {
     }
 
     /// Counts an operation against the limits, which a packed file can pass while it is small.
-    fn charge(&mut self, place: Place, operation: &Operation) -> std::result::Result<(), Fatal> {
+    fn charge(&mut self, place: Place, operation: &Operation) -> Result<(), Fatal> {
         let bytes = operation.id.len() + operation.question.len() + operation.tags.json().map_or(0, str::len);
         self.bytes += bytes as u64;
         if operation.result.to_i64().is_none() {
@@ -242,7 +287,7 @@ impl<'a> Collector<'a> {
     }
 
     /// The operations, or an error that lists every problem. `outcome` is how reading ended.
-    pub(super) fn finish(mut self, outcome: std::result::Result<(), Fatal>) -> Result<Loaded> {
+    pub(super) fn finish(mut self, outcome: Result<(), Fatal>) -> Result<Loaded, Error> {
         if outcome.is_ok() {
             for (index, cause) in self.mark_resolver.settle(&mut self.operations).take(MOST_PROBLEMS) {
                 self.problems.push((self.places[index], cause));
@@ -255,35 +300,41 @@ impl<'a> Collector<'a> {
         let mut problems = Findings::default();
         for same in self.problems.chunk_by(|(_, a), (_, b)| a == b) {
             // A fault of the whole file would otherwise fill the screen.
-            let shown = if same.len() > 20 { &same[..1] } else { same };
-            for (place, cause) in shown {
-                problems.add(|| match &same[shown.len()..] {
-                    rest @ [.., (last, _)] => {
-                        let cause =
-                            format!("{cause} (and {} more like it, up to {})", rest.len(), last.in_words());
-                        located(&self.name, Some(*place), &cause)
-                    }
-                    [] => located(&self.name, Some(*place), cause),
-                });
+            if let [(place, cause), .., (last, _)] = same
+                && same.len() > 20
+            {
+                let cause =
+                    format!("{cause} (and {} more like it, up to {})", same.len() - 1, last.in_words());
+                problems.add(|| located(&self.name, Some(*place), &cause));
+            } else {
+                same.iter()
+                    .for_each(|(place, cause)| problems.add(|| located(&self.name, Some(*place), cause)));
             }
         }
         let mut messages = problems.into_messages("problems");
         messages.extend(outcome.err().map(|fatal| located(&self.name, fatal.place, &fatal.cause)));
+        if messages.is_empty() {
+            let fault = match self.missing.first() {
+                _ if self.operations.is_empty() && self.unreadable > 0 => {
+                    "no row has a usable result; name the right field with --result-field"
+                }
+                _ if self.operations.is_empty() => {
+                    "it is empty: there is no operation in it; `llmcalc init` writes an example to start from"
+                }
+                Some(name) => {
+                    &format!("no row has anything in a field called \"{name}\"; correct --context-field")
+                }
+                None => {
+                    self.operations.shrink_to_fit();
+                    return Ok(Loaded {
+                        operations: self.operations,
+                        warnings: self.warnings.into_messages("warnings"),
+                    });
+                }
+            };
+            messages.push(located(&self.name, None, fault));
+        }
         match &messages[..] {
-            [] if self.operations.is_empty() && self.unreadable > 0 => Err(Error::input(located(
-                &self.name,
-                None,
-                "no row has a usable result; name the right field with --result-field",
-            ))),
-            [] if self.operations.is_empty() => Err(Error::input(located(
-                &self.name,
-                None,
-                "it is empty: there is no operation in it; `llmcalc init` writes an example to start from",
-            ))),
-            [] => {
-                self.operations.shrink_to_fit();
-                Ok(Loaded { operations: self.operations, warnings: self.warnings.into_messages("warnings") })
-            }
             [only] => Err(Error::input(only)),
             all => Err(Error::input(format!("{} has these problems:\n{}", self.name, all.join("\n")))),
         }

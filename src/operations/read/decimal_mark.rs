@@ -1,9 +1,10 @@
 //! A row's result, and settling across a file whether `1,234` is over a thousand or about one.
 
-use serde_json::value::RawValue;
+use std::borrow::Cow;
 
 use super::cell::Cell;
 use super::result::{self, Reading, Written};
+use super::{latex, nested};
 use crate::number::lexer::DecimalMark;
 use crate::operations::Operation;
 use crate::operations::verify::Recomputed;
@@ -27,8 +28,15 @@ pub(super) struct MarkResolver {
     seen: Vec<DecimalMark>,
     /// Whether some result is written without decimals, which shows that the file does not pad them.
     has_whole: bool,
-    /// The index of each operation whose result has two readings, and its text.
-    waiting: Vec<(usize, Box<str>)>,
+    waiting: Vec<Waiting>,
+}
+
+/// A result with two readings.
+struct Waiting {
+    /// Its operation's.
+    index: usize,
+    text: Box<str>,
+    readings: [(DecimalMark, Written); 2],
 }
 
 fn quoted(text: &str, cause: &str) -> String {
@@ -60,50 +68,61 @@ impl MarkResolver {
         index: usize,
         operation: &mut Operation,
     ) -> Result<Option<String>, String> {
+        // `{"answer": ["9"]}` has two layers.
+        let cell = (0..3).fold(Cow::Borrowed(cell), |cell, _| nested::result(&cell).map_or(cell, Cow::Owned));
         let text = cell.spelled();
         let no_number = || quoted(&text, result::diagnose(&text));
-        let written = match cell {
+        let may_be_list = self.given.is_none() && result::may_be_list(&text);
+        let written = match &*cell {
             Cell::Damaged(what) => return Err(what.to_string()),
             _ if cell.is_blank() => return Err("empty; write the result or remove the row".into()),
-            // Some sets list the accepted answers, and have one.
-            Cell::Nested(json) => {
-                let [only] = serde_json::from_str::<[&RawValue; 1]>(json).map_err(|_| no_number())?;
-                return self.read(&Cell::from_json(only), index, operation);
+            // Programs write a minus sign, and only spreadsheets brackets.
+            _ if may_be_list && self.expectation == Expectation::Point && text.contains('(') => {
+                return Err(no_number());
             }
             Cell::Text(_) | Cell::Untyped(_) => self.read_text(&text, index)?,
             _ => Some(Written::plain(&text).ok_or_else(no_number)?),
         };
-        let Some(written) = written else { return Ok(None) };
-        self.has_whole |= written.places == 0;
-        written.assign(operation);
-        lost_digits(cell, operation)
+        if let Some(written) = written {
+            self.has_whole |= written.places == 0;
+            written.assign(operation);
+        }
+        if may_be_list {
+            return Ok(Some(quoted(&text, "it is read as one number; remove the row if it is a list")));
+        }
+        lost_digits(&cell, operation)
     }
 
     fn read_text(&mut self, text: &str, index: usize) -> Result<Option<Written>, String> {
         let after_working = text.rsplit_once("####").map(|(_, last)| last.trim());
-        let after_working = after_working.filter(|last| !last.is_empty() && !last.starts_with('#'));
+        let after_working = after_working.filter(|last| !last.is_empty() && !last.contains(['#', '\n']));
         let fixed = self.expectation == Expectation::Point || after_working.is_some();
         let mark = self.given.or(fixed.then_some(DecimalMark::Point));
-        let text = after_working.unwrap_or(text);
-        Ok(Some(match (result::read(text).map_err(|cause| quoted(text, cause))?, mark) {
-            (Reading::Certain(written), _) => written,
-            (Reading::Needs(needed, written), _) if mark.is_none_or(|mark| mark == needed) => {
-                self.see(needed);
-                written
+        let text = match latex::boxed(after_working.unwrap_or(text))[..] {
+            [] => after_working.unwrap_or(text),
+            [only] => &format!("${only}$"),
+            _ => return Err(quoted(text, "a solution with several boxed results; keep one")),
+        };
+        let Reading { point, comma } = result::read(text).map_err(|cause| quoted(text, cause))?;
+        match (point, comma, mark) {
+            (Some(point), Some(comma), None) if point != comma => {
+                let readings = [(DecimalMark::Point, point), (DecimalMark::Comma, comma)];
+                self.waiting.push(Waiting { index, text: text.trim().into(), readings });
+                Ok(None)
             }
-            (Reading::Needs(DecimalMark::Comma, _), _) => {
-                return Err(quoted(text, "write a number such as 12.5, or pass --decimal-mark comma"));
+            (None, _, Some(DecimalMark::Point)) => {
+                Err(quoted(text, "write a number such as 12.5, or pass --decimal-mark comma"))
             }
-            (Reading::Needs(DecimalMark::Point, _), _) => {
-                return Err(quoted(text, "write a number such as 12,5, or leave out --decimal-mark comma"));
+            (_, None, Some(DecimalMark::Comma)) => {
+                Err(quoted(text, "write a number such as 12,5, or leave out --decimal-mark comma"))
             }
-            (Reading::Either { point, .. }, Some(DecimalMark::Point)) => point,
-            (Reading::Either { comma, .. }, Some(DecimalMark::Comma)) => comma,
-            (Reading::Either { .. }, None) => {
-                self.waiting.push((index, text.trim().into()));
-                return Ok(None);
+            (point, comma, _) => {
+                if point.is_none() || comma.is_none() {
+                    self.see(if point.is_some() { DecimalMark::Point } else { DecimalMark::Comma });
+                }
+                Ok(if mark == Some(DecimalMark::Comma) { comma } else { point.or(comma) })
             }
-        }))
+        }
     }
 
     fn see(&mut self, mark: DecimalMark) {
@@ -118,55 +137,38 @@ impl MarkResolver {
         &mut self,
         operations: &mut [Operation],
     ) -> impl Iterator<Item = (usize, String)> + use<> {
-        let readings = |text: &str| match result::read(text) {
-            Ok(Reading::Either { point, comma }) => {
-                Some([(DecimalMark::Point, point), (DecimalMark::Comma, comma)])
-            }
-            _ => None,
-        };
         let mut waiting = std::mem::take(&mut self.waiting);
         if self.seen.len() != 1 {
-            waiting.retain(|(index, text)| {
-                let operation = &mut operations[*index];
-                let Some(truth) = Recomputed::of(&operation.question) else { return true };
-                let mut both = readings(text).into_iter().flatten();
-                let Some((mark, written)) =
-                    both.find(|(_, written)| truth.allows(&written.value, written.places))
-                else {
-                    return true;
-                };
-                self.see(mark);
-                written.assign(operation);
+            waiting.retain(|Waiting { index, readings, .. }| {
+                let Some(truth) = Recomputed::of(&operations[*index].question) else { return true };
+                let is_true = |(_, written): &&(_, Written)| truth.allows(&written.value, written.places);
+                let Some((mark, written)) = readings.iter().find(is_true) else { return true };
+                self.see(*mark);
+                written.clone().assign(&mut operations[*index]);
                 false
             });
         }
         // A file that writes 156 would not write 3.75 as 3,750.
-        if self.seen.is_empty()
-            && self.has_whole
-            && waiting.iter().any(|(_, text)| text.contains(',') && text.ends_with('0'))
-        {
+        let is_padded = |Waiting { text, .. }: &Waiting| text.contains(',') && text.ends_with('0');
+        if self.seen.is_empty() && self.has_whole && waiting.iter().any(is_padded) {
             self.see(DecimalMark::Point);
         }
-        waiting.retain(|(index, text)| {
-            let mark = match self.seen[..] {
-                [only] => only,
-                [] if self.expectation == Expectation::LikelyPoint && !text.contains(',') => {
-                    DecimalMark::Point
-                }
+        waiting.retain(|Waiting { index, text, readings: [(_, point), (_, comma)] }| {
+            let written = match self.seen[..] {
+                [DecimalMark::Point] => point,
+                [DecimalMark::Comma] => comma,
+                [] if self.expectation == Expectation::LikelyPoint && !text.contains(',') => point,
                 _ => return true,
             };
-            let chosen = readings(text).into_iter().flatten().find(|(needed, _)| *needed == mark);
-            chosen.map(|(_, written)| written.assign(&mut operations[*index])).is_none()
+            written.clone().assign(&mut operations[*index]);
+            false
         });
-        waiting.into_iter().filter_map(move |(index, text)| {
-            let [(_, point), (_, comma)] = readings(&text)?;
-            let cause = format!(
-                "the result \"{}\" is ambiguous: pass --decimal-mark point if it means {}, or --decimal-mark comma if {}",
-                excerpt(&text, 40),
-                point.value,
-                comma.value
+        waiting.into_iter().map(|Waiting { index, text, readings: [(_, point), (_, comma)] }| {
+            let cure = format!(
+                "pass --decimal-mark point if it means {}, or --decimal-mark comma if {}",
+                point.value, comma.value
             );
-            Some((index, cause))
+            (index, format!("the result \"{}\" is ambiguous: {cure}", excerpt(&text, 40)))
         })
     }
 }
@@ -186,17 +188,13 @@ fn lost_digits(cell: &Cell, operation: &Operation) -> Result<Option<String>, Str
     if !may_be_short && text.trim().trim_end_matches('0').trim_start_matches('-').len() > 15 {
         return Ok(None);
     }
-    let cure = "store the results as text, or mark this one approximate";
+    let said =
+        |what| quoted(&text, &format!("{what}; store the results as text, or mark this one approximate"));
     match Recomputed::of(&operation.question) {
         Some(truth) if !truth.allows(&operation.result, 0) && truth.shortens_to(&operation.result) => {
-            Err(quoted(
-                &text,
-                &format!("its last digits are lost, as a spreadsheet or a float loses them; {cure}"),
-            ))
+            Err(said("its last digits are lost, as a spreadsheet or a float loses them"))
         }
-        None if may_be_short => {
-            Ok(Some(quoted(&text, &format!("its last digits may have been lost in saving; {cure}"))))
-        }
+        None if may_be_short => Ok(Some(said("its last digits may have been lost in saving"))),
         _ => Ok(None),
     }
 }

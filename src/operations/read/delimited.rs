@@ -1,14 +1,15 @@
 //! CSV, TSV and their relatives.
 
 use std::borrow::Cow;
-use std::io::{self, Cursor, Read};
+use std::io::{self, Chain, Cursor, Read};
 
+use memchr::memmem;
 use regex::bytes::Regex;
 
 use super::cell::Cell;
 use super::collector::{Collector, Fatal, Place};
 use super::decimal_mark::Expectation;
-use super::header::{Header, NoHeader, TOP_ROWS, TopRow};
+use super::header::{self, Header, TOP_ROWS, TopRow};
 use super::{ReadOptions, limits, lines};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
@@ -42,16 +43,12 @@ pub(super) fn read(whole: &str, collector: &mut Collector) -> Result<(), Fatal> 
         if header.is_above_data(place) {
             continue;
         }
-        let swallowed_rows = |cell: &str| {
-            cell.split_once('\n').is_some_and(|(first, _)| first.contains(separator))
-                && cell.matches('"').count() % 2 == 1
-        };
         if rows.cells().skip(width).any(|cell| !cell.trim().is_empty()) {
             let cause = format!(
                 "this row has more cells than the header; put quotes around a cell that has {separator:?} in it"
             );
             collector.problem(place, cause)?;
-        } else if rows.cells().any(|cell| swallowed_rows(&cell)) {
+        } else if rows.has_run_on() {
             collector.problem(place, UNCLOSED.into())?;
         } else {
             header.row(place, &rows.cells().take(width).map(Cell::Untyped).collect::<Vec<_>>(), collector)?;
@@ -67,7 +64,7 @@ fn sniff(text: &[u8], options: &ReadOptions) -> Result<Option<(Dialect, Header)>
     let head = &text[..text.len().min(TOP_BYTES)];
     let whole_lines = head.iter().rposition(|byte| *byte == b'\n').filter(|_| head.len() == TOP_BYTES);
     let head = &head[..whole_lines.unwrap_or(head.len())];
-    let mut nearest: Option<NoHeader> = None;
+    let mut tried = Vec::new();
     for separator in SEPARATORS {
         let mut dialect =
             Dialect { separator, spaced: false, quoting: separator != b'\t' || !has_bare_quote(text) };
@@ -79,23 +76,15 @@ fn sniff(text: &[u8], options: &ReadOptions) -> Result<Option<(Dialect, Header)>
             dialect.spaced = true;
             found = Header::find(&top_rows(head, dialect), options);
         }
-        match found {
-            Some(Ok(header)) => return Ok(Some((dialect, header))),
-            Some(Err(miss)) if nearest.as_ref().is_none_or(|best| miss.nearness > best.nearness) => {
-                nearest = Some(miss)
-            }
-            _ => {}
-        }
+        tried.extend(found.map(|found| (dialect, found)));
     }
-    match nearest {
-        Some(_) if head.contains(&0) => {
-            Err("this is not text; save the operations as JSON, CSV, xlsx or Parquet, with text in UTF-8"
-                .into())
-        }
-        Some(miss) => Err(miss.fatal),
-        None if head.contains(&b'"') => Err(Fatal::at(Place::Line(1), UNCLOSED)),
-        None => Ok(None),
+    if tried.is_empty() && head.contains(&b'"') {
+        return Err(Fatal::at(Place::Line(1), UNCLOSED));
     }
+    let not_text = "this is not text; save the operations as JSON, CSV, xlsx or Parquet, with text in UTF-8";
+    let found =
+        header::best(tried).map_err(|fatal| if head.contains(&0) { not_text.into() } else { fatal })?;
+    Ok(found.into_iter().next())
 }
 
 /// Whether a tab-separated cell opens with a quotation and goes on after it, as no quoted cell does.
@@ -107,7 +96,7 @@ fn has_bare_quote(text: &[u8]) -> bool {
 
 /// A padded header is not enough to go by, because a question's own first space must stay.
 fn is_spaced(header: &Header, top: &[TopRow]) -> bool {
-    let column = header.layout.question;
+    let column = header.layout.question.at;
     let rows = top.iter().filter(|(place, _)| column > 0 && !header.is_above_data(*place));
     let questions = rows.filter_map(|(_, cells)| cells.get(column)).filter(|question| !question.is_empty());
     header.layout.names[1..].iter().chain(questions).all(|cell| cell.starts_with(' '))
@@ -126,7 +115,7 @@ fn top_rows(head: &[u8], dialect: Dialect) -> Vec<TopRow> {
 }
 
 struct Rows<'a> {
-    reader: csv::Reader<Box<dyn Read + 'a>>,
+    reader: csv::Reader<Chain<Cursor<Cow<'a, [u8]>>, &'static [u8]>>,
     record: csv::ByteRecord,
 }
 
@@ -135,10 +124,7 @@ impl<'a> Rows<'a> {
         let text = if spaced { without_padding(text, separator).into() } else { Cow::from(text) };
         let mut builder = csv::ReaderBuilder::new();
         builder.delimiter(separator).has_headers(false).flexible(true).quoting(quoting);
-        Self {
-            reader: builder.from_reader(Box::new(Cursor::new(text).chain(END))),
-            record: csv::ByteRecord::new(),
-        }
+        Self { reader: builder.from_reader(Cursor::new(text).chain(END)), record: csv::ByteRecord::new() }
     }
 
     /// Moves to the next row, and gives the line on which it starts.
@@ -155,6 +141,17 @@ impl<'a> Rows<'a> {
             _ if bytes.ends_with(END) => Err(Fatal::at(Place::Line(end), UNCLOSED)),
             _ => Ok(Some(Place::Line(end - 1))),
         }
+    }
+
+    /// Whether a cell of several lines is not written as CSV writes it: its quote closed in another row.
+    fn has_run_on(&self) -> bool {
+        let text = self.reader.get_ref().get_ref().0.get_ref();
+        let start = self.record.position().map_or(0, |start| start.byte() as usize);
+        let row = &text[start.min(text.len())..text.len().min(self.reader.position().byte() as usize)];
+        let is_written =
+            |cell: &str| memmem::find(row, format!("\"{}\"", cell.replace('"', "\"\"")).as_bytes()).is_some();
+        self.cells()
+            .any(|cell| cell.contains('\n') && !is_written(cell.trim_end_matches(' ')) && !is_written(&cell))
     }
 
     fn cells(&self) -> impl Iterator<Item = Cow<'_, str>> {

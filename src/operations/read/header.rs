@@ -23,12 +23,39 @@ pub(super) struct Header {
 
 /// Why no header was found, and how near the best row came to being one.
 pub(super) struct NoHeader {
-    pub(super) nearness: (usize, usize),
-    pub(super) fatal: Fatal,
+    nearness: (usize, usize),
+    fatal: Fatal,
+}
+
+/// Those of these sheets or dialects that have a header, or else the fault of the one that came nearest.
+pub(super) fn best<T>(tried: Vec<(T, Result<Header, NoHeader>)>) -> Result<Vec<(T, Header)>, Fatal> {
+    let mut found = Vec::new();
+    let mut misses = Vec::new();
+    for (source, outcome) in tried {
+        match outcome {
+            Ok(header) => found.push((source, header)),
+            Err(miss) => misses.push(miss),
+        }
+    }
+    // A cover sheet's labels and figures pass for two columns without names, and so do cells cut at a comma.
+    if found.iter().any(|(_, header)| header.place.is_some()) {
+        found.retain(|(_, header)| header.place.is_some());
+    }
+    match misses.into_iter().rev().max_by_key(|miss| miss.nearness) {
+        Some(nearest) if found.is_empty() => Err(nearest.fatal),
+        _ => Ok(found),
+    }
 }
 
 fn width(cells: &[String]) -> usize {
     cells.iter().rposition(|cell| !cell.trim().is_empty()).map_or(0, |last| last + 1)
+}
+
+/// The comma of `500*6=3,000`, or of a result after another separator, parts no cells.
+fn is_cut(cell: &str) -> bool {
+    let before = cell.trim_end_matches(|c: char| c.is_ascii_digit());
+    before.len() < cell.len()
+        && before.trim_end_matches([' ', '-', '$', '\\']).ends_with(['\t', ';', '|', '='])
 }
 
 impl Header {
@@ -38,17 +65,9 @@ impl Header {
         // Of two such rows, the upper one names groups of columns.
         let header = top.iter().skip_while(|row| score(row) < 2).take_while(|row| score(row) == 2).last();
         let is_pair = |(_, cells): &TopRow| {
-            // The comma of `500*6=3,000`, or of a result after another separator, parts no cells.
-            let is_cut = || {
-                cells[0]
-                    .trim_end_matches(|c: char| c.is_ascii_digit())
-                    .trim_end_matches([' ', '-'])
-                    .ends_with(['\t', ';', '|', '='])
-                    && cells[0].ends_with(|c: char| c.is_ascii_digit())
-            };
             width(cells) == 2
-                && !is_cut()
-                && result::read(&cells[0]).is_err()
+                && !is_cut(&cells[0])
+                && result::plain(&cells[0]).is_err()
                 && result::read(&cells[1]).is_ok()
         };
         let row = header.or_else(|| top.iter().rev().max_by_key(|row| (score(row), width(&row.1))))?;
@@ -63,20 +82,10 @@ impl Header {
         } else {
             Layout::new(&row.1[..width(&row.1)], options)
         };
-        Some(match layout {
-            Ok(layout) => Ok(Self {
-                layout,
-                place: (!headless).then_some(row.0),
-                last_title: titles.last().filter(|_| headless).map(|title| title.0),
-            }),
-            Err(cause) => {
-                Err(NoHeader { nearness: (score(row), width(&row.1)), fatal: Fatal::at(row.0, cause) })
-            }
-        })
-    }
-
-    pub(super) fn is_written(&self) -> bool {
-        self.place.is_some()
+        let place = (!headless).then_some(row.0);
+        let last_title = if headless { titles.last().map(|title| title.0) } else { None };
+        let miss = |cause| NoHeader { nearness: (score(row), width(&row.1)), fatal: Fatal::at(row.0, cause) };
+        Some(layout.map(|layout| Self { layout, place, last_title }).map_err(miss))
     }
 
     pub(super) fn is_above_data(&self, place: Place) -> bool {
@@ -86,9 +95,9 @@ impl Header {
     /// Takes a row that is no wider than the header.
     pub(super) fn row(&self, place: Place, cells: &[Cell], collector: &mut Collector) -> Result<(), Fatal> {
         let text = |at: usize| cells.get(at).and_then(Cell::text).unwrap_or_default().trim();
-        let Layout { question, result, ref names, .. } = self.layout;
+        let Layout { question, result, names, .. } = &self.layout;
         let repeats_header =
-            [question, result].iter().all(|&at| text(at).eq_ignore_ascii_case(names[at].trim()));
+            [question.at, result.at].iter().all(|&at| text(at).eq_ignore_ascii_case(names[at].trim()));
         let is_fence = text(0) == "```" && cells.iter().skip(1).all(Cell::is_blank);
         if self.is_above_data(place) || repeats_header || is_fence {
             return Ok(());
@@ -101,7 +110,7 @@ impl Header {
             let label = text(at).trim_end_matches(':');
             ["total", "totals", "grand total", "sum"].iter().any(|total| total.eq_ignore_ascii_case(label))
         };
-        if is_total(question) || (text(question).is_empty() && (0..cells.len()).any(is_total)) {
+        if is_total(question.at) || (text(question.at).is_empty() && (0..cells.len()).any(is_total)) {
             collector.warn_at(place, "this row is a total, and is left out");
             return Ok(());
         }

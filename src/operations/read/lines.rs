@@ -1,6 +1,6 @@
 //! Text with no columns: lines such as `481+66=547`, or questions and results on alternating lines.
 
-use super::cell::Cell;
+use super::cell::{Cell, Members};
 use super::collector::{Collector, Fatal, Place};
 use super::decimal_mark::Expectation;
 use super::header::TOP_ROWS;
@@ -11,7 +11,7 @@ use super::result;
 pub(super) fn read(text: &str, collector: &mut Collector) -> Option<Result<(), Fatal>> {
     let lines = || (1..).map(Place::Line).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
     let top: Vec<_> = lines().map(|(_, line)| line).take(TOP_ROWS).collect();
-    let is_number = |text: &str| result::read(text).is_ok();
+    let is_number = |text: &str| result::plain(text).is_ok();
     // A table's header has neither.
     let is_question = |line: &str| !is_number(line) && line.contains(|c: char| c.is_numeric() || c == ' ');
     let mostly = |count: usize, of: usize| 2 * count > of;
@@ -52,9 +52,17 @@ pub(super) fn read(text: &str, collector: &mut Collector) -> Option<Result<(), F
     Some(read())
 }
 
+/// The row that a JSON string such as `"481+66=547"` stands for.
+pub(super) fn in_json(json: &str) -> Option<Members<'static>> {
+    let line: String = serde_json::from_str(json).ok()?;
+    let (question, result) = equation(&line)?;
+    let cells = [question, result].map(|text| Cell::Text(text.to_owned().into()));
+    Some(Members { names: vec!["question".into(), "result".into()], cells: cells.into() })
+}
+
 /// The question with its `=`, and the result.
 fn equation(line: &str) -> Option<(&str, &str)> {
     let (question, result) = line.split_at(line.rfind('=')? + 1);
     // In a chain of equations, the question would give its result away.
-    Some((question, result)).filter(|_| question.matches('=').count() == 1 && question.trim().len() > 1)
+    (question.matches('=').count() == 1 && question.trim().len() > 1).then_some((question, result))
 }

@@ -3,19 +3,23 @@
 
 mod cell;
 mod collector;
+mod context;
 mod decimal_mark;
 mod delimited;
 mod fields;
 mod header;
 mod input;
 mod json;
+mod latex;
 mod layout;
 pub(super) mod limits;
 mod lines;
+mod loose;
 mod nested;
 mod options;
 mod parquet;
 mod result;
+mod search;
 mod workbook;
 
 use std::fs::{self, File};
@@ -31,6 +35,10 @@ use crate::panics::contained;
 
 /// The text of `operations/starter.json`.
 pub(crate) const STARTER: &str = include_str!("../../../operations/starter.json");
+
+fn regex(pattern: &str) -> regex::Regex {
+    regex::Regex::new(pattern).expect("a constant pattern")
+}
 
 /// Reads an operations file: JSON, JSONL, CSV, TSV, lines of text, xlsx or Parquet, told apart by content.
 /// The path `-` is standard input.

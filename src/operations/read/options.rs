@@ -9,6 +9,8 @@ use crate::number::lexer::DecimalMark;
 pub(crate) struct ReadOptions {
     pub(crate) question_field: Option<String>,
     pub(crate) result_field: Option<String>,
+    /// What goes before the question, beside the fields with the usual names. `none` turns those off.
+    pub(crate) context_fields: Vec<String>,
     /// Whether "Q: … A:" stays around questions.
     pub(crate) keep_wrappers: bool,
     pub(crate) decimal_mark: Option<DecimalMark>,
@@ -18,4 +20,10 @@ pub(crate) struct ReadOptions {
     pub(crate) skip_unreadable: bool,
     /// For text without a byte-order mark.
     pub(crate) encoding: Option<&'static Encoding>,
+}
+
+impl ReadOptions {
+    pub(super) fn takes_usual_context(&self) -> bool {
+        self.context_fields.iter().all(|name| name != "none")
+    }
 }

@@ -82,8 +82,9 @@ fn cell(column: &dyn Array, row: usize) -> Cell<'_> {
         }
         DataType::List(_) => {
             let items = column.as_list::<i32>().value(row);
-            let items: Vec<_> =
-                (0..items.len()).filter_map(|at| Some(cell(&items, at).json()?.into_owned())).collect();
+            let items: Vec<_> = (0..items.len())
+                .map(|at| cell(&items, at).json().map_or("null".into(), String::from))
+                .collect();
             Cell::Nested(format!("[{}]", items.join(",")).into())
         }
         kind if kind.is_numeric() => match array_value_to_string(column, row) {

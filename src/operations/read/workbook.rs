@@ -10,7 +10,7 @@ use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
 use super::cell::{Cell, DATE};
 use super::collector::{Collector, Fatal, Place};
 use super::decimal_mark::Expectation;
-use super::header::{Header, NoHeader, TOP_ROWS};
+use super::header::{self, Header, TOP_ROWS};
 use super::{layout, limits};
 
 type Workbook = Xlsx<BufReader<File>>;
@@ -61,40 +61,25 @@ fn choose_sheet(
     });
     let names: Vec<_> = wanted.take(limits::SHEETS).map(|sheet| sheet.name.clone()).collect();
     if let (Some(name), []) = (&options.sheet, &names[..]) {
-        return Err(format!(
-            "no sheet is called \"{name}\"; give --sheet one of {}",
-            layout::listed(&workbook.sheet_names())
-        )
-        .into());
+        let known = layout::listed(&workbook.sheet_names());
+        return Err(format!("no sheet is called \"{name}\"; give --sheet one of {known}").into());
     }
-    let (mut found, mut nearest) = (Vec::new(), None::<NoHeader>);
+    let mut tried = Vec::new();
     for name in names {
         let mut top = Vec::new();
         each_row(workbook, &name, limits::FIELDS, |place, cells| {
             top.push((place, cells.iter().map(|cell| cell.spelled().chars().take(200).collect()).collect()));
             Ok(if top.len() < TOP_ROWS { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
         })?;
-        match Header::find(&top, options) {
-            Some(Ok(header)) => found.push((name, header)),
-            Some(Err(miss)) if nearest.as_ref().is_none_or(|best| miss.nearness > best.nearness) => {
-                nearest = Some(miss)
-            }
-            _ => {}
-        }
+        tried.extend(Header::find(&top, options).map(|found| (name, found)));
     }
-    // Two columns of labels and figures, as a cover sheet has, pass for a table without a header.
-    if found.iter().any(|(_, header)| header.is_written()) {
-        found.retain(|(_, header)| header.is_written());
-    }
+    let found = header::best(tried)?;
     if found.len() > 1 {
         let names: Vec<_> = found.iter().map(|(name, _)| name).collect();
         let (first, rest) = (layout::listed(&names[..1]), layout::listed(&names[1..]));
         collector.warn(&format!("the sheet {first} is read, and not {rest}; --sheet chooses"));
     }
-    match (found.into_iter().next(), nearest) {
-        (None, Some(miss)) => Err(miss.fatal),
-        (first, _) => Ok(first),
-    }
+    Ok(found.into_iter().next())
 }
 
 /// Calls `take` with the first `width` cells of each row that has something in them.
