@@ -122,6 +122,11 @@ fn every_nested_list_is_read_and_tagged_with_its_group() {
     assert_eq!(pairs(&checked(&lines, "")), ["1 + 2 = => 3", "10 + 20 = => 30", "2 * 3 = => 6"]);
     assert_eq!(pairs(&checked(&lines, "--sheet 1")), ["1 + 2 = => 3", "2 * 3 = => 6"]);
 
+    let half = json!({"low": {"items": [{"answer": 2}]}, "high": list("9 * 9", 81)});
+    refused(half.to_string()).says("there is no question");
+    refused(json!({"1": ["1 + 2", "2 + 2 = 4"], "2": ["10 + 20 = 30"]}).to_string())
+        .says("found `\"1 + 2\"`");
+
     let beside = json!({"items": list("1 + 1", 2)["items"], "shots": list("2 + 2", 4)}).to_string();
     assert_eq!(warnings(&checked(beside, ""), r#""shots" is left out"#).len(), 1);
 }

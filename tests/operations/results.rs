@@ -71,6 +71,7 @@ fn mathematical_notation_gives_its_value() {
         ("$1,250$", "1250"),
         ("$10{,}000$", "10000"),
         ("12.5\\%", "12.5"),
+        ("$$2,\\! 500,\\! 000$$", "2500000"),
         ("36 \\text{ cm}^2", "36"),
         ("$9.8 \\mathrm{~m} / \\mathrm{s}^{2}$", "9.8"),
         ("\\textbf{7}", "7"),
@@ -107,6 +108,7 @@ fn what_is_more_or_other_than_one_rational_number_is_refused() {
     ] {
         refused(file(result)).says("ops:1: item 1: ").says(&format!("\": {cause}"));
     }
+    assert_eq!(warnings(&checked(file("(5)"), ""), "read as a minus sign").len(), 1);
     for doubtful in [file("12,36,108"), file("$120,240,360$"), table(&["(3,400)", "0.5"])] {
         assert_eq!(warnings(&checked(doubtful, ""), "if it is a list").len(), 1);
     }

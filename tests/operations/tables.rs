@@ -47,6 +47,12 @@ fn a_cell_of_several_lines_may_have_separators_and_an_inch_mark() {
 }
 
 #[test]
+fn a_header_outweighs_cells_that_another_separator_would_cut() {
+    let document = checked("question\tanswer\nWhat is owed?\t£1,250.50\n", "");
+    assert_eq!(pairs(&document), ["What is owed? => 1250.5"]);
+}
+
+#[test]
 fn a_total_is_left_out_with_a_warning() {
     for content in ["question,answer\n1+1,2\nTotal,2\n", "id,question,answer\na,1+1,2\nTOTAL:,,2\n"] {
         let document = checked(content, "");

@@ -70,7 +70,9 @@ impl<'a> Cell<'a> {
     }
 
     pub(super) fn is_blank(&self) -> bool {
-        *self == Self::Empty || self.text().is_some_and(|text| text.trim().is_empty())
+        *self == Self::Empty
+            || self.nested() == Some("[]")
+            || self.text().is_some_and(|text| text.trim().is_empty())
     }
 
     /// The value as it would be typed.

@@ -82,7 +82,7 @@ pub(crate) struct Loaded {
 }
 
 /// What the objects around a row give it.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(super) struct Parent {
     pub(super) context: String,
     /// The names that lead to the row's list, where there are several lists.

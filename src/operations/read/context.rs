@@ -29,14 +29,16 @@ pub(super) fn paragraph(field: &Field, cells: &[Cell]) -> Option<String> {
     // An object under another name may be notes on the question, with its solution among them.
     let text = in_lines(&cell, field.is_chosen || key.starts_with("table"), 0)?;
     // `"table": 7` and `"scenario": "case 1"` are tags.
-    let is_label = text.len() < 20 && text.split_whitespace().count() < 3 && !text.contains(['\n', '|']);
-    let is_taken = field.is_chosen || key == "tabletitle" || cell.nested().is_some() || !is_label;
+    let is_name =
+        text.split(' ').count() < 3 && text.chars().all(|c| c.is_ascii_alphanumeric() || " _-.".contains(c));
+    let is_label = is_name && text.len() < 20 && !["passage", "patientnote", "tabletitle"].contains(&&*key);
+    let is_taken = field.is_chosen || cell.nested().is_some() || !is_label;
     (is_taken && !text.trim().is_empty()).then(|| format!("{}\n\n", text.trim_end()))
 }
 
 /// A list has a line for each item, and a list in it is a row of cells.
 fn in_lines(cell: &Cell, takes_objects: bool, depth: usize) -> Option<String> {
-    let json = nested::json(cell).filter(|_| depth < 5).unwrap_or_default();
+    let json = if depth < 5 { nested::json(cell).unwrap_or_default() } else { "".into() };
     let Some(Members { names, cells }) = Members::of(&json) else { return Some(cell.spelled().into()) };
     if json.starts_with('{') {
         // TAT-QA wraps a table, and each paragraph, in an object with an id.
@@ -58,7 +60,8 @@ fn in_lines(cell: &Cell, takes_objects: bool, depth: usize) -> Option<String> {
 /// Whether a field that no question has is too much to pass over: prose, or a list with something in it.
 pub(super) fn is_substantial(cell: &Cell) -> bool {
     let text = cell.spelled();
-    let is_list =
-        cell.nested().and_then(|json| json.strip_prefix('[')).is_some_and(|rest| rest.trim() != "]");
-    is_list || text.len() > LONGEST_LABEL || cell.text().is_some_and(|text| text.trim().contains('\n'))
+    let has_list = cell
+        .nested()
+        .is_some_and(|json| json.split('[').skip(1).any(|rest| !rest.trim_start().starts_with(']')));
+    has_list || text.len() > LONGEST_LABEL || cell.text().is_some_and(|text| text.trim().contains('\n'))
 }

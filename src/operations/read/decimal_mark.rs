@@ -90,6 +90,12 @@ impl MarkResolver {
         if may_be_list {
             return Ok(Some(quoted(&text, "it is read as one number; remove the row if it is a list")));
         }
+        if self.expectation == Expectation::Point && text.starts_with('(') && !text.contains(['/', '\\']) {
+            return Ok(Some(quoted(
+                &text,
+                "its brackets are read as a minus sign; remove them if they are none",
+            )));
+        }
         lost_digits(&cell, operation)
     }
 

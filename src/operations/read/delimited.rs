@@ -114,8 +114,10 @@ fn top_rows(head: &[u8], dialect: Dialect) -> Vec<TopRow> {
     top
 }
 
+type Text<'a> = Cursor<Cow<'a, [u8]>>;
+
 struct Rows<'a> {
-    reader: csv::Reader<Chain<Cursor<Cow<'a, [u8]>>, &'static [u8]>>,
+    reader: csv::Reader<Chain<Text<'a>, &'static [u8]>>,
     record: csv::ByteRecord,
 }
 

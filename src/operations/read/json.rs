@@ -146,7 +146,8 @@ impl Reader<'_, '_> {
         else {
             return Ok(false);
         };
-        let outside = self.collector.parent.clone();
+        let outer_context = self.collector.parent.context.len();
+        let outer_groups = self.collector.parent.group.len();
         self.inherit(object, &inner, depth);
         if are_columns {
             self.columns(&search::names(object, &inner), &inner)?;
@@ -154,7 +155,6 @@ impl Reader<'_, '_> {
             for (&(at, json), item) in inner.iter().zip(1..) {
                 let name = &object.names[at];
                 let is_group = inner.len() > 1 && !search::is_operation(json, options);
-                self.collector.parent.group.truncate(outside.group.len());
                 self.collector.parent.group.extend(is_group.then(|| excerpt(name, 100)));
                 let sheet = self.sheet.take_if(|sheet| name.eq_ignore_ascii_case(sheet));
                 if json.starts_with('[') {
@@ -163,9 +163,10 @@ impl Reader<'_, '_> {
                     self.value(json, Some(item), depth + 1)?;
                 }
                 self.sheet = self.sheet.or(sheet);
+                self.collector.parent.group.truncate(outer_groups);
             }
         }
-        self.collector.parent = outside;
+        self.collector.parent.context.truncate(outer_context);
         Ok(true)
     }
 

@@ -10,7 +10,9 @@ use crate::number::lexer::FONTS;
 /// Whether `text` has what only mathematical notation does.
 pub(super) fn is_latex(text: &str) -> bool {
     let is_sign = |c: char| "\\^°√π".contains(c) || (c.is_numeric() && !c.is_ascii());
-    text.contains(is_sign) || text.matches('$').count() > 1 || text.trim().starts_with("x=")
+    let is_solved =
+        text.trim().strip_prefix(char::is_alphabetic).is_some_and(|rest| rest.trim().starts_with('='));
+    text.contains(is_sign) || text.matches('$').count() > 1 || is_solved
 }
 
 /// What the `\boxed{…}` of a worked solution hold, each once.
@@ -40,6 +42,7 @@ pub(super) fn bare(text: &str) -> String {
     let text = ["\\$", "$", "\\(", "\\)", "\\[", "\\]"]
         .iter()
         .fold(text.to_owned(), |text, mark| text.replace(mark, ""));
+    let text = text.replace(",\\! ", ",\\!");
     let parts = PARTS.captures(&text).map(|parts| parts.extract().1);
     let number = match parts {
         Some([number, unit]) if is_unit(unit) && !unit.contains("{i}") && !unit.contains("{e}") => number,

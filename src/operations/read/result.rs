@@ -45,7 +45,7 @@ pub(super) fn read(text: &str) -> Result<Reading, &'static str> {
     if !latex::is_latex(&text) {
         return plain(&text);
     }
-    if text.matches('$').count() - text.matches("\\$").count() > 2 {
+    if text.replace("\\$", "").replace("$$", "$").matches('$').count() > 2 {
         return Err(LIST);
     }
     // Here brackets only group, and a plain comma marks no decimals.

@@ -12,8 +12,10 @@ pub(super) const MAX_DEPTH: usize = 8;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Holding {
     Nothing,
-    /// A list that is empty, or whose objects lack a question or a result.
+    /// A list that is empty, or whose objects have neither a question nor a result.
     Objects,
+    /// A list whose objects have only one of the two.
+    Halves,
     /// A list of texts such as `481+66=547`.
     Equations,
     Operations,
@@ -53,16 +55,14 @@ pub(super) fn find<'m>(
         }
         return Ok(Some(Found { members: nested, are_columns: false }));
     }
-    let own = object
-        .names
-        .iter()
-        .zip(&object.cells)
-        .filter(|(name, cell)| cell.nested().is_none() && *name != "context");
-    let lacks_result = layout::lacks_result(&own.map(|(name, _)| name).collect::<Vec<_>>(), options);
+    let plain = object.names.iter().zip(&object.cells).filter(|(_, cell)| cell.nested().is_none());
+    let own: Vec<_> = plain.map(|(name, _)| name).filter(|name| *name != "context").collect();
+    let lacks_result = layout::lacks_result(&own, options);
     let is_read = match held {
         Holding::Nothing => false,
         // Where there is nothing better, reading it tells its faults.
         Holding::Objects => depth == 0 && !has_layout && !lacks_result,
+        Holding::Halves => !has_layout && !lacks_result,
         // A row that lacks its result may have solved examples.
         _ => depth == 0 || !lacks_result,
     };
@@ -101,16 +101,22 @@ fn holding(json: &str, options: &ReadOptions, depth: usize) -> Holding {
     let Ok(items) = serde_json::from_str::<Vec<&RawValue>>(json) else {
         return holders(&Members::of(json).unwrap_or_default(), options, depth).0;
     };
-    let mut objects = items.iter().map(|item| item.get()).filter(|item| item.starts_with('{')).peekable();
-    match objects.peek() {
-        Some(_) => objects
-            .map(|item| holding(item, options, depth + 1))
-            .find(|held| *held > Holding::Objects)
-            .unwrap_or(Holding::Objects),
-        None if items.is_empty() => Holding::Objects,
-        None if lines::in_json(items[0].get()).is_some() => Holding::Equations,
-        None => Holding::Nothing,
+    let mut best = if items.is_empty() { Holding::Objects } else { Holding::Nothing };
+    for item in items.iter().map(|item| item.get()) {
+        best = best.max(match serde_json::from_str::<Members>(item) {
+            Ok(object) => match layout::recognised(&object.names, options) {
+                0 => holders(&object, options, depth + 1).0.max(Holding::Objects),
+                1 => holders(&object, options, depth + 1).0.max(Holding::Halves),
+                _ => Holding::Operations,
+            },
+            Err(_) if lines::in_json(item).is_some() => Holding::Equations,
+            Err(_) => Holding::Nothing,
+        });
+        if best > Holding::Halves {
+            break;
+        }
     }
+    best
 }
 
 /// The best that the members of `object` hold, and those to read.
@@ -134,7 +140,9 @@ fn holders<'m>(object: &'m Members, options: &ReadOptions, depth: usize) -> (Hol
         };
     }
     let best = held.iter().copied().max().unwrap_or(Holding::Nothing);
-    members.retain(|(at, _)| held[*at] == best);
+    // So must a group whose operations are all faulty.
+    members
+        .retain(|member| held[member.0] == best || (held[member.0] >= Holding::Halves && !is_list(member)));
     // Beside a list of operations, an object is about them.
     if best != Holding::Equations && members.iter().any(is_list) {
         members.retain(is_list);

@@ -109,17 +109,23 @@ fn statements(text: &str) -> impl Iterator<Item = &str> {
             [" +", " -", " *", " \\*", " /", " ×", " ÷"].iter().any(|operator| before.ends_with(operator));
         let open = open || (before.ends_with('(') && !before.ends_with("\\("));
         let next = text.get(end + 1..).unwrap_or_default().trim_start_matches(' ');
-        // `-` and `*` open the items of a list.
-        let operand = next.strip_prefix(['+', '×', '÷']).or_else(|| next.strip_prefix("\\*"));
-        let goes_on = before.ends_with(|c| is_digit(c) || c == ')')
-            && operand.is_some_and(|operand| {
-                operand.trim_start_matches(' ').starts_with(|c| is_digit(c) || c == '(')
-            });
-        if end < text.len() && (open || goes_on || next.starts_with(')')) {
+        if end < text.len() && (open || goes_on(before, next)) {
             return None;
         }
         Some(&text[std::mem::replace(&mut start, end + 1)..end])
     })
+}
+
+/// Whether the line that `next` starts with closes a bracket, or goes on with a sum set in a column.
+fn goes_on(before: &str, next: &str) -> bool {
+    let last_line = before.rsplit('\n').next().unwrap_or_default().trim_start_matches([' ', '+', '-']);
+    // After anything but a number, `-` and `*` open a list's item or a result.
+    let is_number = last_line.chars().all(|c| is_digit(c) || c == '.' || c == ',');
+    let signs: &[&str] =
+        if is_number { &["+", "×", "÷", "\\*", "-", "*"] } else { &["+", "×", "÷", "\\*"] };
+    let operand = signs.iter().find_map(|sign| next.strip_prefix(sign)).unwrap_or_default();
+    let has_operand = operand.trim_start_matches(' ').starts_with(|c| is_digit(c) || c == '(');
+    next.starts_with(')') || (has_operand && before.ends_with(|c| is_digit(c) || c == ')'))
 }
 
 fn without_bullet(line: &str) -> &str {
@@ -290,6 +296,8 @@ mod tests {
             ("\\(\\frac{1}{2} \\times 4\\)", "\\frac{1}{2} \\times 4"),
             ("```\n12 +\n30\n```", "12 +\n30"),
             ("  347\n×  82\n-----", "347\n×  82"),
+            ("394\n-626\n+964", "394\n-626\n+964"),
+            ("7 - 9\n-2", "7 - 9"),
             ("The answer is 28454.", "28454"),
             ("Rechnung: 84 : 7 = 12", "84 : 7"),
             ("Use sum([4, 5, 6]) here.", "sum([4, 5, 6])"),
