@@ -74,7 +74,7 @@ fn a_file_source_may_name_its_context() {
     write(lab.path("cats.toml"), study).unwrap();
     lab.command("study cats.toml --model acme/small").exits(0);
     let record = &lab.records()[0];
-    assert_eq!(record["operation"], "Al has 2 cats.\n\nHow many paws?");
+    assert_eq!(record["question"], "Al has 2 cats.\n\nHow many paws?");
     assert_eq!(record["llm_only_result"], 8);
 }
 
