@@ -4,8 +4,9 @@ use serde_json::{Map, Value};
 
 use crate::batch::{Calculator, Modes, Prompts, Settings};
 use crate::error::{Error, Result};
-use crate::experiment::{default_settings, prompts};
 use crate::model::Sampling;
+use crate::prompt;
+use crate::run::default_settings;
 use crate::study::File;
 
 #[derive(clap::Args)]
@@ -80,7 +81,7 @@ fn stop_text(text: &str) -> std::result::Result<String, &'static str> {
 impl Asking {
     /// Those that were named.
     pub(super) fn prompts(&self) -> Result<Vec<Prompts>> {
-        self.prompt.iter().map(|name| prompts::named(name)).collect()
+        self.prompt.iter().map(|name| prompt::named(name)).collect()
     }
 
     fn thinking(&self) -> Result<Option<bool>> {
@@ -138,7 +139,7 @@ impl Asking {
         // A prompt file's path is not kept; the batch's manifest has its messages.
         put(
             &mut file.prompt,
-            self.prompt.iter().filter(|name| prompts::BUILT_IN.contains(&name.as_str())).cloned(),
+            self.prompt.iter().filter(|name| prompt::BUILT_IN.contains(&name.as_str())).cloned(),
         );
         file.fast = self.fast.then_some(true).or(file.fast);
         file.logprobs = self.logprobs.then_some(true).or(file.logprobs);

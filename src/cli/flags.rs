@@ -9,11 +9,11 @@ use super::output;
 use crate::analysis::{Condition, Options, Tolerance};
 use crate::batch::MAX_CONCURRENCY;
 use crate::error::{Error, Result};
-use crate::experiment::{Destination, Limits};
 use crate::model::{Backend, Target};
 use crate::number::lexer::DecimalMark;
 use crate::operations::ReadOptions;
 use crate::reply::Rule;
+use crate::run::{Destination, Limits};
 
 #[derive(clap::Args)]
 pub(super) struct Batches {

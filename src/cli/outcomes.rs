@@ -5,7 +5,7 @@ use serde_json::json;
 use super::output;
 use crate::error::Result;
 use crate::events::Progress;
-use crate::experiment::{Estimate, Outcome};
+use crate::run::{Estimate, Outcome};
 use crate::text::{counted, dollars, printable};
 
 pub(super) fn print_outcomes(outcomes: &[Outcome], as_json: bool) -> Result<()> {

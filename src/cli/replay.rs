@@ -4,7 +4,7 @@ use super::flags::{Batches, Models, Pace};
 use super::output;
 use super::signals::supervised;
 use crate::error::{Error, Result};
-use crate::experiment;
+use crate::run;
 use crate::text::{counted, excerpt, spending};
 
 /// Ask a batch's calls again, write nothing, and say how many replies are the same
@@ -33,9 +33,9 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args) -> Result<()> {
     let (batch, destination) =
-        (experiment::named_batch(&args.batches.folder, &args.batch)?, args.models.destination()?);
+        (run::named_batch(&args.batches.folder, &args.batch)?, args.models.destination()?);
     let (replay, control) = supervised(async |runner| {
-        experiment::replay(runner, &batch, args.sample, &destination, args.pace.limits()).await
+        run::replay(runner, &batch, args.sample, &destination, args.pace.limits()).await
     })?;
     if args.json {
         output::json(&replay)?;
@@ -59,6 +59,6 @@ pub(super) fn run(args: Args) -> Result<()> {
             ))?;
         }
     }
-    experiment::conclusion(&[], &control, "the same command again")?;
+    run::conclusion(&[], &control, "the same command again")?;
     replay.stopped.map_or(Ok(()), |reason| Err(Error::stopped(reason)))
 }

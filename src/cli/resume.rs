@@ -6,7 +6,7 @@ use super::output;
 use super::signals::supervised;
 use crate::batch::{self, Batch, Damaged, Listing};
 use crate::error::Result;
-use crate::experiment;
+use crate::run;
 
 /// Finish unfinished batches, with their own settings, repeating no call that had ended
 #[derive(clap::Args)]
@@ -66,7 +66,7 @@ pub(super) fn run(args: Args) -> Result<()> {
         .for_each(|batch| output::warning(format_args!("{} is left out: {}", batch.id, batch.error)));
     let limits = args.pace.limits();
     let (outcomes, control) =
-        supervised(async |runner| experiment::resume(runner, unfinished, &destination, limits).await)?;
+        supervised(async |runner| run::resume(runner, unfinished, &destination, limits).await)?;
     print_outcomes(&outcomes, args.json)?;
-    experiment::conclusion(&outcomes, &control, &args.batches.command("resume")).and(damage)
+    run::conclusion(&outcomes, &control, &args.batches.command("resume")).and(damage)
 }

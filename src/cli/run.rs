@@ -8,9 +8,10 @@ use super::outcomes::{print_estimate, print_outcomes};
 use super::output;
 use super::signals::supervised;
 use crate::error::Result;
-use crate::experiment::{self, Plan, Repeat, prompts};
 use crate::model::Target;
 use crate::operations::{self, Operation};
+use crate::prompt;
+use crate::run::{self, Plan, Repeat};
 use crate::workflow::check;
 
 const WARNINGS_SHOWN: usize = 20;
@@ -67,10 +68,10 @@ pub(super) fn run(args: Args) -> Result<()> {
         return print_outcomes(&[], args.json);
     }
     if args.dry_run {
-        let (estimate, _) = supervised(async |runner| experiment::estimate(runner, plan, &targets).await)?;
+        let (estimate, _) = supervised(async |runner| run::estimate(runner, plan, &targets).await)?;
         return print_estimate(&estimate, args.json);
     }
-    let (outcomes, control) = supervised(async |runner| experiment::start(runner, plan, &targets).await)?;
+    let (outcomes, control) = supervised(async |runner| run::start(runner, plan, &targets).await)?;
     print_outcomes(&outcomes, args.json)?;
     for failed in
         outcomes.iter().filter(|outcome| outcome.finished && outcome.progress.infrastructure_errors > 0)
@@ -78,7 +79,7 @@ pub(super) fn run(args: Args) -> Result<()> {
         let command = args.batches.command(&format!("run --retry-errors {}", failed.progress.batch_id));
         output::note(format_args!("To ask the questions that the infrastructure failed again: {command}"));
     }
-    experiment::conclusion(&outcomes, &control, &args.batches.command("resume"))
+    run::conclusion(&outcomes, &control, &args.batches.command("resume"))
 }
 
 fn plan(args: &Args) -> Result<(Plan, Vec<Target>)> {
@@ -86,14 +87,13 @@ fn plan(args: &Args) -> Result<(Plan, Vec<Target>)> {
     let (folder, limits) = (&args.batches.folder, args.pace.limits());
     let limit = args.limit.map_or(usize::MAX, |limit| limit.try_into().unwrap_or(usize::MAX));
     if let Some(id) = &args.retry_errors {
-        let (mut plan, target) =
-            experiment::retry_plan(folder, id, &args.models.destination()?, limits, repeat)?;
+        let (mut plan, target) = run::retry_plan(folder, id, &args.models.destination()?, limits, repeat)?;
         plan.operations.truncate(limit);
         return Ok((plan, vec![target]));
     }
     let targets = args.models.targets()?;
     let (mut plan, mut warnings) = match &args.like {
-        Some(batch) => experiment::plan_like(folder, batch)?,
+        Some(batch) => run::plan_like(folder, batch)?,
         None => own_plan(args)?,
     };
     plan.operations.truncate(limit);
@@ -112,7 +112,7 @@ fn own_plan(Args { asking, operations, reading, batches, seed, .. }: &Args) -> R
     let settings = asking.settings(*seed)?;
     let mut prompts = asking.prompts()?;
     if prompts.is_empty() {
-        prompts.push(prompts::named("plain")?);
+        prompts.push(prompt::named("plain")?);
     }
     let (operations, warnings) = match operations {
         Some(path) => {

@@ -8,7 +8,7 @@ use super::relay::Relay;
 use super::{block_on, output};
 use crate::error::{Error, ErrorKind, Result};
 use crate::events::Event;
-use crate::experiment::{Control, Runner};
+use crate::run::{Control, Runner};
 
 /// Runs `work` with progress on stderr. The first Ctrl-C lets it end the calls in flight.
 pub(super) fn supervised<T>(work: impl AsyncFnOnce(&mut Runner) -> Result<T>) -> Result<(T, Arc<Control>)> {

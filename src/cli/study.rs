@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use super::asking::Asking;
 use super::flags::{Batches, Judging, Models, Pace, Reading};
 use super::outcomes::{print_estimate, summary};
+use super::output;
 use super::report::{self, Outputs};
 use super::signals::supervised;
-use super::{output, run};
 use crate::error::{Error, Result};
-use crate::experiment::{self, Plan, Repeat};
+use crate::run::{self, Plan, Repeat};
 use crate::study::{self, BUILT_IN, Study};
 use crate::text::{counted, printable};
 
@@ -96,7 +96,7 @@ pub(super) fn run(args: Args) -> Result<()> {
     if args.dry_run {
         let (estimate, _) = supervised(async |runner| match &search {
             Some(search) => search.estimate(runner, plan, &targets).await,
-            None => experiment::estimate(runner, plan, &targets).await,
+            None => run::estimate(runner, plan, &targets).await,
         })?;
         return print_estimate(&estimate, args.outputs.json);
     }
@@ -109,10 +109,10 @@ pub(super) fn run(args: Args) -> Result<()> {
     ));
     let (outcomes, control) = supervised(async |runner| match &search {
         Some(search) => search.run(runner, plan, &targets).await,
-        None => experiment::start(runner, plan, &targets).await,
+        None => run::start(runner, plan, &targets).await,
     })?;
     outcomes.iter().filter(|outcome| !outcome.removed).map(summary).for_each(output::note);
-    experiment::conclusion(&outcomes, &control, "the same command again")?;
+    run::conclusion(&outcomes, &control, "the same command again")?;
     report::show(
         &study::files(&args.batches.folder, &outcomes)?,
         args.judging.options(),
@@ -144,7 +144,7 @@ fn plan(args: &Args, study: &mut Study) -> Result<Plan> {
         study.plan(&args.batches.folder, args.asking.prompts()?, &args.reading.options())?;
     plan.operations.truncate(args.limit.map_or(usize::MAX, |limit| limit as usize));
     if study.file.questions.iter().any(|source| source.file.is_some()) {
-        run::warn(&mut warnings, &plan.operations);
+        super::run::warn(&mut warnings, &plan.operations);
     }
     Ok(Plan {
         limits: args.pace.limits(),

@@ -9,9 +9,10 @@ use crate::analysis::sections::FIGURES;
 use crate::analysis::{Options, Scoring};
 use crate::batch::{Modes, OPERATIONS, Prompts, Settings};
 use crate::error::{Error, Result};
-use crate::experiment::{Plan, Repeat, default_settings, prompts};
 use crate::operations::{Operation, Operator, ReadOptions, generate, positional_id};
+use crate::prompt;
 use crate::reply::Rule;
+use crate::run::{Plan, Repeat, default_settings};
 use crate::text::excerpt;
 
 /// The built-in studies, by name.
@@ -197,17 +198,17 @@ impl Study {
         let File { prompt, prompts: own, .. } = &self.file;
         let names: Vec<_> = if prompt.is_empty() { own.keys().collect() } else { prompt.iter().collect() };
         let named = names.iter().map(|name| match own.get(*name) {
-            Some(calls) => self.at((&format!("prompts.{name}"), 0), prompts::inline(name, calls.clone())),
-            None if prompts::BUILT_IN.contains(&name.as_str()) => prompts::named(name),
+            Some(calls) => self.at((&format!("prompts.{name}"), 0), prompt::inline(name, calls.clone())),
+            None if prompt::BUILT_IN.contains(&name.as_str()) => prompt::named(name),
             None => self.refuse(
                 "prompt",
                 format!(
                     "there is no prompt {name}; add [prompts.{name}], or take {}",
-                    prompts::BUILT_IN.join(", ")
+                    prompt::BUILT_IN.join(", ")
                 ),
             ),
         });
-        if names.is_empty() { Ok(vec![prompts::named("plain")?]) } else { named.collect() }
+        if names.is_empty() { Ok(vec![prompt::named("plain")?]) } else { named.collect() }
     }
 
     /// Every combination of its settings, each with its token limit.

@@ -18,7 +18,7 @@ use crate::analysis::sections::{self, Section};
 use crate::analysis::{self, Options, Rows, Summary};
 use crate::batch;
 use crate::error::Result;
-use crate::experiment::Outcome;
+use crate::run::Outcome;
 
 /// The studies of the batches at `paths`, each as its latest batch has it, or else as it is built in.
 fn studies_at(paths: &[PathBuf]) -> Result<HashMap<String, Study>> {

@@ -6,11 +6,11 @@ use super::check;
 use crate::analysis::{Grounding, grounding};
 use crate::calculator::{calculate, from_question, operands};
 use crate::error::{Error, Result};
-use crate::experiment::{Runner, Single};
 use crate::model::Target;
 use crate::number::Number;
 use crate::operations::Operation;
 use crate::reply::{Rule, extract, unused_numbers};
+use crate::run::{Runner, Single};
 
 /// Where a number came from, from the most to the least trustworthy.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]

@@ -154,7 +154,9 @@ fn modules_import_only_those_below_them() {
         .filter_map(|line| line.strip_prefix("| `")?.split_once("/` |"))
         .map(|row| row.0)
         .collect();
-    assert_eq!(order.len(), 15);
+    let folders =
+        std::fs::read_dir(repository("src")).unwrap().filter(|entry| entry.as_ref().unwrap().path().is_dir());
+    assert_eq!(order.len(), folders.count(), "the table needs a row for each folder of src/");
     for (rank, module) in order.iter().enumerate() {
         for file in all_files(&repository("src").join(module)) {
             let source = std::fs::read_to_string(&file).unwrap();

@@ -7,10 +7,10 @@ use super::posterior::{LEVELS, Posterior, counts};
 use crate::analysis::{self, Options};
 use crate::batch::{Batch, Calculator, Modes, Settings};
 use crate::error::{Error, Result};
-use crate::experiment::{self, Estimate, Outcome, Plan, Runner};
 use crate::model::Target;
 use crate::operations::generate::{self, Digits};
 use crate::operations::{Operation, Operator, positional_id};
+use crate::run::{self, Estimate, Outcome, Plan, Runner};
 
 /// The fewest and the most questions of a round, for each operator.
 const ROUND: [usize; 2] = [8, 60];
@@ -112,7 +112,7 @@ impl Search {
         for (settings, max_tokens) in plan.variants() {
             let operations = self.opening(self.questions(&settings))?.0;
             let part = Plan { operations, settings, max_tokens, sweep: Vec::new(), ..plan.clone() };
-            whole.add(experiment::estimate(runner, part, targets).await?);
+            whole.add(run::estimate(runner, part, targets).await?);
         }
         Ok(whole)
     }
@@ -128,7 +128,7 @@ impl Search {
             plan.variants().iter().map(|(settings, _)| self.questions(settings)).fold(ROUND[0], usize::min);
         let (operations, asked) = self.opening(fewest)?;
         let mut outcomes =
-            experiment::start(runner, Plan { operations, round: Some(1), ..plan.clone() }, targets).await?;
+            run::start(runner, Plan { operations, round: Some(1), ..plan.clone() }, targets).await?;
         let openings =
             Vec::from_iter(outcomes.iter().filter(|first| first.finished).map(|first| first.path.clone()));
         for first in openings {
@@ -187,7 +187,7 @@ impl Search {
                 ..plan.clone()
             };
             round.limits.max_cost = round.limits.max_cost.or(local.max_cost);
-            outcomes.extend(experiment::start(runner, round, std::slice::from_ref(&target)).await?);
+            outcomes.extend(run::start(runner, round, std::slice::from_ref(&target)).await?);
             let Some(last) = outcomes.last().filter(|last| last.finished) else { break };
             paths.push(last.path.clone());
         }

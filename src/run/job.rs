@@ -1,6 +1,6 @@
 //! A batch on its way to running, whether it is new or taken up again: its lock, its history and its cap.
 
-use super::budget::Budget;
+use super::money::Budget;
 use super::retry::{Limits, Policy};
 use crate::batch::History;
 use crate::batch::journal::Entry;

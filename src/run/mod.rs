@@ -1,44 +1,36 @@
-//! Prompts, the two modes, scheduling, retries and the budget.
+//! Starting, resuming and replaying batches: scheduling, retries and the budget.
 
 mod api;
-mod budget;
 mod clock;
 mod control;
-mod conversation;
 mod destination;
 mod driver;
-mod estimate;
-mod faulty;
-mod few_shot;
 mod job;
 mod like;
+mod money;
 mod outcome;
 mod pace;
 mod plan;
-mod prompt_file;
-pub(crate) mod prompts;
-mod raw_text;
 mod record;
 mod replay;
 mod resume;
 mod retry;
 mod retry_errors;
-mod run;
+mod runner;
 mod single;
 mod start;
-mod tariff;
 
 pub use api::Experiment;
 pub(crate) use control::Control;
 pub(crate) use destination::Destination;
-pub(crate) use estimate::{Estimate, estimate};
 pub(crate) use like::{named_batch, plan_like};
+pub(crate) use money::{Estimate, estimate};
 pub(crate) use outcome::{Outcome, conclusion};
 pub(crate) use plan::{Plan, Repeat, default_settings};
 pub(crate) use replay::replay;
 pub(crate) use resume::resume;
 pub(crate) use retry::Limits;
 pub(crate) use retry_errors::retry_plan;
-pub(crate) use run::Runner;
+pub(crate) use runner::Runner;
 pub(crate) use single::Single;
 pub(crate) use start::start;

@@ -2,12 +2,12 @@
 
 use serde::Serialize;
 
-use super::plan::Plan;
-use super::run::Runner;
 use crate::batch::journal::Step;
 use crate::batch::{Calculator, Mode};
 use crate::error::Result;
 use crate::model::{Backend, Message, Target};
+use crate::run::plan::Plan;
+use crate::run::runner::Runner;
 
 /// A short answer without reasoning.
 const TYPICAL_REPLY_TOKENS: u64 = 40;

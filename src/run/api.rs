@@ -7,14 +7,14 @@ use std::time::Duration;
 
 use super::outcome::conclusion;
 use super::plan::{Plan, Repeat, default_settings};
-use super::prompts;
 use super::retry::Limits;
-use super::run::Runner;
+use super::runner::Runner;
 use super::start::{Candidate, run_candidates};
 use crate::batch::{self, Modes, Settings};
 use crate::error::{Error, Result};
 use crate::model::{Backend, Fit, Identity, Loaded, Model};
 use crate::operations::Operation;
+use crate::prompt;
 
 /// Questions to put to a [`Model`], alone and with the calculator, and the settings to do it with.
 ///
@@ -131,7 +131,7 @@ impl Experiment {
             max_tokens: Some(self.settings.sampling.max_tokens),
             limits: self.limits,
             repeat: Repeat::Continue,
-            ..Plan::new(self.folder.clone(), self.operations.clone(), prompts::named(&self.prompt)?)
+            ..Plan::new(self.folder.clone(), self.operations.clone(), prompt::named(&self.prompt)?)
         };
         let identity = Identity::named(model.name());
         let loaded = Loaded {

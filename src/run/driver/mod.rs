@@ -13,16 +13,15 @@ use tokio::task::JoinSet;
 use tokio::time::Instant;
 
 use self::state::{Asked, Completed, Held, Open, Outage, Waiting};
-use super::budget::Budget;
 use super::clock::Stopwatch;
 use super::control::{Control, Stop};
-use super::conversation::Script;
 use super::job::Job;
+use super::money::Budget;
+use super::money::{Stake, Tariff};
 use super::outcome::Outcome;
 use super::pace::Window;
 use super::record;
 use super::retry::{self, Policy, Tries};
-use super::tariff::{Stake, Tariff};
 use crate::batch::History;
 use crate::batch::journal::{self, Call, Entry};
 use crate::batch::{self, Manifest, Writer};
@@ -30,6 +29,7 @@ use crate::error::Result;
 use crate::events::Event;
 use crate::model::{Backend, Computation, Loaded, Model, Request};
 use crate::operations::Operation;
+use crate::prompt::Script;
 
 const REPORT_INTERVAL: Duration = Duration::from_millis(100);
 /// How many calls start before the driver lets them run. If hundreds started at once, each would wait for

@@ -6,9 +6,9 @@ use tokio::time::Instant;
 
 use super::Driver;
 use super::state::Completed;
-use crate::experiment::budget::Admission;
-use crate::experiment::tariff::Stake;
 use crate::model::{Action, Backend, Request, Usage};
+use crate::run::money::Admission;
+use crate::run::money::Stake;
 
 /// How often a call that waits for room under the cap asks again. Another process tells nobody
 /// when its calls end.

@@ -11,7 +11,7 @@ use crate::events::Progress;
 use crate::text::spending;
 
 /// One batch's view of the cap that it shares with the others of its run.
-pub(super) struct Budget {
+pub(in crate::run) struct Budget {
     cap: f64,
     ledger: Ledger,
     own: Account,
@@ -20,11 +20,11 @@ pub(super) struct Budget {
     /// stands in for an account that `.local/` lacks.
     others: Vec<(Batch, Account)>,
     /// What is assumed for calls that were in flight when an earlier process died.
-    pub(super) lost: f64,
+    pub(in crate::run) lost: f64,
 }
 
 #[derive(Debug, PartialEq)]
-pub(super) enum Admission {
+pub(in crate::run) enum Admission {
     Go,
     /// Until a call in flight has ended.
     Wait,
@@ -34,7 +34,7 @@ pub(super) enum Admission {
 
 impl Budget {
     /// For a `batch` that this process has locked, with the ids of its `run`.
-    pub(super) fn open(cap: f64, batch: &Batch, progress: &Progress, run: &[String]) -> Result<Self> {
+    pub(in crate::run) fn open(cap: f64, batch: &Batch, progress: &Progress, run: &[String]) -> Result<Self> {
         let mut own = journalled(progress);
         let lost = Some(batch.account().closed().spent() - own.spent()).filter(|lost| *lost > 1e-9);
         own.assumed += lost.unwrap_or(0.0);
@@ -49,7 +49,7 @@ impl Budget {
     }
 
     /// Asks to start a call. After `Go`, the caller must [`Self::settle`].
-    pub(super) fn admit(&mut self, stake: Stake) -> Result<Admission> {
+    pub(in crate::run) fn admit(&mut self, stake: Stake) -> Result<Admission> {
         let mut admission = Admission::Wait;
         self.ledger.update(|| {
             let run = self.others.iter().map(|(batch, at_start)| account_of(batch, *at_start));
@@ -80,7 +80,7 @@ impl Budget {
         Ok(admission)
     }
 
-    pub(super) fn settle(&mut self, stake: Stake, billed: f64, assumed: f64) -> Result<()> {
+    pub(in crate::run) fn settle(&mut self, stake: Stake, billed: f64, assumed: f64) -> Result<()> {
         self.in_flight -= 1;
         let less = |sum: f64, part: f64| if self.in_flight == 0 { 0.0 } else { sum - part };
         self.own = Account {

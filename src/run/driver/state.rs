@@ -7,11 +7,11 @@ use tokio::time::Instant;
 
 use crate::batch::Mode;
 use crate::batch::journal::{Call, Step};
-use crate::experiment::clock::Stopwatch;
-use crate::experiment::retry::Tries;
-use crate::experiment::tariff::Stake;
 use crate::model::{Action, Failure, Reply, Request};
 use crate::operations::Operation;
+use crate::run::clock::Stopwatch;
+use crate::run::money::Stake;
+use crate::run::retry::Tries;
 
 /// A question that has been begun, with its next call.
 pub(super) struct Open {

@@ -8,7 +8,7 @@ use crate::number::Number;
 /// What a model is shown in place of `result`. Zero has no other sign or power, and gives `None` for those.
 ///
 /// It follows from the seed and the result alone, so every model and prompt meets the same fault.
-pub(super) fn shown(result: &Number, fault: CalculatorFault, seed: u64) -> Option<String> {
+pub(crate) fn shown(result: &Number, fault: CalculatorFault, seed: u64) -> Option<String> {
     let text = result.shown();
     let hash = Sha256::digest(format!("{seed} {text}"));
     let draw = |at: usize, count: usize| usize::from(u16::from_be_bytes([hash[at], hash[at + 1]])) % count;

@@ -26,10 +26,10 @@ const SOLVED: [(Operator, &str, [Solved; 4]); 5] = [
 ];
 
 /// The instructions of the two prompts, in which `{}` is the operation's name.
-pub(super) const FEW_SHOT: &str = "Solve the {} problem. Reply with just the number.";
-pub(super) const EQUATIONS: &str = "Here are solved {} equations:";
+pub(crate) const FEW_SHOT: &str = "Solve the {} problem. Reply with just the number.";
+pub(crate) const EQUATIONS: &str = "Here are solved {} equations:";
 
-pub(super) fn sets(instruction: &str) -> BTreeMap<String, ExampleSet> {
+pub(crate) fn sets(instruction: &str) -> BTreeMap<String, ExampleSet> {
     let set = |operation: &str, examples: Vec<(String, &str)>| ExampleSet {
         instruction: instruction.replace("{}", operation),
         examples: examples
@@ -58,10 +58,10 @@ fn key(operator: &Operator, notation: Notation) -> String {
 }
 
 /// A batch's example sets, with the shape of each example worked out once.
-pub(super) struct Examples(BTreeMap<String, (ExampleSet, Vec<Shape>)>);
+pub(crate) struct Examples(BTreeMap<String, (ExampleSet, Vec<Shape>)>);
 
 impl Examples {
-    pub(super) fn new(sets: &BTreeMap<String, ExampleSet>) -> Self {
+    pub(crate) fn new(sets: &BTreeMap<String, ExampleSet>) -> Self {
         let shapes = |set: &ExampleSet| {
             set.examples.iter().map(|example| Shape::of(&example.question, &Tags::default())).collect()
         };
@@ -85,7 +85,7 @@ impl Examples {
     }
 
     /// What goes before `question`.
-    pub(super) fn messages(&self, question: &str, tags: &Tags) -> Vec<Message> {
+    pub(crate) fn messages(&self, question: &str, tags: &Tags) -> Vec<Message> {
         let Some((instruction, examples)) = self.chosen(question, tags) else { return Vec::new() };
         let turns = examples.into_iter().flat_map(|example| {
             [Message::new("user", &example.question), Message::new("assistant", &example.answer)]
@@ -96,7 +96,7 @@ impl Examples {
     /// One message: the instruction, the examples as solved equations, and `question` as an open one.
     /// A base model continues an unbroken list best. A small chat model takes that for one problem and
     /// copies a number from it, so there a request stands between the solved ones and the open one.
-    pub(super) fn equations(&self, question: &str, tags: &Tags, is_raw: bool) -> Message {
+    pub(crate) fn equations(&self, question: &str, tags: &Tags, is_raw: bool) -> Message {
         let (instruction, examples) = self.chosen(question, tags).unwrap_or_default();
         let solved =
             examples.iter().map(|example| format!("{} {}\n", equation(&example.question), example.answer));

@@ -3,13 +3,14 @@
 use super::job::{Job, ModelHandle, Opened, Reached};
 use super::outcome::Outcome;
 use super::plan::{Plan, Repeat};
-use super::run::{Runner, allow_connections};
-use super::{raw_text, retry};
+use super::retry;
+use super::runner::{Runner, allow_connections};
 use crate::batch::{self, Batch, Calculator, Folder, Local, Manifest, Modes, Prompts, Sample, Settings};
 use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::model::openrouter::Price;
 use crate::model::{Backend, Loaded, Sampling, Setting, Target};
+use crate::prompt::raw_text;
 use crate::{calculator, reply};
 
 /// A batch of a model that has passed every check.

@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::operations::Operator;
 use crate::text::json_name;
 
-pub(super) const PLACEHOLDERS: [&str; 3] = ["{question}", "{expression}", "{result}"];
+pub(crate) const PLACEHOLDERS: [&str; 3] = ["{question}", "{expression}", "{result}"];
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
 /// Any of the calls, each one user message or a list of messages.
@@ -59,7 +59,7 @@ impl File {
 }
 
 /// The prompts of the file at `path`. The calls that it leaves out are those of `usual`.
-pub(super) fn read(path: &Path, usual: Prompts) -> Result<Prompts> {
+pub(crate) fn read(path: &Path, usual: Prompts) -> Result<Prompts> {
     let wrong = |message: String| Error::input(format!("{}: {message}", path.display()));
     if path.metadata().is_ok_and(|file| file.len() > MAX_FILE_BYTES) {
         return Err(wrong("a prompt file may take 1 MiB at most; check the path".into()));
@@ -76,7 +76,7 @@ pub(super) fn read(path: &Path, usual: Prompts) -> Result<Prompts> {
 }
 
 /// The same for a file's content.
-pub(super) fn from_json(content: Value, usual: Prompts) -> std::result::Result<Prompts, String> {
+pub(crate) fn from_json(content: Value, usual: Prompts) -> std::result::Result<Prompts, String> {
     prompts_of(serde_json::from_value(content).map_err(|cause| cause.to_string())?, usual)
 }
 
@@ -140,13 +140,13 @@ fn check(turns: &[Turn], step: Step, tags: &mut BTreeSet<String>) -> std::result
 }
 
 /// The name in the `{tags.NAME}` that `text` starts with, and what follows it.
-pub(super) fn tag_placeholder(text: &str) -> Option<(&str, &str)> {
+pub(crate) fn tag_placeholder(text: &str) -> Option<(&str, &str)> {
     let inside = text.strip_prefix("{tags.")?;
     let (name, rest) = inside.split_at(inside.find(['{', '}', '\n'])?);
     Some((name, rest.strip_prefix('}')?))
 }
 
-pub(super) fn tags_in(content: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn tags_in(content: &str) -> impl Iterator<Item = &str> {
     content.match_indices('{').filter_map(|(start, _)| Some(tag_placeholder(&content[start..])?.0))
 }
 

@@ -7,17 +7,17 @@ use futures_util::stream::FuturesUnordered;
 use serde::Serialize;
 use tokio::time::Instant;
 
-use super::conversation::Script;
 use super::destination::Destination;
+use super::money::Tariff;
 use super::retry::{Limits, Policy};
-use super::run::{Runner, allow_connections};
+use super::runner::{Runner, allow_connections};
 use super::single::persist;
-use super::tariff::Tariff;
 use crate::batch::journal::{Call, Step};
 use crate::batch::{Batch, History, Observation, Reader};
 use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::model::{Backend, Failure, Reply, Request, Target};
+use crate::prompt::Script;
 
 /// How many differences are kept to be shown.
 const EXAMPLES: usize = 10;

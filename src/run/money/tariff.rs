@@ -10,16 +10,16 @@ use crate::model::{Request, Usage};
 
 /// What a call that is about to start puts at stake.
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Stake {
+pub(in crate::run) struct Stake {
     /// The most that it can cost. It is unknown until this run has seen a bill, because OpenRouter lists
     /// one provider's price and a dearer one may answer.
-    pub(super) bound: Option<f64>,
+    pub(in crate::run) bound: Option<f64>,
     /// What is assumed if the process dies before it ends.
-    pub(super) if_lost: f64,
+    pub(in crate::run) if_lost: f64,
 }
 
 #[derive(Debug)]
-pub(super) struct Tariff {
+pub(in crate::run) struct Tariff {
     listed: Option<Price>,
     /// The highest ratio of a bill to the price of its tokens.
     markup: f64,
@@ -34,7 +34,7 @@ impl Tariff {
     /// Stands in for a price that is unknown or zero. Only the ratio matters, as `markup` scales it.
     const NOMINAL: Price = Price { prompt: 1.0, completion: 8.0 };
 
-    pub(super) fn new(listed: Option<Price>, history: &Progress) -> Self {
+    pub(in crate::run) fn new(listed: Option<Price>, history: &Progress) -> Self {
         let markup = if listed.is_some_and(|price| price.of(1, 1) > 0.0) { 1.0 } else { 0.0 };
         Self {
             listed,
@@ -46,7 +46,7 @@ impl Tariff {
     }
 
     /// Whether anything is known of the model's prices.
-    pub(super) fn is_known(&self) -> bool {
+    pub(in crate::run) fn is_known(&self) -> bool {
         self.listed.is_some() || self.largest.is_some()
     }
 
@@ -60,18 +60,18 @@ impl Tariff {
 
     /// The cost if the reply runs to the token limit. The prompt is counted as a token for each byte, and
     /// 100 more for the chat template, which is always enough.
-    pub(super) fn worst(&self, request: &Request) -> f64 {
+    pub(in crate::run) fn worst(&self, request: &Request) -> f64 {
         let bytes =
             serde_json::to_vec(&(&request.messages, request.tools.as_deref())).map_or(0, |json| json.len());
         self.of(bytes as u64 + 100, request.max_tokens().into())
     }
 
-    pub(super) fn stake(&self, request: &Request) -> Stake {
+    pub(in crate::run) fn stake(&self, request: &Request) -> Stake {
         let worst = self.worst(request);
         Stake { bound: self.has_learned.then_some(worst), if_lost: self.largest.unwrap_or(worst) }
     }
 
-    pub(super) fn learn(&mut self, usage: &Usage, took: Duration) {
+    pub(in crate::run) fn learn(&mut self, usage: &Usage, took: Duration) {
         let Some(cost) = usage.cost else { return };
         self.has_learned = true;
         self.largest = Some(self.largest.unwrap_or(0.0).max(cost));
@@ -85,14 +85,14 @@ impl Tariff {
     }
 
     /// The most that a reply without a bill can have cost.
-    pub(super) fn unbilled(&self, request: &Request, usage: &Usage) -> f64 {
+    pub(in crate::run) fn unbilled(&self, request: &Request, usage: &Usage) -> f64 {
         let tokens = usage.prompt_tokens.zip(usage.completion_tokens);
         tokens.map_or_else(|| self.worst(request), |(prompt, completion)| self.of(prompt, completion))
     }
 
     /// The assumed cost of a call whose connection broke: that of the dearest call so far. If it `took`
     /// twice as long as the slowest call so far, it is twice that, and so on up to `worst`.
-    pub(super) fn broken_off(&self, request: &Request, took: Duration) -> f64 {
+    pub(in crate::run) fn broken_off(&self, request: &Request, took: Duration) -> f64 {
         let (worst, excess) = (self.worst(request), (took.as_secs_f64() / self.longest.max(0.1)).max(1.0));
         self.largest.map_or(worst, |largest| worst.min(largest * excess))
     }

@@ -1,6 +1,6 @@
 //! Prompts as raw text, for a model that continues it.
 
-use super::prompts::{BUILT_IN, plain};
+use super::built_in::{BUILT_IN, plain};
 use crate::batch::{Prompts, Settings, Turn};
 use crate::model::Message;
 
@@ -19,7 +19,7 @@ fn transcript<'a>(turns: impl IntoIterator<Item = (&'a str, &'a str)>) -> String
 }
 
 /// `messages` as the one text of a completion. With `as_it_stands`, a user's message is no question to frame.
-pub(super) fn joined(messages: &[Message], as_it_stands: bool) -> Vec<Message> {
+pub(crate) fn joined(messages: &[Message], as_it_stands: bool) -> Vec<Message> {
     let turns =
         messages.iter().map(|message| (if as_it_stands { ROLE } else { &*message.role }, &*message.content));
     vec![Message::new(ROLE, transcript(turns))]
@@ -27,7 +27,7 @@ pub(super) fn joined(messages: &[Message], as_it_stands: bool) -> Vec<Message> {
 
 /// `prompts` and `settings` as a batch states them. For a completion, each call becomes one text, and
 /// a built-in prompt brings what ends its answer. A prompt file's string stays as it stands.
-pub(super) fn adapted(prompts: &Prompts, settings: &Settings) -> (Prompts, Settings) {
+pub(crate) fn adapted(prompts: &Prompts, settings: &Settings) -> (Prompts, Settings) {
     let (mut prompts, mut settings) = (prompts.clone(), settings.clone());
     if !settings.sampling.completion {
         return (prompts, settings);

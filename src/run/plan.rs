@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
-use super::conversation::{Question, Script};
-use super::raw_text;
 use super::retry::Limits;
 use crate::batch::journal::Step;
 use crate::batch::{Calculator, Manifest, Mode, Modes, Prompts, Sample, Settings};
 use crate::error::{Error, Result};
 use crate::model::{self, Adjustments, Backend, Message, Needs, Sampling};
 use crate::operations::Operation;
+use crate::prompt::raw_text;
+use crate::prompt::{Question, Script};
 use crate::reply::{Rule, extract};
 use crate::text::excerpt;
 

@@ -3,15 +3,16 @@
 use std::sync::Arc;
 
 use super::clock::{Clock, Stopwatch};
-use super::conversation::{Question, Script};
 use super::plan::Plan;
 use super::retry::{self, Policy, Tries, Verdict};
-use super::run::Runner;
-use super::{prompts, raw_text, start};
+use super::runner::Runner;
+use super::start;
 use crate::batch::journal::{Calculation, Step};
 use crate::error::{Error, Result};
 use crate::model::{Action, Failure, Loaded, Needs, Reply, Request, Target};
 use crate::operations::Tags;
+use crate::prompt::{self, raw_text};
+use crate::prompt::{Question, Script};
 
 /// Somebody is waiting for the answer, so there are fewer retries than in a batch.
 const RETRIES: u32 = 4;
@@ -25,7 +26,7 @@ pub(crate) struct Single {
 
 impl Single {
     pub(crate) async fn new(runner: &mut Runner, target: &Target) -> Result<Self> {
-        let plan = Plan::new(Default::default(), Vec::new(), prompts::plain());
+        let plan = Plan::new(Default::default(), Vec::new(), prompt::plain());
         let needs = Needs { concurrency: Some(1), ..plan.needs(target.backend())? };
         let mut loaded = runner.connector.load(target, &needs).await?;
         let (prompts, settings) =

@@ -5,13 +5,13 @@ use std::path::Path;
 
 use serde_json::json;
 
-use super::{few_shot, prompt_file};
+use super::{few_shot, file};
 use crate::batch::{Prompts, Turn};
 use crate::error::{Error, Result};
 
 pub(crate) const BUILT_IN: [&str; 6] =
     ["plain", "few-shot", "equations", "tagged", "tagged-zero-shot", "show-work"];
-pub(super) const TOOL_NAME: &str = "calculate";
+pub(crate) const TOOL_NAME: &str = "calculate";
 
 const TAGGED: &str = "Reply with only the final number, in this exact format: <start>number</start>";
 const SHOW_WORK: &str = "Work it out step by step, then end with a line of the form \"Answer: number\".";
@@ -44,7 +44,7 @@ pub(crate) fn named(name: &str) -> Result<Prompts> {
             Prompts { examples: few_shot::sets(few_shot::EQUATIONS), as_equations: true, ..plain() }
         }
         "show-work" => with(SHOW_WORK),
-        path if Path::new(path).exists() => return own(prompt_file::read(path.as_ref(), plain())?),
+        path if Path::new(path).exists() => return own(file::read(path.as_ref(), plain())?),
         other => {
             return Err(Error::input(format!(
                 "--prompt {other}: there is no such file; name one, or plain, few-shot, equations, tagged, tagged-zero-shot or show-work"
@@ -56,7 +56,7 @@ pub(crate) fn named(name: &str) -> Result<Prompts> {
 
 /// The prompts that `calls`, in the form of a prompt file, give under `name`.
 pub(crate) fn inline(name: &str, calls: serde_json::Value) -> Result<Prompts> {
-    let prompts = prompt_file::from_json(calls, plain()).map_err(Error::input)?;
+    let prompts = file::from_json(calls, plain()).map_err(Error::input)?;
     own(Prompts { name: name.into(), ..prompts })
 }
 
@@ -72,7 +72,7 @@ fn own(prompts: Prompts) -> Result<Prompts> {
 
 /// The question alone, and the least that makes a small model use a calculator: told only to write
 /// an expression, it solves the problem instead, so that call has examples.
-pub(super) fn plain() -> Prompts {
+pub(crate) fn plain() -> Prompts {
     Prompts {
         name: "plain".into(),
         llm_only: vec![user("{question}")],

@@ -13,10 +13,10 @@ use super::Driver;
 use super::state::{Asked, Held, Open, Outage, Waiting};
 use crate::batch::Mode;
 use crate::events::Event;
-use crate::experiment::clock::Stopwatch;
-use crate::experiment::conversation::Question;
 use crate::http::backoff;
 use crate::model::{Action, Failure};
+use crate::prompt::Question;
+use crate::run::clock::Stopwatch;
 use crate::text::duration;
 
 /// An outage is suspected when this many calls fail with no reply in between, provided that no more than

@@ -9,9 +9,9 @@ use super::state::{Asked, Completed, Held, Open, Outage, Waiting};
 use crate::batch::journal::{Attempt, Call, Entry, Probe};
 use crate::batch::{self, Mode};
 use crate::error::Result;
-use crate::experiment::retry::{Tries, Verdict};
 use crate::model::{Action, ErrorCode, Failure, Reply, Sampling};
 use crate::reply::reasoning;
+use crate::run::retry::{Tries, Verdict};
 use crate::text::excerpt;
 
 /// A warning comes once so many replies in a mode, and a fifth of them, were cut off.

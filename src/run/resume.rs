@@ -9,7 +9,7 @@ use super::job::{Job, ModelHandle, Opened, Reached};
 use super::outcome::Outcome;
 use super::retry::Limits;
 use super::retry::Policy;
-use super::run::{Runner, allow_connections};
+use super::runner::{Runner, allow_connections};
 use crate::batch::{Batch, History};
 use crate::error::{Error, ErrorKind, Result};
 use crate::events::Event;

@@ -6,9 +6,9 @@ use std::sync::{Arc, LazyLock};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::built_in::TOOL_NAME;
 use super::few_shot::Examples;
-use super::prompt_file::{PLACEHOLDERS, tag_placeholder, tags_in};
-use super::prompts::TOOL_NAME;
+use super::file::{PLACEHOLDERS, tag_placeholder, tags_in};
 use super::{faulty, raw_text};
 use crate::batch::journal::{Calculation, Call, Step};
 use crate::batch::{Calculator, Case, Mode, Prompts, Settings, Turn};
@@ -23,22 +23,22 @@ const MAX_TOOL_CALLS: usize = 16;
 /// The part of an operation from which requests are made. It has no result, and [`Script`] takes
 /// nothing else, so no request can hold one.
 #[derive(Clone, Copy)]
-pub(super) struct Question<'a> {
-    pub(super) text: &'a str,
+pub(crate) struct Question<'a> {
+    pub(crate) text: &'a str,
     /// They choose among fixed examples and messages. One is sent only where a prompt file names it.
-    pub(super) tags: &'a Tags,
+    pub(crate) tags: &'a Tags,
 }
 
 impl Question<'static> {
     /// For trying out a template or a service.
-    pub(super) fn test() -> Self {
+    pub(crate) fn test() -> Self {
         static NO_TAGS: LazyLock<Tags> = LazyLock::new(Tags::default);
         Self { text: "What is 1 + 1?", tags: &NO_TAGS }
     }
 }
 
 impl Question<'_> {
-    pub(super) fn tag(&self, name: &str) -> Option<String> {
+    pub(crate) fn tag(&self, name: &str) -> Option<String> {
         Shape::of(self.text, self.tags).tag(name, self.tags)
     }
 }
@@ -50,7 +50,7 @@ impl<'a> From<&'a Operation> for Question<'a> {
 }
 
 /// A batch's prompts and settings, ready to make requests.
-pub(super) struct Script {
+pub(crate) struct Script {
     prompts: Prompts,
     examples: Examples,
     settings: Settings,
@@ -60,7 +60,7 @@ pub(super) struct Script {
 }
 
 impl Script {
-    pub(super) fn new(prompts: &Prompts, settings: &Settings, adjustments: &Adjustments) -> Self {
+    pub(crate) fn new(prompts: &Prompts, settings: &Settings, adjustments: &Adjustments) -> Self {
         Self {
             prompts: prompts.clone(),
             examples: Examples::new(&prompts.examples),
@@ -73,7 +73,7 @@ impl Script {
 
     /// The call that follows `calls`, or `None` once every mode has ended. Questions take turns in
     /// which mode goes first, so that neither a drifting server nor a warm cache favours one.
-    pub(super) fn next_step(&self, position: usize, calls: &[Call]) -> Option<Step> {
+    pub(crate) fn next_step(&self, position: usize, calls: &[Call]) -> Option<Step> {
         let mut modes = Mode::BOTH;
         modes.rotate_left(position % 2);
         modes.into_iter().filter(|mode| self.settings.modes.has(*mode)).find_map(|mode| {
@@ -107,14 +107,14 @@ impl Script {
     }
 
     /// The tags that `step` sends for `question`.
-    pub(super) fn sent_tags(&self, step: Step, question: Question) -> impl Iterator<Item = &str> {
+    pub(crate) fn sent_tags(&self, step: Step, question: Question) -> impl Iterator<Item = &str> {
         self.turns(step, question)
             .iter()
             .flat_map(|turn| tags_in(&turn.content))
             .filter(|name| self.prompts.tags.contains(*name))
     }
 
-    pub(super) fn request(&self, step: Step, question: Question, calls: &[Call]) -> Request {
+    pub(crate) fn request(&self, step: Step, question: Question, calls: &[Call]) -> Request {
         let tag =
             |name: &str| self.prompts.tags.contains(name).then(|| question.tag(name).unwrap_or_default());
         let filled = |expression: &str, result: &str| -> Vec<Message> {
@@ -162,7 +162,7 @@ impl Script {
     }
 
     /// What `reply` amounts to: the error that ends its mode, if any, and the calculator's work.
-    pub(super) fn conclude(
+    pub(crate) fn conclude(
         &self,
         step: Step,
         reply: &Reply,
