@@ -43,8 +43,10 @@
 //! extraction rules on their own. [`run_command`] does whatever else the command line can.
 
 mod analysis;
+mod ask;
 mod batch;
 mod calculator;
+mod check;
 mod cli;
 mod dataset;
 mod error;
@@ -63,7 +65,6 @@ mod report;
 mod run;
 mod study;
 mod text;
-mod workflow;
 
 pub use batch::{Modes, Record, read_batch};
 pub use calculator::{Computed, calculate};

@@ -1,9 +1,9 @@
-//! Scoring, provenance and statistics: observations in, a summary and its sections out.
+//! Scoring, provenance and statistics: observations in, verdicts and a summary out.
 
 mod answers;
-mod baseline;
-mod calibration;
-mod compare;
+pub(crate) mod baseline;
+pub(crate) mod calibration;
+pub(crate) mod compare;
 mod digits;
 mod evidence;
 mod expected;
@@ -12,16 +12,15 @@ mod load;
 mod mistake;
 mod options;
 mod origin;
-mod paired;
+pub(crate) mod paired;
 mod provenance;
 mod questions;
 mod repeats;
 mod rightness;
 mod rows;
-mod score;
-pub(crate) mod sections;
+pub(crate) mod score;
 mod selection;
-mod slices;
+pub(crate) mod slices;
 pub(crate) mod statistics;
 mod summary;
 mod tokens;

@@ -21,7 +21,7 @@ impl Pair {
     }
 
     /// Its two questions, as a page knows them.
-    pub(super) fn page_keys(&self) -> [u64; 2] {
+    pub(crate) fn page_keys(&self) -> [u64; 2] {
         self.keys.map(page_key)
     }
 }

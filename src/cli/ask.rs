@@ -6,11 +6,11 @@ use super::flags::Models;
 use super::flags::Reading;
 use super::output;
 use super::signals::supervised;
-use crate::analysis::sections::wording::listed;
+use crate::ask::{self, Answer, Source};
 use crate::error::{Error, Result};
 use crate::operations::{self};
+use crate::report::sections::wording::listed;
 use crate::text::excerpt;
-use crate::workflow::ask::{self, Answer, Source};
 
 /// Answer one question with one number, and say where it came from
 #[derive(clap::Args)]

@@ -6,10 +6,10 @@ use serde::{Serialize, Serializer};
 
 use super::flags::Reading;
 use super::output;
+use crate::check::{self, Checked, Content};
 use crate::error::{Error, Result};
 use crate::number::Number;
 use crate::text::{counted, printable};
-use crate::workflow::check::{self, Checked, Content};
 
 /// Validate operations files or batches
 ///

@@ -7,8 +7,8 @@ use anstyle::AnsiColor;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::analysis::sections::{Entry, Form, Table, TableRow};
 use crate::error::{Error, Result};
+use crate::report::sections::{Entry, Form, Table, TableRow};
 use crate::report::{self, Screen};
 use crate::text::{excerpt, printable};
 

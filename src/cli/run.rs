@@ -7,12 +7,12 @@ use super::flags::{Batches, Models, Pace, Reading};
 use super::outcomes::{print_estimate, print_outcomes};
 use super::output;
 use super::signals::supervised;
+use crate::check;
 use crate::error::Result;
 use crate::model::Target;
 use crate::operations::{self, Operation};
 use crate::prompt;
 use crate::run::{self, Plan, Repeat};
-use crate::workflow::check;
 
 const WARNINGS_SHOWN: usize = 20;
 

@@ -6,9 +6,9 @@ use std::io::{self, Write};
 use anstyle::{AnsiColor, Style};
 
 use crate::analysis::Row;
-use crate::analysis::sections::wording::percent;
 use crate::batch::columns::Cell;
 use crate::number::Number;
+use crate::report::sections::wording::percent;
 use crate::text::{excerpt, printable};
 
 /// The most of a reply that a terminal shows: its last lines, and their last bytes.

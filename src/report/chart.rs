@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::analysis::sections::{View, wording};
 use crate::analysis::{Heatmap, MapKind, Panel, Summary, Tally, operator_order};
 use crate::batch::Mode;
 use crate::reply::Rule;
+use crate::report::sections::{View, wording};
 
 pub(super) struct Chart<'a> {
     pub(super) view: View,

@@ -6,7 +6,7 @@ use serde_json::json;
 use super::chart::{Chart, charts, colour, is_light};
 use super::figure::{self, Look};
 use crate::analysis::Summary;
-use crate::analysis::sections::{Figure, Section, View, wording};
+use crate::report::sections::{Figure, Section, View, wording};
 
 /// The figures that the page opens with, if it has them.
 const LEAD: [&str; 3] = ["limit", "trust", "accuracy"];

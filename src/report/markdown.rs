@@ -3,8 +3,8 @@
 use super::chart::main_charts;
 use super::terminal::{self, Screen};
 use crate::analysis::Summary;
-use crate::analysis::sections::{Section, Table, View, wording};
 use crate::markdown::{self, escaped};
+use crate::report::sections::{Section, Table, View, wording};
 
 pub(crate) fn markdown(summary: &Summary, section: &Section) -> String {
     let list = |items: &[String]| {

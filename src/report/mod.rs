@@ -1,10 +1,11 @@
-//! Sections in, bytes out: for a terminal, as Markdown, as a figure or as a page.
+//! A summary in sentences, tables and figures: for a terminal, as Markdown, as a figure or as a page.
 
 mod answers;
 mod chart;
 mod figure;
 mod html;
 mod markdown;
+pub(crate) mod sections;
 mod terminal;
 
 pub(crate) use answers::{AnswersCsv, answer_text};

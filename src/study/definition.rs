@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use super::file::{Analysis, File, Source};
 use super::limit::{MAX_DIGITS, Search};
 use super::questions::{Shared, operators, within};
-use crate::analysis::sections::FIGURES;
 use crate::analysis::{Options, Scoring};
 use crate::batch::{Modes, OPERATIONS, Prompts, Settings};
 use crate::error::{Error, Result};
 use crate::operations::{Operation, Operator, ReadOptions, generate, positional_id};
 use crate::prompt;
 use crate::reply::Rule;
+use crate::report::sections::FIGURES;
 use crate::run::{Plan, Repeat, default_settings};
 use crate::text::excerpt;
 

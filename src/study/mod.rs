@@ -14,10 +14,10 @@ use std::path::{Path, PathBuf};
 pub(crate) use self::definition::{BUILT_IN, Study};
 use self::file::Analysis;
 pub(crate) use self::file::File;
-use crate::analysis::sections::{self, Section};
 use crate::analysis::{self, Options, Rows, Summary};
 use crate::batch;
 use crate::error::Result;
+use crate::report::sections::{self, Section};
 use crate::run::Outcome;
 
 /// The studies of the batches at `paths`, each as its latest batch has it, or else as it is built in.

@@ -1,7 +1,7 @@
 //! The analysis of the tables study: maps of x by y, and accuracy under each rule.
 
-use crate::analysis::sections::{Entry, Figure, Form, Section, Table, TableRow, View, distinct, wording};
 use crate::analysis::{Answers, MapKind, Summary, operator_order};
+use crate::report::sections::{Entry, Figure, Form, Section, Table, TableRow, View, distinct, wording};
 
 /// For the batches of `studies`.
 pub(super) fn section(summary: &Summary, answers: &Answers, studies: &[&str]) -> Section {

@@ -3,13 +3,13 @@
 use serde::Serialize;
 use serde_json::json;
 
-use crate::analysis::sections::wording::{
-    amount, change, count, listed, name, outcome, p_value, percent, reach,
-};
-use crate::analysis::sections::{Bar, BarChart, BarGroup, Entry, Figure, Form, Section, Table, TableRow};
 use crate::analysis::statistics::{Estimate, SIGNIFICANCE};
 use crate::analysis::{Answers, Group, Pair, PairedTest, Scored, Setup, Trust};
 use crate::batch::{CalculatorFault, Mode};
+use crate::report::sections::wording::{
+    amount, change, count, listed, name, outcome, p_value, percent, reach,
+};
+use crate::report::sections::{Bar, BarChart, BarGroup, Entry, Figure, Form, Section, Table, TableRow};
 use crate::text::json_name;
 
 const KINDS: [Trust; 3] = [Trust::Copied, Trust::Right, Trust::Other];

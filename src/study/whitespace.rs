@@ -3,14 +3,14 @@
 use serde::Serialize;
 use serde_json::json;
 
-use crate::analysis::sections::wording::{
-    NONE, RIGHT, amount, change, count, name, outcome, p_value, percent, reach,
-};
-use crate::analysis::sections::{Bar, BarChart, BarGroup, Entry, Figure, Form, Section, Table, TableRow};
 use crate::analysis::statistics::{Estimate, SIGNIFICANCE, holm, share};
 use crate::analysis::{Answer, Answers, Pair, PairedTest, Summary, Verdict};
 use crate::batch::Mode;
 use crate::reply::Rule;
+use crate::report::sections::wording::{
+    NONE, RIGHT, amount, change, count, name, outcome, p_value, percent, reach,
+};
+use crate::report::sections::{Bar, BarChart, BarGroup, Entry, Figure, Form, Section, Table, TableRow};
 
 /// The section for the batches of `studies`, and its rows as JSON.
 pub(super) fn analyse(

@@ -1,8 +1,8 @@
 //! Bar charts of accuracy.
 
 use super::canvas::{Canvas, Font, INK, MARGIN, MUTED, NARROW, Picture, RULED, SERIES};
-use crate::analysis::sections::wording::percent;
-use crate::analysis::sections::{BarChart, BarGroup};
+use crate::report::sections::wording::percent;
+use crate::report::sections::{BarChart, BarGroup};
 
 const BAR: f64 = 16.0;
 const PITCH: f64 = 22.0;

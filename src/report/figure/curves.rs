@@ -1,7 +1,7 @@
 //! Curves of accuracy, with an interval at each point.
 
 use super::canvas::{Canvas, Font, INK, MARGIN, MUTED, NARROW, Picture, RULED, SERIES};
-use crate::analysis::sections::{Curve, CurveChart, Guide};
+use crate::report::sections::{Curve, CurveChart, Guide};
 
 const TICK: Font = Font::new(12.0, MUTED);
 const LEGEND: Font = Font::new(13.0, INK);

@@ -8,7 +8,7 @@ mod tiles;
 
 use super::chart::main_charts;
 use crate::analysis::Summary;
-use crate::analysis::sections::Figure;
+use crate::report::sections::Figure;
 
 pub(crate) use formats::{pdf, png};
 pub(super) use tiles::heatmap;

@@ -7,9 +7,9 @@ use serde_json::json;
 
 use super::canvas::{BLACK, Canvas, EMPTY, Font, INK, MARGIN, MUTED, Picture, RULED, WHITE, escaped};
 use crate::analysis::operator_order;
-use crate::analysis::sections::View;
-use crate::analysis::sections::wording::{self, percent, points};
 use crate::report::chart::{Axis, Band, Chart, Tile, baseline, colour, is_light, scores};
+use crate::report::sections::View;
+use crate::report::sections::wording::{self, percent, points};
 
 const WIDTH: f64 = 1040.0;
 const ROOM: f64 = WIDTH - 2.0 * MARGIN;

@@ -4,9 +4,9 @@ use anstyle::{Ansi256Color, Color, Style};
 use unicode_width::UnicodeWidthStr;
 
 use super::{BOLD, FAINT, Screen, padding};
-use crate::analysis::sections::View;
-use crate::analysis::sections::wording::{self, points};
 use crate::report::chart::{Chart, Tile, baseline, is_light, scores};
+use crate::report::sections::View;
+use crate::report::sections::wording::{self, points};
 
 /// The nearest that the 256 colours of every terminal come to viridis, in tenths.
 const RAMP: [u8; 11] = [53, 54, 60, 24, 31, 30, 36, 71, 113, 148, 226];

@@ -8,7 +8,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::chart::main_charts;
 use crate::analysis::Summary;
-use crate::analysis::sections::{Form, Section, View, wording};
+use crate::report::sections::{Form, Section, View, wording};
 use crate::text::{printable, wrap};
 
 pub(crate) use self::table::table;

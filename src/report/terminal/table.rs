@@ -4,7 +4,7 @@ use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 
 use super::{BOLD, FAINT, Screen, padding};
-use crate::analysis::sections::{Form, Table, TableRow, wording};
+use crate::report::sections::{Form, Table, TableRow, wording};
 use crate::text::wrap;
 
 /// More rows than this are left to the other outputs.
@@ -134,7 +134,7 @@ fn counts(table: &Table, row: &TableRow) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::analysis::sections::Entry;
+    use crate::report::sections::Entry;
 
     #[test]
     fn a_narrow_terminal_loses_no_figure_and_overflows_no_line() {

@@ -5,13 +5,13 @@ use serde_json::json;
 
 use super::MAX_DIGITS;
 use super::posterior::{LEVELS, Posterior, counts};
-use crate::analysis::sections::wording::{self, amount, count, listed, manner, name};
-use crate::analysis::sections::{
-    Curve, CurveChart, Entry, Figure, Form, Guide, Highlight, MAX_CURVES, Section, Table, TableRow, distinct,
-};
 use crate::analysis::statistics::Estimate;
 use crate::analysis::{Answers, ByOperator, operator_order};
 use crate::batch::Mode;
+use crate::report::sections::wording::{self, amount, count, listed, manner, name};
+use crate::report::sections::{
+    Curve, CurveChart, Entry, Figure, Form, Guide, Highlight, MAX_CURVES, Section, Table, TableRow, distinct,
+};
 
 /// Up to this many searches get a sentence each.
 const FEW: usize = 12;

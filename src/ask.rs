@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use super::check;
 use crate::analysis::{Grounding, grounding};
 use crate::calculator::{calculate, from_question, operands};
+use crate::check;
 use crate::error::{Error, Result};
 use crate::model::Target;
 use crate::number::Number;

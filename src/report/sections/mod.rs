@@ -1,4 +1,4 @@
-//! A summary put into sentences, tables and figures, which `report/` then renders.
+//! A summary put into sentences, tables and figures, which every format then renders.
 
 mod breakdowns;
 mod comparisons;
@@ -15,7 +15,7 @@ pub(crate) use self::section::{
     Bar, BarChart, BarGroup, Curve, CurveChart, Entry, FIGURES, Figure, Form, Guide, Highlight, MAX_CURVES,
     Section, Table, TableRow, View,
 };
-use super::Summary;
+use crate::analysis::Summary;
 
 /// As many as fit side by side.
 const MOST_HIGHLIGHTS: usize = 4;

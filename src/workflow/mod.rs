@@ -1,4 +1,0 @@
-//! Jobs that span layers.
-
-pub(crate) mod ask;
-pub(crate) mod check;
