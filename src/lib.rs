@@ -49,6 +49,8 @@ mod calculator;
 mod check;
 mod cli;
 mod dataset;
+#[cfg(feature = "embedded")]
+mod engine;
 mod error;
 mod events;
 mod files;

@@ -91,7 +91,7 @@ impl Adjustments {
     }
 
     /// All that the chat template is given.
-    pub(super) fn variables(&self, sampling: &Sampling) -> Variables {
+    pub(crate) fn variables(&self, sampling: &Sampling) -> Variables {
         let mut variables = Variables::new();
         variables.extend(sampling.thinking.map(|on| ("enable_thinking".into(), on.into())));
         variables.extend(self.template_variables.clone());

@@ -81,7 +81,7 @@ impl Identity {
 }
 
 /// What stands before `-00001-of-00003` in the name of a model's part, and the number of parts.
-pub(super) fn part_of(stem: &str) -> Option<(&str, u32)> {
+pub(crate) fn part_of(stem: &str) -> Option<(&str, u32)> {
     let number = |text: &str| text.parse::<u32>().ok().filter(|_| text.len() == 5);
     match stem.rsplitn(4, '-').collect::<Vec<_>>()[..] {
         [count, "of", index, start] => number(index).and(number(count)).map(|count| (start, count)),

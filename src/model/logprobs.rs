@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 /// How many alternatives are kept for each token. It is the most that every service gives.
-pub(super) const ALTERNATIVES: usize = 5;
+pub(crate) const ALTERNATIVES: usize = 5;
 
 /// One token of a reply, in the shape of the OpenAI chat API.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -6,22 +6,20 @@ mod body;
 mod chat;
 mod computation;
 mod dialect;
-#[cfg(feature = "embedded")]
-pub(crate) mod embedded;
 mod ending;
 mod extra_body;
 mod failure;
 mod faults;
-mod identity;
-mod logprobs;
+pub(crate) mod identity;
+pub(crate) mod logprobs;
 mod names;
 mod needs;
 pub(crate) mod openrouter;
 mod remote;
 mod sampling;
-mod server;
+pub(crate) mod server;
 mod target;
-mod template;
+pub(crate) mod template;
 mod wire;
 
 use std::pin::Pin;
@@ -38,7 +36,7 @@ pub(crate) use identity::{Backend, Identity};
 pub(crate) use logprobs::TokenLogprob;
 pub(crate) use needs::Needs;
 pub(crate) use sampling::Sampling;
-pub(crate) use target::{Connector, Target};
+pub(crate) use target::Target;
 
 /// A call in flight. Dropping it abandons the call.
 pub type Call<'a> = Pin<Box<dyn Future<Output = Result<Reply, Failure>> + Send + 'a>>;

@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::http::{self, Key};
 use crate::text::excerpt;
 
-pub(super) const KEY_VARIABLE: &str = "OPENROUTER_API_KEY";
+pub(crate) const KEY_VARIABLE: &str = "OPENROUTER_API_KEY";
 const ADDRESS_VARIABLE: &str = "OPENROUTER_BASE_URL";
 const DEFAULT_ADDRESS: &str = "https://openrouter.ai/api/v1";
 
@@ -118,7 +118,7 @@ impl OpenRouter {
         })
     }
 
-    pub(super) async fn load(&self, name: &str, needs: &Needs) -> Result<Loaded> {
+    pub(crate) async fn load(&self, name: &str, needs: &Needs) -> Result<Loaded> {
         let listed = self.find(name)?;
         let fit = match listed.filter(|_| !needs.conversations.is_empty()) {
             Some(listed) => self.fit(listed, needs).await?,

@@ -14,7 +14,7 @@ use crate::events::{Event, Listener};
 use crate::http::{self, Key, Transport};
 use crate::text::duration;
 
-pub(super) async fn load(
+pub(crate) async fn load(
     address: &str,
     key_variable: Option<&str>,
     wanted: Option<&str>,

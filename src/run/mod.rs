@@ -2,6 +2,7 @@
 
 mod api;
 mod clock;
+mod connect;
 mod control;
 mod destination;
 mod driver;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use futures_util::future::{join, join_all};
 
+use super::connect::Connector;
 use super::control::Control;
 use super::driver::Driver;
 use super::job::{self, Job, ModelHandle};
@@ -12,7 +13,7 @@ use super::outcome::Outcome;
 use super::retry::Limits;
 use crate::error::{Error, Result};
 use crate::events::{Event, Listener};
-use crate::model::{Backend, Connector, Loaded};
+use crate::model::{Backend, Loaded};
 use crate::text::counted;
 
 /// Reaches models and runs their batches.

@@ -22,7 +22,7 @@ const NAME: &str = "chat template";
 const TODAY: &str = "llmcalc_today";
 
 /// A role and what it says.
-pub(super) type Turn<'a> = (&'a str, String);
+pub(crate) type Turn<'a> = (&'a str, String);
 
 /// The form in which a template takes a message.
 #[derive(Clone, Copy)]
@@ -34,7 +34,7 @@ enum Shape {
     Translation,
 }
 
-pub(super) struct Template {
+pub(crate) struct Template {
     environment: Environment<'static>,
     shape: Shape,
     takes_system: bool,
@@ -42,7 +42,7 @@ pub(super) struct Template {
 
 impl Template {
     /// Fails unless the template renders a user's turn.
-    pub(super) fn new(source: &str, bos: &str, eos: &str) -> Result<Self, Error> {
+    pub(crate) fn new(source: &str, bos: &str, eos: &str) -> Result<Self, Error> {
         let mut environment = Environment::new();
         environment.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);
         environment.set_fuel(Some(FUEL));
@@ -83,7 +83,7 @@ impl Template {
 
     /// The prompt for the assistant's next turn, on the day `today` or else now. If the template
     /// refuses or drops a system message, that goes at the head of the first turn after it.
-    pub(super) fn render(
+    pub(crate) fn render(
         &self,
         mut turns: Vec<Turn<'_>>,
         variables: &Variables,
@@ -122,7 +122,7 @@ impl Template {
     }
 
     /// What a new batch must tell this template. As in llama-server, a model that can think does.
-    pub(super) fn fit(&self, needs: &Needs) -> crate::Result<Fit> {
+    pub(crate) fn fit(&self, needs: &Needs) -> crate::Result<Fit> {
         let (sampling, today) = (&needs.sampling, Utc::now().date_naive());
         let render = |variables: Variables| std::future::ready(self.prompts(needs, &variables, today));
         let found = survey::thinking(&render, sampling, true).now_or_never().transpose()?;

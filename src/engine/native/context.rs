@@ -7,9 +7,9 @@ use llama_cpp_sys_2 as sys;
 
 use super::graph::{Graph, on_node};
 use super::{Token, Weights, take_error};
-use crate::model::embedded::schedule::{Decoder, Entry, Refusal, SPARE_SLOTS};
-use crate::model::embedded::sizes::Sizes;
-use crate::model::embedded::threads::Threads;
+use crate::engine::schedule::{Decoder, Entry, Refusal, SPARE_SLOTS};
+use crate::engine::sizes::Sizes;
+use crate::engine::threads::Threads;
 
 /// The most tokens that a step is padded to.
 const MAX_PADDING: usize = 8;
@@ -17,7 +17,7 @@ const MAX_PADDING: usize = 8;
 /// Every unsafe call on it relies on this: `context` is alive until the drop, as is the model that
 /// it borrows, and the pointer keeps it on one thread. llama.cpp checks slots, positions, tokens
 /// and rows itself, and they fit its 32 bits because the context's sizes do.
-pub(in crate::model::embedded) struct Context<'a> {
+pub(in crate::engine) struct Context<'a> {
     context: NonNull<sys::llama_context>,
     model: PhantomData<&'a Weights>,
     vocabulary_size: usize,
@@ -30,7 +30,7 @@ pub(in crate::model::embedded) struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub(in crate::model::embedded) fn new(
+    pub(in crate::engine) fn new(
         model: &'a Weights,
         sizes: Sizes,
         threads: Threads,
@@ -77,7 +77,7 @@ impl<'a> Context<'a> {
     }
 
     /// Whether llama.cpp is left with products that our kernels would do in another quantisation.
-    pub(in crate::model::embedded) fn misses_own_products(&self) -> bool {
+    pub(in crate::engine) fn misses_own_products(&self) -> bool {
         #[cfg(target_arch = "x86_64")]
         return self.graph().products.kernel.is_some() && self.graph().least_rows > 0;
         #[cfg(not(target_arch = "x86_64"))]
@@ -86,7 +86,7 @@ impl<'a> Context<'a> {
 
     /// Computes one token among others and then alone, and says whether a reply will depend on its
     /// request alone. This must be the first step, since it also finds how steps must be padded.
-    pub(in crate::model::embedded) fn proves_reproducible(&mut self) -> Result<bool, String> {
+    pub(in crate::engine) fn proves_reproducible(&mut self) -> Result<bool, String> {
         const LENGTH: usize = 2 * MAX_PADDING + 3;
         let entry = |position| {
             let token = Token(((position + 1) * self.vocabulary_size / (LENGTH + 1)) as i32);

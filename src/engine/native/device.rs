@@ -5,9 +5,9 @@ use std::ffi::CStr;
 use llama_cpp_sys_2 as sys;
 
 /// A processor or a graphics card.
-pub(in crate::model::embedded) struct Device {
-    pub(in crate::model::embedded) name: String,
-    pub(in crate::model::embedded) free_bytes: usize,
+pub(in crate::engine) struct Device {
+    pub(in crate::engine) name: String,
+    pub(in crate::engine) free_bytes: usize,
 }
 
 fn of_kinds(kinds: &[sys::ggml_backend_dev_type]) -> Vec<Device> {
@@ -30,16 +30,16 @@ fn of_kinds(kinds: &[sys::ggml_backend_dev_type]) -> Vec<Device> {
     }
 }
 
-pub(in crate::model::embedded) fn cards() -> Vec<Device> {
+pub(in crate::engine) fn cards() -> Vec<Device> {
     of_kinds(&[sys::GGML_BACKEND_DEVICE_TYPE_GPU, sys::GGML_BACKEND_DEVICE_TYPE_IGPU])
 }
 
-pub(in crate::model::embedded) fn processor() -> String {
+pub(in crate::engine) fn processor() -> String {
     of_kinds(&[sys::GGML_BACKEND_DEVICE_TYPE_CPU]).pop().map_or("the processor".into(), |device| device.name)
 }
 
 /// The system, the architecture, and the instructions and options that llama.cpp uses on the processor.
-pub(in crate::model::embedded) fn instructions() -> String {
+pub(in crate::engine) fn instructions() -> String {
     static ALL: std::sync::OnceLock<String> = std::sync::OnceLock::new();
     let listed = || {
         // SAFETY: it returns a C string that lasts until its next call, and this is its only one.
@@ -51,7 +51,7 @@ pub(in crate::model::embedded) fn instructions() -> String {
 }
 
 /// The vector instructions of this processor without which llama.cpp is several times slower, by its names.
-pub(in crate::model::embedded) fn essential_instructions() -> Vec<&'static str> {
+pub(in crate::engine) fn essential_instructions() -> Vec<&'static str> {
     #[cfg(target_arch = "x86_64")]
     let all = [("AVX", is_x86_feature_detected!("avx")), ("AVX2", is_x86_feature_detected!("avx2"))];
     #[cfg(target_arch = "aarch64")]

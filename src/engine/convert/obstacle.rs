@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::text::excerpt;
 
 /// The error for a model that we cannot convert.
-pub(in crate::model::embedded) fn refusal(place: &str, reason: impl Display) -> Error {
+pub(in crate::engine) fn refusal(place: &str, reason: impl Display) -> Error {
     Error::input(format!(
         "{place}: {}; name a repository that has the model as GGUF (hf:OWNER/NAME-GGUF, listed under \
          \"Quantizations\" on its Hugging Face page), or make a .gguf file with llama.cpp's convert_hf_to_gguf.py",

@@ -11,7 +11,7 @@ use std::slice;
 
 use llama_cpp_sys_2::{self as sys, ggml_tensor as Tensor};
 
-use crate::model::embedded::attention::{Cells, LANES, Softmax, Window};
+use crate::engine::attention::{Cells, LANES, Softmax, Window};
 
 /// The bits of minus infinity in half precision, with which a mask hides a cell.
 const HIDDEN: u16 = 0xFC00;

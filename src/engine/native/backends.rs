@@ -12,7 +12,7 @@ const VARIABLE: &str = "LLMCALC_BACKENDS";
 const IS_DYNAMIC: bool = cfg!(feature = "dynamic-backends");
 
 /// Starts llama.cpp, once for the process, with its log silenced and its aborts caught.
-pub(in crate::model::embedded) fn start() -> Result<(), String> {
+pub(in crate::engine) fn start() -> Result<(), String> {
     static OUTCOME: OnceLock<Result<(), String>> = OnceLock::new();
     let start = || {
         // SAFETY: both only store a function pointer, and these functions live as long as the process.

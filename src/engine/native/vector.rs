@@ -5,7 +5,7 @@ use half::slice::HalfFloatSliceExt;
 
 /// Does `work` with the processor's vector instructions, as far as it is inlined here. No bit of a result changes.
 #[inline(always)]
-pub(in crate::model::embedded) fn vectorised<T>(work: impl FnOnce() -> T) -> T {
+pub(in crate::engine) fn vectorised<T>(work: impl FnOnce() -> T) -> T {
     #[cfg(target_arch = "x86_64")]
     {
         use std::arch::is_x86_feature_detected as has;
@@ -23,7 +23,7 @@ pub(in crate::model::embedded) fn vectorised<T>(work: impl FnOnce() -> T) -> T {
 
 /// Converts `from`, whose length is a multiple of eight. On x86-64, `half` would make a call for each eight.
 #[inline(always)]
-pub(in crate::model::embedded) fn widen(from: &[f16], to: &mut [f32]) {
+pub(in crate::engine) fn widen(from: &[f16], to: &mut [f32]) {
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("f16c") {
         use std::arch::x86_64::{_mm_loadu_si128, _mm256_cvtph_ps, _mm256_storeu_ps};

@@ -11,32 +11,28 @@ use super::{FIRST_ERROR, backends, c_path, take_error};
 /// A token's number in its vocabulary.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[repr(transparent)]
-pub(in crate::model::embedded) struct Token(pub(in crate::model::embedded) i32);
+pub(in crate::engine) struct Token(pub(in crate::engine) i32);
 
 /// Every unsafe call on it relies on this: the model is alive until the drop, its vocabulary with it,
 /// and the calls only read them. A token must be one of this model's, or llama.cpp ends the process.
-pub(in crate::model::embedded) struct Weights {
+pub(in crate::engine) struct Weights {
     model: NonNull<sys::llama_model>,
     vocabulary: *const sys::llama_vocab,
 }
 
 /// A model's sizes.
-pub(in crate::model::embedded) struct Shape {
-    pub(in crate::model::embedded) layers: u32,
+pub(in crate::engine) struct Shape {
+    pub(in crate::engine) layers: u32,
     /// The most tokens that it was trained to take.
-    pub(in crate::model::embedded) context: u32,
+    pub(in crate::engine) context: u32,
     /// The numbers in one token's keys in one layer.
-    pub(in crate::model::embedded) key_width: usize,
+    pub(in crate::engine) key_width: usize,
 }
 
 impl Weights {
     /// Loads a model with up to `gpu_layers` layers on a graphics card. With `may_repack`, llama.cpp may
     /// rearrange the weights for kernels that round four tokens together otherwise than one.
-    pub(in crate::model::embedded) fn load(
-        file: &Path,
-        gpu_layers: u32,
-        may_repack: bool,
-    ) -> Result<Self, String> {
+    pub(in crate::engine) fn load(file: &Path, gpu_layers: u32, may_repack: bool) -> Result<Self, String> {
         backends::start()?;
         let file = c_path(file)?;
         FIRST_ERROR.take();
@@ -60,7 +56,7 @@ impl Weights {
         self.model.as_ptr()
     }
 
-    pub(in crate::model::embedded) fn shape(&self) -> Shape {
+    pub(in crate::engine) fn shape(&self) -> Shape {
         // SAFETY: see the type.
         unsafe {
             let head = sys::llama_model_n_embd(self.raw()) / sys::llama_model_n_head(self.raw()).max(1);
@@ -73,13 +69,13 @@ impl Weights {
     }
 
     /// Whether any layer keeps one state for a whole sequence, and not one for each token.
-    pub(in crate::model::embedded) fn is_recurrent(&self) -> bool {
+    pub(in crate::engine) fn is_recurrent(&self) -> bool {
         // SAFETY: see the type.
         unsafe { sys::llama_model_is_recurrent(self.raw()) || sys::llama_model_is_hybrid(self.raw()) }
     }
 
     /// Whether the model is a plain decoder, and not one for embeddings, translation or diffusion.
-    pub(in crate::model::embedded) fn generates_text(&self) -> bool {
+    pub(in crate::engine) fn generates_text(&self) -> bool {
         let architecture = self.setting("general.architecture").unwrap_or_default();
         let setting = |name: &str| self.setting(&format!("{architecture}.{name}"));
         // SAFETY: see the type.
@@ -91,7 +87,7 @@ impl Weights {
     }
 
     /// The file's setting of that name, cut to 255 bytes.
-    pub(in crate::model::embedded) fn setting(&self, name: &str) -> Option<String> {
+    pub(in crate::engine) fn setting(&self, name: &str) -> Option<String> {
         let (name, mut value) = (CString::new(name).ok()?, [0; 256]);
         // SAFETY: see the type. It writes a C string that fits the buffer.
         unsafe {
@@ -100,48 +96,48 @@ impl Weights {
         }
     }
 
-    pub(in crate::model::embedded) fn chat_template(&self) -> Option<String> {
+    pub(in crate::engine) fn chat_template(&self) -> Option<String> {
         // SAFETY: see the type. It returns null or a C string of the model's.
         unsafe { owned(sys::llama_model_chat_template(self.raw(), ptr::null())) }
     }
 
     /// The size of the vocabulary.
-    pub(in crate::model::embedded) fn token_count(&self) -> usize {
+    pub(in crate::engine) fn token_count(&self) -> usize {
         // SAFETY: see the type.
         unsafe { sys::llama_vocab_n_tokens(self.vocabulary) as usize }
     }
 
     /// The tokens that begin and end a text, where the model has them.
-    pub(in crate::model::embedded) fn bos_and_eos(&self) -> [Option<Token>; 2] {
+    pub(in crate::engine) fn bos_and_eos(&self) -> [Option<Token>; 2] {
         // SAFETY: see the type.
         let ids = unsafe { [sys::llama_vocab_bos(self.vocabulary), sys::llama_vocab_eos(self.vocabulary)] };
         ids.map(|id| (id >= 0).then_some(Token(id)))
     }
 
-    pub(in crate::model::embedded) fn adds_bos(&self) -> bool {
+    pub(in crate::engine) fn adds_bos(&self) -> bool {
         // SAFETY: see the type.
         unsafe { sys::llama_vocab_get_add_bos(self.vocabulary) }
     }
 
-    pub(in crate::model::embedded) fn ends_reply(&self, token: Token) -> bool {
+    pub(in crate::engine) fn ends_reply(&self, token: Token) -> bool {
         // SAFETY: see the type.
         unsafe { sys::llama_vocab_is_eog(self.vocabulary, token.0) }
     }
 
     /// Whether `token` has any of the `attributes`.
-    pub(in crate::model::embedded) fn has(&self, token: Token, attributes: sys::llama_token_attr) -> bool {
+    pub(in crate::engine) fn has(&self, token: Token, attributes: sys::llama_token_attr) -> bool {
         // SAFETY: see the type.
         unsafe { sys::llama_vocab_get_attr(self.vocabulary, token.0) & attributes != 0 }
     }
 
     /// How the vocabulary spells `token`.
-    pub(in crate::model::embedded) fn spelling(&self, token: Token) -> String {
+    pub(in crate::engine) fn spelling(&self, token: Token) -> String {
         // SAFETY: see the type. It returns null or a C string of the model's.
         unsafe { owned(sys::llama_vocab_get_text(self.vocabulary, token.0)).unwrap_or_default() }
     }
 
     /// The bytes that `token` adds to a text.
-    pub(in crate::model::embedded) fn piece(&self, token: Token) -> Vec<u8> {
+    pub(in crate::engine) fn piece(&self, token: Token) -> Vec<u8> {
         // SAFETY: see the type. It writes no more than `room` bytes.
         filled(0, 16, |bytes: *mut u8, room| unsafe {
             sys::llama_token_to_piece(self.vocabulary, token.0, bytes.cast(), room, 0, true)
@@ -149,12 +145,7 @@ impl Weights {
     }
 
     /// `is_whole` adds what the model wants around a text, and `has_controls` reads control tokens as such.
-    pub(in crate::model::embedded) fn tokenize(
-        &self,
-        text: &str,
-        is_whole: bool,
-        has_controls: bool,
-    ) -> Vec<Token> {
+    pub(in crate::engine) fn tokenize(&self, text: &str, is_whole: bool, has_controls: bool) -> Vec<Token> {
         let (start, length) = (text.as_ptr().cast(), text.len().min(i32::MAX as usize) as i32);
         // SAFETY: see the type. It writes no more than `room` tokens, and a `Token` is one of its own.
         filled(Token(0), length.saturating_add(2), |tokens: *mut Token, room| unsafe {

@@ -5,16 +5,10 @@ use llama_cpp_sys_2 as sys;
 use super::Token;
 
 /// Owns its samplers until the drop.
-pub(in crate::model::embedded) struct Chain(*mut sys::llama_sampler);
+pub(in crate::engine) struct Chain(*mut sys::llama_sampler);
 
 impl Chain {
-    pub(in crate::model::embedded) fn new(
-        top_k: i32,
-        top_p: f32,
-        min_p: f32,
-        temperature: f32,
-        seed: u32,
-    ) -> Self {
+    pub(in crate::engine) fn new(top_k: i32, top_p: f32, min_p: f32, temperature: f32, seed: u32) -> Self {
         // SAFETY: each sampler is new, and the chain takes it over.
         unsafe {
             let chain = sys::llama_sampler_chain_init(sys::llama_sampler_chain_default_params());
@@ -31,7 +25,7 @@ impl Chain {
         }
     }
 
-    pub(in crate::model::embedded) fn draw(&mut self, logits: &[f32]) -> Option<Token> {
+    pub(in crate::engine) fn draw(&mut self, logits: &[f32]) -> Option<Token> {
         let candidate = |(id, logit): (i32, &f32)| sys::llama_token_data { id, logit: *logit, p: 0.0 };
         let mut candidates: Vec<_> = (0..).zip(logits).map(candidate).collect();
         let (data, size) = (candidates.as_mut_ptr(), candidates.len());

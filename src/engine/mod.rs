@@ -28,9 +28,9 @@ use self::setup::Settings;
 use self::sizes::MAX_CONCURRENCY;
 use self::threads::Threads;
 use self::worker::Worker;
-use super::{Backend, Call, Fit, Identity, Loaded, Model, Needs, Request};
 use crate::error::{Error, Result};
 use crate::events::{Event, Listener};
+use crate::model::{Backend, Call, Fit, Identity, Loaded, Model, Needs, Request};
 
 /// Loads `hf:OWNER/REPO[:QUANT]`, a GGUF file or a folder, after any download and conversion.
 /// The token limit and the concurrency that `needs` come to size the cache.
