@@ -65,7 +65,9 @@ pub(super) fn batches(sources: &[Batch]) -> Result<Vec<BatchInfo>> {
             retry_of: manifest.and_then(|manifest| manifest.retry_of.clone()),
             concurrency: source.concurrency()?,
             ignored_settings: manifest
-                .map(|manifest| manifest.adjustments.ignored_settings.clone())
+                .map(|manifest| {
+                    manifest.adjustments.ignored_settings.iter().map(|setting| setting.name()).collect()
+                })
                 .unwrap_or_default(),
             family,
             depth: depth as u32,

@@ -9,11 +9,11 @@ use sha2::{Digest, Sha256};
 use super::journal::Step;
 use super::{Mode, Prompts, experiment_number};
 use crate::error::{Error, Result};
-use crate::model::{Adjustments, Backend, Computation, Identity, Loaded, Needs, Sampling};
+use crate::model::{Adjustments, Backend, Computation, Identity, Loaded, Sampling, Workload};
 use crate::text::{excerpt, hex};
 
-/// The newest version of the side files that this release reads.
-const FORMAT_VERSION: u32 = 3;
+/// The version of the side files that this release writes, and the newest that it reads.
+pub(crate) const FORMAT_VERSION: u32 = 4;
 
 /// The most calls at once that a batch may ask for.
 pub(crate) const MAX_CONCURRENCY: usize = 65_536;
@@ -21,9 +21,7 @@ pub(crate) const MAX_CONCURRENCY: usize = 65_536;
 /// What a batch asked, of which model, and how. It is written once, before the first call.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Manifest {
-    /// The lowest version whose readers would resume it rightly. 3 if it has a `computation` or a `round`,
-    /// if its prompts have `tags`, `cases` or `as_equations`, or if its settings have `completion`, `stop`,
-    /// `logprobs` or `fault`. Else 2 if it has a `dialect`, `template_variables` or a `template_date`. Otherwise 1.
+    /// The version of the format of the side files.
     pub(crate) format_version: u32,
     /// Tells apart batches from different machines that got the same id.
     #[schemars(with = "String")]
@@ -172,20 +170,6 @@ impl CalculatorFault {
 }
 
 impl Manifest {
-    /// Gives it the format version that its content needs.
-    pub(crate) fn versioned(self) -> Self {
-        let Settings { fault, sampling: Sampling { completion, stop, logprobs, .. }, .. } = &self.settings;
-        let has_new_settings = *completion || !stop.is_empty() || *logprobs || fault.is_some();
-        let is_third = has_new_settings
-            || self.prompts.need_version_3()
-            || self.computation.is_some()
-            || self.round.is_some();
-        Self {
-            format_version: if is_third { 3 } else { 1 + u32::from(self.adjustments.change_requests()) },
-            ..self
-        }
-    }
-
     /// What to tell someone who asks this batch's calls of `loaded`, if the batch was reproducible and
     /// that is computed otherwise.
     pub(crate) fn computed_otherwise(&self, loaded: &Loaded) -> Option<String> {
@@ -193,7 +177,7 @@ impl Manifest {
             .computation
             .as_ref()
             .filter(|then| then.reproducible)
-            .zip(loaded.fit.computation.as_ref())?;
+            .zip(loaded.adaptation.computation.as_ref())?;
         (!then.agrees_with(now) || self.model.engine != loaded.identity.engine).then(|| {
             format!("{} began with another build or kind of processor ({}), so some replies here will differ from those there", self.batch_id, excerpt(&then.device, 80))
         })
@@ -242,26 +226,25 @@ impl Manifest {
     }
 
     /// What the batch needs of its model in order to go on.
-    pub(crate) fn needs(&self, concurrency: usize) -> Needs {
+    pub(crate) fn workload(&self, concurrency: usize) -> Workload {
         let sampling = self.settings.sampling.clone();
-        Needs {
+        Workload {
             max_tokens: Some(sampling.max_tokens),
             sampling,
             concurrency: Some(concurrency),
             max_outage: Default::default(),
             conversations: Vec::new(),
+            has_begun: true,
+            may_call: false,
         }
     }
 
     /// Refuses to go on with the batch through another kind of backend.
     pub(crate) fn check_backend(&self, backend: Backend) -> Result<()> {
-        let way = match self.backend {
-            _ if self.backend == backend => return Ok(()),
-            Backend::Embedded => "in the process; name its file or hf: name with --model",
-            Backend::Server => "on a server; give that with --base-url",
-            Backend::OpenRouter => "on OpenRouter; give its name with --model, and no --base-url",
-            Backend::Custom => "inside another program; run that program again",
-        };
+        if self.backend == backend {
+            return Ok(());
+        }
+        let way = self.backend.capabilities().directions;
         Err(Error::input(format!("{} asked {} {way}", self.batch_id, self.model.name)))
     }
 

@@ -30,7 +30,9 @@ pub(crate) use history::History;
 pub(crate) use lines::{Lines, Position, parse as parse_line};
 pub(crate) use local::Local;
 pub use manifest::Modes;
-pub(crate) use manifest::{Calculator, CalculatorFault, MAX_CONCURRENCY, Manifest, Sample, Settings};
+pub(crate) use manifest::{
+    Calculator, CalculatorFault, FORMAT_VERSION, MAX_CONCURRENCY, Manifest, Sample, Settings,
+};
 pub(crate) use merge::{Merged, merge};
 pub(crate) use observation::{Observation, Reader};
 pub(crate) use prompts::{Case, Example, ExampleSet, Prompts, Turn};

@@ -38,13 +38,6 @@ pub(crate) struct Prompts {
     pub(crate) cases: Vec<Case>,
 }
 
-impl Prompts {
-    /// Whether they use anything that format version 3 brought.
-    pub(super) fn need_version_3(&self) -> bool {
-        self.as_equations || !self.tags.is_empty() || !self.cases.is_empty()
-    }
-}
-
 /// The messages of one call, for the questions whose `tag` has this `value`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Case {

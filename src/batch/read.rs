@@ -11,7 +11,6 @@ use super::{
     parquet, staging,
 };
 use crate::error::{Error, Result};
-use crate::model::Backend;
 use crate::operations::Operation;
 
 /// A file of records in JSONL or Parquet, and its side files if it has any.
@@ -148,7 +147,7 @@ impl Batch {
 
     /// The dated name that a server gave the model in its first reply, such as `gpt-5-2025-08-07`.
     pub(crate) fn snapshot(&self) -> Result<Option<String>> {
-        if self.manifest.as_ref().is_some_and(|manifest| manifest.backend == Backend::Server) {
+        if self.manifest.as_ref().is_some_and(|manifest| manifest.backend.capabilities().names_snapshots) {
             for entry in self.journal()? {
                 if let Entry::Call(call) = entry?
                     && let Some(reply) = call.reply

@@ -14,7 +14,7 @@ use super::native::{Token, Weights};
 use super::reasoning::Markers;
 use super::tokenize::Tokenizer;
 use crate::model::template::Template;
-use crate::model::{Fit, Needs, Request, Setting};
+use crate::model::{Adaptation, Request, Setting, Workload};
 
 /// For the unfinished chat batches of a model without a template, as in llama-server. New ones are completions.
 const CHATML: &str = "{% for message in messages %}\
@@ -66,12 +66,16 @@ impl<'a> Dialogue<'a> {
     }
 
     /// What the template makes of a batch's settings.
-    pub(super) fn fit(&self, needs: &Needs) -> crate::Result<Fit> {
-        Ok(Fit { lacks_template: !self.has_template, ..self.template.fit(needs)? })
+    pub(super) fn fit(&self, needs: &Workload) -> crate::Result<Adaptation> {
+        let mut adaptation = self.template.adapt(needs)?;
+        adaptation.lacks_template = !self.has_template;
+        adaptation
+            .note_samplers(|sampler, usual| Some(super::sample::default(self.model, &sampler.name(), usual)));
+        Ok(adaptation)
     }
 
     /// Whether the model may reason before it answers. Some do though only their vocabulary shows it.
-    pub(super) fn may_think(&self, needs: &Needs, fit: &Fit) -> bool {
+    pub(super) fn may_think(&self, needs: &Workload, fit: &Adaptation) -> bool {
         let is_off = needs.sampling.thinking == Some(false) && !fit.adjustments.ignores(Setting::Thinking);
         !is_off && (self.markers.are_declared || self.model.tokenize("</think>", false, true).len() == 1)
     }

@@ -30,11 +30,11 @@ use self::threads::Threads;
 use self::worker::Worker;
 use crate::error::{Error, Result};
 use crate::events::{Event, Listener};
-use crate::model::{Backend, Call, Fit, Identity, Loaded, Model, Needs, Request};
+use crate::model::{Adaptation, Backend, Call, Identity, Loaded, Model, Request, Workload};
 
 /// Loads `hf:OWNER/REPO[:QUANT]`, a GGUF file or a folder, after any download and conversion.
 /// The token limit and the concurrency that `needs` come to size the cache.
-pub(crate) async fn load(spec: &str, needs: &Needs, listener: &Listener) -> Result<Loaded> {
+pub(crate) async fn load(spec: &str, needs: &Workload, listener: &Listener) -> Result<Loaded> {
     let threads = Threads::from_env()?;
     native::backends::start().map_err(Error::input)?;
     if let Some(warning) = slow_build_warning(&device::essential_instructions(), &device::instructions()) {
@@ -78,7 +78,7 @@ pub(crate) async fn load(spec: &str, needs: &Needs, listener: &Listener) -> Resu
         tools: Some(false),
         context: Some(ready.context),
         max_tokens: ready.max_tokens,
-        fit: Fit { computation: Some(ready.computation), ..ready.fit },
+        adaptation: Adaptation { computation: Some(ready.computation), ..ready.fit },
     })
 }
 

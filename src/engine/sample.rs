@@ -4,7 +4,7 @@ use sha2::{Digest, Sha256};
 
 use super::native::{Chain, Token, Weights, vectorised};
 use crate::model::logprobs::ALTERNATIVES;
-use crate::model::{Sampling, TokenLogprob};
+use crate::model::{Sampling, Setting, TokenLogprob};
 
 /// How one call chooses its tokens.
 pub(super) enum Sampler {
@@ -15,18 +15,18 @@ pub(super) enum Sampler {
 impl Sampler {
     /// What the request leaves open is as in llama-server: the model file's setting, else its own.
     pub(super) fn new(model: &Weights, sampling: &Sampling, prompt: &[Token]) -> Self {
-        let setting = |name: &str, default: f32| {
-            let text = model.setting(&format!("general.sampling.{name}"));
-            text.and_then(|text| text.parse().ok()).unwrap_or(default)
-        };
-        let temperature = sampling.temperature.map_or_else(|| setting("temp", 0.8), |value| value as f32);
+        let temperature = sampling.temperature.unwrap_or_else(|| default(model, "temp", 0.8)) as f32;
         // Dividing by less than this overflows, and would choose the likeliest token anyway.
         if temperature < 1e-6 {
             return Self::Greedy;
         }
         let seed = sampling.seed.map_or_else(|| fastrand::u32(..), |seed| mixed(seed, prompt));
-        let (top_k, top_p, min_p) = (setting("top_k", 40.0), setting("top_p", 0.95), setting("min_p", 0.05));
-        Self::Random(Chain::new(top_k as i32, top_p, min_p, temperature, seed))
+        let [top_p, top_k, min_p] =
+            Setting::SAMPLERS.map(|(sampler, usual)| default(model, &sampler.name(), usual));
+        let top_p = sampling.top_p.unwrap_or(top_p);
+        let top_k = sampling.top_k.map_or(top_k, f64::from);
+        let min_p = sampling.min_p.unwrap_or(min_p);
+        Self::Random(Chain::new(top_k as i32, top_p as f32, min_p as f32, temperature, seed))
     }
 
     /// `None` if the model computed no usable numbers.
@@ -40,6 +40,12 @@ impl Sampler {
             Self::Random(chain) => chain.draw(logits),
         }
     }
+}
+
+/// The model file's value of the sampling setting `name`, or else `usual`.
+pub(super) fn default(model: &Weights, name: &str, usual: f64) -> f64 {
+    let text = model.setting(&format!("general.sampling.{name}"));
+    text.and_then(|text| text.parse().ok()).unwrap_or(usual)
 }
 
 /// `chosen` and its likeliest alternatives, by the model's own probabilities, before any temperature.

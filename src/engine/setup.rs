@@ -11,7 +11,7 @@ use super::native::{self, Context, Weights, device};
 use super::sizes::Sizes;
 use super::threads::Threads;
 use crate::error::{Error, Result};
-use crate::model::{Computation, Fit, Needs};
+use crate::model::{Adaptation, Computation, Workload};
 use crate::text::printable;
 
 /// Raise it with any change to our kernels that changes a bit of a result.
@@ -19,7 +19,7 @@ const KERNELS_VERSION: u32 = 1;
 
 pub(super) struct Settings {
     pub(super) file: PathBuf,
-    pub(super) needs: Needs,
+    pub(super) needs: Workload,
     pub(super) threads: Threads,
 }
 
@@ -29,7 +29,7 @@ pub(super) struct Ready {
     /// The most tokens that the model was trained to take.
     pub(super) context: u32,
     pub(super) max_tokens: u32,
-    pub(super) fit: Fit,
+    pub(super) fit: Adaptation,
     pub(super) computation: Computation,
     /// Whether Q8_0 would get faster kernels on this processor.
     pub(super) misses_own_products: bool,

@@ -14,7 +14,7 @@ use super::threads::Threads;
 use super::tokenize::Tokenizer;
 use super::{slow_build_warning, source};
 use crate::events::Listener;
-use crate::model::Needs;
+use crate::model::Workload;
 
 const MODEL: &str = "hf:HuggingFaceTB/SmolLM2-135M-Instruct";
 
@@ -57,12 +57,14 @@ struct Way {
 /// By call, a hash of the bits of all its logits, while it samples a reply of the given length.
 fn logits(file: &Path, calls: &[(Vec<Token>, usize)], way: &Way) -> BTreeMap<usize, u64> {
     let sampling = serde_json::json!({"temperature": 0.8, "max_tokens": 600, "seed": 5, "fast": way.is_fast});
-    let needs = Needs {
+    let needs = Workload {
         sampling: serde_json::from_value(sampling).unwrap(),
         max_tokens: Some(600),
         concurrency: Some(way.concurrency),
         max_outage: Default::default(),
         conversations: Vec::new(),
+        has_begun: true,
+        may_call: false,
     };
     let settings = Settings { file: file.into(), needs, threads: Threads::new(way.threads, true) };
     let model = Weights::load(file, 0, way.is_fast).unwrap();

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Computation, Sampling};
+use super::{Computation, Sampling, Setting};
 
 /// A chat template's variables, by name.
 pub(crate) type Variables = Map<String, Value>;
@@ -19,10 +19,12 @@ pub(crate) struct Adjustments {
     /// The kind of server whose own request fields were used, such as `ollama` or `openai`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) dialect: Option<String>,
-    /// What was asked for and was not in force: `temperature`, `seed`, `thinking`,
-    /// `reasoning_effort` or `template_date`.
+    /// What was asked for and was not in force.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub(crate) ignored_settings: Vec<String>,
+    pub(crate) ignored_settings: Vec<Setting>,
+    /// What was not asked for, and has the backend's own value under `settings`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) default_settings: Vec<Setting>,
     /// What the chat template was given, where `thinking` as its `enable_thinking` is not enough.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub(crate) template_variables: Variables,
@@ -32,62 +34,18 @@ pub(crate) struct Adjustments {
     pub(crate) template_date: Option<NaiveDate>,
 }
 
-/// A setting that a backend may ignore.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Setting {
-    Temperature,
-    Seed,
-    Thinking,
-    ReasoningEffort,
-    TemplateDate,
-}
-
-impl Setting {
-    /// As in a manifest.
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Temperature => "temperature",
-            Self::Seed => "seed",
-            Self::Thinking => "thinking",
-            Self::ReasoningEffort => "reasoning_effort",
-            Self::TemplateDate => "template_date",
-        }
-    }
-
-    fn is_set_in(self, sampling: &Sampling) -> bool {
-        match self {
-            Self::Temperature => sampling.temperature.is_some(),
-            Self::Seed => sampling.seed.is_some(),
-            Self::Thinking => sampling.thinking.is_some(),
-            Self::ReasoningEffort => sampling.reasoning_effort.is_some(),
-            Self::TemplateDate => true,
-        }
-    }
-}
-
 impl Adjustments {
     pub(crate) fn ignores(&self, setting: Setting) -> bool {
-        self.ignored_settings.iter().any(|name| name == setting.name())
-    }
-
-    /// Whether calls differ from those that the settings alone would make.
-    pub(crate) fn change_requests(&self) -> bool {
-        self.dialect.is_some() || !self.template_variables.is_empty() || self.template_date.is_some()
+        self.ignored_settings.contains(&setting)
     }
 
     /// `sampling` without what is ignored, which some servers would reject.
-    pub(super) fn in_force<'a>(&self, sampling: &'a Sampling) -> Cow<'a, Sampling> {
-        if self.ignored_settings.is_empty() {
-            return Cow::Borrowed(sampling);
+    pub(crate) fn in_force<'a>(&self, sampling: &'a Sampling) -> Cow<'a, Sampling> {
+        let mut sampling = Cow::Borrowed(sampling);
+        for setting in &self.ignored_settings {
+            sampling.to_mut().set(*setting, Value::Null);
         }
-        let kept = |setting| !self.ignores(setting);
-        Cow::Owned(Sampling {
-            temperature: sampling.temperature.filter(|_| kept(Setting::Temperature)),
-            seed: sampling.seed.filter(|_| kept(Setting::Seed)),
-            thinking: sampling.thinking.filter(|_| kept(Setting::Thinking)),
-            reasoning_effort: sampling.reasoning_effort.clone().filter(|_| kept(Setting::ReasoningEffort)),
-            ..sampling.clone()
-        })
+        sampling
     }
 
     /// All that the chat template is given.
@@ -113,30 +71,57 @@ pub(super) fn date_variables(date: NaiveDate) -> Variables {
 
 /// The adjustments that a new batch needs, with the reason for each setting that is ignored.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Fit {
+pub(crate) struct Adaptation {
     pub(crate) adjustments: Adjustments,
     pub(crate) reasons: Vec<(Setting, String)>,
+    /// The values that the backend gives to settings which are left to it, as far as it tells them.
+    pub(crate) defaults: Vec<(Setting, Value)>,
     /// Whether the model is known to have no chat template, as a base model has none.
     pub(crate) lacks_template: bool,
     /// For a model in the process.
     pub(crate) computation: Option<Computation>,
 }
 
-impl Fit {
+impl Adaptation {
     /// Notes that `setting` is not in force, if `sampling` asks for it at all.
     pub(super) fn ignore(&mut self, setting: Setting, sampling: &Sampling, why: impl Into<String>) {
-        if setting.is_set_in(sampling) && !self.adjustments.ignores(setting) {
-            self.adjustments.ignored_settings.push(setting.name().into());
+        let is_asked_for = setting == Setting::TemplateDate || !sampling.get(setting).is_null();
+        if is_asked_for && !self.adjustments.ignores(setting) {
+            self.adjustments.ignored_settings.push(setting);
             self.reasons.push((setting, why.into()));
+        }
+    }
+
+    /// Notes the backend's own value of each sampler that `default_of` knows.
+    pub(crate) fn note_samplers(&mut self, default_of: impl Fn(Setting, f64) -> Option<f64>) {
+        for (setting, usual) in Setting::SAMPLERS {
+            let Some(value) = default_of(setting, usual) else { continue };
+            // llama.cpp keeps them in single precision, in which 0.95 is 0.949999988.
+            let value = match setting {
+                Setting::TopK => Value::from(value as u32),
+                _ => Value::from((value * 1e6).round() / 1e6),
+            };
+            self.defaults.push((setting, value));
+        }
+    }
+
+    /// Puts the backend's own values in place of what `sampling` leaves to it.
+    pub(crate) fn fill_in(&mut self, sampling: &mut Sampling) {
+        for (setting, value) in &self.defaults {
+            if sampling.get(*setting).is_null() && sampling.extra(&setting.name()).is_null() {
+                sampling.set(*setting, value.clone());
+                self.adjustments.default_settings.push(*setting);
+            }
         }
     }
 
     /// For a completion, which passes by the chat template and all that it is told.
     pub(crate) fn without_template(mut self, sampling: &Sampling) -> Self {
-        (self.adjustments.template_variables, self.adjustments.template_date) = Default::default();
-        self.reasons.retain(|(setting, _)| matches!(setting, Setting::Temperature | Setting::Seed));
-        self.adjustments.ignored_settings =
-            self.reasons.iter().map(|(setting, _)| setting.name().into()).collect();
+        self.adjustments.template_variables.clear();
+        self.adjustments.template_date = None;
+        let of_template = [Setting::Thinking, Setting::ReasoningEffort, Setting::TemplateDate];
+        self.reasons.retain(|(setting, _)| !of_template.contains(setting));
+        self.adjustments.ignored_settings.retain(|setting| !of_template.contains(setting));
         self.ignore_reasoning(sampling, "a completion has no switch for it");
         self
     }

@@ -50,6 +50,9 @@ pub(super) fn options(
     adjustments: &Adjustments,
 ) -> Map<String, Value> {
     let Value::Object(mut options) = (dialect.options)(sampling, adjustments) else { return Map::new() };
+    options.insert("top_p".into(), sampling.top_p.into());
+    options.insert("top_k".into(), sampling.top_k.into());
+    options.insert("min_p".into(), sampling.min_p.into());
     options.retain(|_, value| !value.is_null());
     options.extend((!sampling.stop.is_empty()).then(|| ("stop".into(), sampling.stop.clone().into())));
     if sampling.logprobs && sampling.completion {

@@ -2,20 +2,10 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
-/// How a model was reached.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Backend {
-    /// llama.cpp inside the process.
-    Embedded,
-    /// llama-server or another OpenAI-compatible server.
-    Server,
-    /// OpenRouter.
-    OpenRouter,
-    /// A model that a library caller supplied.
-    Custom,
-}
+use crate::text::hex;
 
 /// A model's identity. It never holds a path or an address.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -29,6 +19,9 @@ pub(crate) struct Identity {
     pub(crate) repository: Option<String>,
     /// That repository's commit, OpenRouter's dated name for the model, or Ollama's id for it.
     pub(crate) revision: Option<String>,
+    /// A hash of what else a server tells of the weights, such as their path and their size.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) fingerprint: Option<String>,
     /// The inference engine and its build, where known.
     pub(crate) engine: Option<String>,
 }
@@ -63,6 +56,19 @@ impl Identity {
             }
             None => Self::named(stem),
         }
+    }
+
+    /// Takes its `fingerprint` from what a server tells, unless all of that is null.
+    pub(super) fn fingerprint_from(&mut self, told: &[&Value]) {
+        if !told.iter().all(|value| value.is_null()) {
+            self.fingerprint = Some(hex(&Sha256::digest(json!(told).to_string())[..6]));
+        }
+    }
+
+    /// What tells these weights from others of the same name, if anything does. A repository's commit
+    /// moves with its card, so the file's hash comes first.
+    pub(crate) fn version(&self) -> Option<&str> {
+        self.sha256.as_deref().or(self.revision.as_deref()).or(self.fingerprint.as_deref())
     }
 
     /// The name that batches of format 1 gave an Unsloth file: `NAME-UD:Q4_K_XL`.

@@ -2,18 +2,17 @@
 
 mod adjustments;
 mod api;
+mod backend;
 mod body;
 mod chat;
 mod computation;
 mod dialect;
 mod ending;
-mod extra_body;
 mod failure;
 mod faults;
 pub(crate) mod identity;
 pub(crate) mod logprobs;
 mod names;
-mod needs;
 pub(crate) mod openrouter;
 mod remote;
 mod sampling;
@@ -21,22 +20,23 @@ pub(crate) mod server;
 mod target;
 pub(crate) mod template;
 mod wire;
+mod workload;
 
 use std::pin::Pin;
 
-pub(crate) use adjustments::{Adjustments, Fit, Setting};
+pub(crate) use adjustments::{Adaptation, Adjustments};
+pub(crate) use backend::Backend;
 pub(crate) use chat::ToolCall;
 pub use chat::{Message, Reply, Request, Usage};
 pub(crate) use computation::Computation;
 pub(crate) use ending::{LOOPED, NOTHING_GENERATED};
-pub(crate) use extra_body::check_extra_body;
 pub use failure::Failure;
 pub(crate) use failure::{Action, ErrorCode};
-pub(crate) use identity::{Backend, Identity};
+pub(crate) use identity::Identity;
 pub(crate) use logprobs::TokenLogprob;
-pub(crate) use needs::Needs;
-pub(crate) use sampling::Sampling;
+pub(crate) use sampling::{Sampling, Setting};
 pub(crate) use target::Target;
+pub(crate) use workload::Workload;
 
 /// A call in flight. Dropping it abandons the call.
 pub type Call<'a> = Pin<Box<dyn Future<Output = Result<Reply, Failure>> + Send + 'a>>;
@@ -68,5 +68,5 @@ pub(crate) struct Loaded {
     pub(crate) context: Option<u32>,
     /// The token limit that was asked for, or else the one that suits it.
     pub(crate) max_tokens: u32,
-    pub(crate) fit: Fit,
+    pub(crate) adaptation: Adaptation,
 }

@@ -9,7 +9,7 @@ use super::api::Api;
 use super::dialect::{Dialect, GENERIC, HOSTED_CONCURRENCY, tokens};
 use super::remote::Remote;
 use super::wire::text;
-use super::{Backend, Fit, Identity, Loaded, Needs, Setting};
+use super::{Adaptation, Backend, Identity, Loaded, Setting, Workload};
 use crate::error::{Error, Result};
 use crate::http::{self, Key};
 use crate::text::excerpt;
@@ -37,7 +37,7 @@ pub(crate) struct Listed {
     pub(crate) id: String,
     pub(crate) price: Option<Price>,
     pub(crate) tools: Option<bool>,
-    pub(crate) reasoning_is_mandatory: bool,
+    reasoning_is_mandatory: bool,
     dated_name: Option<String>,
     /// The request fields that at least one of its providers takes.
     parameters: Option<Vec<String>>,
@@ -48,9 +48,9 @@ pub(crate) struct Listed {
 
 impl Listed {
     /// The token limit that was asked for, or else one that the model can reach.
-    pub(crate) fn max_tokens(&self, needs: &Needs) -> u32 {
-        let fitting = needs.max_tokens(true, self.context);
-        needs.max_tokens.unwrap_or(fitting.min(self.longest_reply.unwrap_or(fitting)))
+    pub(crate) fn max_tokens(&self, workload: &Workload) -> u32 {
+        let fitting = workload.max_tokens(true, self.context);
+        workload.max_tokens.unwrap_or(fitting.min(self.longest_reply.unwrap_or(fitting)))
     }
 }
 
@@ -118,11 +118,11 @@ impl OpenRouter {
         })
     }
 
-    pub(crate) async fn load(&self, name: &str, needs: &Needs) -> Result<Loaded> {
+    pub(crate) async fn load(&self, name: &str, workload: &Workload) -> Result<Loaded> {
         let listed = self.find(name)?;
-        let fit = match listed.filter(|_| !needs.conversations.is_empty()) {
-            Some(listed) => self.fit(listed, needs).await?,
-            None => Fit::default(),
+        let adaptation = match listed {
+            Some(listed) if !workload.has_begun => self.adapt(listed, workload).await?,
+            _ => Adaptation::default(),
         };
         Ok(Loaded {
             model: Arc::new(Remote::new(self.api.clone(), Backend::OpenRouter, &DIALECT, name, name)),
@@ -136,14 +136,20 @@ impl OpenRouter {
             slots: None,
             tools: listed.and_then(|model| model.tools),
             context: listed.and_then(|model| model.context),
-            max_tokens: listed.map_or(needs.max_tokens(true, None), |model| model.max_tokens(needs)),
-            fit,
+            max_tokens: listed.map_or(workload.max_tokens(true, None), |model| model.max_tokens(workload)),
+            adaptation,
         })
     }
 
     /// OpenRouter drops, without a word, each setting that the provider of a call does not take.
-    async fn fit(&self, model: &Listed, needs: &Needs) -> Result<Fit> {
-        let sampling = &needs.sampling;
+    async fn adapt(&self, model: &Listed, workload: &Workload) -> Result<Adaptation> {
+        let sampling = &workload.sampling;
+        if sampling.thinking == Some(false) && model.reasoning_is_mandatory {
+            return Err(Error::stopped(format!(
+                "reasoning is mandatory for {}, so thinking cannot be off; choose another model, or run without --thinking off",
+                model.id
+            )));
+        }
         let answer = self.api.get(&format!("models/{}/endpoints", model.id)).await;
         let body = answer.map(|answer| answer.body).unwrap_or_default();
         // `deepinfra` stands for `deepinfra/turbo` too.
@@ -169,7 +175,7 @@ impl OpenRouter {
             .partition(|endpoint| lacks(&strings(&endpoint["supported_parameters"]), "logprobs"));
         let provider = |endpoint: &Value| excerpt(endpoint["provider_name"].as_str().unwrap_or("one"), 40);
         if lacks(&model.parameters, "logprobs") {
-            needs.refuse_logprobs(&model.id, "no provider of it on OpenRouter has them")?;
+            workload.refuse_logprobs(&model.id, "no provider of it on OpenRouter has them")?;
         } else if let Some(endpoint) = without.first() {
             let other = with
                 .first()
@@ -179,11 +185,14 @@ impl OpenRouter {
                 "its provider {} has none, though --provider {other} may pin one that has",
                 provider(endpoint)
             );
-            needs.refuse_logprobs(&model.id, &why)?;
+            workload.refuse_logprobs(&model.id, &why)?;
         }
-        let mut fit = Fit::default();
+        let mut adaptation = Adaptation::default();
         for (setting, field) in [
             (Setting::Temperature, "temperature"),
+            (Setting::TopP, "top_p"),
+            (Setting::TopK, "top_k"),
+            (Setting::MinP, "min_p"),
             (Setting::Seed, "seed"),
             (Setting::Thinking, "reasoning"),
             (Setting::ReasoningEffort, "reasoning"),
@@ -191,10 +200,10 @@ impl OpenRouter {
             let without =
                 endpoints.iter().find(|endpoint| lacks(&strings(&endpoint["supported_parameters"]), field));
             if lacks(&model.parameters, field) {
-                fit.ignore(setting, sampling, "no provider of this model on OpenRouter takes it");
+                adaptation.ignore(setting, sampling, "no provider of this model on OpenRouter takes it");
             } else if let Some(endpoint) = without {
                 let provider = provider(endpoint);
-                fit.ignore(
+                adaptation.ignore(
                     setting,
                     sampling,
                     format!("its provider {provider} drops it; --provider pins another"),
@@ -203,13 +212,13 @@ impl OpenRouter {
         }
         if sampling.effort_level().is_some_and(|effort| lacks(&model.efforts, effort)) {
             let efforts = excerpt(&model.efforts.clone().unwrap_or_default().join(", "), 100);
-            fit.ignore(
+            adaptation.ignore(
                 Setting::ReasoningEffort,
                 sampling,
                 format!("OpenRouter takes the nearest of {efforts}"),
             );
         }
-        Ok(fit)
+        Ok(adaptation)
     }
 }
 

@@ -2,13 +2,24 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
+
+use crate::text::json_name;
 
 /// The settings that go out with every call of a batch.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Sampling {
     /// Null if left to the model's default.
     pub(crate) temperature: Option<f64>,
+    /// Only the likeliest tokens whose probabilities add up to this are drawn from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) top_p: Option<f64>,
+    /// Only so many of the likeliest tokens are drawn from; 0 is all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) top_k: Option<u32>,
+    /// No token is drawn whose probability is below this share of the likeliest one's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) min_p: Option<f64>,
     pub(crate) max_tokens: u32,
     pub(crate) seed: Option<i64>,
     /// Null if left to the model's default.
@@ -32,7 +43,45 @@ pub(crate) struct Sampling {
     pub(crate) logprobs: bool,
 }
 
+/// A setting that a backend may ignore, or choose itself. It has the name of its field in a manifest.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Setting {
+    Temperature,
+    TopP,
+    TopK,
+    MinP,
+    Seed,
+    Thinking,
+    ReasoningEffort,
+    TemplateDate,
+}
+
+impl Setting {
+    /// The limits on which tokens are drawn, each with the value that llama.cpp gives it by default.
+    pub(crate) const SAMPLERS: [(Self, f64); 3] =
+        [(Self::TopP, 0.95), (Self::TopK, 40.0), (Self::MinP, 0.05)];
+
+    pub(crate) fn name(self) -> String {
+        json_name(self)
+    }
+}
+
 impl Sampling {
+    /// The value of `setting`, or null.
+    pub(crate) fn get(&self, setting: Setting) -> Value {
+        json!(self)[setting.name()].take()
+    }
+
+    /// Gives `setting` a `value`, unless that is of the wrong type. Null unsets it.
+    pub(crate) fn set(&mut self, setting: Setting, value: Value) {
+        let mut fields = json!(self);
+        fields[setting.name()] = value;
+        if let Ok(changed) = serde_json::from_value(fields) {
+            *self = changed;
+        }
+    }
+
     /// The effort, unless it is `none`, which only says that thinking is off.
     pub(super) fn effort_level(&self) -> Option<&str> {
         self.reasoning_effort.as_deref().filter(|effort| *effort != "none")

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::api::{Answer, Api};
 use super::dialect::{self, Introduction, LONGEST_LOAD};
 use super::remote::Remote;
-use super::{Backend, Fit, Loaded, Message, Model, Needs, Request, Sampling, openrouter};
+use super::{Adaptation, Backend, Loaded, Message, Model, Request, Sampling, Setting, Workload, openrouter};
 use crate::error::{Error, Result};
 use crate::events::{Event, Listener};
 use crate::http::{self, Key, Transport};
@@ -18,13 +18,13 @@ pub(crate) async fn load(
     address: &str,
     key_variable: Option<&str>,
     wanted: Option<&str>,
-    needs: &Needs,
+    workload: &Workload,
     listener: &Listener,
 ) -> Result<Loaded> {
     let base = http::base_url(address, "--base-url")?;
     let key = key_variable.map(|variable| key(variable, &base)).transpose()?;
     let api = Arc::new(Api::new(base, key));
-    once_back(&api, needs.max_outage, listener).await;
+    once_back(&api, workload.max_outage, listener).await;
     let properties = once_loaded(&api, &api.at_root("props"), listener).await?;
     let listing = once_loaded(&api, "models", listener).await?;
     let server = Introduction::new(&api, properties.body, listing, wanted, listener).await;
@@ -39,14 +39,19 @@ pub(crate) async fn load(
             api.base
         )));
     }
-    needs.refuse_if(needs.sampling.completion && dialect.name == Some("ollama"), || {
+    workload.refuse_if(workload.sampling.completion && dialect.name == Some("ollama"), || {
         Error::input("Ollama puts a completion through the model's chat template too; for --completion, use llama-server or vLLM")
     })?;
-    let mut served = (dialect.describe)(&server, needs).await?;
-    served.fit.adjustments.dialect = dialect.name.map(Into::into);
+    let mut served = (dialect.describe)(&server, workload).await?;
+    served.adaptation.adjustments.dialect = dialect.name.map(Into::into);
+    for (sampler, _) in Setting::SAMPLERS {
+        if !dialect.samplers.contains(&sampler) {
+            served.adaptation.ignore(sampler, &workload.sampling, "this API has no field for it");
+        }
+    }
     let model = Remote::new(api.clone(), Backend::Server, dialect, &served.id, &served.identity.name);
-    if needs.sampling.logprobs && !dialect.has_logprobs && !needs.conversations.is_empty() {
-        try_logprobs(&model, needs, &served.fit).await?;
+    if workload.sampling.logprobs && !dialect.has_logprobs && workload.may_call {
+        try_logprobs(&model, workload, &served.adaptation).await?;
     }
     Ok(Loaded {
         model: Arc::new(model),
@@ -57,26 +62,26 @@ pub(crate) async fn load(
         slots: served.slots,
         tools: served.tools,
         context: served.context,
-        max_tokens: needs.max_tokens(true, served.context),
-        fit: served.fit,
+        max_tokens: workload.max_tokens(true, served.context),
+        adaptation: served.adaptation,
     })
 }
 
 /// Only a reply shows whether an unknown server has log-probabilities, so this asks for a very short one.
 /// Any other fault is left for the run to meet.
-async fn try_logprobs(model: &Remote, needs: &Needs, fit: &Fit) -> Result<()> {
+async fn try_logprobs(model: &Remote, workload: &Workload, adaptation: &Adaptation) -> Result<()> {
     let request = Request {
         messages: vec![Message::new("user", "What is 1 + 1?")],
-        sampling: Arc::new(Sampling { max_tokens: 16, ..needs.sampling.clone() }),
-        adjustments: Arc::new(fit.adjustments.clone()),
+        sampling: Arc::new(Sampling { max_tokens: 16, ..workload.sampling.clone() }),
+        adjustments: Arc::new(adaptation.adjustments.clone()),
         tools: None,
     };
     match tokio::time::timeout(Duration::from_secs(120), model.complete(&request)).await {
         Ok(Ok(reply)) if reply.logprobs.is_empty() && !reply.content.is_empty() => {
-            needs.refuse_logprobs(model.name(), "the server answered a test question without them")
+            workload.refuse_logprobs(model.name(), "the server answered a test question without them")
         }
         Ok(Err(failure)) if failure.detail.contains("logprobs") => {
-            needs.refuse_logprobs(model.name(), &format!("the server rejects them ({})", failure.detail))
+            workload.refuse_logprobs(model.name(), &format!("the server rejects them ({})", failure.detail))
         }
         _ => Ok(()),
     }

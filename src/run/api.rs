@@ -12,7 +12,7 @@ use super::runner::Runner;
 use super::start::{Candidate, run_candidates};
 use crate::batch::{self, Modes, Settings};
 use crate::error::{Error, Result};
-use crate::model::{Backend, Fit, Identity, Loaded, Model};
+use crate::model::{Adaptation, Backend, Identity, Loaded, Model};
 use crate::operations::Operation;
 use crate::prompt;
 
@@ -144,7 +144,7 @@ impl Experiment {
             tools: Some(false),
             context: None,
             max_tokens: self.settings.sampling.max_tokens,
-            fit: Fit::default(),
+            adaptation: Adaptation::default(),
         };
         let mut runner = Runner::new(Arc::new(|_| {}));
         plan.check_prompts()?;

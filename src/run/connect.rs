@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::events::{Event, Listener};
 use crate::http;
 use crate::model::openrouter::{self, Listed, OpenRouter};
-use crate::model::{Loaded, Needs, Target, server};
+use crate::model::{Loaded, Target, Workload, server};
 
 /// Reaches models. Those on OpenRouter share their connections and one copy of its list.
 pub(crate) struct Connector {
@@ -24,16 +24,17 @@ impl Connector {
     }
 
     /// Makes the model ready, which sends no chat call.
-    pub(crate) async fn load(&mut self, target: &Target, needs: &Needs) -> Result<Loaded> {
+    pub(crate) async fn load(&mut self, target: &Target, workload: &Workload) -> Result<Loaded> {
         match target {
             Target::Embedded { model } => {
                 // A model that has waited for its turn said all that it has to say when it was checked.
                 let is_first = self.loaded.insert(model.clone());
                 let listener = if is_first { self.listener.clone() } else { Arc::new(|_: Event| {}) };
-                embedded(model, needs, &listener).await
+                embedded(model, workload, &listener).await
             }
             Target::Server { base_url, api_key_env, model } => {
-                server::load(base_url, api_key_env.as_deref(), model.as_deref(), needs, &self.listener).await
+                server::load(base_url, api_key_env.as_deref(), model.as_deref(), workload, &self.listener)
+                    .await
             }
             Target::OpenRouter { model, .. } if http::variable(openrouter::KEY_VARIABLE)?.is_none() => {
                 Err(Error::input(format!(
@@ -42,7 +43,9 @@ impl Connector {
                     openrouter::KEY_VARIABLE
                 )))
             }
-            Target::OpenRouter { model, base_url } => self.service(base_url).await?.load(model, needs).await,
+            Target::OpenRouter { model, base_url } => {
+                self.service(base_url).await?.load(model, workload).await
+            }
         }
     }
 
@@ -73,7 +76,7 @@ impl Connector {
 use crate::engine::load as embedded;
 
 #[cfg(not(feature = "embedded"))]
-async fn embedded(model: &str, _: &Needs, _: &Listener) -> Result<Loaded> {
+async fn embedded(model: &str, _: &Workload, _: &Listener) -> Result<Loaded> {
     Err(Error::input(format!(
         "{model} is a local model, and this llmcalc was built without llama.cpp. In a checkout, run scripts/quickstart, \
          or install with\n  cargo install --locked --path . --features embedded\n\

@@ -6,7 +6,7 @@ use super::retry::Limits;
 use crate::batch::journal::Step;
 use crate::batch::{Calculator, Manifest, Mode, Modes, Prompts, Sample, Settings};
 use crate::error::{Error, Result};
-use crate::model::{self, Adjustments, Backend, Message, Needs, Sampling};
+use crate::model::{Adjustments, Backend, Message, Sampling, Workload};
 use crate::operations::Operation;
 use crate::prompt::raw_text;
 use crate::prompt::{Question, Script};
@@ -56,6 +56,9 @@ pub(crate) enum Repeat {
 pub(crate) fn default_settings() -> Settings {
     let sampling = Sampling {
         temperature: Some(0.0),
+        top_p: None,
+        top_k: None,
+        min_p: None,
         max_tokens: 4096,
         seed: None,
         thinking: None,
@@ -187,30 +190,19 @@ impl Plan {
     }
 
     /// What the plan needs of a model on `backend`. It refuses settings that the backend would drop.
-    pub(super) fn needs(&self, backend: Backend) -> Result<Needs> {
+    pub(super) fn workload(&self, backend: Backend) -> Result<Workload> {
         let mut sampling = self.settings.sampling.clone();
         sampling.seed = sampling.seed.or((self.samples > 1).then_some(0));
-        if sampling.provider.is_some() && backend != Backend::OpenRouter {
-            return Err(Error::input("--provider applies to OpenRouter only; run other models without it"));
-        }
-        if sampling.fast && backend != Backend::Embedded {
-            return Err(Error::input(
-                "--fast applies to models in the process only; run other models without it",
-            ));
-        }
-        if backend == Backend::Embedded && sampling.extra_body.is_some() {
-            return Err(Error::input(
-                "the in-process engine takes no --extra-body; leave it out, or use llama-server",
-            ));
-        }
-        model::check_extra_body(&sampling, backend)?;
+        backend.check(&sampling)?;
         let conversations =
             self.prompts.iter().flat_map(|prompts| self.conversations(prompts, Question::test()));
-        Ok(Needs {
+        Ok(Workload {
             sampling,
             max_tokens: self.max_tokens,
             concurrency: self.limits.concurrency,
             max_outage: Default::default(),
+            has_begun: false,
+            may_call: true,
             conversations: match self.settings.sampling.completion {
                 // No template will see a completion, but one is tried out all the same.
                 true => vec![vec![Message::new("user", Question::test().text)]],

@@ -120,7 +120,7 @@ pub(crate) async fn replay(
         )));
     }
     let wanted = limits.concurrency.unwrap_or(manifest.concurrency);
-    let loaded = runner.connector.load(&target, &manifest.needs(wanted)).await?;
+    let loaded = runner.connector.load(&target, &manifest.workload(wanted)).await?;
     if history.snapshot.as_ref() != Some(&loaded.identity.name) {
         manifest.check_model(&loaded)?;
     }
@@ -154,7 +154,7 @@ pub(crate) async fn replay(
 
     let (policy, cap) = (Policy::new(&limits, manifest, &local), limits.max_cost.unwrap_or(f64::INFINITY));
     let outcome = RefCell::new(Replay { batch_id: batch.id.clone(), ..Replay::default() });
-    let ask = async |request: Request, call: Call, stake: f64| {
+    let ask = async |request: Request, call: Call, reservation: f64| {
         let is_free = manifest.model.name.ends_with(":free");
         while let Some(opens) = control.opens(is_free, Instant::now()) {
             tokio::time::sleep_until(opens).await;
@@ -172,7 +172,7 @@ pub(crate) async fn replay(
             outcome.borrow_mut().charge(reply.usage.cost, tariff.borrow().unbilled(&request, &reply.usage));
             tariff.borrow_mut().learn(&reply.usage, Default::default());
         }
-        (call, stake, reply)
+        (call, reservation, reply)
     };
     let (mut in_flight, mut reserved, mut stopped) = (FuturesUnordered::new(), 0.0, None);
     loop {
@@ -181,12 +181,12 @@ pub(crate) async fn replay(
         let most = if is_paid && outcome.borrow().calls == 0 { 1 } else { concurrency };
         while stopped.is_none() && in_flight.len() < most && outcome.borrow().spent() + reserved < cap {
             let Some((request, call)) = queue.next().transpose()? else { break };
-            let stake = tariff.borrow().worst(&request);
-            reserved += stake;
-            in_flight.push(ask(request, call, stake));
+            let reservation = tariff.borrow().worst(&request);
+            reserved += reservation;
+            in_flight.push(ask(request, call, reservation));
         }
-        let Some((call, stake, reply)) = in_flight.next().await else { break };
-        reserved -= stake;
+        let Some((call, reservation, reply)) = in_flight.next().await else { break };
+        reserved -= reservation;
         match reply {
             Ok(reply) => outcome.borrow_mut().compare(call, reply),
             Err(error) => stopped = Some(error.to_string()),

@@ -73,11 +73,11 @@ async fn take_up(
     let Opened { manifest, local, history, .. } = &mut opened;
     let target = destination.target(manifest, local)?;
     let wanted = limits.concurrency.unwrap_or(manifest.concurrency);
-    let mut needs = manifest.needs(wanted);
+    let mut workload = manifest.workload(wanted);
     if may_wait && history.answered.contains(&true) && local.target.as_ref() == Some(&target) {
-        needs.max_outage = Policy::new(&limits, manifest, local).max_outage;
+        workload.max_outage = Policy::new(&limits, manifest, local).max_outage;
     }
-    let loaded = runner.connector.load(&target, &needs).await?;
+    let loaded = runner.connector.load(&target, &workload).await?;
     // The snapshot that has answered so far is the batch's model, whatever its alias means now.
     if history.snapshot.as_ref() != Some(&loaded.identity.name) {
         manifest.check_model(&loaded)?;

@@ -93,7 +93,7 @@ async fn load(job: &Job, connector: &mut Connector, control: &Control) -> Result
             Err(Error::stopped(stop.reason))
         }
         ModelHandle::Unloaded(target) => {
-            let loaded = connector.load(target, &job.manifest.needs(job.model.concurrency)).await?;
+            let loaded = connector.load(target, &job.manifest.workload(job.model.concurrency)).await?;
             job.manifest.check_model(&loaded)?;
             Ok(loaded)
         }

@@ -9,7 +9,7 @@ use super::runner::Runner;
 use super::start;
 use crate::batch::journal::{Calculation, Step};
 use crate::error::{Error, Result};
-use crate::model::{Action, Failure, Loaded, Needs, Reply, Request, Target};
+use crate::model::{Action, Failure, Loaded, Reply, Request, Target, Workload};
 use crate::operations::Tags;
 use crate::prompt::{self, raw_text};
 use crate::prompt::{Question, Script};
@@ -27,12 +27,12 @@ pub(crate) struct Single {
 impl Single {
     pub(crate) async fn new(runner: &mut Runner, target: &Target) -> Result<Self> {
         let plan = Plan::new(Default::default(), Vec::new(), prompt::plain());
-        let needs = Needs { concurrency: Some(1), ..plan.needs(target.backend())? };
-        let mut loaded = runner.connector.load(target, &needs).await?;
+        let workload = Workload { concurrency: Some(1), ..plan.workload(target.backend())? };
+        let mut loaded = runner.connector.load(target, &workload).await?;
         let (prompts, settings) =
             raw_text::adapted(&plan.prompts[0], &start::settle(runner, &plan, &mut loaded));
         Ok(Self {
-            script: Script::new(&prompts, &settings, &loaded.fit.adjustments),
+            script: Script::new(&prompts, &settings, &loaded.adaptation.adjustments),
             loaded,
             clock: runner.control.clock.clone(),
         })

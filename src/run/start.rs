@@ -32,16 +32,8 @@ pub(crate) async fn start(runner: &mut Runner, mut plan: Plan, targets: &[Target
     {
         (plan.settings, plan.max_tokens) = asking.clone();
         plan.check_prompts()?;
-        let loaded = runner.connector.load(target, &plan.needs(target.backend())?).await?;
+        let loaded = runner.connector.load(target, &plan.workload(target.backend())?).await?;
         let listed = runner.connector.listing(target).await?;
-        if plan.settings.sampling.thinking == Some(false)
-            && listed.as_ref().is_some_and(|model| model.reasoning_is_mandatory)
-        {
-            return Err(Error::stopped(format!(
-                "reasoning is mandatory for {}, so thinking cannot be off; choose another model, or run without --thinking off",
-                loaded.identity.name
-            )));
-        }
         let batches = Candidate::all(runner, &plan, loaded, &sha256)?;
         let model = &batches[0].manifest.model;
         if variant == 0 && candidates.iter().any(|other| other.manifest.model == *model) {
@@ -76,7 +68,7 @@ impl Candidate {
                 loaded.identity.name
             )));
         }
-        let (mut model, mut adjustments) = (loaded.identity.clone(), loaded.fit.adjustments.clone());
+        let (mut model, mut adjustments) = (loaded.identity.clone(), loaded.adaptation.adjustments.clone());
         if let Some(original) = &plan.retry_of {
             original.check_model(&loaded)?;
             (model.name, adjustments) = (original.model.name.clone(), original.adjustments.clone());
@@ -87,7 +79,7 @@ impl Candidate {
         let concurrency = runner.concurrency(plan.limits.concurrency, &loaded);
         let batches = plan.batches().map(|(prompts, sample)| (raw_text::adapted(prompts, &settings), sample));
         let manifest = |((prompts, settings), sample): ((Prompts, Settings), Option<Sample>)| Manifest {
-            format_version: 0,
+            format_version: batch::FORMAT_VERSION,
             uuid: uuid::Uuid::new_v4(),
             batch_id: String::new(),
             created: batch::now(),
@@ -96,7 +88,7 @@ impl Candidate {
             last_number_version: reply::LAST_VERSION,
             backend: loaded.backend,
             model: model.clone(),
-            computation: loaded.fit.computation.clone(),
+            computation: loaded.adaptation.computation.clone(),
             settings: Settings {
                 sampling: Sampling {
                     seed: sample.map(Sample::seed).or(settings.sampling.seed),
@@ -131,7 +123,7 @@ impl Candidate {
             handle: ModelHandle::Loaded(loaded.clone().into()),
             price: None,
         };
-        Ok(batches.map(manifest).map(Manifest::versioned).map(candidate).collect())
+        Ok(batches.map(manifest).map(candidate).collect())
     }
 
     /// The batch of the same command that this run takes up, if there is one.
@@ -160,7 +152,7 @@ impl Candidate {
 pub(super) fn settle(runner: &Runner, plan: &Plan, loaded: &mut Loaded) -> Settings {
     let mut settings = plan.settings.clone();
     settings.sampling.max_tokens = loaded.max_tokens;
-    if loaded.fit.lacks_template && !settings.sampling.completion && plan.retry_of.is_none() {
+    if loaded.adaptation.lacks_template && !settings.sampling.completion && plan.retry_of.is_none() {
         let name = &loaded.identity.name;
         let note =
             format!("{name} has no chat template, so it is given text to continue, as with --completion");
@@ -168,14 +160,15 @@ pub(super) fn settle(runner: &Runner, plan: &Plan, loaded: &mut Loaded) -> Setti
         settings.sampling.completion = true;
     }
     if settings.sampling.completion {
-        loaded.fit = std::mem::take(&mut loaded.fit).without_template(&settings.sampling);
+        loaded.adaptation = std::mem::take(&mut loaded.adaptation).without_template(&settings.sampling);
     }
+    loaded.adaptation.fill_in(&mut settings.sampling);
     settings
 }
 
 /// Where a model will not do as the settings say.
 fn warnings(loaded: &Loaded) -> impl Iterator<Item = String> {
-    let ignored = loaded.fit.reasons.iter().map(|(setting, why)| {
+    let ignored = loaded.adaptation.reasons.iter().map(|(setting, why)| {
         let what = match setting {
             Setting::TemplateDate => "the pinned date".into(),
             setting => format!("--{}", setting.name().replace('_', "-")),

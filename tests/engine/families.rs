@@ -190,7 +190,6 @@ fn a_resume_asks_with_the_date_in_the_manifest() {
     let Some(desk) = GRANITE_3_3.on_desk() else { return };
     let [may, september] = ["2025-05-01", "2025-09-01"].map(|date| {
         let mut manifest = desk.batch(&mut desk.run(FILE)).manifest;
-        assert_eq!(manifest["format_version"], 3);
         manifest["template_date"] = date.into();
         let records = batch_files(&desk.path("batches")).remove(0);
         fs::write(side_file(&records, "manifest.json"), manifest.to_string()).unwrap();

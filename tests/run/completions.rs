@@ -33,10 +33,7 @@ fn a_prompt_files_string_is_sent_as_it_stands() {
         .exits(0);
     let expected = json!({"model": "base", "prompt": " Q: What is 100 * 7?\nA:", "temperature": 0.0, "max_tokens": 9, "stop": ["\n", "Q:"]});
     assert_eq!(*bodies.lock().unwrap(), [expected]);
-    assert_eq!(
-        (&lab.records()[0]["llm_only_result"], &lab.manifest(0)["format_version"]),
-        (&json!(700), &json!(3))
-    );
+    assert_eq!(lab.records()[0]["llm_only_result"], 700);
     assert_valid_batch(&lab.files()[0]);
 }
 

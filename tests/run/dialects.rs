@@ -49,7 +49,7 @@ fn openais_reasoning_models_get_their_own_token_limit_and_no_temperature() {
     let run = clean(&service, "--model o4-mini --reasoning-effort low");
     run.ran.says("--temperature is ignored");
     assert_eq!(run.manifest["ignored_settings"], json!(["temperature"]));
-    assert_eq!((&run.manifest["dialect"], &run.manifest["format_version"]), (&json!("openai"), &json!(2)));
+    assert_eq!(run.manifest["dialect"], "openai");
     assert_eq!(run.first_chat["max_completion_tokens"], 4096);
     assert_eq!(run.first_chat["reasoning_effort"], "low");
     assert_eq!(run.first_reply["model"], "o4-mini-2025-11-13");
@@ -176,7 +176,6 @@ fn vllm_and_sglang_get_a_token_limit_that_fits_and_the_switch_that_the_template_
             run.first_chat["chat_template_kwargs"],
             json!({"enable_thinking": true, "thinking": true})
         );
-        assert_eq!(clean(&service, "").manifest["format_version"], 1);
         keyed(&Lab::solving(1), &service, "--max-tokens 2048").exits(2).says("holds 2048 tokens");
     }
     let run = clean(&Service::start(services::open_server("vllm")), "--reasoning-effort high");

@@ -52,7 +52,6 @@ fn confidence_is_the_probability_of_the_numbers_tokens_in_chat_and_in_completion
         let lab = Lab::solving(1);
         lab.run_on(&service.server, &format!("--modes llm-only --logprobs {flags}")).exits(0);
         assert_valid_batch(&lab.files()[0]);
-        assert_eq!(lab.manifest(0)["format_version"], 3);
         let row = lab.command("answers --json").exits(0).json();
         assert!((row["confidence"].as_f64().unwrap() - 0.7).abs() < 1e-12, "{row}");
         let kept = &lab.journal("call")[0]["reply"]["logprobs"][4];

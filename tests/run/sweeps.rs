@@ -32,7 +32,6 @@ fn equations_end_with_the_open_one_and_never_solve_it() {
     lab.run("--modes llm-only --prompt equations").exits(0);
     let expected = "Here are solved addition equations:\n7 + 86 = 93\n59 + 74 = 133\n31 + 12 = 43\n\nSolve the next one. Reply with just the result.\n45 + 23 =";
     assert_eq!(sent(&lab), [expected]);
-    assert_eq!(lab.manifest(0)["format_version"], 3);
 }
 
 #[test]
@@ -45,7 +44,6 @@ fn a_prompt_takes_tags_and_differs_by_their_values() {
     std::fs::write(lab.path("p.json"), prompt.to_string()).unwrap();
     lab.run("--modes llm-only --prompt p.json --prompt plain").exits(0);
     assert_eq!(sent(&lab), ["3 + 4", "9 - 2", "Add 4 to 3.", "{result} {tags.who}: 9 - 2"]);
-    assert_eq!([0, 1].map(|batch| lab.manifest(batch)["format_version"].clone()), [3, 1]);
     lab.files().iter().for_each(|file| assert_valid_batch(file));
     let test = &lab.command("report --json").exits(0).json()["comparisons"][0];
     assert_eq!(

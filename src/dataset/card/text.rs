@@ -119,7 +119,7 @@ fn notes(manifest: &Manifest, rows: u64) -> String {
         named("chat template dated", &manifest.adjustments.template_date.map(|date| date.to_string())),
         named(
             "not in force:",
-            &Some(manifest.adjustments.ignored_settings.join(", ")).filter(|names| !names.is_empty()),
+            &Some(manifest.adjustments.ignored_settings.iter().map(|setting| setting.name()).collect::<Vec<_>>().join(", ")).filter(|names| !names.is_empty()),
         ),
         manifest.sample.map(|sample| format!("sample {}, with seed {}", sample.index + 1, sample.seed())),
         Some(format!("concurrency {}", manifest.concurrency)),

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{Dialect, GENERIC, HOSTED_CONCURRENCY, Introduction, Served};
 use crate::error::{Error, Result};
-use crate::model::{Needs, Setting};
+use crate::model::{Setting, Workload};
 
 /// The smallest budget for thinking. The token limit must be higher than the budget.
 const LEAST_BUDGET: u32 = 1024;
@@ -12,7 +12,7 @@ const LEAST_BUDGET: u32 = 1024;
 pub(super) static ANTHROPIC: Dialect = Dialect {
     name: Some("anthropic"),
     recognizes,
-    describe: |server, needs| Box::pin(async move { describe(server, needs) }),
+    describe: |server, workload| Box::pin(async move { describe(server, workload) }),
     // `/models` belongs to its own API, which takes the key in another header.
     lists_models: false,
     concurrency: HOSTED_CONCURRENCY,
@@ -22,6 +22,7 @@ pub(super) static ANTHROPIC: Dialect = Dialect {
         json!({"thinking": sampling.thinking.map(|thinks| if thinks { on } else { off })})
     },
     returned: &[],
+    samplers: &[Setting::TopP],
     ..GENERIC
 };
 
@@ -35,22 +36,31 @@ fn recognizes(server: &Introduction<'_>) -> bool {
         || (entry["type"] == "model" && is_claude(entry["id"].as_str()))
 }
 
-fn describe(server: &Introduction<'_>, needs: &Needs) -> Result<Served> {
-    let (mut served, sampling) = (Served::new(server.choose_or_alias()?), &needs.sampling);
-    needs.refuse_logprobs(&served.id, "Anthropic has none")?;
+fn describe(server: &Introduction<'_>, workload: &Workload) -> Result<Served> {
+    let (mut served, sampling) = (Served::new(server.choose_or_alias()?), &workload.sampling);
+    workload.refuse_logprobs(&served.id, "Anthropic has none")?;
     if sampling.thinking == Some(true) {
-        needs.refuse_if(needs.max_tokens(true, None) <= LEAST_BUDGET, || {
+        workload.refuse_if(workload.max_tokens(true, None) <= LEAST_BUDGET, || {
             Error::input(format!(
                 "Anthropic's models think for {LEAST_BUDGET} tokens or more; raise --max-tokens"
             ))
         })?;
-        served.fit.ignore(Setting::Temperature, sampling, "Anthropic's models take none while they think");
-        served.fit.ignore(Setting::ReasoningEffort, sampling, "Anthropic's compatible endpoint takes none");
+        served.adaptation.ignore(
+            Setting::Temperature,
+            sampling,
+            "Anthropic's models take none while they think",
+        );
+        served.adaptation.ignore(Setting::TopP, sampling, "Anthropic's models take none while they think");
+        served.adaptation.ignore(
+            Setting::ReasoningEffort,
+            sampling,
+            "Anthropic's compatible endpoint takes none",
+        );
     } else {
-        needs.refuse_if(sampling.temperature.is_some_and(|temperature| temperature > 1.0), || {
+        workload.refuse_if(sampling.temperature.is_some_and(|temperature| temperature > 1.0), || {
             Error::input("Anthropic takes any temperature above 1 for 1; lower --temperature")
         })?;
     }
-    served.fit.ignore(Setting::Seed, sampling, "Anthropic takes none");
+    served.adaptation.ignore(Setting::Seed, sampling, "Anthropic takes none");
     Ok(served)
 }

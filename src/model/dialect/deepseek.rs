@@ -4,12 +4,12 @@ use serde_json::json;
 
 use super::{Dialect, GENERIC, HOSTED_CONCURRENCY, Introduction, Served};
 use crate::error::Result;
-use crate::model::{Needs, Setting};
+use crate::model::{Setting, Workload};
 
 pub(super) static DEEPSEEK: Dialect = Dialect {
     name: Some("deepseek"),
     recognizes: |server| server.host_is("api.deepseek.com") || server.owner() == "deepseek",
-    describe: |server, needs| Box::pin(async move { describe(server, needs) }),
+    describe: |server, workload| Box::pin(async move { describe(server, workload) }),
     concurrency: HOSTED_CONCURRENCY,
     options: |sampling, _| {
         let switch = sampling.thinking.map(|on| json!({"type": if on { "enabled" } else { "disabled" }}));
@@ -17,17 +17,23 @@ pub(super) static DEEPSEEK: Dialect = Dialect {
     },
     returned: &["reasoning_content"],
     has_logprobs: true,
+    samplers: &[Setting::TopP],
     ..GENERIC
 };
 
-fn describe(server: &Introduction<'_>, needs: &Needs) -> Result<Served> {
-    let (mut served, sampling) = (Served::new(server.choose_or_alias()?), &needs.sampling);
+fn describe(server: &Introduction<'_>, workload: &Workload) -> Result<Served> {
+    let (mut served, sampling) = (Served::new(server.choose_or_alias()?), &workload.sampling);
     let by_hand = sampling.extra("thinking")["type"].as_str().map(|switch| switch == "enabled");
     // Thinking is on by default, but for the alias that stands for a model without it.
     if by_hand.or(sampling.thinking).unwrap_or(served.id != "deepseek-chat") {
-        needs.refuse_logprobs(&served.id, "DeepSeek has them only with --thinking off")?;
-        served.fit.ignore(Setting::Temperature, sampling, "DeepSeek takes one only with --thinking off");
+        workload.refuse_logprobs(&served.id, "DeepSeek has them only with --thinking off")?;
+        served.adaptation.ignore(
+            Setting::Temperature,
+            sampling,
+            "DeepSeek takes one only with --thinking off",
+        );
+        served.adaptation.ignore(Setting::TopP, sampling, "DeepSeek takes one only with --thinking off");
     }
-    served.fit.ignore(Setting::Seed, sampling, "DeepSeek takes none");
+    served.adaptation.ignore(Setting::Seed, sampling, "DeepSeek takes none");
     Ok(served)
 }

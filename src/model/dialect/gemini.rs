@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{Dialect, GENERIC, HOSTED_CONCURRENCY, Introduction, Served, effort};
 use crate::error::Result;
-use crate::model::{Needs, Setting};
+use crate::model::{Setting, Workload};
 
 /// What the listing puts before each model's name. Requests work with it and without.
 const PREFIX: &str = "models/";
@@ -18,19 +18,20 @@ pub(super) static GEMINI: Dialect = Dialect {
                 .strip_prefix(PREFIX)
                 .is_some_and(|name| server.owner() == "google" || name.starts_with("gemini"))
     },
-    describe: |server, needs| Box::pin(async move { describe(server, needs) }),
+    describe: |server, workload| Box::pin(async move { describe(server, workload) }),
     concurrency: HOSTED_CONCURRENCY,
     options: |sampling, _| json!({"reasoning_effort": effort(sampling)}),
     // The signature of the model's thoughts.
     returned: &["extra_content"],
+    samplers: &[Setting::TopP],
     ..GENERIC
 };
 
-fn describe(server: &Introduction<'_>, needs: &Needs) -> Result<Served> {
+fn describe(server: &Introduction<'_>, workload: &Workload) -> Result<Served> {
     let bare = |id: &str| id.trim_start_matches(PREFIX).to_owned();
     let id = bare(&server.choose(&server.ids().iter().map(|id| bare(id)).collect::<Vec<_>>())?);
     let mut served = Served { former_name: Some(format!("{PREFIX}{id}")), ..Served::new(id) };
-    needs.refuse_logprobs(&served.id, "Gemini's compatible endpoint has none")?;
-    served.fit.ignore(Setting::Seed, &needs.sampling, "Gemini's compatible endpoint takes none");
+    workload.refuse_logprobs(&served.id, "Gemini's compatible endpoint has none")?;
+    served.adaptation.ignore(Setting::Seed, &workload.sampling, "Gemini's compatible endpoint takes none");
     Ok(served)
 }

@@ -7,12 +7,12 @@ use crate::error::{Error, Result};
 use crate::http::scrub;
 use crate::model::template::Template;
 use crate::model::wire::text;
-use crate::model::{Fit, Identity, Needs, Setting, names};
+use crate::model::{Adaptation, Identity, Setting, Workload, names};
 use crate::text::excerpt;
 
 pub(super) static LLAMA_SERVER: Dialect = Dialect {
     recognizes: |server| server.properties["model_path"].is_string() || is_router(server),
-    describe: |server, needs| Box::pin(describe(server, needs)),
+    describe: |server, workload| Box::pin(describe(server, workload)),
     has_logprobs: true,
     ..GENERIC
 };
@@ -25,13 +25,13 @@ fn is_router(server: &Introduction<'_>) -> bool {
     server.properties["role"] == "router"
 }
 
-async fn describe(server: &Introduction<'_>, needs: &Needs) -> Result<Served> {
+async fn describe(server: &Introduction<'_>, workload: &Workload) -> Result<Served> {
     let ids = server.ids();
     if is_router(server) {
         let id = server.choose(&ids)?;
         let properties = properties_of(server, &id).await?;
         let former_name = Some(names::identity_of(&id).name);
-        return Ok(Served { former_name, ..loaded(id, &properties, needs)? });
+        return Ok(Served { former_name, ..loaded(id, &properties, &Value::Null, workload)? });
     }
     // With one model it ignores the name in a request, so only its file tells the truth.
     let file = text(&server.properties["model_path"]).unwrap_or_default();
@@ -40,7 +40,7 @@ async fn describe(server: &Introduction<'_>, needs: &Needs) -> Result<Served> {
     if let Some(wanted) = server.wanted.filter(|wanted| !is_loaded(wanted)) {
         return Err(names::contradiction(wanted, &[name]));
     }
-    loaded(ids.into_iter().next().unwrap_or(name), &server.properties, needs)
+    loaded(ids.into_iter().next().unwrap_or(name), &server.properties, &server.entry()["meta"], workload)
 }
 
 /// A router loads a model when it is asked about it.
@@ -61,31 +61,38 @@ async fn properties_of(server: &Introduction<'_>, id: &str) -> Result<Value> {
     )))
 }
 
-fn loaded(id: String, properties: &Value, needs: &Needs) -> Result<Served> {
+/// `meta` is from the listing of a server with one model. A router lists it only for a model that was loaded.
+fn loaded(id: String, properties: &Value, meta: &Value, workload: &Workload) -> Result<Served> {
     let mut served = Served::new(id);
     if let Some(file) = text(&properties["model_path"]).filter(|file| file != "none") {
         served.identity = Identity::of_gguf(&file);
     }
+    served.identity.fingerprint_from(&[&properties["model_path"], &meta["size"], &meta["n_params"]]);
+    let mut adaptation = adapt(properties, workload)?;
+    let defaults = &properties["default_generation_settings"]["params"];
+    adaptation.note_samplers(|sampler, _| defaults[sampler.name()].as_f64());
     Ok(Served {
         slots: tokens(&properties["total_slots"]).map(|slots| slots.min(4096) as usize),
         tools: properties["chat_template_caps"]["supports_tools"].as_bool(),
         context: tokens(&properties["default_generation_settings"]["n_ctx"]),
-        fit: fit(properties, needs)?,
+        adaptation,
         ..served.run_by("llama-server", &properties["build_info"])
     })
 }
 
 /// The template is examined as it is in the process, so that one file gets one prompt both ways.
-fn fit(properties: &Value, needs: &Needs) -> Result<Fit> {
+fn adapt(properties: &Value, workload: &Workload) -> Result<Adaptation> {
     let field = |name: &str| properties[name].as_str().unwrap_or_default();
     let Ok(template) = Template::new(field("chat_template"), field("bos_token"), field("eos_token")) else {
-        return Ok(Fit::default());
+        return Ok(Adaptation::default());
     };
-    let mut fit =
-        Fit { lacks_template: field("chat_template").trim_end() == STAND_IN, ..template.fit(needs)? };
-    if template.reads_the_clock(needs, &fit) {
+    let mut adaptation = Adaptation {
+        lacks_template: field("chat_template").trim_end() == STAND_IN,
+        ..template.adapt(workload)?
+    };
+    if template.reads_the_clock(workload, &adaptation) {
         let why = "its chat template takes the date from the server's clock, so calls on another day get another prompt";
-        fit.ignore(Setting::TemplateDate, &needs.sampling, why);
+        adaptation.ignore(Setting::TemplateDate, &workload.sampling, why);
     }
-    Ok(fit)
+    Ok(adaptation)
 }

@@ -18,7 +18,7 @@ pub(super) use self::ollama::is_ollama;
 pub(super) use self::openai::OPENAI;
 use super::api::{Answer, Api, DEADLINE};
 use super::wire::text;
-use super::{Adjustments, Fit, Identity, Needs, Sampling, names};
+use super::{Adaptation, Adjustments, Identity, Sampling, Setting, Workload, names};
 use crate::error::{Error, Result};
 use crate::events::{Event, Listener};
 use crate::text::excerpt;
@@ -47,7 +47,7 @@ pub(super) struct Dialect {
     pub(super) name: Option<&'static str>,
     pub(super) recognizes: fn(&Introduction<'_>) -> bool,
     /// Finds the wanted model, and what it makes of the settings. It sends no chat call.
-    pub(super) describe: for<'a> fn(&'a Introduction<'a>, &'a Needs) -> BoxFuture<'a, Result<Served>>,
+    pub(super) describe: for<'a> fn(&'a Introduction<'a>, &'a Workload) -> BoxFuture<'a, Result<Served>>,
     /// Whether a key that is good for chat calls is good for `/models` too.
     pub(super) lists_models: bool,
     /// Calls at once, if the server does not state its slots.
@@ -56,6 +56,8 @@ pub(super) struct Dialect {
     pub(super) token_limit: &'static str,
     /// The request fields that steer thinking, as an object. Null ones are not sent.
     pub(super) options: fn(&Sampling, &Adjustments) -> Value,
+    /// The samplers that a request can set. Any other is recorded as ignored.
+    pub(super) samplers: &'static [Setting],
     /// The fields of a message with tool calls that must come back with the tools' results.
     pub(super) returned: &'static [&'static str],
     /// Whether it has log-probabilities wherever `describe` does not refuse them. Otherwise it is tried.
@@ -66,7 +68,15 @@ pub(super) struct Dialect {
 pub(super) const GENERIC: Dialect = Dialect {
     name: None,
     recognizes: |_| true,
-    describe: |server, _| Box::pin(async move { Ok(Served::new(server.choose(&server.ids())?)) }),
+    describe: |server, _| {
+        Box::pin(async move {
+            let mut served = Served::new(server.choose(&server.ids())?);
+            // A name that is a path is stored as its last part, which checkpoints may share.
+            let path = Value::from(Some(&*served.id).filter(|id| *id != served.identity.name));
+            served.identity.fingerprint_from(&[&path, &server.entry()["root"]]);
+            Ok(served)
+        })
+    },
     lists_models: true,
     concurrency: 4,
     token_limit: "max_tokens",
@@ -74,6 +84,7 @@ pub(super) const GENERIC: Dialect = Dialect {
         let variables = Some(adjustments.variables(sampling)).filter(|variables| !variables.is_empty());
         json!({"chat_template_kwargs": variables, "reasoning_effort": sampling.reasoning_effort})
     },
+    samplers: &[Setting::TopP, Setting::TopK, Setting::MinP],
     returned: &["reasoning_content", "extra_content"],
     has_logprobs: false,
 };
@@ -191,7 +202,7 @@ pub(super) struct Served {
     pub(super) tools: Option<bool>,
     /// The most tokens of one call, prompt and reply together.
     pub(super) context: Option<u32>,
-    pub(super) fit: Fit,
+    pub(super) adaptation: Adaptation,
 }
 
 impl Served {

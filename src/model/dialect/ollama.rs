@@ -7,13 +7,13 @@ use crate::error::Result;
 use crate::events::Event;
 use crate::model::api::DEADLINE;
 use crate::model::wire::text;
-use crate::model::{Fit, Needs, Sampling, Setting};
+use crate::model::{Adaptation, Sampling, Setting, Workload};
 
 pub(super) static OLLAMA: Dialect = Dialect {
     name: Some("ollama"),
     // A proxy may pass on `/v1` alone, where Ollama's own models belong to `library`.
     recognizes: |server| server.ollama_version.is_string() || server.owner() == "library",
-    describe: |server, needs| Box::pin(describe(server, needs)),
+    describe: |server, workload| Box::pin(describe(server, workload)),
     // It takes one call at a time unless OLLAMA_NUM_PARALLEL is set, which it does not tell.
     concurrency: 1,
     // A model that can think does so unless it is told not to.
@@ -22,6 +22,7 @@ pub(super) static OLLAMA: Dialect = Dialect {
         json!({"reasoning_effort": sampling.reasoning_effort.as_deref().or(off)})
     },
     returned: &["reasoning"],
+    samplers: &[Setting::TopP],
     ..GENERIC
 };
 
@@ -30,7 +31,7 @@ pub(in crate::model) fn is_ollama(dialect: &Dialect, response: &Value) -> bool {
     dialect.name == OLLAMA.name || response["system_fingerprint"] == "fp_ollama"
 }
 
-async fn describe(server: &Introduction<'_>, needs: &Needs) -> Result<Served> {
+async fn describe(server: &Introduction<'_>, workload: &Workload) -> Result<Served> {
     let (api, ids) = (server.api, server.ids());
     let latest = server.wanted.map(|name| format!("{name}:latest"));
     let latest = ids.iter().find(|id| latest.as_ref().is_some_and(|latest| latest.eq_ignore_ascii_case(id)));
@@ -44,7 +45,7 @@ async fn describe(server: &Introduction<'_>, needs: &Needs) -> Result<Served> {
     let running = running["models"].as_array().and_then(|all| all.iter().find(|model| model["name"] == id));
     let running = running.unwrap_or(&Value::Null);
 
-    if !needs.conversations.is_empty() && shown.is_object() && !has_no_repeat_penalty(&shown["parameters"]) {
+    if !workload.has_begun && shown.is_object() && !has_no_repeat_penalty(&shown["parameters"]) {
         (server.listener)(Event::Warning(&format!(
             "{id}: Ollama may penalize repeated tokens, digits included, even at temperature 0; \
              to rule that out, create the model with `PARAMETER repeat_penalty 1`"
@@ -57,7 +58,7 @@ async fn describe(server: &Introduction<'_>, needs: &Needs) -> Result<Served> {
     Ok(Served {
         tools: can("tools"),
         context: tokens(&running["context_length"]),
-        fit: fit(can("thinking"), &shown["details"]["family"], &needs.sampling),
+        adaptation: adapt(can("thinking"), &shown["details"]["family"], &workload.sampling),
         ..served
     })
 }
@@ -70,15 +71,20 @@ fn has_no_repeat_penalty(parameters: &Value) -> bool {
 }
 
 /// gpt-oss has levels of thinking and cannot stop. Other models that think have a switch alone.
-fn fit(thinks: Option<bool>, family: &Value, sampling: &Sampling) -> Fit {
-    let mut fit = Fit::default();
+fn adapt(thinks: Option<bool>, family: &Value, sampling: &Sampling) -> Adaptation {
+    let mut adaptation = Adaptation::default();
     let is_gpt_oss = family.as_str().map(|family| family.replace('-', "") == "gptoss");
     if thinks == Some(false) {
-        fit.ignore_reasoning(sampling, "Ollama knows no thinking for this model");
+        adaptation.ignore_reasoning(sampling, "Ollama knows no thinking for this model");
     } else if is_gpt_oss == Some(true) && sampling.thinking == Some(false) {
-        fit.ignore_reasoning(sampling, "gpt-oss cannot stop thinking; --reasoning-effort low shortens it");
+        adaptation
+            .ignore_reasoning(sampling, "gpt-oss cannot stop thinking; --reasoning-effort low shortens it");
     } else if is_gpt_oss == Some(false) && sampling.effort_level().is_some() {
-        fit.ignore(Setting::ReasoningEffort, sampling, "Ollama only turns this model's thinking on or off");
+        adaptation.ignore(
+            Setting::ReasoningEffort,
+            sampling,
+            "Ollama only turns this model's thinking on or off",
+        );
     }
-    fit
+    adaptation
 }

@@ -4,17 +4,18 @@ use serde_json::json;
 
 use super::{Dialect, GENERIC, HOSTED_CONCURRENCY, Introduction, Served, effort};
 use crate::error::Result;
-use crate::model::{Needs, Setting};
+use crate::model::{Setting, Workload};
 
 pub(in crate::model) static OPENAI: Dialect = Dialect {
     name: Some("openai"),
     recognizes,
-    describe: |server, needs| Box::pin(async move { describe(server, needs) }),
+    describe: |server, workload| Box::pin(async move { describe(server, workload) }),
     concurrency: HOSTED_CONCURRENCY,
     token_limit: "max_completion_tokens",
     options: |sampling, _| json!({"reasoning_effort": effort(sampling)}),
     returned: &[],
     has_logprobs: true,
+    samplers: &[Setting::TopP],
     ..GENERIC
 };
 
@@ -27,16 +28,21 @@ fn recognizes(server: &Introduction<'_>) -> bool {
         || reasons(name).is_some_and(|reasons| reasons || is_owner)
 }
 
-fn describe(server: &Introduction<'_>, needs: &Needs) -> Result<Served> {
+fn describe(server: &Introduction<'_>, workload: &Workload) -> Result<Served> {
     let mut served = Served::new(server.choose(&server.ids())?);
-    let sampling = &needs.sampling;
+    let sampling = &workload.sampling;
     if reasons(&served.id) == Some(true) && sampling.thinking != Some(false) {
-        needs.refuse_logprobs(&served.id, "OpenAI's models have none while they reason")?;
+        workload.refuse_logprobs(&served.id, "OpenAI's models have none while they reason")?;
     }
     match reasons(&served.id) {
-        Some(false) => served.fit.ignore_reasoning(sampling, "this model does not reason"),
+        Some(false) => served.adaptation.ignore_reasoning(sampling, "this model does not reason"),
         Some(true) if sampling.thinking != Some(false) && sampling.temperature != Some(1.0) => {
-            served.fit.ignore(Setting::Temperature, sampling, "OpenAI's models take none while they reason");
+            served.adaptation.ignore(
+                Setting::Temperature,
+                sampling,
+                "OpenAI's models take none while they reason",
+            );
+            served.adaptation.ignore(Setting::TopP, sampling, "OpenAI's models take none while they reason");
         }
         _ => {}
     }

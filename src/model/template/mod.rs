@@ -13,7 +13,7 @@ use regex::Regex;
 
 use self::survey::Prompts;
 use super::adjustments::{Variables, date_variables};
-use super::{Fit, Needs};
+use super::{Adaptation, Workload};
 
 /// Far more instructions than any real template needs: a model file cannot make rendering endless.
 const FUEL: u64 = 5_000_000;
@@ -110,11 +110,11 @@ impl Template {
         self.environment.get_template(NAME)?.render(Value::from_pairs(variables.chain(own)))
     }
 
-    fn prompts(&self, needs: &Needs, variables: &Variables, today: NaiveDate) -> Prompts {
+    fn prompts(&self, workload: &Workload, variables: &Variables, today: NaiveDate) -> Prompts {
         // A template that needs a date gets one, so that only the variables under test differ.
         let mut all = date_variables(today);
         all.extend(variables.clone());
-        let prompts = needs.conversations.iter().map(|messages| {
+        let prompts = workload.conversations.iter().map(|messages| {
             let turns = messages.iter().map(|message| (message.role.as_str(), message.content.clone()));
             self.render(turns.collect(), &all, Some(today)).map_err(|cause| cause.to_string())
         });
@@ -122,24 +122,25 @@ impl Template {
     }
 
     /// What a new batch must tell this template. As in llama-server, a model that can think does.
-    pub(crate) fn fit(&self, needs: &Needs) -> crate::Result<Fit> {
-        let (sampling, today) = (&needs.sampling, Utc::now().date_naive());
-        let render = |variables: Variables| std::future::ready(self.prompts(needs, &variables, today));
+    pub(crate) fn adapt(&self, workload: &Workload) -> crate::Result<Adaptation> {
+        let (sampling, today) = (&workload.sampling, Utc::now().date_naive());
+        let render = |variables: Variables| std::future::ready(self.prompts(workload, &variables, today));
         let found = survey::thinking(&render, sampling, true).now_or_never().transpose()?;
-        let mut fit = found.flatten().unwrap_or_default();
-        survey::date(&render, sampling, &mut fit).now_or_never();
-        if self.reads_the_clock(needs, &fit) {
-            fit.adjustments.template_date = Some(today);
+        let mut adaptation = found.flatten().unwrap_or_default();
+        survey::date(&render, sampling, &mut adaptation).now_or_never();
+        if self.reads_the_clock(workload, &adaptation) {
+            adaptation.adjustments.template_date = Some(today);
         }
-        Ok(fit)
+        Ok(adaptation)
     }
 
     /// Whether the prompt has a date that no variable can set.
-    pub(super) fn reads_the_clock(&self, needs: &Needs, fit: &Fit) -> bool {
+    pub(super) fn reads_the_clock(&self, workload: &Workload, adaptation: &Adaptation) -> bool {
         let today = Utc::now().date_naive();
         let mut variables = date_variables(today);
-        variables.extend(fit.adjustments.variables(&needs.sampling));
-        self.prompts(needs, &variables, today) != self.prompts(needs, &variables, today - Days::new(400))
+        variables.extend(adaptation.adjustments.variables(&workload.sampling));
+        self.prompts(workload, &variables, today)
+            != self.prompts(workload, &variables, today - Days::new(400))
     }
 }
 

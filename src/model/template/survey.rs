@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::error::{Error, Result};
 use crate::model::adjustments::{Variables, date_variables};
-use crate::model::{Fit, Sampling, Setting};
+use crate::model::{Adaptation, Sampling, Setting};
 use crate::text::excerpt;
 
 /// What a template makes of each kind of call in a batch, or why it refuses.
@@ -37,9 +37,9 @@ pub(in crate::model) async fn thinking<F: Future<Output = Prompts>>(
     render: &impl Fn(Variables) -> F,
     sampling: &Sampling,
     on_by_default: bool,
-) -> Result<Option<Fit>> {
-    let mut fit = Fit::default();
-    let plain = render(fit.adjustments.variables(sampling)).await;
+) -> Result<Option<Adaptation>> {
+    let mut adaptation = Adaptation::default();
+    let plain = render(adaptation.adjustments.variables(sampling)).await;
     if !plain.as_ref().is_ok_and(|prompts| !prompts.is_empty()) {
         return Ok(None);
     }
@@ -72,40 +72,40 @@ pub(in crate::model) async fn thinking<F: Future<Output = Prompts>>(
             }
         }
         if !is_read {
-            fit.ignore(Setting::ReasoningEffort, sampling, "its chat template reads no effort");
+            adaptation.ignore(Setting::ReasoningEffort, sampling, "its chat template reads no effort");
         }
     }
     if variables.is_empty() {
-        fit.ignore_reasoning(sampling, "its chat template has no switch for thinking");
+        adaptation.ignore_reasoning(sampling, "its chat template has no switch for thinking");
     }
     if render(variables.clone()).await != plain {
-        fit.adjustments.template_variables = without_the_users_own(variables, sampling);
+        adaptation.adjustments.template_variables = without_the_users_own(variables, sampling);
     }
-    Ok(Some(fit))
+    Ok(Some(adaptation))
 }
 
 /// For a template that cannot be examined: the switch under both of its usual names.
-pub(in crate::model) fn unseen(sampling: &Sampling) -> Fit {
-    let mut fit = Fit::default();
+pub(in crate::model) fn unseen(sampling: &Sampling) -> Adaptation {
+    let mut adaptation = Adaptation::default();
     let variables = sampling.thinking.map(|on| with(&Variables::new(), "thinking", on)).unwrap_or_default();
-    fit.adjustments.template_variables = without_the_users_own(variables, sampling);
-    fit
+    adaptation.adjustments.template_variables = without_the_users_own(variables, sampling);
+    adaptation
 }
 
 /// Pins today's date, if the template takes a date from a variable that the user has not set.
 pub(in crate::model) async fn date<F: Future<Output = Prompts>>(
     render: &impl Fn(Variables) -> F,
     sampling: &Sampling,
-    fit: &mut Fit,
+    adaptation: &mut Adaptation,
 ) {
     let today = Utc::now().date_naive();
     let on = |day| {
-        let mut variables = fit.adjustments.variables(sampling);
+        let mut variables = adaptation.adjustments.variables(sampling);
         variables.extend(without_the_users_own(date_variables(day), sampling));
         render(variables)
     };
     if on(today).await != on(today - Days::new(400)).await {
-        fit.adjustments.template_date = Some(today);
+        adaptation.adjustments.template_date = Some(today);
     }
 }
 

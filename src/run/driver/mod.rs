@@ -17,7 +17,7 @@ use super::clock::Stopwatch;
 use super::control::{Control, Stop};
 use super::job::Job;
 use super::money::Budget;
-use super::money::{Stake, Tariff};
+use super::money::{Reservation, Tariff};
 use super::outcome::Outcome;
 use super::pace::Window;
 use super::record;
@@ -76,7 +76,7 @@ impl<'a> Driver<'a> {
             Ok(operations) => Box::new(operations.enumerate()),
             Err(error) => return Outcome::stopped(job.history.progress, path, &error),
         };
-        if let Some(Computation { device, obstacle, .. }) = &loaded.fit.computation {
+        if let Some(Computation { device, obstacle, .. }) = &loaded.adaptation.computation {
             let outcome = obstacle.as_ref().map_or(", reproducibly".into(), |why| {
                 format!("; replies can differ between runs, because {why}")
             });
@@ -111,7 +111,7 @@ impl<'a> Driver<'a> {
             warned: Vec::new(),
             reported: Instant::now(),
         };
-        driver.drive(loaded.fit.computation).await;
+        driver.drive(loaded.adaptation.computation).await;
         driver.finish()
     }
 
@@ -190,7 +190,7 @@ impl<'a> Driver<'a> {
             let Some(open) = self.ready.pop_front().filter(|_| self.stop.is_none()) else { break };
             let is_full = self.in_flight.len() == full_burst;
             match if is_full { Err(Some(now)) } else { self.admit(&open.request, now) } {
-                Ok(stake) => self.send(Asked::Call(open), stake, false),
+                Ok(reservation) => self.send(Asked::Call(open), reservation, false),
                 Err(wake) => {
                     self.ready.push_front(open);
                     gate = wake;
@@ -203,19 +203,23 @@ impl<'a> Driver<'a> {
     }
 
     /// Lets a call start if the pace and the cap allow it, and otherwise says when to ask again.
-    fn admit(&mut self, request: &Request, now: Instant) -> std::result::Result<Stake, Option<Instant>> {
+    fn admit(
+        &mut self,
+        request: &Request,
+        now: Instant,
+    ) -> std::result::Result<Reservation, Option<Instant>> {
         let free =
             self.manifest.backend == Backend::OpenRouter && self.manifest.model.name.ends_with(":free");
         let gate = self.paused_until.filter(|until| *until > now).or_else(|| self.control.opens(free, now));
         if gate.is_some() {
             return Err(gate);
         }
-        let stake = self.reserve(request, now)?;
+        let reservation = self.reserve(request, now)?;
         self.control.count_call(free, now);
-        Ok(stake)
+        Ok(reservation)
     }
 
-    fn send(&mut self, mut asked: Asked, stake: Stake, is_probe: bool) {
+    fn send(&mut self, mut asked: Asked, reservation: Reservation, is_probe: bool) {
         if let Asked::Call(open) = &mut asked {
             open.tries.started.get_or_insert_with(batch::now);
         }
@@ -224,7 +228,7 @@ impl<'a> Driver<'a> {
         self.in_flight.spawn(async move {
             let outcome = retry::attempt(&*model, asked.request(), timeout, &stopwatch).await;
             let (took, paused) = (stopwatch.awake(), stopwatch.paused());
-            Completed { asked, is_probe, began, took, paused, stake, outcome }
+            Completed { asked, is_probe, began, took, paused, reservation, outcome }
         });
     }
 

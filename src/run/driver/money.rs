@@ -8,7 +8,7 @@ use super::Driver;
 use super::state::Completed;
 use crate::model::{Action, Backend, Request, Usage};
 use crate::run::money::Admission;
-use crate::run::money::Stake;
+use crate::run::money::Reservation;
 
 /// How often a call that waits for room under the cap asks again. Another process tells nobody
 /// when its calls end.
@@ -16,11 +16,15 @@ const POLL: Duration = Duration::from_millis(25);
 
 impl Driver<'_> {
     /// Sets aside what `request` can cost, or says when to ask again.
-    pub(super) fn reserve(&mut self, request: &Request, now: Instant) -> Result<Stake, Option<Instant>> {
-        let Some(budget) = &mut self.budget else { return Ok(Stake::default()) };
-        let stake = self.tariff.stake(request);
-        match budget.admit(stake) {
-            Ok(Admission::Go) => return Ok(stake),
+    pub(super) fn reserve(
+        &mut self,
+        request: &Request,
+        now: Instant,
+    ) -> Result<Reservation, Option<Instant>> {
+        let Some(budget) = &mut self.budget else { return Ok(Reservation::default()) };
+        let reservation = self.tariff.reservation(request);
+        match budget.admit(reservation) {
+            Ok(Admission::Go) => return Ok(reservation),
             Ok(Admission::Wait) => return Err(Some(now + POLL)),
             Ok(Admission::Spent(reason)) => self.stop(reason, false),
             Err(error) => self.stop_on(Err(error)),
@@ -41,7 +45,7 @@ impl Driver<'_> {
             self.tariff.learn(&reply.usage, completed.took);
         }
         if let Some(budget) = &mut self.budget {
-            let settled = budget.settle(completed.stake, billed.unwrap_or(0.0), assumed.unwrap_or(0.0));
+            let settled = budget.settle(completed.reservation, billed.unwrap_or(0.0), assumed.unwrap_or(0.0));
             self.stop_on(settled);
             self.control.announce_change();
             if billed.or(assumed).is_none() {

@@ -103,14 +103,14 @@ impl Driver<'_> {
             || self.script.request(self.manifest.settings.first_step(mode), Question::test(), &[]),
             |open| open.request.clone(),
         );
-        let stake = match self.admit(&request, now) {
-            Ok(stake) => stake,
+        let reservation = match self.admit(&request, now) {
+            Ok(reservation) => reservation,
             Err(wake) => return wake,
         };
         let outage = self.outage.as_mut()?;
         outage.due = None;
         let call = outage.calls.as_mut().filter(|_| is_call).and_then(VecDeque::pop_front);
-        self.send(call.map_or_else(|| Asked::Test(mode, Box::new(request)), Asked::Call), stake, true);
+        self.send(call.map_or_else(|| Asked::Test(mode, Box::new(request)), Asked::Call), reservation, true);
         None
     }
 

@@ -10,7 +10,7 @@ use crate::batch::journal::{Call, Step};
 use crate::model::{Action, Failure, Reply, Request};
 use crate::operations::Operation;
 use crate::run::clock::Stopwatch;
-use crate::run::money::Stake;
+use crate::run::money::Reservation;
 use crate::run::retry::Tries;
 
 /// A question that has been begun, with its next call.
@@ -50,7 +50,7 @@ pub(super) struct Completed {
     /// How long it took, and how long the process stood still meanwhile.
     pub(super) took: Duration,
     pub(super) paused: Duration,
-    pub(super) stake: Stake,
+    pub(super) reservation: Reservation,
     pub(super) outcome: std::result::Result<Reply, Failure>,
 }
 

@@ -4,7 +4,7 @@
 //! under the cap. The bill therefore passes the cap by one call at most. The batches of a run see
 //! each other's accounts in `.local/`, so it makes no difference which process runs which.
 
-use super::tariff::Stake;
+use super::tariff::Reservation;
 use crate::batch::{Account, Batch, History, Ledger};
 use crate::error::Result;
 use crate::events::Progress;
@@ -49,7 +49,7 @@ impl Budget {
     }
 
     /// Asks to start a call. After `Go`, the caller must [`Self::settle`].
-    pub(in crate::run) fn admit(&mut self, stake: Stake) -> Result<Admission> {
+    pub(in crate::run) fn admit(&mut self, reservation: Reservation) -> Result<Admission> {
         let mut admission = Admission::Wait;
         self.ledger.update(|| {
             let run = self.others.iter().map(|(batch, at_start)| account_of(batch, *at_start));
@@ -71,24 +71,29 @@ impl Budget {
             } else if run.unbounded == 0 && run.spent() + run.reserved < cap {
                 admission = Admission::Go;
                 self.in_flight += 1;
-                self.own.reserved += stake.bound.unwrap_or(0.0);
-                self.own.unbounded += usize::from(stake.bound.is_none());
-                self.own.at_risk += stake.if_lost;
+                self.own.reserved += reservation.bound.unwrap_or(0.0);
+                self.own.unbounded += usize::from(reservation.bound.is_none());
+                self.own.at_risk += reservation.if_lost;
             }
             (admission == Admission::Go).then_some(self.own)
         })?;
         Ok(admission)
     }
 
-    pub(in crate::run) fn settle(&mut self, stake: Stake, billed: f64, assumed: f64) -> Result<()> {
+    pub(in crate::run) fn settle(
+        &mut self,
+        reservation: Reservation,
+        billed: f64,
+        assumed: f64,
+    ) -> Result<()> {
         self.in_flight -= 1;
         let less = |sum: f64, part: f64| if self.in_flight == 0 { 0.0 } else { sum - part };
         self.own = Account {
             billed: self.own.billed + billed,
             assumed: self.own.assumed + assumed,
-            reserved: less(self.own.reserved, stake.bound.unwrap_or(0.0)),
-            unbounded: self.own.unbounded - usize::from(stake.bound.is_none()),
-            at_risk: less(self.own.at_risk, stake.if_lost),
+            reserved: less(self.own.reserved, reservation.bound.unwrap_or(0.0)),
+            unbounded: self.own.unbounded - usize::from(reservation.bound.is_none()),
+            at_risk: less(self.own.at_risk, reservation.if_lost),
         };
         self.ledger.update(|| Some(self.own))
     }

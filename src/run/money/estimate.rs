@@ -102,10 +102,10 @@ async fn estimate_one(runner: &mut Runner, plan: &Plan, targets: &[Target]) -> R
 
     let mut models = Vec::new();
     for target in targets {
-        let needs = plan.needs(target.backend())?;
+        let workload = plan.workload(target.backend())?;
         let listed = runner.connector.listing(target).await?;
-        let unlisted = needs.max_tokens(target.backend() != Backend::Embedded, None);
-        let max_tokens = listed.as_ref().map_or(unlisted, |model| model.max_tokens(&needs));
+        let unlisted = workload.max_tokens(target.backend() != Backend::Embedded, None);
+        let max_tokens = listed.as_ref().map_or(unlisted, |model| model.max_tokens(&workload));
         let price = listed.and_then(|model| model.price);
         let typical = TYPICAL_REPLY_TOKENS.min(max_tokens.into());
         models.push(ModelEstimate {

@@ -6,4 +6,4 @@ mod tariff;
 
 pub(super) use budget::{Admission, Budget};
 pub(crate) use estimate::{Estimate, estimate};
-pub(super) use tariff::{Stake, Tariff};
+pub(super) use tariff::{Reservation, Tariff};

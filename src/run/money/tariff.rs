@@ -10,7 +10,7 @@ use crate::model::{Request, Usage};
 
 /// What a call that is about to start puts at stake.
 #[derive(Debug, Clone, Copy, Default)]
-pub(in crate::run) struct Stake {
+pub(in crate::run) struct Reservation {
     /// The most that it can cost. It is unknown until this run has seen a bill, because OpenRouter lists
     /// one provider's price and a dearer one may answer.
     pub(in crate::run) bound: Option<f64>,
@@ -66,9 +66,9 @@ impl Tariff {
         self.of(bytes as u64 + 100, request.max_tokens().into())
     }
 
-    pub(in crate::run) fn stake(&self, request: &Request) -> Stake {
+    pub(in crate::run) fn reservation(&self, request: &Request) -> Reservation {
         let worst = self.worst(request);
-        Stake { bound: self.has_learned.then_some(worst), if_lost: self.largest.unwrap_or(worst) }
+        Reservation { bound: self.has_learned.then_some(worst), if_lost: self.largest.unwrap_or(worst) }
     }
 
     pub(in crate::run) fn learn(&mut self, usage: &Usage, took: Duration) {

@@ -1,4 +1,4 @@
-//! What a batch needs of the model that it is about to reach.
+//! What a batch is about to ask of a model.
 
 use std::time::Duration;
 
@@ -13,7 +13,7 @@ const PROMPT_TOKENS: u32 = 1024;
 
 /// What will be asked of a model.
 #[derive(Debug, Clone)]
-pub(crate) struct Needs {
+pub(crate) struct Workload {
     /// Its token limit is not used: the one below is, or else the model's default.
     pub(crate) sampling: Sampling,
     pub(crate) max_tokens: Option<u32>,
@@ -21,12 +21,15 @@ pub(crate) struct Needs {
     pub(crate) concurrency: Option<usize>,
     /// How long to wait for a server that is down, because it has answered this batch before.
     pub(crate) max_outage: Duration,
-    /// The messages of each kind of call, with which a chat template is tried out. A batch that has
-    /// begun has none, since its manifest says how its settings are sent.
+    /// The messages of each kind of call, with which a chat template is tried out.
     pub(crate) conversations: Vec<Vec<Message>>,
+    /// Whether it is for a batch that exists. Its manifest then says how its settings are sent.
+    pub(crate) has_begun: bool,
+    /// Whether the model may be sent a test question, which a dry run forbids.
+    pub(crate) may_call: bool,
 }
 
-impl Needs {
+impl Workload {
     /// The token limit for a model with this `context`.
     pub(crate) fn max_tokens(&self, may_think: bool, context: Option<u32>) -> u32 {
         let usual = if may_think { THINKING_TOKENS } else { ANSWER_TOKENS };
@@ -43,6 +46,6 @@ impl Needs {
 
     /// Refuses settings that cannot work, unless their batch has begun and so must stay resumable.
     pub(super) fn refuse_if(&self, cannot_work: bool, error: impl FnOnce() -> Error) -> Result<()> {
-        if cannot_work && !self.conversations.is_empty() { Err(error()) } else { Ok(()) }
+        if cannot_work && !self.has_begun { Err(error()) } else { Ok(()) }
     }
 }
