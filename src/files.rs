@@ -1,7 +1,7 @@
 //! Writing a file so that it has its name only once it is whole.
 
 use std::fs;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::path::Path;
 
 use crate::error::{Error, Result};
@@ -45,6 +45,23 @@ pub(crate) fn write_bytes(path: &Path, bytes: &[u8]) -> Result<()> {
 pub(crate) fn write_json(path: &Path, value: &impl serde::Serialize) -> Result<()> {
     let json = serde_json::to_string_pretty(value).map_err(|cause| Error::writing(path, cause))?;
     write_bytes(path, (json + "\n").as_bytes())
+}
+
+/// The text of a file that a person wrote, such as a study or a prompt, with line feeds for its line ends.
+pub(crate) fn read_text(path: &Path) -> Result<String> {
+    const MAX_BYTES: u64 = 1 << 20;
+    let mut bytes = Vec::new();
+    let read = fs::File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
+    if read.map_err(|cause| Error::reading(path, cause))? as u64 > MAX_BYTES {
+        return Err(Error::input(format!(
+            "{}: such a file may take 1 MiB at most; check the path",
+            path.display()
+        )));
+    }
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
+        _ => Err(Error::input(format!("{}: the file is not UTF-8; save it as that", path.display()))),
+    }
 }
 
 /// Makes the folder that `path` is to be in.

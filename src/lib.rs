@@ -65,6 +65,8 @@ mod prompt;
 mod reply;
 mod report;
 mod run;
+mod several;
+mod spec;
 mod study;
 mod text;
 

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt::Write;
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 /// `text` made safe for a terminal: control characters other than newline and tab, and the
 /// characters that reorder text, are shown as escapes.
@@ -80,6 +81,14 @@ pub(crate) fn hex(bytes: &[u8]) -> String {
         let _ = write!(text, "{byte:02x}");
         text
     })
+}
+
+/// A 64-bit hash, kept in place of `value` to save memory. The chance that any two of a million values
+/// get the same one is 1 in 37 million.
+pub(crate) fn fingerprint(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
 }
 
 #[cfg(test)]

@@ -1,20 +1,20 @@
 //! The compact form in which answers are held: about a hundred bytes each, and no text.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::num::NonZeroU32;
 
 use super::digits::Places;
 use super::mistake::Mistake;
-use super::origin::{BatchInfo, Setup};
 use super::provenance::{Aid, Trust};
 use super::questions::{Names, Question, ResultKey};
+use super::setups::{Key, Setup};
+use super::sources::BatchInfo;
 use super::tokens::Confidence;
 use super::verdict::Verdict;
-use crate::batch::{Fault, Mode};
+use crate::batch::{Damaged, Fault, Mode};
+use crate::number::Number;
 use crate::reply::Rule;
-
-/// The most rules that one answer is read by: the user's choice, and two of a study.
-pub(super) const MAX_RULES: usize = 3;
+use crate::spec::{Analysis, Reporting};
 
 /// Every answer in the batches, judged.
 pub(crate) struct Answers {
@@ -25,8 +25,12 @@ pub(crate) struct Answers {
     pub(super) names: Names,
     /// Records that have no correct result to score against.
     pub(super) unscorable: u64,
-    /// Answers that a retry stands in for.
+    /// Answers that a later batch stands in for.
     pub(super) replaced: u64,
+    /// Records whose question has a newer result than their batch has.
+    pub(super) corrected: u64,
+    /// The lines and batches that could not be read, and are left out.
+    pub(super) damaged: Vec<Damaged>,
 }
 
 impl Answers {
@@ -35,14 +39,22 @@ impl Answers {
         self.groups.iter().enumerate().map(|(index, group)| (index, group, &self.setups[group.setup]))
     }
 
-    /// The same for the batches of `studies`.
-    pub(crate) fn of_studies<'a>(
-        &'a self,
-        studies: &'a [&str],
-    ) -> impl Iterator<Item = (usize, &'a Group, &'a Setup)> {
-        self.all().filter(move |(_, group, setup)| {
-            !group.is_apart && setup.study().is_some_and(|study| studies.contains(&study))
+    /// The index of the newest batch that has answers in `group`.
+    pub(crate) fn last_batch(group: &Group) -> Option<usize> {
+        group.rows.iter().map(|row| row.batch as usize).max()
+    }
+
+    /// The operator and the longer operand's length of each question of `group`, scored or not.
+    pub(crate) fn lengths<'a>(&'a self, group: &'a Group) -> impl Iterator<Item = (&'a str, u16)> {
+        group.rows.chunk_by(|a, b| a.question.key == b.question.key).filter_map(|repeats| {
+            let Question { operator, digits, .. } = repeats[0].question;
+            Some((self.names.text(operator?), digits.map(|(x, y)| x.max(y))?))
         })
+    }
+
+    /// The groups of the studies that ask for `analysis`.
+    pub(crate) fn for_analysis(&self, analysis: Analysis) -> impl Iterator<Item = (usize, &Group, &Setup)> {
+        self.all().filter(move |(_, group, setup)| !group.is_apart && setup.wants(analysis))
     }
 }
 
@@ -54,10 +66,10 @@ pub(crate) struct Answer {
     pub(super) number: u32,
     /// The index of its batch.
     pub(super) batch: u32,
-    /// The index of the batch that its own retries, through any chain; else the same as `batch`.
-    pub(super) family: u32,
+    /// The same for answers whose questions' tags come from one list.
+    pub(super) list: u32,
     /// By each of its group's rules. What follows goes by the first.
-    pub(crate) verdicts: [Verdict; MAX_RULES],
+    pub(crate) verdicts: [Verdict; Reporting::MAX_RULES],
     /// Whether `stated` and `last` read it differently, if one of them scores it.
     pub(super) rules_differ: bool,
     /// Whether it is right only because a quotient or a function's value may be shortened.
@@ -80,6 +92,32 @@ pub(crate) struct Answer {
 }
 
 impl Answer {
+    /// One of which only its question is known.
+    pub(super) fn to(question: Question) -> Self {
+        let unknown = Measure::new(None);
+        Self {
+            question,
+            number: 0,
+            batch: 0,
+            list: 0,
+            verdicts: [Verdict::Unreadable; Reporting::MAX_RULES],
+            rules_differ: false,
+            is_shortened: false,
+            fault: None,
+            value: None,
+            places: Places::of(None, &Number::ZERO),
+            right_in_base_10: None,
+            mistake: None,
+            aid: None,
+            trust: None,
+            absolute_error: unknown,
+            relative_error: unknown,
+            latency: unknown,
+            cost: unknown,
+            tokens: [Tokens(None); 3],
+        }
+    }
+
     pub(super) fn verdict(&self) -> Verdict {
         self.verdicts[0]
     }
@@ -122,6 +160,10 @@ pub(crate) struct Group {
     /// The index of its [`Setup`].
     pub(super) setup: usize,
     pub(crate) mode: Mode,
+    /// `None` until it has a batch.
+    pub(super) key: Option<Key>,
+    /// The setups that its batches have in the other mode, or would have.
+    pub(super) partners: HashSet<Key>,
     /// The report's rule for it, then any that its study adds.
     pub(crate) rules: Vec<Rule>,
     /// Once settled: by question, and each question's repeats in the order of their batches.
@@ -143,7 +185,7 @@ pub(crate) struct Scored<'a> {
 impl<'a> Scored<'a> {
     /// `None` unless one of `repeats` is scored.
     fn of(repeats: &'a [Answer]) -> Option<Self> {
-        Some(Self { question: &repeats.iter().find(|row| row.is_scored())?.question, repeats })
+        Some(Self { question: &repeats.iter().rfind(|row| row.is_scored())?.question, repeats })
     }
 
     /// The share that is right by rule number `rule`, of the answers in which that rule finds a number.
@@ -169,21 +211,57 @@ impl<'a> Scored<'a> {
 }
 
 impl Group {
-    /// Sorts the answers by question, and replaces each one that a retry batch asked again. `depth` gives
-    /// a batch's place in its chain of retries, from 0 for the original. Returns how many were replaced.
-    pub(super) fn settle(&mut self, depth: impl Fn(u32) -> u32) -> u64 {
-        self.rows.sort_unstable_by_key(|row| (row.question.key, row.family, row.number));
+    pub(super) fn new(setup: usize, mode: Mode, rules: Vec<Rule>, is_apart: bool) -> Self {
+        Self {
+            setup,
+            mode,
+            key: None,
+            partners: HashSet::new(),
+            rules,
+            rows: Vec::new(),
+            is_apart,
+            confidences: HashMap::new(),
+        }
+    }
+
+    /// Sorts the answers by question, and leaves out each one that another stands in for. Returns how many.
+    pub(super) fn settle(&mut self, batches: &[BatchInfo]) -> u64 {
+        let batch = |row: &Answer| &batches[row.batch as usize];
         let before = self.rows.len();
+        // One sample counts once: its last answer that can be scored.
+        self.rows.sort_unstable_by_key(|row| (row.question.key, batch(row).draw, row.number));
         self.rows.dedup_by(|later, kept| {
-            let same = (later.question.key, later.family) == (kept.question.key, kept.family);
-            let retried = same && depth(later.batch).max(depth(kept.batch)) > 0;
-            let standing = |row: &Answer| (row.is_scored(), depth(row.batch), row.number);
-            if retried && standing(later) > standing(kept) {
+            let is_same_sample = later.question.key == kept.question.key
+                && later.batch != kept.batch
+                && batch(later).draw == batch(kept).draw;
+            let standing = |row: &Answer| (row.is_scored(), batch(row).depth, row.number);
+            if is_same_sample && standing(later) > standing(kept) {
                 *kept = *later;
             }
-            retried
+            is_same_sample
         });
+        // A failed call is no sample, so it gives way to the batch that asked again.
+        let mut asked_again = HashSet::new();
+        for repeats in self.rows.chunk_by(|a, b| a.question.key == b.question.key) {
+            for failed in repeats.iter().filter(|row| !row.is_scored()) {
+                let asks_again = |row: &Answer| {
+                    row.number > failed.number
+                        && batch(row).fills
+                        && batch(row).sample == batch(failed).sample
+                };
+                if repeats.iter().any(asks_again) {
+                    asked_again.insert(failed.number);
+                }
+            }
+        }
+        self.rows.retain(|row| !asked_again.contains(&row.number));
         (before - self.rows.len()) as u64
+    }
+
+    /// Whether `other` is the same model, asked alike in the other mode.
+    pub(crate) fn goes_with(&self, other: &Self) -> bool {
+        let names = |a: &Self, b: &Self| b.key.as_ref().is_some_and(|key| a.partners.contains(key));
+        names(self, other) || names(other, self)
     }
 
     /// The questions that have an answer to score, in the order of their keys.

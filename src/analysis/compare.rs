@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use serde::Serialize;
 
 use super::answers::{Answer, Answers, Group, Scored};
-use super::origin::differences_in_asking;
+use super::labels::differences_in_asking;
 use super::paired::{Pair, PairedTest};
 use super::questions::{Name, Question};
 use crate::batch::Mode;
@@ -60,11 +60,13 @@ pub(super) fn comparisons(
 ) -> Result<Vec<Comparison>> {
     let mut all = Vec::new();
     for (at, a) in answers.groups.iter().enumerate().filter(|(_, group)| !group.is_apart) {
-        for (other, b) in answers.groups.iter().enumerate().skip(at + 1) {
-            let kind = match (a.setup == b.setup, a.mode == b.mode) {
-                (true, _) => Kind::Mode,
-                (false, true) => Kind::Model,
-                (false, false) => continue,
+        for (other, b) in answers.groups.iter().enumerate().filter(|(_, group)| !group.is_apart) {
+            let kind = if a.mode == b.mode && at < other && a.key != b.key {
+                Kind::Model
+            } else if a.mode < b.mode && a.goes_with(b) {
+                Kind::Mode
+            } else {
+                continue;
             };
             all.extend(comparison(
                 answers,
@@ -75,12 +77,7 @@ pub(super) fn comparisons(
         }
         let Some(tag) = tag else { continue };
         let values: BTreeSet<_> = a.rows.iter().filter_map(|row| row.question.compared).collect();
-        if values.len() > MAX_VALUES {
-            return Err(Error::input(format!(
-                "--compare {tag}: the tag has {} values, and at most {MAX_VALUES} can be compared; name one such as notation or variant",
-                values.len()
-            )));
-        }
+        check_values(tag, values.len())?;
         let mut values = Vec::from_iter(values);
         let is_reference = |value: &Name| Some(answers.names.text(*value)) == reference;
         values.sort_by_key(|value| (!is_reference(value), answers.names.text(*value)));
@@ -107,6 +104,16 @@ pub(super) fn comparisons(
     Ok(all)
 }
 
+/// Refuses to compare a `tag` that has too many `values`.
+pub(super) fn check_values(tag: &str, values: usize) -> Result<()> {
+    if values > MAX_VALUES {
+        return Err(Error::input(format!(
+            "--compare {tag}: the tag has {values} values, and at most {MAX_VALUES} can be compared; name one such as notation or variant"
+        )));
+    }
+    Ok(())
+}
+
 fn pair(sides: [Scored<'_>; 2]) -> Pair {
     Pair::new(sides, sides.map(|side| side.right(0)))
 }
@@ -127,7 +134,8 @@ fn comparison(
         accuracy: test.accuracies[at],
         score: sides[at].0,
     });
-    let different_settings = differences_in_asking(&setups).into_iter().map(String::from).collect();
+    let different = if kind == Kind::Model { differences_in_asking(&setups, a.mode) } else { Vec::new() };
+    let different_settings = different.into_iter().map(String::from).collect();
     Some(Comparison { kind, a, b, test, different_settings, forms: Vec::new() })
 }
 
@@ -151,7 +159,11 @@ pub(crate) struct Unpaired {
 
 pub(super) fn unpaired(answers: &Answers, comparisons: &[Comparison]) -> Vec<Unpaired> {
     let setup = |side: &Side| answers.groups[side.score].setup;
-    let paired: HashSet<_> = comparisons.iter().map(|found| (setup(&found.a), setup(&found.b))).collect();
+    let paired: HashSet<_> = comparisons
+        .iter()
+        .map(|found| (setup(&found.a), setup(&found.b)))
+        .flat_map(|(a, b)| [(a, b), (b, a)])
+        .collect();
     let setups: Vec<_> =
         answers.groups.chunk_by(|a, b| a.setup == b.setup).filter(|groups| !groups[0].is_apart).collect();
     let mut all = Vec::new();
@@ -161,11 +173,14 @@ pub(super) fn unpaired(answers: &Answers, comparisons: &[Comparison]) -> Vec<Unp
                 let own: HashSet<_> =
                     a.iter().flat_map(|group| &group.rows).map(|row| part(&row.question)).collect();
                 let others = || b.iter().flat_map(|group| &group.rows).map(|row| part(&row.question));
-                // A short hash matches now and then by chance.
-                others().filter(|other| own.contains(other)).count() > (own.len() * others().count()) >> 28
+                // Two texts have the same hash once in 2^32 pairs. Sixteen times as many matches are no chance.
+                let by_chance = own.len() as f64 * others().count() as f64 / 2f64.powi(32);
+                others().filter(|other| own.contains(other)).count() as f64 > 16.0 * by_chance
             };
             let reason = if !a.iter().any(|a| b.iter().any(|b| a.mode == b.mode)) {
                 "they were run in different modes"
+            } else if a.iter().any(|a| b.iter().any(|b| a.key == b.key)) {
+                "they are one setup, which their studies judge by different rules"
             } else if share(|question| question.key) {
                 "each question that they share has no answer to score on one side"
             } else if share(|question| question.text.into()) {
@@ -185,13 +200,13 @@ pub(super) fn unpaired(answers: &Answers, comparisons: &[Comparison]) -> Vec<Unp
 /// Pairs the forms of each problem that have the two `values`. A question is in one pair at most.
 ///
 /// A `pair` tag may mean something else in another file, so forms are first paired within their
-/// batch. Those left over are paired across batches, if their results agree too.
+/// list. Those left over are paired across lists, if their results agree too.
 fn forms(group: &Group, value: impl Fn(&Answer) -> Option<Name>, values: [Name; 2]) -> Vec<[Scored<'_>; 2]> {
     let is_form =
         |row: &&Answer| row.question.pair.is_some() && value(row).is_some_and(|own| values.contains(&own));
     let mut rows: Vec<_> = group.rows.iter().filter(is_form).collect();
     let (mut pairs, mut used) = (Vec::new(), HashSet::new());
-    let scopes: [fn(&Answer) -> u32; 2] = [|row| row.family, |row| row.question.result.0 as u32];
+    let scopes: [fn(&Answer) -> u32; 2] = [|row| row.list, |row| row.question.result.0 as u32];
     for scope in scopes {
         rows.retain(|row| !used.contains(&row.question.key));
         // Within a problem, forms go by their other tags, so that like meets like where it has several.

@@ -6,11 +6,11 @@ use serde::Serialize;
 
 use super::answers::{Answer, Answers, Group, Scored};
 use super::baseline::Baseline;
-use super::options::Options;
-use super::questions::Name;
+use super::questions::{Name, Question};
 use super::slices::{Slice, Tally, operator_order};
 use crate::batch::Mode;
 use crate::reply::Rule;
+use crate::spec::Analysis;
 
 /// The most values of y that a table may span.
 pub(super) const MAX_SPAN: i64 = 1024;
@@ -75,12 +75,10 @@ fn column(row: &Answer) -> Option<Column> {
 }
 
 /// The heatmaps that the answers have the shape for.
-pub(super) fn heatmaps(answers: &Answers, options: &Options) -> Vec<Heatmap> {
+pub(super) fn heatmaps(answers: &Answers) -> Vec<Heatmap> {
     let mut maps = Vec::<Heatmap>::new();
     for (score, group) in answers.groups.iter().enumerate() {
         let setup = &answers.setups[group.setup];
-        let tables = tables(group, options.scoring(setup.study()).is_table);
-        let table = |row: &Answer| tables.get(&(row.family, column(row)?)).copied();
         let mut add =
             |kind, (operator, notation): Column, points: &Points<'_>, (slot, rule): (usize, Rule)| {
                 let (tally, cells) = cells(kind, points, slot);
@@ -105,17 +103,10 @@ pub(super) fn heatmaps(answers: &Answers, options: &Options) -> Vec<Heatmap> {
                     None => maps.push(Heatmap { kind, rule, panels: vec![panel] }),
                 }
             };
-        for (column, points) in points(group, |row| table(row).and(row.question.operands)) {
-            // Tables of far-apart ranges make no one panel.
-            let fits = span(range(points.iter().map(|point| point.1))) <= MAX_SPAN;
-            for rule in group.rules.iter().copied().enumerate().filter(|_| fits) {
-                add(MapKind::Table, column, &points, rule);
-            }
-        }
-        let lengths = |row: &Answer| row.question.digits.filter(|_| table(row) != Some(Coverage::Regular));
-        for (column, points) in points(group, |row| lengths(row).map(|(x, y)| (x.into(), y.into()))) {
-            if fills_a_digits_map(&points) {
-                add(MapKind::Digits, column, &points, (0, group.rules[0]));
+        for (kind, column, points) in panels(group, setup.wants(Analysis::Tables)) {
+            let rules = if kind == MapKind::Table { group.rules.len() } else { 1 };
+            for rule in group.rules.iter().copied().enumerate().take(rules) {
+                add(kind, column, &points, rule);
             }
         }
     }
@@ -132,6 +123,33 @@ pub(super) fn heatmaps(answers: &Answers, options: &Options) -> Vec<Heatmap> {
     maps
 }
 
+/// The panels that the questions of `group` have the shape for. Tables that are `declared` need fewer questions.
+fn panels(group: &Group, are_declared: bool) -> Vec<(MapKind, Column, Points<'_>)> {
+    let (tables, mut panels) = (tables(group, are_declared), Vec::new());
+    let table = |row: &Answer| tables.get(&(row.list, column(row)?)).copied();
+    for (column, points) in points(group, |row| table(row).and(row.question.operands)) {
+        // Tables of far-apart ranges make no one panel.
+        if span(range(points.iter().map(|point| point.1))) <= MAX_SPAN {
+            panels.push((MapKind::Table, column, points));
+        }
+    }
+    let lengths =
+        |row: &Answer| if table(row) == Some(Coverage::Regular) { None } else { row.question.digits };
+    for (column, points) in points(group, |row| lengths(row).map(|(x, y)| (x.into(), y.into()))) {
+        if fills_a_digits_map(&points) {
+            panels.push((MapKind::Digits, column, points));
+        }
+    }
+    panels
+}
+
+/// The kinds of map that answers to `questions`, in the order of their keys, will have.
+pub(super) fn kinds(questions: Vec<Question>, are_tables: bool) -> Vec<MapKind> {
+    let mut group = Group::new(0, Mode::LlmOnly, Vec::new(), false);
+    group.rows = questions.into_iter().map(Answer::to).collect();
+    panels(&group, are_tables).into_iter().map(|(kind, ..)| kind).collect()
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Coverage {
     /// Made as a table: its questions say nothing more in a map of digits.
@@ -145,7 +163,7 @@ fn tables(group: &Group, is_declared: bool) -> HashMap<(u32, Column), Coverage> 
     let mut counts = HashMap::<(u32, Column), HashMap<i32, u64>>::new();
     for row in &group.rows {
         if let Some((column, (_, y))) = column(row).zip(row.question.operands) {
-            let of_y = counts.entry((row.family, column)).or_default();
+            let of_y = counts.entry((row.list, column)).or_default();
             if of_y.len() as i64 <= MAX_SPAN {
                 *of_y.entry(y).or_default() += 1;
             }

@@ -1,26 +1,32 @@
 //! One pass over the records, which judges each answer and keeps it as a compact row.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
-use serde_json::{Map, Value};
-
-use super::answers::{Answer, Answers, Group, MAX_RULES, Measure, Tokens};
+use super::answers::{Answer, Answers, Group, Measure, Tokens};
 use super::digits::{Places, is_right_in_base_10};
 use super::mistake::{self, Mistake};
 use super::options::Options;
-use super::origin::{self, BatchInfo, Setup};
 use super::provenance::{Aid, Trust};
-use super::questions::{Describer, Names, Occurrences, Question, ResultKey, fingerprint};
+use super::questions::{Describer, Names, Occurrences, Question, ResultKey};
 use super::rightness::{Precision, Reference};
+use super::setups::{Pool, Setup};
+use super::sources::{BatchInfo, Sources};
 use super::tokens::Tokenized;
 use super::verdict::{Reading, Verdict};
 use crate::batch::journal::{Call, last_calculation};
-use crate::batch::{Batch, CalculatorFault, Fault, Mode, Observation, Reader, Record};
-use crate::error::Result;
+use crate::batch::{
+    CalculatorFault, Damaged, Fault, Manifest, Mode, Observation, QuestionIds, Reader, Record,
+};
+use crate::error::{Error, Result};
 use crate::model::ErrorCode;
 use crate::number::{Number, base};
-use crate::operations::{Shape, Tags};
+use crate::operations::{Operation, Shape, Tags};
 use crate::reply::{Rule, numbers};
+use crate::run::Selected;
+use crate::text::fingerprint;
+
+/// So many damaged lines of a batch are named.
+const MOST_DAMAGE: usize = 5;
 
 /// An answer with its text, as it passes by.
 pub(super) struct Judged<'a> {
@@ -47,48 +53,73 @@ pub(super) struct Judged<'a> {
 pub(super) enum Pass<'a> {
     /// Keeps them all, and shows each to the visitor.
     Keep(&'a mut dyn FnMut(&Judged<'_>) -> Result<()>),
-    /// Keeps only those of batches that retry or are retried, and judges no others.
-    KeepRetries,
+    /// Keeps only those of contested batches, and judges no others.
+    KeepContested,
     /// Keeps none, and shows each to the visitor.
     Visit(&'a mut dyn FnMut(&Judged<'_>) -> Result<()>),
 }
 
+/// Every answer in `sources`, judged.
+pub(crate) fn judge(sources: &Sources, options: &Options) -> Result<Answers> {
+    load(sources, options, None, Pass::Keep(&mut |_| Ok(())))
+}
+
 pub(super) fn load<'a>(
-    sources: &[Batch],
+    sources: &'a Sources,
     options: &'a Options,
     compare: Option<&'a str>,
     pass: Pass<'a>,
 ) -> Result<Answers> {
     let mut loader = Loader {
+        sources,
         options,
         describer: Describer::new(options, compare),
-        batches: origin::batches(sources)?,
-        setups: Vec::new(),
-        groups: Vec::new(),
+        batches: sources.infos()?,
+        pool: Pool::default(),
         pass,
         rows: 0,
         unscorable: 0,
+        corrected: 0,
+        damaged: sources.damaged.clone(),
     };
-    for index in 0..sources.len() {
-        loader.read(sources, index)?;
+    match &sources.selection {
+        Some(selection) => selection.iter().try_for_each(|selected| loader.read_selected(selected))?,
+        None => (0..sources.batches.len()).try_for_each(|batch| loader.read_whole(batch))?,
     }
-    let Loader { describer, batches, setups, mut groups, unscorable, .. } = loader;
+    let Loader { describer, batches, pool, unscorable, corrected, damaged, .. } = loader;
+    let Pool { setups, mut groups, .. } = pool;
     describer.selector.finish()?;
     groups.retain(|group| !group.rows.is_empty());
-    let replaced = groups.iter_mut().map(|group| group.settle(|at| batches[at as usize].depth)).sum();
-    Ok(Answers { batches, setups, groups, names: describer.names, unscorable, replaced })
+    let replaced = groups.iter_mut().map(|group| group.settle(&batches)).sum();
+    Ok(Answers { batches, setups, groups, names: describer.names, unscorable, replaced, corrected, damaged })
 }
 
 struct Loader<'a> {
+    sources: &'a Sources,
     options: &'a Options,
     describer: Describer<'a>,
     batches: Vec<BatchInfo>,
-    setups: Vec<Setup>,
-    /// Two for each setup, in the order of [`Mode::BOTH`].
-    groups: Vec<Group>,
+    pool: Pool,
     pass: Pass<'a>,
     rows: u32,
     unscorable: u64,
+    corrected: u64,
+    damaged: Vec<Damaged>,
+}
+
+/// One of a batch's operations.
+struct Listed {
+    question: Question,
+    /// The list that its tags are from.
+    list: usize,
+    /// Its newest description, unless that is the batch's own.
+    newer: Option<Box<Operation>>,
+}
+
+/// Some modes of a batch, with its operations as their questions. `None` is one that is not to be taken.
+struct Listing {
+    modes: Vec<Mode>,
+    operations: Vec<Option<Listed>>,
 }
 
 /// A record with what its side files add.
@@ -104,122 +135,185 @@ struct Case<'a> {
     /// Only if they have log-probabilities, or wrong results that were shown.
     calls: Vec<Call>,
     batch: usize,
+    list: usize,
 }
 
 impl Loader<'_> {
-    fn read(&mut self, sources: &[Batch], batch: usize) -> Result<()> {
-        let (source, family) = (&sources[batch], self.batches[batch].family);
-        let settings = origin::settings(&sources[family])?;
-        let original = Some(&sources[family]).filter(|_| family != batch);
-        let questions =
-            if source.manifest.is_some() { self.describer.list(source, original)? } else { Vec::new() };
-        let has_logprobs =
-            source.manifest.as_ref().is_some_and(|manifest| manifest.settings.sampling.logprobs);
+    fn read_whole(&mut self, batch: usize) -> Result<()> {
+        let manifest = self.sources.batches[batch].manifest.as_ref();
+        let listings = match manifest {
+            Some(manifest) => self.listings(batch, manifest),
+            None => Ok(vec![Listing { modes: Mode::BOTH.into(), operations: Vec::new() }]),
+        };
+        match listings {
+            Ok(listings) => self.read(batch, manifest, &listings),
+            Err(error) => {
+                self.note_damage(batch, error);
+                Ok(())
+            }
+        }
+    }
+
+    /// One for both modes, unless they send different tags.
+    fn listings(&mut self, batch: usize, manifest: &Manifest) -> Result<Vec<Listing>> {
+        let asked = manifest.settings.modes;
+        let is_split = asked.each().count() == 2
+            && manifest.sent_tags(Mode::LlmOnly) != manifest.sent_tags(Mode::LlmWithCalculator);
+        let mut listings = Vec::new();
+        for mode in asked.each().take(if is_split { 2 } else { 1 }) {
+            let (sent, mut operations) = (manifest.sent_tags(mode), Vec::new());
+            for described in self.sources.catalog.described(&self.sources.batches[batch], &sent)? {
+                let described = described?;
+                let Operation { question, result, tags, .. } = &described.operation;
+                let question =
+                    self.describer.describe(described.question_id, question, result, tags, &manifest.tags);
+                self.corrected += u64::from(described.has_new_result && listings.is_empty());
+                let is_newer = described.has_new_result || described.has_new_tags;
+                let list = described
+                    .edition
+                    .map_or(self.batches[batch].list, |edition| self.sources.list_of_edition(edition));
+                operations.push(Some(Listed {
+                    question,
+                    list,
+                    newer: is_newer.then(|| described.operation.into()),
+                }));
+            }
+            listings
+                .push(Listing { modes: if is_split { vec![mode] } else { Mode::BOTH.into() }, operations });
+        }
+        Ok(listings)
+    }
+
+    fn read_selected(&mut self, Selected { manifest, operations, picks }: &Selected) -> Result<()> {
+        let mut ids = QuestionIds::default();
+        let describe = |Operation { question, result, tags, .. }: &Operation| {
+            self.describer.describe(ids.next(question, result), question, result, tags, &manifest.tags)
+        };
+        let questions: Vec<_> = operations.iter().map(describe).collect();
+        for pick in picks {
+            let listed = |at: usize| Listed {
+                question: questions[at],
+                list: 0,
+                newer: Some(operations[at].clone().into()),
+            };
+            let listing = |(modes, rows): &(Vec<Mode>, Vec<Option<usize>>)| Listing {
+                modes: modes.clone(),
+                operations: rows.iter().map(|row| row.map(listed)).collect(),
+            };
+            let batch = self.sources.batches.partition_point(|batch| batch.id < pick.batch.id);
+            self.read(batch, Some(manifest), &Vec::from_iter(pick.rows.iter().map(listing)))?;
+        }
+        Ok(())
+    }
+
+    fn note_damage(&mut self, batch: usize, error: Error) {
+        let id = &self.sources.batches[batch].id;
+        if self.damaged.iter().filter(|damaged| damaged.id == *id).count() < MOST_DAMAGE {
+            self.damaged.push(Damaged { id: id.clone(), error });
+        }
+    }
+
+    /// Judges the answers of a batch, which counts as asked in the way of `manifest`.
+    fn read(&mut self, batch: usize, manifest: Option<&Manifest>, listings: &[Listing]) -> Result<()> {
+        let (source, study) = (&self.sources.batches[batch], &self.sources.studies[batch]);
+        let judging = self.options.judging(study.as_deref());
+        let has_logprobs = manifest.is_some_and(|manifest| manifest.settings.sampling.logprobs);
         let unlisted = if source.is_parquet() { Precision::Double } else { Precision::Exact };
         let (mut occurrences, mut setups, untagged) =
             (Occurrences::default(), HashMap::new(), Tags::default());
+        self.batches[batch].records = 0;
         for observation in Reader::new(source).observations()? {
-            let observation = observation?;
-            let record = &observation.record;
-            self.batches[batch].records += 1;
-            let operation =
-                observation.operation()?.filter(|operation| operation.question == record.question);
-            let listed = observation.index.and_then(|index| questions.get(index));
-            let (question, result, precision) = match (operation.as_ref().zip(listed), &record.correct_result)
-            {
-                (Some((operation, question)), _) => (
-                    *question,
-                    &operation.result,
-                    if operation.approximate { Precision::Marked } else { Precision::Exact },
-                ),
-                (None, Some(result)) => {
-                    (self.describer.infer(record, result, &mut occurrences), result, unlisted)
-                }
-                (None, None) => {
-                    self.unscorable += 1;
+            let observation = match observation {
+                Ok(observation) => observation,
+                Err(error) => {
+                    self.note_damage(batch, error);
                     continue;
                 }
             };
-            let selected = Mode::BOTH.map(|mode| self.describer.selector.selects_run(&record.model, mode));
-            if !question.is_selected || selected == [false; 2] {
-                continue;
-            }
-            let exact = inexact_result(&observation)?;
+            let record = &observation.record;
+            self.batches[batch].records += 1;
             // Another program's file may hold several models, and several batches.
-            let setup = setups.entry(fingerprint((&record.model, &record.batch_id)));
-            let setup = *setup.or_insert_with(|| self.join(record, &settings, batch));
-            let tags = operation.as_ref().map_or(&untagged, |operation| &operation.tags);
-            let language = tags.text("language");
-            let mut reference =
-                Reference::new(&record.question, result, precision, self.options.tolerance.as_ref());
-            reference.language = language.as_deref();
-            reference.base = tags.text("base").and_then(|tag| base::named(&tag));
-            let case = Case {
-                record,
-                question,
-                reference,
-                tags,
-                computed: exact.as_ref().or(record.llm_with_calculator_calculator_result.as_ref()),
-                faults: observation.faults()?,
-                calculator_fault: source.fault(),
-                calls: if has_logprobs || source.fault().is_some() {
-                    observation.calls()?
-                } else {
-                    Vec::new()
-                },
-                batch,
-            };
-            for mode in (0..2).filter(|mode| selected[*mode]) {
-                self.judge(&case, 2 * setup + mode)?;
+            let (setup, groups) =
+                setups.entry(fingerprint((&record.model, &record.batch_id))).or_insert_with(|| {
+                    let mut setup =
+                        Setup::without_side_files(&record.model, &record.batch_id, judging.clone());
+                    setup.concurrency = self.batches[batch].concurrency;
+                    if let Some(manifest) = manifest {
+                        setup = setup.asked_as(manifest, &self.sources.catalog, study.clone());
+                    }
+                    (setup, [None; 2])
+                });
+            for listing in listings {
+                let listed = match observation.index.and_then(|index| listing.operations.get(index)) {
+                    Some(Some(listed)) => Some(listed),
+                    _ if self.sources.selection.is_some() => continue,
+                    _ => None,
+                };
+                let newer = listed.and_then(|listed| listed.newer.as_deref());
+                let own = if newer.is_some() { None } else { observation.operation()? };
+                let operation =
+                    newer.or(own.as_ref()).filter(|operation| operation.question == record.question);
+                let (question, result, precision) = match (operation.zip(listed), &record.correct_result) {
+                    (Some((operation, listed)), _) => {
+                        let precision =
+                            if operation.approximate { Precision::Marked } else { Precision::Exact };
+                        (listed.question, &operation.result, precision)
+                    }
+                    (None, Some(result)) => {
+                        (self.describer.infer(record, result, &mut occurrences), result, unlisted)
+                    }
+                    (None, None) => {
+                        self.unscorable += 1;
+                        break;
+                    }
+                };
+                let mut modes = listing.modes.clone();
+                modes.retain(|mode| {
+                    self.describer.selector.selects_run(&record.model, *mode) && was_asked(record, *mode)
+                });
+                if !question.is_selected || modes.is_empty() {
+                    continue;
+                }
+                let exact = inexact_result(&observation)?;
+                let tags = operation.map_or(&untagged, |operation| &operation.tags);
+                let language = tags.text("language");
+                let mut reference =
+                    Reference::new(&record.question, result, precision, judging.tolerance.as_ref());
+                reference.language = language.as_deref();
+                reference.base = tags.text("base").and_then(|tag| base::named(&tag));
+                let case = Case {
+                    record,
+                    question,
+                    reference,
+                    tags,
+                    computed: exact.as_ref().or(record.llm_with_calculator_calculator_result.as_ref()),
+                    faults: observation.faults()?,
+                    calculator_fault: setup.fault(),
+                    calls: if has_logprobs || setup.fault().is_some() {
+                        observation.calls()?
+                    } else {
+                        Vec::new()
+                    },
+                    batch,
+                    list: listed.map_or(self.batches[batch].list, |listed| listed.list),
+                };
+                for mode in modes {
+                    let group = *groups[mode as usize].get_or_insert_with(|| self.pool.join(setup, mode));
+                    self.judge(&case, group)?;
+                }
             }
         }
         Ok(())
     }
 
-    /// Adds the batch of `record` to the setup of its model with `settings`, and returns that setup's index.
-    fn join(&mut self, record: &Record, settings: &Option<Map<String, Value>>, batch: usize) -> usize {
-        let model = record.model.as_str();
-        let found = self.setups.iter().position(|setup| setup.model == model && setup.settings == *settings);
-        let index = found.unwrap_or_else(|| {
-            let (label, model, settings) = (model.into(), model.into(), settings.clone());
-            let setup = Setup {
-                label,
-                model,
-                settings,
-                batches: Vec::new(),
-                concurrency: None,
-                ignored_settings: BTreeSet::new(),
-            };
-            let (index, rules) = (self.setups.len(), self.options.rules(setup.study()));
-            self.groups.extend(Mode::BOTH.map(|mode| Group {
-                setup: index,
-                mode,
-                rules: rules.clone(),
-                rows: Vec::new(),
-                is_apart: setup.is_adaptive() || setup.fault().is_some(),
-                confidences: HashMap::new(),
-            }));
-            self.setups.push(setup);
-            index
-        });
-        let (setup, batch) = (&mut self.setups[index], &self.batches[batch]);
-        setup.batches.push(record.batch_id.clone());
-        setup.concurrency = setup.concurrency.max(batch.concurrency);
-        setup.ignored_settings.extend(batch.ignored_settings.iter().cloned());
-        index
-    }
-
     fn judge(&mut self, case: &Case<'_>, group: usize) -> Result<()> {
         let Case { record, reference, .. } = case;
-        let group = &mut self.groups[group];
+        let group = &mut self.pool.groups[group];
         let fields = record.mode(group.mode);
         let aided = group.mode == Mode::LlmWithCalculator;
         let expression = record.llm_with_calculator_calculator_expression.as_deref().filter(|_| aided);
-        if !fields.was_run() && expression.is_none() {
-            return Ok(());
-        }
         self.rows += 1;
-        if matches!(self.pass, Pass::KeepRetries) && !self.batches[case.batch].is_in_retry {
+        if matches!(self.pass, Pass::KeepContested) && !self.batches[case.batch].is_contested {
             return Ok(());
         }
         let fault = case.faults[group.mode as usize];
@@ -255,10 +349,8 @@ impl Loader<'_> {
             question: case.question,
             number: self.rows - 1,
             batch: case.batch as u32,
-            family: self.batches[case.batch].family as u32,
-            verdicts: std::array::from_fn::<_, MAX_RULES, _>(|at| {
-                readings.get(at).unwrap_or(reading).verdict
-            }),
+            list: case.list as u32,
+            verdicts: std::array::from_fn(|at| readings.get(at).unwrap_or(reading).verdict),
             rules_differ: fault.is_none()
                 && reading.differs_between_rules(&fields, group.rules[0], reference),
             is_shortened: reading.is_shortened,
@@ -313,6 +405,12 @@ impl Loader<'_> {
         }
         Ok(())
     }
+}
+
+fn was_asked(record: &Record, mode: Mode) -> bool {
+    let has_expression =
+        mode == Mode::LlmWithCalculator && record.llm_with_calculator_calculator_expression.is_some();
+    record.mode(mode).was_run() || has_expression
 }
 
 /// The calculator's exact result from the journal, where the record's is null or off by more than the

@@ -1,7 +1,6 @@
-//! Which question a record answers. Questions are matched by text, result and occurrence.
+//! What reports need to know of a question.
 
-use std::collections::HashMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::collections::{BTreeMap, HashMap};
 use std::num::{NonZeroU32, NonZeroU64};
 
 use serde_json::Value;
@@ -9,15 +8,14 @@ use serde_json::Value;
 use super::digits::carries;
 use super::options::Options;
 use super::selection::{Selector, is_tag};
-use crate::batch::{Batch, Record};
-use crate::error::Result;
+use crate::batch::{QuestionIds, Record};
 use crate::number::Number;
-use crate::operations::{Operation, Operator, Shape, Tags};
+use crate::operations::{Operator, Shape, Tags};
+use crate::text::fingerprint;
 
-/// What reports need to know of a question.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Question {
-    /// A hash of its text, its result, and how many times both came before in its file.
+    /// From [`QuestionIds`].
     pub(super) key: u64,
     /// A hash of what the forms of one problem share: the `pair` tag, or else operator and operands.
     pub(super) pair: Option<NonZeroU64>,
@@ -113,37 +111,35 @@ impl<'a> Describer<'a> {
         Self { names: Names::default(), compare, selector: Selector::new(&options.conditions), by }
     }
 
-    /// The question of each operation of `batch`, in order. A retry has only some of the operations of
-    /// `original`, so it takes their occurrences from there.
-    pub(super) fn list(&mut self, batch: &Batch, original: Option<&Batch>) -> Result<Vec<Question>> {
-        let mut inherited = HashMap::new();
-        for keyed in original.map(keyed).transpose()?.into_iter().flatten() {
-            let (operation, key) = keyed?;
-            inherited.insert(fingerprint((&operation.id, &operation.question)), key);
-        }
-        let listed = keyed(batch)?.map(|keyed| {
-            let (Operation { id, question, result, tags, .. }, own) = keyed?;
-            let key = original.and_then(|_| inherited.get(&fingerprint((&id, &question)))).unwrap_or(&own);
-            Ok(self.describe(*key, &question, &result, &tags))
-        });
-        listed.collect()
-    }
-
     /// The question of a record that has no side files.
     pub(super) fn infer(&mut self, record: &Record, result: &Number, seen: &mut Occurrences) -> Question {
-        let problem = problem(&record.question, result);
+        let problem = QuestionIds::problem(&record.question, result);
         let occurrence =
             seen.of(fingerprint((&record.batch_id, &record.model, problem)), &record.operation_id);
-        self.describe(fingerprint((problem, occurrence)), &record.question, result, &Tags::default())
+        self.describe(
+            fingerprint((problem, occurrence)),
+            &record.question,
+            result,
+            &Tags::default(),
+            &BTreeMap::new(),
+        )
     }
 
-    fn describe(&mut self, key: u64, text: &str, result: &Number, tags: &Tags) -> Question {
+    /// A run tag stands for a tag that the question lacks.
+    pub(super) fn describe(
+        &mut self,
+        key: u64,
+        text: &str,
+        result: &Number,
+        tags: &Tags,
+        run_tags: &BTreeMap<String, String>,
+    ) -> Question {
         let shape = Shape::of(text, tags);
         let mut name = |text: Option<&str>| text.map(|text| self.names.add(text));
         let operator = name(shape.operator.as_ref().map(Operator::name));
         let notation = name(shape.notation.as_deref());
         let variant = name(shape.variant.as_deref());
-        let tag = |name: &str| shape.tag(name, tags);
+        let tag = |name: &str| shape.tag(name, tags).or_else(|| run_tags.get(name).cloned());
         let compared = name(self.compare.and_then(tag).as_deref());
         let grouped =
             (!self.by.is_empty()).then(|| Value::from_iter(self.by.iter().map(|name| tag(name))).to_string());
@@ -200,32 +196,7 @@ impl Occurrences {
     }
 }
 
-/// The operations of `batch`, each with its key.
-fn keyed(batch: &Batch) -> Result<impl Iterator<Item = Result<(Operation, u64)>> + use<>> {
-    let mut seen = HashMap::<u64, u32>::new();
-    Ok(batch.operations()?.map(move |operation| {
-        let operation = operation?;
-        let problem = problem(&operation.question, &operation.result);
-        let count = seen.entry(problem).or_default();
-        *count += 1;
-        Ok((operation, fingerprint((problem, *count - 1))))
-    }))
-}
-
-/// The result counts as its nearest double, which is all that some batches keep of it.
-fn problem(text: &str, result: &Number) -> u64 {
-    fingerprint((text, result.to_f64().to_bits()))
-}
-
 /// As much of a question's key as JavaScript holds exactly.
 pub(super) fn page_key(key: u64) -> u64 {
     key >> 16
-}
-
-/// A 64-bit hash, kept in place of `value` to save memory. The chance that any two of a million values
-/// get the same one is 1 in 37 million.
-pub(crate) fn fingerprint(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
 }

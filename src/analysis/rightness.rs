@@ -3,9 +3,9 @@
 use std::cell::OnceCell;
 
 use super::expected::Expected;
-use super::tolerance::Tolerance;
 use super::written::{NOISE_DIGITS, Written, is_noise};
 use crate::number::Number;
+use crate::spec::Tolerance;
 
 /// What is known of how exact a result is.
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -1,16 +1,16 @@
 //! The answers table: a row for each answer, with its verdict.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
 
 use serde::Serialize;
 
+use super::labels;
 use super::load::{Judged, Pass, load};
 use super::options::Options;
-use super::origin;
+use super::sources::Sources;
 use super::verdict::{Reading, Verdict};
+use crate::batch::Damaged;
 use crate::batch::columns::with_columns;
-use crate::batch::{Batch, Damaged};
 use crate::error::Result;
 use crate::number::Number;
 use crate::reply::Rule;
@@ -75,25 +75,30 @@ pub(crate) struct RowFilter {
 
 /// The answers in a set of batches, ready to be gone through.
 pub(crate) struct Rows {
-    pub(crate) sources: Vec<Batch>,
-    /// The batches that are left out.
+    pub(crate) sources: Sources,
+    /// The batches and lines that are left out.
     pub(crate) damaged: Vec<Damaged>,
     options: Options,
     labels: Vec<String>,
-    /// The batches that retry or are retried, and the numbers of their answers that stand.
-    retries: (Vec<bool>, HashSet<u32>),
+    /// For each batch, whether it is contested.
+    contested: Vec<bool>,
+    /// The numbers of the answers of those batches that stand.
+    standing: HashSet<u32>,
 }
 
 impl Rows {
-    /// Reads the batches once, to learn their setups and which answers a retry replaces.
-    pub(crate) fn open(paths: &[PathBuf], options: Options) -> Result<Self> {
-        let (sources, damaged) = origin::find(paths)?;
-        let mut answers = load(&sources, &options, None, Pass::KeepRetries)?;
-        origin::label(&mut answers.setups);
-        let standing = answers.groups.iter().flat_map(|group| &group.rows).map(|row| row.number).collect();
-        let retries = (answers.batches.iter().map(|batch| batch.is_in_retry).collect(), standing);
-        let labels = answers.setups.into_iter().map(|setup| setup.label).collect();
-        Ok(Self { sources, damaged, options, labels, retries })
+    /// Reads the batches once, to learn their setups and which answers others stand in for.
+    pub(crate) fn open(sources: Sources, options: Options) -> Result<Self> {
+        let mut answers = load(&sources, &options, None, Pass::KeepContested)?;
+        labels::label(&mut answers.setups);
+        Ok(Self {
+            standing: answers.groups.iter().flat_map(|group| &group.rows).map(|row| row.number).collect(),
+            contested: answers.batches.iter().map(|batch| batch.is_contested).collect(),
+            labels: answers.setups.into_iter().map(|setup| setup.label).collect(),
+            damaged: answers.damaged,
+            sources,
+            options,
+        })
     }
 
     /// Reads them again, and gives `take` each row as it comes.
@@ -104,7 +109,7 @@ impl Rows {
     ) -> Result<()> {
         let mut visit = |judged: &Judged<'_>| {
             let answer = judged.answer;
-            let stands = !self.retries.0[answer.batch as usize] || self.retries.1.contains(&answer.number);
+            let stands = !self.contested[answer.batch as usize] || self.standing.contains(&answer.number);
             let is_wanted = (filter.outcomes.is_empty() || filter.outcomes.contains(&answer.verdict()))
                 && (answer.rules_differ || !filter.rules_differ);
             // A batch that is being written may have gained its first record since the first reading.

@@ -6,28 +6,24 @@ use crate::batch::Mode;
 use crate::error::{Error, Result};
 use crate::number::Number;
 use crate::operations::Operator;
+use crate::spec::Assignment;
 use crate::text::excerpt;
 
 /// How many of a name's values are kept, to show in an error.
 const SHOWN: usize = 12;
 
-/// `NAME=VALUE`. Of the conditions on one name, any may hold.
-#[derive(Debug, Clone)]
-pub(crate) struct Condition {
-    pub(crate) name: String,
-    pub(crate) value: String,
-}
-
-impl Condition {
-    fn accepts(&self, value: &str) -> bool {
-        match &*self.name {
-            "operator" => Operator::named(&self.value).name() == value,
-            "mode" => [("llm-only", "llm_only"), ("calculator", "llm_with_calculator"), (value, value)]
-                .contains(&(&self.value, value)),
-            _ => {
-                self.value == value
-                    || Number::parse(&self.value).is_some_and(|wanted| Number::parse(value) == Some(wanted))
-            }
+fn accepts(condition: &Assignment, value: &str) -> bool {
+    let wanted = &*condition.value;
+    match &*condition.name {
+        "operator" => Operator::named(wanted).name() == value,
+        "mode" => {
+            wanted == value
+                || [("llm-only", "llm_only"), ("calculator", "llm_with_calculator")]
+                    .contains(&(wanted, value))
+        }
+        _ => {
+            wanted == value
+                || Number::parse(wanted).is_some_and(|wanted| Number::parse(value) == Some(wanted))
         }
     }
 }
@@ -38,13 +34,13 @@ pub(super) fn is_tag(name: &str) -> bool {
 
 /// Applies conditions, and remembers what it has met so that it can explain a slip.
 pub(super) struct Selector<'a> {
-    conditions: &'a [Condition],
+    conditions: &'a [Assignment],
     /// For each condition: whether it has held, and some of the values that its name has had.
     met: Vec<(bool, BTreeSet<String>)>,
 }
 
 impl<'a> Selector<'a> {
-    pub(super) fn new(conditions: &'a [Condition]) -> Self {
+    pub(super) fn new(conditions: &'a [Assignment]) -> Self {
         Self { conditions, met: vec![Default::default(); conditions.len()] }
     }
 
@@ -64,9 +60,11 @@ impl<'a> Selector<'a> {
         for (condition, (has_held, seen)) in self.conditions.iter().zip(&mut self.met) {
             if applies(&condition.name) {
                 let value = value(&condition.name);
-                let holds = value.as_ref().is_some_and(|value| condition.accepts(value));
+                let holds = value.as_ref().is_some_and(|value| accepts(condition, value));
                 *has_held |= holds;
-                seen.extend(value.filter(|_| seen.len() < SHOWN));
+                if seen.len() < SHOWN {
+                    seen.extend(value);
+                }
                 outcomes.push((&condition.name, holds));
             }
         }
@@ -76,7 +74,7 @@ impl<'a> Selector<'a> {
     /// An error for a condition that nothing has met.
     pub(super) fn finish(&self) -> Result<()> {
         let unmet = self.conditions.iter().zip(&self.met).find(|(_, (has_held, _))| !has_held);
-        let Some((Condition { name, value }, (_, seen))) = unmet else { return Ok(()) };
+        let Some((Assignment { name, value }, (_, seen))) = unmet else { return Ok(()) };
         let values: Vec<_> = seen.iter().map(|value| excerpt(value, 60)).collect();
         let cure = match values.len() {
             0 => format!(

@@ -220,9 +220,13 @@ pub(super) fn grouped(answers: &Answers, by: &[String]) -> Result<Vec<Grouped>> 
     });
     let groups: Vec<_> = groups.collect();
     match tags().find(|tag| !groups.is_empty() && groups.iter().all(|group| group.tags[*tag].is_null())) {
-        Some(tag) => Err(Error::input(format!(
-            "--by {tag}: no question has that tag; name model, mode or a tag that `llmcalc answers --json` shows"
-        ))),
+        Some(tag) => Err(no_such_tag(tag)),
         None => Ok(groups),
     }
+}
+
+pub(super) fn no_such_tag(tag: &str) -> Error {
+    Error::input(format!(
+        "--by {tag}: no question has that tag; name model, mode or a tag that `llmcalc answers --json` shows"
+    ))
 }

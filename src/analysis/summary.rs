@@ -1,7 +1,6 @@
 //! The summary of a set of batches, which is also the `--json` document.
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -10,14 +9,16 @@ use super::answers::{Answers, Group};
 use super::compare::{self, Comparison, Kind, Unpaired};
 use super::evidence::{Evidence, Spool};
 use super::heatmap::{self, Heatmap};
+use super::labels;
 use super::load::{Judged, Pass, load};
 use super::options::Options;
-use super::origin::{self, BatchInfo, Setup};
 use super::score::Score;
+use super::setups::Setup;
 use super::slices::{self, Grouped};
-use super::tolerance::Tolerance;
+use super::sources::{BatchInfo, Sources};
 use crate::batch::{Damaged, Fault, Mode};
 use crate::error::Result;
+use crate::spec::{Spec, Tolerance};
 use crate::text::counted;
 
 /// Everything that a report says. `docs/reports.md` describes its JSON, which only ever gains fields.
@@ -77,28 +78,45 @@ impl Summary {
     }
 }
 
-/// Scores the batches at `paths`: JSONL or Parquet files, or folders of them.
-pub(crate) fn summarize(paths: &[PathBuf], options: &Options) -> Result<(Summary, Answers)> {
-    let (sources, damaged) = origin::find(paths)?;
-    let studies = sources.iter().filter_map(|batch| batch.manifest.as_ref()?.study.as_deref());
-    let compared = studies
-        .map(|study| options.scoring(Some(study)))
-        .filter_map(|study| Some((study.compare?, study.reference)));
-    let (own, reference) =
-        compared.filter(|(tag, _)| options.compare.as_ref().is_none_or(|wanted| wanted == tag)).min().unzip();
-    let (compare, reference) = (options.compare.as_deref().or(own.as_deref()), reference.flatten());
+/// The tag whose values are compared, and the one value that the others are compared with.
+pub(super) fn compared<'a>(
+    studies: impl Iterator<Item = &'a Spec>,
+    options: &'a Options,
+) -> (Option<&'a str>, Option<&'a str>) {
+    let own = studies.filter_map(|study| {
+        Some((study.reporting.compare.as_deref()?, study.reporting.reference.as_deref()))
+    });
+    let wanted = options.compare.as_deref();
+    let (tag, reference) = own.filter(|(tag, _)| wanted.is_none_or(|wanted| wanted == *tag)).min().unzip();
+    (wanted.or(tag), reference.flatten())
+}
+
+pub(crate) fn summarize(sources: &Sources, options: &Options) -> Result<(Summary, Answers)> {
+    let (compare, reference) = compared(sources.studies.iter().flatten().map(AsRef::as_ref), options);
     let mut spool = options.evidence.then(Spool::new).transpose()?;
     let mut keep_text = |judged: &Judged<'_>| spool.as_mut().map_or(Ok(()), |spool| spool.add(judged));
-    let mut answers = load(&sources, options, compare, Pass::Keep(&mut keep_text))?;
-    let kept_apart = origin::label(&mut answers.setups);
-    let comparisons = compare::comparisons(&answers, compare, reference.as_deref(), options.evidence)?;
+    let mut answers = load(sources, options, compare, Pass::Keep(&mut keep_text))?;
+    let kept_apart = labels::label(&mut answers.setups);
+    let comparisons = compare::comparisons(&answers, compare, reference, options.evidence)?;
     let unpaired = compare::unpaired(&answers, &comparisons);
     let score = |group: &Group| Score::of(group, &answers.setups[group.setup], &answers.names);
     let scores: Vec<_> = answers.groups.iter().map(score).collect();
 
-    let left_out =
-        damaged.iter().map(|batch| format!("{} is left out, because its manifest cannot be read.", batch.id));
-    let mut notes: Vec<_> = left_out.chain(batch_notes(&answers)).collect();
+    let mut notes = damage_notes(&answers);
+    if sources.is_whole() {
+        notes.extend(batch_notes(&answers));
+    }
+    let tolerances: HashSet<_> = answers.setups.iter().map(|setup| &setup.judging.tolerance).collect();
+    let tolerance = if tolerances.len() == 1 {
+        answers.setups[0].judging.tolerance.clone()
+    } else {
+        options.tolerance.clone()
+    };
+    for Setup { label, judging, .. } in &answers.setups {
+        if let (Some(own), None) = (&judging.tolerance, &tolerance) {
+            notes.push(format!("{label} is judged with its study's tolerance of {own}."));
+        }
+    }
     notes.extend(pooling_notes(&answers, &kept_apart, &scores, &comparisons));
     notes.extend(unpaired_notes(&unpaired));
     notes.extend(answer_notes(&answers));
@@ -110,14 +128,13 @@ pub(crate) fn summarize(paths: &[PathBuf], options: &Options) -> Result<(Summary
         ));
     }
     let summary = Summary {
-        records: answers.batches.iter().map(|batch| batch.records).sum(),
-        tolerance: options.tolerance.clone(),
+        records: match &sources.selection {
+            Some(selection) => selection.iter().map(|selected| selected.operations.len() as u64).sum(),
+            None => answers.batches.iter().map(|batch| batch.records).sum(),
+        },
+        tolerance,
         compare: compare.map(String::from),
-        selection: options
-            .conditions
-            .iter()
-            .map(|wanted| format!("{}={}", wanted.name, wanted.value))
-            .collect(),
+        selection: options.conditions.iter().map(ToString::to_string).collect(),
         scores,
         groups: slices::grouped(&answers, &options.by)?,
         comparisons,
@@ -126,14 +143,25 @@ pub(crate) fn summarize(paths: &[PathBuf], options: &Options) -> Result<(Summary
         notes,
         setups: answers.setups.clone(),
         batches: answers.batches.clone(),
-        heatmaps: heatmap::heatmaps(&answers, options),
+        heatmaps: heatmap::heatmaps(&answers),
         evidence: spool
             .map(|spool| spool.collect(&answers.groups, &answers.names))
             .transpose()?
             .unwrap_or_default(),
-        damaged,
+        damaged: answers.damaged.clone(),
     };
     Ok((summary, answers))
+}
+
+fn damage_notes(answers: &Answers) -> Vec<String> {
+    let note = |Damaged { id, .. }: &Damaged| match answers.batches.iter().find(|batch| batch.id == *id) {
+        None => format!("{id} is left out, because its manifest cannot be read."),
+        Some(BatchInfo { records: 0, .. }) => format!("{id} is left out, because it cannot be read."),
+        Some(_) => format!("The damaged lines of {id} are left out."),
+    };
+    let mut notes: Vec<_> = answers.damaged.iter().map(note).collect();
+    notes.dedup();
+    notes
 }
 
 fn batch_notes(answers: &Answers) -> Vec<String> {
@@ -156,10 +184,17 @@ fn batch_notes(answers: &Answers) -> Vec<String> {
         notes.push(format!("Without side files, the completeness of {}{others} is unknown.", first.id));
     }
     if answers.replaced > 0 {
+        let only_retries = answers.batches.iter().all(|batch| batch.depth > 0 || !batch.fills)
+            && answers.batches.iter().any(|batch| batch.depth > 0);
+        let which = if only_retries { "Retry" } else { "Later" };
         notes.push(format!(
-            "Retry batches stand in for {} that they asked again.",
+            "{which} batches stand in for {} that they asked again.",
             counted(answers.replaced, "answer")
         ));
+    }
+    if answers.corrected > 0 {
+        let records = counted(answers.corrected, "record");
+        notes.push(format!("The result in {records} has been corrected since, and the newest counts."));
     }
     notes
 }

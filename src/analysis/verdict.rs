@@ -12,15 +12,21 @@ use crate::number::Number;
 use crate::reply::{self, Asked, Rule};
 
 /// The five outcomes that reports count apart.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
+#[value(rename_all = "snake_case")]
 pub(crate) enum Verdict {
+    /// The rule finds a number, and it is right
     Right,
+    /// The rule finds another number
     Wrong,
-    /// The reply came, and the rule finds no number in it.
+    /// The rule finds no number
     Unreadable,
+    /// The reply was cut off, empty or refused, or its expression was unusable
+    #[value(alias = "model-error")]
     ModelError,
-    /// The only outcome that leaves the denominator.
+    /// The call failed, which no accuracy counts
+    #[value(alias = "infrastructure-error")]
     InfrastructureError,
 }
 

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{Seek, Write};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
@@ -31,37 +32,60 @@ impl Account {
         self.billed + self.assumed
     }
 
+    pub(crate) fn has_calls_in_flight(&self) -> bool {
+        self.reserved > 0.0 || self.unbounded > 0
+    }
+
     /// The account once its process has died.
     pub(crate) fn closed(self) -> Self {
         Self { billed: self.billed, assumed: self.assumed + self.at_risk, ..Self::default() }
     }
 }
 
-/// The right to write one batch's account.
+/// The lock on a folder's accounts. Its file grows by a byte whenever a process begins to spend, which tells
+/// the others to look for new batches.
 pub(crate) struct Ledger {
-    batch: Batch,
-    account: File,
-    /// One for all of the folder's accounts.
+    path: PathBuf,
     lock: File,
 }
 
 impl Ledger {
-    pub(crate) fn open(batch: &Batch) -> Result<Self> {
-        let path = batch.local_file("spent");
-        let (account, lock) = (open_shared(&path)?, open_shared(&path.with_file_name("spent.lock"))?);
-        Ok(Self { batch: batch.clone(), account, lock })
+    /// Opens that of the folder that `batch` is in, and tells the other processes.
+    pub(crate) fn join(batch: &Batch) -> Result<Self> {
+        let path = batch.local_file("spent").with_file_name("spent.lock");
+        let ledger = Self { lock: open_shared(&path)?, path };
+        ledger.locked(|joined| {
+            ledger.lock.set_len(joined + 1).map_err(|cause| Error::writing(&ledger.path, cause))
+        })?;
+        Ok(ledger)
     }
 
-    /// Stores what `decide` returns, if anything. No account changes while it reads the others.
-    pub(crate) fn update(&mut self, decide: impl FnOnce() -> Option<Account>) -> Result<()> {
-        let written = self.lock.lock().and_then(|()| {
-            let Some(account) = decide() else { return Ok(()) };
-            let line = format!("{:LENGTH$}\n", serde_json::to_string(&account)?);
-            self.account.rewind().and_then(|()| self.account.write_all(line.as_bytes()))
-        });
-        written
-            .and(self.lock.unlock())
-            .map_err(|cause| Error::writing(&self.batch.local_file("spent"), cause))
+    /// Does `work`, during which no account changes. It is given how often a process has joined.
+    pub(crate) fn locked<T>(&self, work: impl FnOnce(u64) -> Result<T>) -> Result<T> {
+        let fail = |cause| Error::writing(&self.path, cause);
+        self.lock.lock().map_err(fail)?;
+        let done = self.lock.metadata().map_err(fail).and_then(|file| work(file.len()));
+        self.lock.unlock().map_err(fail)?;
+        done
+    }
+}
+
+/// One batch's account, open for writing while the [`Ledger`] is locked.
+pub(crate) struct AccountFile {
+    path: PathBuf,
+    file: File,
+}
+
+impl AccountFile {
+    pub(crate) fn open(batch: &Batch) -> Result<Self> {
+        let path = batch.local_file("spent");
+        Ok(Self { file: open_shared(&path)?, path })
+    }
+
+    pub(crate) fn write(&mut self, account: &Account) -> Result<()> {
+        let line = format!("{:LENGTH$}\n", serde_json::json!(account).to_string());
+        let written = self.file.rewind().and_then(|()| self.file.write_all(line.as_bytes()));
+        written.map_err(|cause| Error::writing(&self.path, cause))
     }
 }
 

@@ -16,7 +16,7 @@ pub(crate) struct Listing {
     pub(crate) damaged: Vec<Damaged>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Damaged {
     pub(crate) id: String,
     pub(crate) error: Error,

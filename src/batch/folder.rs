@@ -1,5 +1,6 @@
 //! Adding batches to a folder, each with an id and a range of experiment ids of its own.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -9,8 +10,8 @@ use sha2::{Digest, Sha256};
 
 use super::journal::Entry;
 use super::{
-    Batch, JOURNAL, LOCAL, Lines, Local, MANIFEST, META, Manifest, OPERATIONS, Writer, experiment_number,
-    jsonl_files, local, read, staging,
+    Batch, JOURNAL, LOCAL, Lines, Local, MANIFEST, META, Manifest, Mark, OPERATIONS, Writer,
+    experiment_number, jsonl_files, local, read, staging,
 };
 use crate::error::{Error, Result};
 use crate::files;
@@ -27,6 +28,10 @@ pub(crate) struct Folder {
     batches: Vec<Batch>,
     /// The highest experiment number that a batch holds or has reserved.
     highest: u64,
+    /// The ids that are taken, without their marks.
+    taken: HashSet<String>,
+    /// The second of the last id that was reserved.
+    reserved_until: DateTime<Utc>,
     _lock: File,
 }
 
@@ -39,7 +44,9 @@ impl Folder {
         staging::discard(path)?;
         keep_line_ends(path, &[])?;
         let (mut batches, mut highest) = (Vec::new(), 0);
+        let mut taken = HashSet::new();
         for records in jsonl_files(path)? {
+            taken.insert(unmarked(&read::stem(&records)).to_owned());
             // Neither another program's batch nor a damaged one is a reason to refuse a new run.
             let batch = Batch::open(&records).ok().filter(|batch| batch.manifest.is_some());
             highest = highest.max(match batch.as_ref().and_then(|batch| batch.manifest.as_ref()) {
@@ -48,21 +55,23 @@ impl Folder {
             });
             batches.extend(batch);
         }
-        Ok(Self { path: path.into(), batches, highest, _lock: lock })
+        Ok(Self {
+            path: path.into(),
+            batches,
+            highest,
+            taken,
+            reserved_until: DateTime::UNIX_EPOCH,
+            _lock: lock,
+        })
     }
 
-    pub(super) fn path(&self) -> &Path {
+    pub(crate) fn path(&self) -> &Path {
         &self.path
     }
 
-    /// The newest batch, finished or not, that the same command as `manifest`'s made.
-    pub(crate) fn twin(&self, manifest: &Manifest, finished: bool) -> Result<Option<Batch>> {
-        for batch in self.batches.iter().rev() {
-            if batch.own_manifest()?.asks_like(manifest) && batch.is_finished()? == finished {
-                return Ok(Some(batch.clone()));
-            }
-        }
-        Ok(None)
+    /// Those that have side files and can be opened, oldest first.
+    pub(crate) fn batches(&self) -> &[Batch] {
+        &self.batches
     }
 
     /// Gives `manifest` its batch id, which is the present second or the next free one, and its
@@ -75,42 +84,44 @@ impl Folder {
             ))
         })?;
         (manifest.first_experiment, self.highest) = (self.highest + 1, end - 1);
-        manifest.batch_id = self.free_id(Utc::now())?;
+        self.reserved_until = self.free_second(self.reserved_until.max(Utc::now()));
+        manifest.batch_id = self.take_id(self.reserved_until, Mark::of_manifest(manifest))?;
         Ok(())
     }
 
-    /// Takes the id of `time`, or of the next second that is free.
-    pub(super) fn free_id(&self, mut time: DateTime<Utc>) -> Result<String> {
-        loop {
-            let id = time.format(ID_FORMAT).to_string();
-            let staged = staging::place(&self.path, &id);
-            if !(read::records_path(&self.path, &id).exists()
-                || self.path.join(META).join(&id).exists()
-                || staged.exists())
-            {
-                return fs::create_dir_all(&staged)
-                    .map(|()| id)
-                    .map_err(|cause| Error::writing(&staged, cause));
-            }
+    /// `time`, or the next second that no batch has for its id.
+    fn free_second(&self, mut time: DateTime<Utc>) -> DateTime<Utc> {
+        let is_taken = |id: String| self.taken.contains(&id) || self.path.join(META).join(id).exists();
+        while is_taken(time.format(ID_FORMAT).to_string()) {
             time += TimeDelta::seconds(1);
         }
+        time
+    }
+
+    /// Takes the id of `time`, or of the next second that is free.
+    pub(super) fn take_id(&mut self, time: DateTime<Utc>, mark: Option<Mark>) -> Result<String> {
+        let mut id = self.free_second(time).format(ID_FORMAT).to_string();
+        self.taken.insert(id.clone());
+        if let Some(mark) = mark {
+            id = format!("{id}_{}", mark.ending());
+        }
+        let staged = staging::place(&self.path, &id);
+        fs::create_dir_all(&staged).map_err(|cause| Error::writing(&staged, cause))?;
+        Ok(id)
     }
 
     /// Writes the side files of a reserved batch. It exists, and may be written, after [`Self::commit`].
     pub(crate) fn create(
         &self,
         manifest: Manifest,
-        operations: &[Operation],
+        operations: &[&Operation],
         local: &Local,
     ) -> Result<Writer> {
         let (id, place) = (manifest.batch_id.clone(), staging::place(&self.path, &manifest.batch_id));
         let mut batch = Batch::at(&read::records_path(&self.path, &id));
         batch.manifest = Some(manifest);
-        let lock = batch.lock()?;
-        let path = place.join(OPERATIONS);
-        files::write_whole(&path, |file| {
-            each_line(operations, |line| file.write_all(line)).map_err(|cause| Error::writing(&path, cause))
-        })?;
+        let claim = batch.claim()?;
+        write_operations(&place.join(OPERATIONS), operations.iter().copied())?;
         let journal = local.cap().map(|cap| format!("{}\n", serde_json::json!(Entry::Cap(cap))));
         if let Some(journal) = &journal {
             files::write_bytes(&place.join(JOURNAL), journal.as_bytes())?;
@@ -119,13 +130,28 @@ impl Folder {
         // A batch that had this id and was deleted may have left its account.
         let _ = fs::remove_file(batch.local_file("spent"));
         files::write_json(&place.join(MANIFEST), &batch.manifest)?;
-        Ok(Writer::of_new(batch, lock, journal.map_or(0, |journal| journal.len() as u64)))
+        Ok(Writer::of_new(batch, claim, journal.map_or(0, |journal| journal.len() as u64)))
     }
 
     /// Brings all the batches that were created into being, in one step.
     pub(crate) fn commit(&self) -> Result<()> {
         staging::commit(&self.path)
     }
+}
+
+/// A batch's id without its mark.
+pub(super) fn unmarked(id: &str) -> &str {
+    let stripped = Mark::of_id(id).and_then(|mark| id.strip_suffix(&mark.ending())?.strip_suffix('_'));
+    stripped.unwrap_or(id)
+}
+
+pub(super) fn write_operations<'a>(
+    path: &Path,
+    operations: impl IntoIterator<Item = &'a Operation>,
+) -> Result<()> {
+    files::write_whole(path, |file| {
+        each_line(operations, |line| file.write_all(line)).map_err(|cause| Error::writing(path, cause))
+    })
 }
 
 /// The highest experiment number in a file of records. Lines that cannot be read are passed over.
@@ -148,7 +174,7 @@ pub(crate) fn keep_line_ends(folder: &Path, more: &[&str]) -> Result<()> {
 }
 
 /// The SHA-256 of the `operations.jsonl` that `operations` make.
-pub(crate) fn hash_operations(operations: &[Operation]) -> Result<String> {
+pub(crate) fn hash_operations<'a>(operations: impl IntoIterator<Item = &'a Operation>) -> Result<String> {
     let mut hash = Sha256::new();
     each_line(operations, |line| {
         hash.update(line);
@@ -158,7 +184,10 @@ pub(crate) fn hash_operations(operations: &[Operation]) -> Result<String> {
     Ok(hex(&hash.finalize()))
 }
 
-fn each_line(operations: &[Operation], mut take: impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
+fn each_line<'a>(
+    operations: impl IntoIterator<Item = &'a Operation>,
+    mut take: impl FnMut(&[u8]) -> io::Result<()>,
+) -> io::Result<()> {
     let mut line = Vec::new();
     for operation in operations {
         line.clear();

@@ -106,7 +106,7 @@ impl History {
     /// The caller holds the batch's lock.
     pub(crate) fn for_resume(batch: &Batch) -> Result<Self> {
         batch.verify_operations()?;
-        Self { resumed: true, snapshot: batch.snapshot()?, ..Self::empty(batch) }.read(batch)
+        Self { resumed: true, snapshot: batch.snapshot(), ..Self::empty(batch) }.read(batch)
     }
 
     fn read(mut self, batch: &Batch) -> Result<Self> {

@@ -150,7 +150,7 @@ pub(crate) struct Probe {
 pub(crate) struct Cap {
     /// US dollars.
     pub(crate) max_cost: f64,
-    /// The batches that share it, this one included.
+    /// What shares it, this batch included: each is a manifest's `run`, or a batch's id.
     pub(crate) run: Vec<String>,
 }
 

@@ -1,9 +1,8 @@
 //! What a resume needs and a published batch must not hold: where the model is. The limits of its run are here too.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -20,7 +19,11 @@ pub(crate) struct Local {
     /// Of the batch, so that another one that comes to have its id is not sent here.
     pub(crate) uuid: uuid::Uuid,
     pub(crate) target: Option<Target>,
-    /// The batches that share `max_cost`, this one included.
+    /// That of the model, as it was last seen from this machine.
+    pub(crate) fingerprint: Option<String>,
+    /// The study file or the operations file that its questions came from.
+    pub(crate) source: Option<String>,
+    /// What shares `max_cost`, this batch included: each is a manifest's `run`, or a batch's id.
     pub(crate) run: Vec<String>,
     pub(crate) max_cost: Option<f64>,
     pub(crate) retries: Option<u32>,
@@ -35,7 +38,7 @@ impl Local {
 }
 
 impl Batch {
-    pub(super) fn local_file(&self, ending: &str) -> PathBuf {
+    pub(crate) fn local_file(&self, ending: &str) -> PathBuf {
         self.path.with_file_name(LOCAL).join(format!("{}.{ending}", self.id))
     }
 
@@ -60,30 +63,6 @@ impl Batch {
         let uuid = self.manifest.as_ref().map(|manifest| manifest.uuid).unwrap_or_default();
         files::write_json(&self.local_file("json"), &Local { uuid, ..local.clone() })
     }
-
-    /// Whether a process is writing the batch now.
-    pub(crate) fn is_running(&self) -> bool {
-        File::open(self.local_file("lock"))
-            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
-    }
-
-    /// Takes the right to write the batch, until the file is dropped or the process dies.
-    pub(super) fn lock(&self) -> Result<File> {
-        let path = self.local_file("lock");
-        let file = open_shared(&path)?;
-        // `is_running` holds the lock for an instant.
-        for _ in 0..10 {
-            match file.try_lock() {
-                Ok(()) => return Ok(file),
-                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(10)),
-                Err(TryLockError::Error(cause)) => return Err(Error::writing(&path, cause)),
-            }
-        }
-        Err(Error::failed(format!(
-            "{} is being written by another process; wait for that one, or stop it",
-            self.id
-        )))
-    }
 }
 
 /// Opens a file in `.local/` that processes share, making that folder, with a file that keeps it out of git.
@@ -94,6 +73,7 @@ pub(super) fn open_shared(path: &Path) -> Result<File> {
     }
     File::options()
         .create(true)
+        .read(true)
         .write(true)
         .truncate(false)
         .open(path)

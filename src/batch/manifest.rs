@@ -1,13 +1,16 @@
 //! `manifest.json`: what a batch asked, of which model, and how.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
+use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::journal::Step;
-use super::{Mode, Prompts, experiment_number};
+use super::{Mode, Prompts, StoredStudy, experiment_number};
 use crate::error::{Error, Result};
 use crate::model::{Adjustments, Backend, Computation, Identity, Loaded, Sampling, Workload};
 use crate::text::{excerpt, hex};
@@ -37,6 +40,9 @@ pub(crate) struct Manifest {
     /// For a model in the process, in the first run. The journal has it for each resume.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) computation: Option<Computation>,
+    /// What the user said of the run, such as the step of a checkpoint.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) tags: BTreeMap<String, String>,
     /// As they were asked for. Those in `ignored_settings` were not in force.
     pub(crate) settings: Settings,
     #[serde(flatten)]
@@ -54,6 +60,12 @@ pub(crate) struct Manifest {
     pub(crate) first_experiment: u64,
     /// The batch whose infrastructure errors this one asks again. Operations keep their ids.
     pub(crate) retry_of: Option<String>,
+    /// The edition that it has a part of the questions of: those that the folder lacked an answer to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) edition: Option<String>,
+    /// The same for the batches that one command made, which share its spending cap.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) run: Option<String>,
     /// The name of the study that the batch is part of.
     pub(crate) study: Option<String>,
     /// That study as a TOML file, with the flags that it was run with. Questions that came from a file
@@ -107,18 +119,26 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
-    /// The call with which `mode` begins.
-    pub(crate) fn first_step(&self, mode: Mode) -> Step {
+    /// The kinds of call that `mode` makes, in their order.
+    pub(crate) fn steps(&self, mode: Mode) -> &'static [Step] {
         match (mode, self.calculator) {
-            (Mode::LlmOnly, _) => Step::LlmOnly,
-            (_, Calculator::TwoStep) => Step::Expression,
-            (_, Calculator::Native) => Step::Native,
+            (Mode::LlmOnly, _) => &[Step::LlmOnly],
+            (Mode::LlmWithCalculator, Calculator::TwoStep) => &[Step::Expression, Step::FinalAnswer],
+            (Mode::LlmWithCalculator, Calculator::Native) => &[Step::Native],
+        }
+    }
+
+    /// The most calls that one answer in `mode` can take.
+    pub(crate) fn most_calls(&self, mode: Mode) -> usize {
+        match self.steps(mode) {
+            [Step::Native] => self.max_rounds as usize,
+            steps => steps.len(),
         }
     }
 }
 
 /// Which modes a run asks in.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Modes {
@@ -131,13 +151,34 @@ pub enum Modes {
 }
 
 impl Modes {
+    /// Those for which `has` holds; `None` if it holds for neither.
+    pub(crate) fn of(has: impl FnMut(Mode) -> bool) -> Option<Self> {
+        match Mode::BOTH.map(has) {
+            [true, true] => Some(Self::Both),
+            [true, false] => Some(Self::LlmOnly),
+            [false, true] => Some(Self::Calculator),
+            [false, false] => None,
+        }
+    }
+
+    pub(crate) fn only(mode: Mode) -> Self {
+        match mode {
+            Mode::LlmOnly => Self::LlmOnly,
+            Mode::LlmWithCalculator => Self::Calculator,
+        }
+    }
+
+    pub(crate) fn each(self) -> impl Iterator<Item = Mode> + Clone {
+        Mode::BOTH.into_iter().filter(move |mode| self.has(*mode))
+    }
+
     pub(crate) fn has(self, mode: Mode) -> bool {
         !matches!((self, mode), (Self::LlmOnly, Mode::LlmWithCalculator) | (Self::Calculator, Mode::LlmOnly))
     }
 }
 
 /// How the calculator is offered.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Calculator {
     /// One call asks for an expression, and a second gives its result.
@@ -190,37 +231,41 @@ impl Manifest {
         settings
     }
 
+    /// The same without the values that the backend chose.
+    pub(crate) fn given_settings(&self) -> Settings {
+        let mut settings = self.shared_settings();
+        for setting in &self.adjustments.default_settings {
+            settings.sampling.set(*setting, serde_json::Value::Null);
+        }
+        settings
+    }
+
+    /// The study as it was when the batch began.
+    pub(crate) fn stored_study(&self) -> Option<StoredStudy> {
+        Some(StoredStudy { name: self.study.clone()?, text: self.study_file.clone() })
+    }
+
+    pub(crate) fn time(&self) -> DateTime<Utc> {
+        self.created.parse().unwrap_or_default()
+    }
+
     /// Reads the bytes of the manifest at `path`.
     pub(crate) fn parse(bytes: &[u8], path: &Path) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Version {
-            format_version: u32,
+        let manifest: Self = parse_side_file(bytes, path)?;
+        if manifest.first_experiment.checked_add(manifest.operation_count).is_none() {
+            return Err(damaged(path, "its range of experiment ids is impossible"));
         }
-        let path = path.display();
-        let damaged = |cause: &dyn std::fmt::Display| {
-            Error::input(format!("{path}: {cause}; restore the file from a copy"))
-        };
-        let Version { format_version } = serde_json::from_slice(bytes).map_err(|cause| damaged(&cause))?;
-        if format_version > FORMAT_VERSION {
-            return Err(Error::input(format!(
-                "{path}: format version {format_version} is newer than this llmcalc reads ({FORMAT_VERSION}); upgrade llmcalc"
-            )));
+        if manifest.concurrency > MAX_CONCURRENCY {
+            return Err(damaged(path, "its concurrency is impossible"));
         }
-        let manifest: Self = serde_json::from_slice(bytes).map_err(|cause| damaged(&cause))?;
-        match manifest.first_experiment.checked_add(manifest.operation_count) {
-            Some(_) if manifest.concurrency > MAX_CONCURRENCY => {
-                Err(damaged(&"its concurrency is impossible"))
-            }
-            Some(_) => Ok(manifest),
-            None => Err(damaged(&"its range of experiment ids is impossible")),
-        }
+        Ok(manifest)
     }
 
     /// A short id that batches share exactly when their prompts and settings are the same.
     ///
     /// Exports publish it, so a field added later must be left out while it has its default.
     pub(crate) fn settings_id(&self) -> String {
-        let mut json = serde_json::json!([self.prompts, self.shared_settings()]);
+        let mut json = serde_json::json!([self.prompts, self.given_settings()]);
         json.sort_all_objects();
         hex(&Sha256::digest(json.to_string())[..6])
     }
@@ -248,16 +293,18 @@ impl Manifest {
         Err(Error::input(format!("{} asked {} {way}", self.batch_id, self.model.name)))
     }
 
-    /// Refuses to go on with the batch on another model.
-    pub(crate) fn check_model(&self, loaded: &Loaded) -> Result<()> {
+    /// Refuses to go on with the batch on another model, or on another version of it. The same weights have
+    /// another path on another machine, so the `fingerprint` to compare is the one that was seen on this one.
+    pub(crate) fn check_model(&self, loaded: &Loaded, fingerprint: &Option<String>) -> Result<()> {
         let (ours, theirs) = (&self.model, &loaded.identity);
         let differ = |a: &Option<String>, b: &Option<String>| a.is_some() && b.is_some() && a != b;
         // A repository's new commit is the same model if the file is the same.
-        let changed = differ(&ours.sha256, &theirs.sha256)
-            || (ours.sha256.is_none() && differ(&ours.revision, &theirs.revision));
+        let has_changed = differ(&ours.sha256, &theirs.sha256)
+            || (ours.sha256.is_none() && differ(&ours.revision, &theirs.revision))
+            || differ(fingerprint, &theirs.fingerprint);
         let names = [Some(theirs.name.clone()), theirs.former_name(), loaded.former_name.clone()];
         let is_named_alike = names.iter().flatten().any(|name| *name == ours.name);
-        if is_named_alike && !changed {
+        if is_named_alike && !has_changed {
             return Ok(());
         }
         let other = if is_named_alike { "another version of it" } else { &theirs.name };
@@ -267,13 +314,9 @@ impl Manifest {
         )))
     }
 
-    /// Whether the same command could have made both.
-    pub(super) fn asks_like(&self, other: &Self) -> bool {
-        (self.backend, &self.model.name, &self.model.sha256)
-            == (other.backend, &other.model.name, &other.model.sha256)
-            && (&self.operations_sha256, &self.retry_of, &self.study)
-                == (&other.operations_sha256, &other.retry_of, &other.study)
-            && (&self.prompts, &self.settings) == (&other.prompts, &other.settings)
+    /// Of the operation at `index`.
+    pub(crate) fn experiment_id(&self, index: usize) -> String {
+        super::experiment_id(self.first_experiment + index as u64)
     }
 
     /// The line of `operations.jsonl`, counted from 0, that a record belongs to.
@@ -281,4 +324,24 @@ impl Manifest {
         let index = experiment_number(experiment_id)?.checked_sub(self.first_experiment)?;
         usize::try_from(index).ok().filter(|_| index < self.operation_count)
     }
+}
+
+/// Reads a manifest or an edition, unless its format is too new.
+pub(super) fn parse_side_file<T: DeserializeOwned>(bytes: &[u8], path: &Path) -> Result<T> {
+    #[derive(Deserialize)]
+    struct Version {
+        format_version: u32,
+    }
+    let Version { format_version } = serde_json::from_slice(bytes).map_err(|cause| damaged(path, cause))?;
+    if format_version > FORMAT_VERSION {
+        return Err(Error::input(format!(
+            "{}: format version {format_version} is newer than this llmcalc reads ({FORMAT_VERSION}); upgrade llmcalc",
+            path.display()
+        )));
+    }
+    serde_json::from_slice(bytes).map_err(|cause| damaged(path, cause))
+}
+
+fn damaged(path: &Path, cause: impl std::fmt::Display) -> Error {
+    Error::input(format!("{}: {cause}; restore the file from a copy", path.display()))
 }

@@ -8,8 +8,10 @@ use chrono::{NaiveDateTime, Utc};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::folder::ID_FORMAT;
-use super::{Batch, Folder, JOURNAL, Lines, MANIFEST, Manifest, OPERATIONS, list, read, staging};
+use super::folder::{ID_FORMAT, unmarked};
+use super::{
+    Batch, Edition, Folder, JOURNAL, Lines, MANIFEST, Manifest, Mark, OPERATIONS, list, read, staging,
+};
 use crate::error::{Error, Result};
 use crate::events::{Event, Listener};
 use crate::files;
@@ -62,6 +64,9 @@ pub(crate) fn merge(source: &Path, folder: &Path, listener: &Listener) -> Result
         ids.insert(batch.id.clone(), id.clone());
         merged.push(Merged { from: batch.id.clone(), batch_id: id });
     }
+    for edition in Edition::all_in(source)? {
+        edition.copy_to(folder)?;
+    }
     Ok(merged)
 }
 
@@ -83,9 +88,9 @@ fn copy_side_files(
     let retry_of = retry_of.transpose()?;
     // A retry stays younger than its original.
     let earliest = retry_of.map_or(&manifest.batch_id, |original| original.max(&manifest.batch_id));
-    let time =
-        NaiveDateTime::parse_from_str(earliest, ID_FORMAT).map_or_else(|_| Utc::now(), |time| time.and_utc());
-    let id = folder.free_id(time)?;
+    let time = NaiveDateTime::parse_from_str(unmarked(earliest), ID_FORMAT)
+        .map_or_else(|_| Utc::now(), |time| time.and_utc());
+    let id = folder.take_id(time, Mark::of_id(&manifest.batch_id))?;
     let place = staging::place(folder.path(), &id);
     for name in [OPERATIONS, JOURNAL].into_iter().filter(|name| batch.side_file(name).exists()) {
         copy_lines(&batch.side_file(name), &place.join(name), |line| line.into())?;

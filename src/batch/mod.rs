@@ -1,7 +1,10 @@
 //! The record, the folder that holds batches, and each batch's manifest and journal.
 
 mod account;
+mod catalog;
+mod claim;
 pub(crate) mod columns;
+mod edition;
 mod fault;
 mod find;
 mod folder;
@@ -10,19 +13,24 @@ pub(crate) mod journal;
 mod lines;
 mod local;
 mod manifest;
+mod mark;
 mod merge;
 mod observation;
 mod parquet;
 mod prompts;
+mod questions;
 mod read;
 mod record;
 #[cfg(test)]
 pub(crate) mod schema;
+mod setup;
 mod staging;
 mod writer;
 
 pub(crate) use self::parquet::is_batch_parquet;
-pub(crate) use account::{Account, Ledger};
+pub(crate) use account::{Account, AccountFile, Ledger};
+pub(crate) use catalog::{Catalog, StoredStudy};
+pub(crate) use edition::{Edition, ModelVersion};
 pub(crate) use fault::Fault;
 pub(crate) use find::{Damaged, Listing, find, jsonl_files, list, parquet_files};
 pub(crate) use folder::{Folder, GIT_RULES, hash_operations, keep_line_ends};
@@ -33,13 +41,16 @@ pub use manifest::Modes;
 pub(crate) use manifest::{
     Calculator, CalculatorFault, FORMAT_VERSION, MAX_CONCURRENCY, Manifest, Sample, Settings,
 };
+pub(crate) use mark::Mark;
 pub(crate) use merge::{Merged, merge};
 pub(crate) use observation::{Observation, Reader};
 pub(crate) use prompts::{Case, Example, ExampleSet, Prompts, Turn};
+pub(crate) use questions::{Keys, List, QuestionIds, QuestionKey};
 pub use read::read_batch;
 pub(crate) use read::{Batch, stem};
 pub use record::Record;
 pub(crate) use record::{Mode, ModeFields, experiment_id, experiment_number};
+pub(crate) use setup::{AskingId, SentTags, SetupId};
 pub(crate) use staging::has_unborn;
 pub(crate) use writer::Writer;
 

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::journal::Step;
 
-/// The messages of every call, with the placeholders `{question}`, `{expression}` and `{result}`.
+/// The messages of every call, with the placeholders `{question}`, `{equation}`, `{expression}` and `{result}`.
 /// `{result}` is what the calculator computed, never the operation's result.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Prompts {
@@ -38,13 +38,50 @@ pub(crate) struct Prompts {
     pub(crate) cases: Vec<Case>,
 }
 
+impl Prompts {
+    /// The messages of `step` where no case applies.
+    pub(crate) fn turns(&self, step: Step) -> &[Turn] {
+        match step {
+            Step::LlmOnly => &self.llm_only,
+            Step::Expression => &self.expression,
+            Step::FinalAnswer => &self.final_answer,
+            Step::Native => &self.native,
+        }
+    }
+
+    /// The tags that are filled into the messages of `step`, or that choose them or their examples.
+    pub(super) fn tags_of(&self, step: Step) -> Vec<String> {
+        let cases = || self.cases.iter().filter(|case| case.step == step);
+        let turns = || self.turns(step).iter().chain(cases().flat_map(|case| &case.turns));
+        let is_filled =
+            |name: &&String| turns().any(|turn| turn.content.contains(&format!("{{tags.{name}}}")));
+        let mut tags: Vec<_> = self.tags.iter().filter(is_filled).cloned().collect();
+        tags.extend(cases().flat_map(Case::conditions).map(|(tag, _)| tag.to_owned()));
+        if step == Step::LlmOnly && !self.examples.is_empty() {
+            tags.extend(["operator".into(), "notation".into()]);
+        }
+        tags
+    }
+}
+
 /// The messages of one call, for the questions whose `tag` has this `value`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Case {
     pub(crate) tag: String,
     pub(crate) value: String,
+    /// Further tags, each with the value that it must have.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) and: BTreeMap<String, String>,
     pub(crate) step: Step,
     pub(crate) turns: Vec<Turn>,
+}
+
+impl Case {
+    /// Each tag, with the value that it must have.
+    pub(crate) fn conditions(&self) -> impl Iterator<Item = (&str, &str)> {
+        let all = std::iter::once((&self.tag, &self.value)).chain(&self.and);
+        all.map(|(tag, value)| (&**tag, &**value))
+    }
 }
 
 /// One message of a prompt.

@@ -7,8 +7,7 @@ use std::{fs, io};
 use super::journal::{self, Entry};
 use super::lines::{self, Lines};
 use super::{
-    BATCHES, CalculatorFault, DATA, DETAILS, FAULTY, JOURNAL, MANIFEST, META, Manifest, OPERATIONS, Record,
-    parquet, staging,
+    BATCHES, DATA, DETAILS, FAULTY, JOURNAL, MANIFEST, META, Manifest, OPERATIONS, Record, parquet, staging,
 };
 use crate::error::{Error, Result};
 use crate::operations::Operation;
@@ -80,17 +79,13 @@ impl Batch {
         })
     }
 
-    pub(crate) fn fault(&self) -> Option<CalculatorFault> {
-        self.manifest.as_ref()?.settings.fault
-    }
-
     pub(crate) fn folder(&self) -> &Path {
         self.path.parent().unwrap_or(Path::new(""))
     }
 
-    /// The batch `id` in the same folder, of which nothing is read.
-    pub(crate) fn sibling(&self, id: &str) -> Self {
-        Self::at(&records_path(self.folder(), id))
+    /// The batches folder that has its side files. For an export's Parquet, that is the export's `batches/`.
+    pub(crate) fn raw_folder(&self) -> &Path {
+        self.side_files.ancestors().nth(2).unwrap_or(Path::new(""))
     }
 
     /// Where the side file `name` is.
@@ -113,7 +108,15 @@ impl Batch {
 
     /// The records, in completion order. A torn last line is passed over.
     pub(crate) fn records(&self) -> Result<impl Iterator<Item = Result<Record>> + use<>> {
-        Ok(self.lines()?.parsed(Record::parse))
+        let can_be_rebuilt = self.manifest.is_some() && !self.is_parquet();
+        let with_cure = move |error: Error| match can_be_rebuilt {
+            true => Error::new(
+                error.kind(),
+                format!("{error}, or let `llmcalc resume` rebuild it from the journal"),
+            ),
+            false => error,
+        };
+        Ok(self.lines()?.parsed(Record::parse).map(move |record| record.map_err(with_cure)))
     }
 
     /// How many records it has.
@@ -146,17 +149,15 @@ impl Batch {
     }
 
     /// The dated name that a server gave the model in its first reply, such as `gpt-5-2025-08-07`.
-    pub(crate) fn snapshot(&self) -> Result<Option<String>> {
-        if self.manifest.as_ref().is_some_and(|manifest| manifest.backend.capabilities().names_snapshots) {
-            for entry in self.journal()? {
-                if let Entry::Call(call) = entry?
-                    && let Some(reply) = call.reply
-                {
-                    return Ok(reply.model);
-                }
-            }
+    pub(crate) fn snapshot(&self) -> Option<String> {
+        if !self.manifest.as_ref()?.backend.capabilities().names_snapshots {
+            return None;
         }
-        Ok(None)
+        let mut replies = self.journal().ok()?.map_while(Result::ok).filter_map(|entry| match entry {
+            Entry::Call(call) => call.reply,
+            _ => None,
+        });
+        replies.next()?.model
     }
 
     /// Whether every operation has its record. Without a manifest, nothing is left that could be asked.

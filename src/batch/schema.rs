@@ -7,7 +7,7 @@ use schemars::{JsonSchema, Schema};
 use serde_json::{Value, json};
 
 use super::journal::Entry;
-use super::{Manifest, Record};
+use super::{Edition, Manifest, Record};
 use crate::operations;
 
 fn written<T: JsonSchema>(title: &str) -> Schema {
@@ -22,7 +22,7 @@ fn record() -> Schema {
     schema.insert("additionalProperties".into(), false.into());
     for (field, pattern) in [
         ("experiment_id", "^arith_[0-9]{6,}$"),
-        ("batch_id", "^batch_[0-9]{4}_[0-9]{2}_[0-9]{2}_[0-9]{6}$"),
+        ("batch_id", "^batch_[0-9]{4}_[0-9]{2}_[0-9]{2}_[0-9]{6}(_search|_faulty_[a-z]+)?$"),
         ("timestamp", "^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}Z$"),
     ] {
         schema.pointer_mut(&format!("/properties/{field}")).unwrap()["pattern"] = pattern.into();
@@ -44,6 +44,7 @@ fn the_published_schemas_match_the_types() {
     for (name, schema) in [
         ("record", record()),
         ("manifest", written::<Manifest>("llmcalc manifest")),
+        ("edition", written::<Edition>("llmcalc edition")),
         ("journal", journal()),
         ("operations", operations::file_schema()),
     ] {

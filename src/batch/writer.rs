@@ -13,6 +13,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use super::claim::Claim;
 use super::journal::Entry;
 use super::{Batch, JOURNAL, Lines, MANIFEST, Record};
 use crate::error::{Error, Result};
@@ -26,22 +27,29 @@ pub(crate) struct Writer {
     journal: Log,
     syncer: Option<Syncer>,
     line: Vec<u8>,
-    _lock: File,
+    _claim: Claim,
 }
 
 impl Writer {
     /// Takes over an existing batch, and cuts off a line that its last writer left torn.
     pub(crate) fn open(batch: Batch) -> Result<Self> {
-        let lock = batch.lock()?;
+        let claim = batch.claim()?;
         let [records, journal] = [batch.path.clone(), batch.side_file(JOURNAL)].map(Log::mended);
-        Ok(Self { batch, records: records?, journal: journal?, syncer: None, line: Vec::new(), _lock: lock })
+        Ok(Self {
+            batch,
+            records: records?,
+            journal: journal?,
+            syncer: None,
+            line: Vec::new(),
+            _claim: claim,
+        })
     }
 
     /// For a batch whose journal will have `journal_length` bytes once its folder commits it.
-    pub(super) fn of_new(batch: Batch, lock: File, journal_length: u64) -> Self {
+    pub(super) fn of_new(batch: Batch, claim: Claim, journal_length: u64) -> Self {
         let log = |path, length| Log { path, file: None, length, torn: false };
         let (records, journal) = (log(batch.path.clone(), 0), log(batch.side_file(JOURNAL), journal_length));
-        Self { batch, records, journal, syncer: None, line: Vec::new(), _lock: lock }
+        Self { batch, records, journal, syncer: None, line: Vec::new(), _claim: claim }
     }
 
     pub(crate) fn batch(&self) -> &Batch {
@@ -64,14 +72,14 @@ impl Writer {
     /// Deletes a batch that never got a reply.
     pub(crate) fn remove(mut self) -> Result<()> {
         self.sync()?;
-        let Self { batch, journal, _lock: lock, .. } = self;
+        let Self { batch, journal, _claim: claim, .. } = self;
         drop(journal);
         let manifest = batch.side_file(MANIFEST);
         fs::remove_file(&manifest).map_err(|cause| Error::writing(&manifest, cause))?;
         // Without its manifest the batch is gone, and what may stay of the rest is ignored.
         let _ = manifest.parent().map(fs::remove_dir_all);
         let _ = ["json", "spent"].map(|ending| fs::remove_file(batch.local_file(ending)));
-        drop(lock);
+        drop(claim);
         let _ = fs::remove_file(batch.local_file("lock"));
         Ok(())
     }
@@ -204,8 +212,8 @@ impl Syncer {
 }
 
 impl Batch {
-    /// Gives a finished batch of ours whole last lines, if its writer died in the middle of one.
-    pub(crate) fn mend(&self) -> Result<()> {
+    /// Gives a batch of ours whole last lines, if its writer died in the middle of one.
+    pub(crate) fn cut_torn_lines(&self) -> Result<()> {
         let torn = |path: &Path| ending(path).is_ok_and(|end| end.is_some_and(|(_, last)| last != b'\n'));
         if self.manifest.is_some() && (torn(&self.path) || torn(&self.side_file(JOURNAL))) {
             Writer::open(self.clone())?;

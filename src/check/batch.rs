@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use super::log::{Checked, Log};
 use super::record;
 use super::side_files::SideFiles;
-use crate::analysis::fingerprint;
 use crate::batch::{Batch, Record};
 use crate::error::Result;
 use crate::text::excerpt;
+use crate::text::fingerprint;
 
 /// Checks the schema, the ids and the differences, and the side files if there are any.
 pub(super) fn check(batch: &Batch, name: &str) -> Result<Checked> {

@@ -54,7 +54,7 @@ fn out_file(text: &str) -> std::result::Result<(PathBuf, Format), &'static str> 
 }
 
 pub(super) fn run(Args { scoring, outcome, rules_differ, json, out }: Args) -> Result<()> {
-    let rows = study::answers(&scoring.paths(), scoring.judging.options())?;
+    let rows = Rows::open(study::sources(&scoring.paths())?, scoring.judging.options())?;
     let filter = RowFilter { outcomes: outcome, rules_differ };
     match out {
         Some((path, format)) => {
@@ -71,7 +71,7 @@ pub(super) fn run(Args { scoring, outcome, rules_differ, json, out }: Args) -> R
 fn refuse_among_batches(path: &Path, format: Format, rows: &Rows, read: &[PathBuf]) -> Result<()> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let is_same = |a: &Path, b: &Path| a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b));
-    let mut sources = rows.sources.iter().map(|batch| &batch.path);
+    let mut sources = rows.sources.batches.iter().map(|batch| &batch.path);
     let is_scanned = |source: &PathBuf| {
         !read.contains(source) && source.parent().is_some_and(|parent| is_same(parent, folder))
     };

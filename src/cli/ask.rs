@@ -3,12 +3,11 @@
 use std::path::PathBuf;
 
 use super::flags::Models;
-use super::flags::Reading;
 use super::output;
 use super::signals::supervised;
 use crate::ask::{self, Answer, Source};
 use crate::error::{Error, Result};
-use crate::operations::{self};
+use crate::operations::{self, ReadOptions};
 use crate::report::sections::wording::listed;
 use crate::text::excerpt;
 
@@ -35,18 +34,17 @@ pub(super) struct Args {
     #[command(flatten)]
     models: Models,
     #[command(flatten)]
-    reading: Reading,
+    reading: ReadOptions,
 }
 
 pub(super) fn run(args: Args) -> Result<()> {
-    let [target] = &args.models.targets()?[..] else {
+    let [target] = &args.models.targets(&args.models.names)?[..] else {
         return Err(Error::input("ask takes one --model at most"));
     };
     if args.question.trim().is_empty() {
         return Err(Error::input("the question is empty; write one such as \"What is 347 × 82?\""));
     }
-    let known =
-        args.operations.as_ref().map(|path| operations::read(path, &args.reading.options())).transpose()?;
+    let known = args.operations.as_ref().map(|path| operations::read(path, &args.reading)).transpose()?;
     let answer =
         match ask::without_model(&args.question, &known.map(|read| read.operations).unwrap_or_default())? {
             Some(answer) => answer,

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use serde::{Serialize, Serializer};
 
-use super::flags::Reading;
 use super::output;
 use crate::check::{self, Checked, Content};
 use crate::error::{Error, Result};
 use crate::number::Number;
+use crate::operations::ReadOptions;
 use crate::text::{counted, printable};
 
 /// Validate operations files or batches
@@ -26,12 +26,12 @@ pub(super) struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    reading: Reading,
+    reading: ReadOptions,
 }
 
 pub(super) fn run(Args { paths, json, reading }: Args) -> Result<()> {
     let (mut kept, mut problems) = (Vec::new(), Vec::new());
-    let options = reading.options();
+    let options = reading;
     for checked in check::check(&paths, &options) {
         problems.extend(checked.problems.iter().map(Error::input));
         if json {

@@ -1,17 +1,18 @@
 //! `llmcalc generate`.
 
 use std::io::{self, BufWriter, Write};
-use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
-use clap::{ValueEnum, value_parser};
+use clap::builder::{PossibleValuesParser, RangedU64ValueParser};
+use clap::value_parser;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 
-use super::flags::Reading;
 use super::output;
 use crate::error::{Error, Result};
-use crate::operations::generate::{self, Digits, Expressions, Family, Sums, TableOptions};
-use crate::operations::{self, Notation, Operation, Operator, ReadOptions};
+use crate::operations::generate::{self, Family};
+use crate::operations::{self, Operation, ReadOptions};
+use crate::spec::Source;
 use crate::text::counted;
 
 /// Write a seeded operations file, with exact results and tags
@@ -31,22 +32,25 @@ pub(super) struct Args {
     force: bool,
 }
 
-#[derive(clap::Subcommand)]
+/// A generator's options have the names of a study file's keys.
+#[derive(clap::Subcommand, Serialize)]
+#[serde(tag = "generator", rename_all = "lowercase")]
 enum Kind {
     /// Every `x op y` over a range, in digits or words
     #[command(after_help = "Example:\n  llmcalc generate table --notation both --sample 5 --out tables.json")]
     Table {
         /// The operators, with commas between them
         #[arg(long, value_delimiter = ',', value_parser = operator(), default_value = "add,sub,mul,div,mod")]
-        operator: Vec<Operator>,
-        /// How the numbers are written
-        #[arg(long, default_value = "digits")]
-        notation: Notations,
+        operator: Vec<String>,
+        /// How the numbers are written: 99 + 1, ninety-nine plus one, or each operation in both ways
+        #[arg(long, default_value = "digits", value_parser = ["digits", "words", "both"])]
+        notation: String,
         /// The operands, with both ends included [default: 0-99, and 1-100 for div and mod]
         #[arg(long, value_name = "FROM-TO", value_parser = range, allow_hyphen_values = true)]
-        range: Option<RangeInclusive<i32>>,
+        range: Option<[i32; 2]>,
         /// Take only N values of x for each y: the same ones in both notations
         #[arg(long, value_name = "N", value_parser = count())]
+        #[serde(skip)]
         sample: Option<usize>,
     },
     /// Random operands by digit count, from 1×1 up to N×N
@@ -54,7 +58,7 @@ enum Kind {
     Digits {
         /// The operators, with commas between them
         #[arg(long, value_delimiter = ',', value_parser = operator(), default_value = "mul")]
-        operator: Vec<Operator>,
+        operator: Vec<String>,
         /// The fewest digits in an operand
         #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=100))]
         min_digits: u32,
@@ -84,7 +88,7 @@ enum Kind {
     Expression {
         /// The operators, with commas between them
         #[arg(long, value_delimiter = ',', value_parser = operator(), default_value = "add,sub,mul")]
-        operator: Vec<Operator>,
+        operator: Vec<String>,
         /// How many numbers each expression has
         #[arg(long, value_name = "N", default_value_t = 3, value_parser = value_parser!(u32).range(2..=30))]
         operands: u32,
@@ -112,6 +116,7 @@ enum Kind {
         #[arg(long, value_delimiter = ',', value_name = "CODE")]
         language: Vec<String>,
         #[command(flatten)]
+        #[serde(flatten)]
         sums: SumFlags,
     },
     /// The same sums in several bases
@@ -121,25 +126,27 @@ enum Kind {
         #[arg(long, value_delimiter = ',', value_name = "N", default_value = "2,8,9,10,11,16")]
         base: Vec<u8>,
         #[command(flatten)]
+        #[serde(flatten)]
         sums: SumFlags,
     },
     /// Each operation of a file, and a twin with other spaces around its operators and brackets
     #[command(
         after_help = "Example:\n  llmcalc generate whitespace operations/starter.json --out twins.json"
     )]
+    #[serde(skip)]
     Whitespace {
         /// An operations file, or - for standard input
         file: PathBuf,
         #[command(flatten)]
-        reading: Reading,
+        reading: ReadOptions,
     },
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Serialize)]
 struct SumFlags {
     /// Any of add, sub and mul, with commas between them
     #[arg(long, value_delimiter = ',', value_parser = operator(), default_value = "add")]
-    operator: Vec<Operator>,
+    operator: Vec<String>,
     /// The most decimal digits in an operand
     #[arg(long, value_name = "N", default_value_t = 2, value_parser = value_parser!(u32).range(1..=3))]
     digits: u32,
@@ -148,78 +155,28 @@ struct SumFlags {
     count: usize,
 }
 
-impl SumFlags {
-    fn sums(self, seed: u64) -> Sums {
-        Sums { operators: self.operator, digits: self.digits, count: self.count, seed }
-    }
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Notations {
-    /// 99 + 1
-    Digits,
-    /// ninety-nine plus one
-    Words,
-    /// Each operation in digits and in words
-    Both,
-}
-
-fn operator() -> impl TypedValueParser<Value = Operator> {
-    PossibleValuesParser::new(["add", "sub", "mul", "div", "mod"]).map(|name| Operator::named(&name))
+fn operator() -> PossibleValuesParser {
+    PossibleValuesParser::new(["add", "sub", "mul", "div", "mod"])
 }
 
 fn count() -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(1..)
 }
 
-fn range(text: &str) -> std::result::Result<RangeInclusive<i32>, &'static str> {
+fn range(text: &str) -> std::result::Result<[i32; 2], &'static str> {
     let ends = ["..=", "..", ":", "–", "-"].into_iter().flat_map(|dash| text.match_indices(dash)).find_map(
-        |(at, dash)| Some(text[..at].trim().parse().ok()?..=text[at + dash.len()..].trim().parse().ok()?),
+        |(at, dash)| Some([text[..at].trim().parse().ok()?, text[at + dash.len()..].trim().parse().ok()?]),
     );
-    ends.filter(|range| !range.is_empty())
+    ends.filter(|[least, greatest]| least <= greatest)
         .ok_or("write the least and the greatest operand, such as 1-12 or -9..9")
 }
 
 pub(super) fn run(Args { kind, out, seed, force }: Args) -> Result<()> {
-    let operations = match kind {
-        Kind::Table { operator: operators, notation, range, sample } => {
-            let notations = match notation {
-                Notations::Digits => vec![Notation::Digits],
-                Notations::Words => vec![Notation::Words],
-                Notations::Both => vec![Notation::Digits, Notation::Words],
-            };
-            generate::table(&TableOptions { operators, notations, range, sample, seed })?
-        }
-        Kind::Digits {
-            operator: operators,
-            min_digits,
-            same_length,
-            max_digits,
-            count,
-            separators,
-            decimals,
-            swapped,
-        } => generate::digits(&Digits {
-            operators,
-            min_digits,
-            same_length,
-            max_digits,
-            count,
-            separators,
-            decimals,
-            swapped,
-            seed,
-        })?,
-        Kind::Expression { operator: operators, operands, digits, count } => {
-            generate::expressions(&Expressions { count, operands, digits, operators, seed })?
-        }
-        Kind::Function { function, count } => generate::functions(&function, count, seed)?,
-        Kind::Languages { language, sums } => generate::languages(
-            &sums.sums(seed),
-            &if language.is_empty() { generate::language_codes() } else { language },
-        )?,
-        Kind::Bases { base, sums } => generate::bases(&sums.sums(seed), &base)?,
-        Kind::Whitespace { file, reading } => twins(&file, &reading.options(), seed)?,
+    let source = || Source::deserialize(json!(kind)).map_err(|cause| Error::input(cause.to_string()));
+    let operations = match &kind {
+        Kind::Whitespace { file, reading } => twins(file, reading, seed)?,
+        Kind::Table { sample, .. } => source()?.generated(*sample, seed, usize::MAX)?,
+        _ => source()?.generated(None, seed, usize::MAX)?,
     };
     let lines = has_extension(&out, &["jsonl", "ndjson"]);
     if deliver(&out, force, |file| operations::write(&operations, lines, file))? {

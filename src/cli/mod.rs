@@ -2,7 +2,6 @@
 
 mod answers;
 mod ask;
-mod asking;
 mod calc;
 mod check;
 mod completions;
@@ -25,7 +24,6 @@ mod run;
 mod signals;
 mod status;
 mod study;
-mod values;
 
 use std::ffi::OsString;
 use std::process::ExitCode;

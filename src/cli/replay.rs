@@ -1,10 +1,11 @@
 //! `llmcalc replay`.
 
-use super::flags::{Batches, Models, Pace};
+use super::flags::{Batches, Models};
 use super::output;
 use super::signals::supervised;
 use crate::error::{Error, Result};
 use crate::run;
+use crate::spec::Limits;
 use crate::text::{counted, excerpt, spending};
 
 /// Ask a batch's calls again, write nothing, and say how many replies are the same
@@ -28,14 +29,14 @@ pub(super) struct Args {
     #[command(flatten)]
     models: Models,
     #[command(flatten)]
-    pace: Pace,
+    limits: Limits,
 }
 
 pub(super) fn run(args: Args) -> Result<()> {
     let (batch, destination) =
         (run::named_batch(&args.batches.folder, &args.batch)?, args.models.destination()?);
     let (replay, control) = supervised(async |runner| {
-        run::replay(runner, &batch, args.sample, &destination, args.pace.limits()).await
+        run::replay(runner, &batch, args.sample, &destination, args.limits.checked()?).await
     })?;
     if args.json {
         output::json(&replay)?;

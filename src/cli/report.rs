@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 use anstream::{AutoStream, ColorChoice};
 use clap::builder::{PossibleValue, PossibleValuesParser};
 
-use super::flags::Scoring;
+use super::flags::{Judging, Scoring};
 use super::output;
-use crate::analysis::Options;
+use crate::analysis::{Options, Sources};
 use crate::batch::Damaged;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::report::sections::FIGURES;
 use crate::report::{self, Look, Screen};
-use crate::study::{self, Study};
+use crate::study;
 use crate::text::excerpt;
 
 /// The width of the text in a pipe, and the most that it takes of a terminal.
@@ -62,7 +62,7 @@ pub(super) struct Outputs {
     pdf: Option<PathBuf>,
     /// Which figure --svg, --png and --pdf draw [default: the one that suits the batches]
     #[arg(long, value_parser = figures())]
-    figure: Option<String>,
+    pub(super) figure: Option<String>,
     /// The title of the figure and of the page
     #[arg(long, value_name = "TEXT")]
     title: Option<String>,
@@ -122,21 +122,19 @@ fn output_file(text: &str, format: &str) -> std::result::Result<PathBuf, String>
 }
 
 pub(super) fn run(Args { scoring, outputs }: Args) -> Result<()> {
-    show(&scoring.paths(), scoring.judging.options(), &outputs, None)
+    show(&study::sources(&scoring.paths())?, outputs.options(&scoring.judging), &outputs)
 }
 
-/// Reports on the batches at `paths`, which the `current` study may have just made.
-pub(super) fn show(
-    paths: &[PathBuf],
-    options: Options,
-    outputs: &Outputs,
-    current: Option<Study>,
-) -> Result<()> {
-    let mut named = std::collections::HashSet::new();
-    let by = outputs.by.iter().filter(|name| named.insert(*name)).cloned().collect();
-    let options =
-        Options { evidence: outputs.html.is_some(), compare: outputs.compare.clone(), by, ..options };
-    let (summary, section) = study::report(paths, options, current)?;
+impl Outputs {
+    pub(super) fn options(&self, judging: &Judging) -> Options {
+        let mut named = std::collections::HashSet::new();
+        let by = self.by.iter().filter(|name| named.insert(*name)).cloned().collect();
+        Options { evidence: self.html.is_some(), compare: self.compare.clone(), by, ..judging.options() }
+    }
+}
+
+pub(super) fn show(sources: &Sources, options: Options, outputs: &Outputs) -> Result<()> {
+    let (summary, section) = study::report(sources, options)?;
     if outputs.json {
         output::json(&summary)?;
     } else if outputs.markdown {
@@ -179,7 +177,7 @@ pub(super) fn show(
     Damaged::all(&summary.damaged)
 }
 
-fn nothing_to_draw(figure: Option<&str>) -> Error {
+pub(super) fn nothing_to_draw(figure: Option<&str>) -> Error {
     let maker = match figure {
         None | Some("accuracy") => {
             return Error::input("there are no answers to draw yet; `llmcalc resume` finishes a batch");

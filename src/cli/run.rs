@@ -2,17 +2,16 @@
 
 use std::path::PathBuf;
 
-use super::asking::Asking;
-use super::flags::{Batches, Models, Pace, Reading};
-use super::outcomes::{print_estimate, print_outcomes};
+use super::flags::{Batches, Models};
+use super::outcomes::{announce, print_estimate, print_outcomes};
 use super::output;
 use super::signals::supervised;
+use crate::batch::Batch;
 use crate::check;
-use crate::error::Result;
-use crate::model::Target;
-use crate::operations::{self, Operation};
-use crate::prompt;
-use crate::run::{self, Plan, Repeat};
+use crate::error::{Error, Result};
+use crate::operations::{self, Operation, ReadOptions};
+use crate::run::{self, Outcome, Repeat, Run, Runner, Setups, Wanted};
+use crate::spec::{Arm, Asking, Limits, Questions, Source, Spec};
 
 const WARNINGS_SHOWN: usize = 20;
 
@@ -27,26 +26,25 @@ pub(super) struct Args {
     operations: Option<PathBuf>,
     #[command(flatten)]
     batches: Batches,
-    /// Ask only the first N questions
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
-    limit: Option<u64>,
+    #[command(flatten)]
+    questions: Questions,
     /// Print the prompts, the number of calls and a cost estimate, and send no chat call
     #[arg(long)]
     dry_run: bool,
     /// Start a batch even if the same command left one unfinished
     #[arg(long)]
     new: bool,
+    /// Ask only for the answers that the folder lacks; with no --model, for every setup that it has
+    #[arg(long, conflicts_with_all = ["new", "retry_errors"])]
+    fill: bool,
     /// Ask again, into a new batch, the questions that the infrastructure failed in this one
-    #[arg(long, value_name = "BATCH_ID", conflicts_with_all = ["operations", "Asking"])]
+    #[arg(long, value_name = "BATCH_ID", conflicts_with_all = ["operations", "Asking", "sample"])]
     retry_errors: Option<String>,
-    /// Take the questions, tags, prompts and settings of this batch: an id, a file, or a folder or an export
-    #[arg(long, value_name = "BATCH", conflicts_with_all = ["operations", "Asking", "retry_errors"])]
+    /// Take the questions, tags, prompts, settings and samples of these batches: an id, a file, a folder or an export
+    #[arg(long, value_name = "BATCH", conflicts_with_all = ["operations", "retry_errors"])]
     like: Option<String>,
-    /// Take N samples of each question, with seeds that come from --seed; reports count them as one setup
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=100), conflicts_with = "retry_errors")]
-    repeats: u32,
-    /// The sampling seed
-    #[arg(long, value_name = "N", allow_negative_numbers = true, conflicts_with_all = ["like", "retry_errors"])]
+    /// The sampling seed, which those of --repeats and --sample come from
+    #[arg(long, value_name = "N", allow_negative_numbers = true, conflicts_with = "retry_errors")]
     seed: Option<i64>,
     /// Print the outcome as JSON
     #[arg(long)]
@@ -56,72 +54,113 @@ pub(super) struct Args {
     #[command(flatten)]
     asking: Asking,
     #[command(flatten)]
-    pace: Pace,
+    limits: Limits,
     #[command(flatten)]
-    reading: Reading,
+    reading: ReadOptions,
+}
+
+/// Which models a run asks.
+enum Asked {
+    Named,
+    /// That of a batch, again.
+    RetryOf(Batch),
+    Folders(Setups),
 }
 
 pub(super) fn run(args: Args) -> Result<()> {
-    let (plan, targets) = plan(&args)?;
-    if plan.operations.is_empty() {
+    let mut spec = Spec::default().overlay(flags(&args)?)?;
+    let (asked, bases, given) = starting_point(&args)?;
+    if matches!(asked, Asked::RetryOf(_)) && given.is_empty() {
         output::note("the batch has no infrastructure errors, so there is nothing to ask again");
         return print_outcomes(&[], args.json);
     }
-    if args.dry_run {
-        let (estimate, _) = supervised(async |runner| run::estimate(runner, plan, &targets).await)?;
-        return print_estimate(&estimate, args.json);
+    let mut plan = spec.expand(&bases, given)?;
+    warn(&mut plan.warnings, &plan.operations);
+    let repeat = match &asked {
+        _ if args.fill => Repeat::Fill,
+        Asked::Named if !args.new => Repeat::Refuse,
+        _ => Repeat::StartAnew,
+    };
+    let work = async |runner: &mut Runner| -> Result<(Vec<Outcome>, Vec<Error>)> {
+        let mut run = Run::new(&args.batches.folder, spec.limits, repeat, args.dry_run, plan.source)?;
+        let mut unreached = Vec::new();
+        match &asked {
+            Asked::Named => {
+                run.add_all(runner, &args.models.targets(&args.models.names)?, &plan.arms.concat()).await?
+            }
+            Asked::RetryOf(batch) => run.add_retry(runner, batch, &args.models.destination()?).await?,
+            Asked::Folders(setups) => {
+                unreached = run.add_setups(runner, setups, &plan.arms, &args.models.destination()?).await?
+            }
+        }
+        let mut wanted = Wanted::new(plan.operations);
+        if repeat == Repeat::Refuse {
+            run.warn_of_repeats(runner, &mut wanted);
+        }
+        if args.dry_run {
+            print_estimate(&run.estimate(&mut wanted)?, args.json)?;
+            return Ok((Vec::new(), unreached));
+        }
+        if args.fill {
+            announce(runner, "The run makes", &run.estimate(&mut wanted)?);
+        }
+        Ok((run.ask_all(runner, &mut wanted).await?, unreached))
+    };
+    let ((outcomes, unreached), control) = supervised(work)?;
+    if !args.dry_run {
+        print_outcomes(&outcomes, args.json)?;
     }
-    let (outcomes, control) = supervised(async |runner| run::start(runner, plan, &targets).await)?;
-    print_outcomes(&outcomes, args.json)?;
     for failed in
         outcomes.iter().filter(|outcome| outcome.finished && outcome.progress.infrastructure_errors > 0)
     {
         let command = args.batches.command(&format!("run --retry-errors {}", failed.progress.batch_id));
         output::note(format_args!("To ask the questions that the infrastructure failed again: {command}"));
     }
-    run::conclusion(&outcomes, &control, &args.batches.command("resume"))
+    unreached.iter().for_each(output::warning);
+    run::conclusion(&outcomes, &control, &args.batches.command("resume"))?;
+    if unreached.is_empty() {
+        Ok(())
+    } else {
+        Err(Error::stopped("some of the folder's models could not be reached"))
+    }
 }
 
-fn plan(args: &Args) -> Result<(Plan, Vec<Target>)> {
-    let repeat = if args.new { Repeat::StartAnew } else { Repeat::Refuse };
-    let (folder, limits) = (&args.batches.folder, args.pace.limits());
-    let limit = args.limit.map_or(usize::MAX, |limit| limit.try_into().unwrap_or(usize::MAX));
+fn flags(args: &Args) -> Result<Spec> {
+    let Args { asking, questions, limits, reading, .. } = args;
+    let (asking, questions, reading) = (asking.clone(), questions.clone(), reading.clone());
+    let mut flags = Spec { asking, questions, reading, limits: *limits, ..Spec::default() };
+    flags.asking.sampling_seed = args.seed;
+    flags.questions.seed = args.seed.map(i64::cast_unsigned);
+    flags.questions.sources.extend(args.operations.as_deref().map(Source::of_file).transpose()?);
+    Ok(flags)
+}
+
+/// The models to ask, the arms that the flags change, and the questions unless a file has them.
+fn starting_point(args: &Args) -> Result<(Asked, Vec<Arm>, Vec<Operation>)> {
+    let folder = &args.batches.folder;
     if let Some(id) = &args.retry_errors {
-        let (mut plan, target) = run::retry_plan(folder, id, &args.models.destination()?, limits, repeat)?;
-        plan.operations.truncate(limit);
-        return Ok((plan, vec![target]));
+        let batch = Batch::find(folder, id)?;
+        let failed = run::failed_operations(folder, &batch, args.new)?;
+        return Ok((Asked::RetryOf(batch), Vec::new(), failed));
     }
-    let targets = args.models.targets()?;
-    let (mut plan, mut warnings) = match &args.like {
-        Some(batch) => run::plan_like(folder, batch)?,
-        None => own_plan(args)?,
-    };
-    plan.operations.truncate(limit);
-    if args.repeats > 1 && plan.settings.sampling.temperature == Some(0.0) {
-        warnings.push(
-            "at temperature 0, --repeats pays for nearly the same answers again; add --temperature 0.7 or so"
-                .into(),
-        );
+    if let Some(name) = &args.like {
+        let like = run::like(folder, name)?;
+        like.warnings.iter().for_each(output::warning);
+        return Ok((Asked::Named, like.arms, like.operations));
     }
-    warn(&mut warnings, &plan.operations);
-    Ok((Plan { samples: args.repeats, limits, repeat, ..plan }, targets))
-}
-
-/// The plan that the flags give, and the warnings about its operations file.
-fn own_plan(Args { asking, operations, reading, batches, seed, .. }: &Args) -> Result<(Plan, Vec<String>)> {
-    let settings = asking.settings(*seed)?;
-    let mut prompts = asking.prompts()?;
-    if prompts.is_empty() {
-        prompts.push(prompt::named("plain")?);
-    }
-    let (operations, warnings) = match operations {
-        Some(path) => {
-            operations::read(path, &reading.options()).map(|read| (read.operations, read.warnings))?
+    if args.fill && args.models.names.is_empty() {
+        let mut setups = Setups::of(folder, args.models.base_url.as_deref())?;
+        if !setups.arms.is_empty() {
+            let (arms, known) = (std::mem::take(&mut setups.arms), std::mem::take(&mut setups.operations));
+            return Ok((
+                Asked::Folders(setups),
+                arms,
+                if args.operations.is_some() { Vec::new() } else { known },
+            ));
         }
-        None => (operations::starter()?, Vec::new()),
-    };
-    let usual = Plan::new(batches.folder.clone(), operations, prompts[0].clone());
-    Ok((Plan { prompts, settings, max_tokens: asking.max_tokens, ..usual }, warnings))
+    }
+    let given = if args.operations.is_some() { Vec::new() } else { operations::starter()? };
+    Ok((Asked::Named, vec![Arm::default()], given))
 }
 
 /// Shows what reading found, and what `check` would, before anything is spent.

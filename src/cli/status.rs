@@ -9,6 +9,7 @@ use crate::batch::{self, Batch, Damaged, History, Listing};
 use crate::error::Result;
 use crate::events::Progress;
 use crate::model::Backend;
+use crate::study;
 use crate::text::{counted, dollars, printable};
 
 /// Show where every batch stands: model, progress, errors and cost
@@ -38,9 +39,9 @@ struct Status {
 
 pub(super) fn run(args: Args) -> Result<()> {
     let Listing { batches, mut damaged } = batch::list(&args.batches.folder)?;
-    let mut rows = Vec::new();
+    let (mut rows, searches) = (Vec::new(), study::unfinished_searches(&batches)?);
     for batch in batches {
-        match row(&batch) {
+        match row(&batch, searches.iter().any(|(last, _)| last.id == batch.id)) {
             Ok(row) => rows.push(row),
             Err(error) => damaged.push(Damaged { id: batch.id, error }),
         }
@@ -76,9 +77,10 @@ fn print(rows: &[Status], batches: &Batches) -> Result<()> {
     Ok(())
 }
 
-fn row(batch: &Batch) -> Result<Status> {
+/// The last batch of a search that `has_rounds_left` counts as unfinished.
+fn row(batch: &Batch, has_rounds_left: bool) -> Result<Status> {
     let History { progress, stop, .. } = History::of(batch)?;
-    let finished = batch.manifest.as_ref().map(|_| progress.is_finished());
+    let finished = batch.manifest.as_ref().map(|_| progress.is_finished() && !has_rounds_left);
     Ok(Status {
         progress,
         state: match finished {
@@ -114,10 +116,12 @@ fn remarks(row: &Status) -> Vec<String> {
         row.progress;
     let billed =
         failed_attempts_cost.map(|cost| format!(" ({} of the cost)", dollars(cost))).unwrap_or_default();
-    let unbilled = unknown_costs > 0 && row.backend == Some(Backend::OpenRouter);
+    let unbilled = unknown_costs > 0 && row.backend.is_some_and(|backend| backend.capabilities().has_account);
     [
         (row.state == "unknown")
             .then(|| "it has no side files in .meta/, so its completeness is unknown".into()),
+        (row.state == "unfinished" && row.progress.is_finished())
+            .then(|| "its search has rounds left".into()),
         row.retry_of.as_ref().map(|original| format!("retries {original}")),
         (infrastructure_errors > 0 && row.backend.is_some())
             .then(|| counted(infrastructure_errors, "infrastructure error")),

@@ -12,7 +12,7 @@ use super::{Adjustments, Sampling, openrouter};
 use crate::error::{Error, Result};
 
 /// How a model was reached.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Backend {
     /// llama.cpp inside the process.
@@ -57,18 +57,18 @@ impl Backend {
             Self::Embedded => Capabilities {
                 is_in_process: true,
                 timeout: Duration::from_secs(86_400),
-                directions: "in the process; name its file or hf: name with --model",
+                directions: "in the process; give --model with its file or hf: name",
                 ..usual
             },
             Self::Server => Capabilities {
                 names_snapshots: true,
-                directions: "on a server; give that with --base-url",
+                directions: "on a server; give --base-url with its address",
                 ..usual
             },
             Self::OpenRouter => Capabilities {
                 has_account: true,
                 is_parallel: true,
-                directions: "on OpenRouter; give its name with --model, and no --base-url",
+                directions: "on OpenRouter; give --model with its name, and no --base-url",
                 ..usual
             },
             Self::Custom => usual,

@@ -70,3 +70,21 @@ pub(crate) struct Loaded {
     pub(crate) max_tokens: u32,
     pub(crate) adaptation: Adaptation,
 }
+
+impl Loaded {
+    /// A model of which nothing is known but its name.
+    pub(crate) fn new(model: std::sync::Arc<dyn Model>, backend: Backend, max_tokens: u32) -> Self {
+        Self {
+            identity: Identity::named(model.name()),
+            model,
+            backend,
+            former_name: None,
+            concurrency: 1,
+            slots: None,
+            tools: None,
+            context: None,
+            max_tokens,
+            adaptation: Adaptation::default(),
+        }
+    }
+}

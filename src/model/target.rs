@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Backend, openrouter};
+use super::{Backend, Identity, openrouter};
 use crate::error::{Error, Result};
 
 const DEFAULT_MODEL: &str = "hf:HuggingFaceTB/SmolLM2-360M-Instruct:Q8_0";
@@ -71,6 +71,19 @@ impl Target {
             Self::Server { .. } => Backend::Server,
             Self::OpenRouter { .. } => Backend::OpenRouter,
         }
+    }
+
+    /// Whether it may turn out to be `model`, as far as that shows without reaching it.
+    pub(crate) fn may_be(&self, backend: Backend, model: &Identity) -> bool {
+        backend == self.backend()
+            && match self {
+                Self::OpenRouter { model: name, .. } => *name == model.name,
+                Self::Embedded { model: name } if name.starts_with("hf:") => model
+                    .repository
+                    .as_ref()
+                    .is_some_and(|repository| name.to_lowercase().contains(&repository.to_lowercase())),
+                Self::Embedded { .. } | Self::Server { .. } => true,
+            }
     }
 
     /// What to call the model before it has been reached.

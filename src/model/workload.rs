@@ -17,7 +17,6 @@ pub(crate) struct Workload {
     /// Its token limit is not used: the one below is, or else the model's default.
     pub(crate) sampling: Sampling,
     pub(crate) max_tokens: Option<u32>,
-    #[cfg_attr(not(feature = "embedded"), expect(dead_code, reason = "a server has its own slots"))]
     pub(crate) concurrency: Option<usize>,
     /// How long to wait for a server that is down, because it has answered this batch before.
     pub(crate) max_outage: Duration,

@@ -23,7 +23,18 @@ pub(crate) enum Grouping {
 }
 
 /// What starts a number's decimals.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    serde::Serialize,
+    serde::Deserialize,
+    schemars::JsonSchema,
+    clap::ValueEnum,
+)]
+#[serde(rename_all = "lowercase")]
 pub(crate) enum DecimalMark {
     /// 1,234.5
     Point,

@@ -105,11 +105,32 @@ impl Tags {
 
     /// These tags, with the text tags `changes` in place of any of the same names.
     pub(crate) fn with(&self, changes: &[(&str, &str)]) -> Self {
-        let old: BTreeMap<String, &RawValue> =
-            self.json().and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
+        let old = self.members();
         let kept = old.iter().filter(|(name, _)| changes.iter().all(|(changed, _)| changed != name));
         let changed = changes.iter().map(|(name, text)| (*name, Value::from(*text).to_string()));
         Self::from_json(kept.map(|(name, json)| (&**name, json.get().to_owned())).chain(changed))
+    }
+
+    /// These tags, with those of `newer` added or put in their place. `pair` stays as it is, since its value
+    /// means something only within its own file.
+    pub(crate) fn updated_by(&self, newer: &Self) -> Self {
+        if self == newer {
+            return self.clone();
+        }
+        let mut all = self.members();
+        let mut has_changed = false;
+        for (name, json) in newer.members().into_iter().filter(|(name, _)| name != "pair") {
+            has_changed |= all.insert(name, json).is_none_or(|old| old.get() != json.get());
+        }
+        if has_changed {
+            Self::from_json(all.iter().map(|(name, json)| (&**name, json.get())))
+        } else {
+            self.clone()
+        }
+    }
+
+    fn members(&self) -> BTreeMap<String, &RawValue> {
+        self.json().and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
     }
 
     pub(crate) fn is_empty(&self) -> bool {

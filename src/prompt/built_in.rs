@@ -1,13 +1,11 @@
 //! The built-in prompts.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 
 use serde_json::json;
 
-use super::{few_shot, file};
+use super::few_shot;
 use crate::batch::{Prompts, Turn};
-use crate::error::{Error, Result};
 
 pub(crate) const BUILT_IN: [&str; 6] =
     ["plain", "few-shot", "equations", "tagged", "tagged-zero-shot", "show-work"];
@@ -17,8 +15,8 @@ const TAGGED: &str = "Reply with only the final number, in this exact format: <s
 const SHOW_WORK: &str = "Work it out step by step, then end with a line of the form \"Answer: number\".";
 const WITH_RESULT: &str = "{question}\n\nA calculator computed {expression} and got {result}.";
 
-/// The built-in prompts of that name, or those in the file at that path.
-pub(crate) fn named(name: &str) -> Result<Prompts> {
+/// The built-in prompts of that name.
+pub(crate) fn built_in(name: &str) -> Option<Prompts> {
     let with = |instruction: &str| {
         let mut prompts = plain();
         prompts.llm_only = vec![user(&format!("{{question}}\n\n{instruction}"))];
@@ -44,30 +42,9 @@ pub(crate) fn named(name: &str) -> Result<Prompts> {
             Prompts { examples: few_shot::sets(few_shot::EQUATIONS), as_equations: true, ..plain() }
         }
         "show-work" => with(SHOW_WORK),
-        path if Path::new(path).exists() => return own(file::read(path.as_ref(), plain())?),
-        other => {
-            return Err(Error::input(format!(
-                "--prompt {other}: there is no such file; name one, or plain, few-shot, equations, tagged, tagged-zero-shot or show-work"
-            )));
-        }
+        _ => return None,
     };
-    Ok(Prompts { name: name.into(), ..prompts })
-}
-
-/// The prompts that `calls`, in the form of a prompt file, give under `name`.
-pub(crate) fn inline(name: &str, calls: serde_json::Value) -> Result<Prompts> {
-    let prompts = file::from_json(calls, plain()).map_err(Error::input)?;
-    own(Prompts { name: name.into(), ..prompts })
-}
-
-fn own(prompts: Prompts) -> Result<Prompts> {
-    if BUILT_IN.contains(&&*prompts.name) {
-        return Err(Error::input(format!(
-            "\"{}\" is the name of a built-in prompt; give yours another",
-            prompts.name
-        )));
-    }
-    Ok(prompts)
+    Some(Prompts { name: name.into(), ..prompts })
 }
 
 /// The question alone, and the least that makes a small model use a calculator: told only to write

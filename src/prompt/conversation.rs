@@ -7,14 +7,14 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::built_in::TOOL_NAME;
-use super::few_shot::Examples;
-use super::file::{PLACEHOLDERS, tag_placeholder, tags_in};
+use super::few_shot::{Examples, open_equation};
+use super::file::{EQUATION, is_latex_argument, tag_placeholder, tags_in};
 use super::{faulty, raw_text};
 use crate::batch::journal::{Calculation, Call, Step};
-use crate::batch::{Calculator, Case, Mode, Prompts, Settings, Turn};
+use crate::batch::{Case, Mode, Prompts, Settings, Turn};
 use crate::calculator::{self, calculate};
 use crate::model::{Adjustments, ErrorCode, Message, Reply, Request, Sampling, ToolCall};
-use crate::operations::{Operation, Shape, Tags};
+use crate::operations::{Notation, Operation, Operator, Shape, Tags, generate};
 use crate::reply::find_expression;
 use crate::text::excerpt;
 
@@ -40,6 +40,24 @@ impl Question<'static> {
 impl Question<'_> {
     pub(crate) fn tag(&self, name: &str) -> Option<String> {
         Shape::of(self.text, self.tags).tag(name, self.tags)
+    }
+
+    fn meets(&self, case: &Case) -> bool {
+        case.conditions().all(|(tag, value)| self.tag(tag).as_deref() == Some(value))
+    }
+
+    /// The question as an open equation in its own notation, such as `7 + 0 =` or `seven plus zero =`.
+    pub(super) fn equation(&self) -> Option<String> {
+        let from_shape = || {
+            let Shape { x, operator, y, notation, .. } = Shape::of(self.text, self.tags);
+            let operator = operator.filter(|operator| Operator::BASIC.contains(operator))?;
+            let notation = [Notation::Digits, Notation::Words]
+                .into_iter()
+                .find(|known| notation.as_deref() == Some(known.name()))?;
+            open_equation(&generate::question(x?.to_i64()?, &operator, y?.to_i64()?, notation))
+        };
+        let is_open = self.text.trim_end().ends_with('=');
+        if is_open { Some(self.text.trim().into()) } else { open_equation(self.text).or_else(from_shape) }
     }
 }
 
@@ -78,11 +96,7 @@ impl Script {
         modes.rotate_left(position % 2);
         modes.into_iter().filter(|mode| self.settings.modes.has(*mode)).find_map(|mode| {
             let Some(last) = calls.iter().rfind(|call| call.step.mode() == mode) else {
-                return Some(match (mode, self.settings.calculator) {
-                    (Mode::LlmOnly, _) => Step::LlmOnly,
-                    (_, Calculator::TwoStep) => Step::Expression,
-                    (_, Calculator::Native) => Step::Native,
-                });
+                return Some(self.first_step(mode));
             };
             match last.step {
                 _ if last.error.is_some() => None,
@@ -93,21 +107,22 @@ impl Script {
         })
     }
 
+    pub(crate) fn first_step(&self, mode: Mode) -> Step {
+        self.settings.steps(mode)[0]
+    }
+
+    /// The first case of `step` that applies to `question`.
+    pub(super) fn case(&self, step: Step, question: Question) -> Option<&Case> {
+        self.prompts.cases.iter().find(|case| case.step == step && question.meets(case))
+    }
+
     /// The messages of `step` for `question`, before they are filled in.
-    fn turns(&self, step: Step, question: Question) -> &[Turn] {
-        let applies =
-            |case: &&Case| case.step == step && question.tag(&case.tag).as_ref() == Some(&case.value);
-        match (self.prompts.cases.iter().find(applies), step) {
-            (Some(case), _) => &case.turns,
-            (_, Step::LlmOnly) => &self.prompts.llm_only,
-            (_, Step::Expression) => &self.prompts.expression,
-            (_, Step::FinalAnswer) => &self.prompts.final_answer,
-            (_, Step::Native) => &self.prompts.native,
-        }
+    pub(super) fn turns(&self, step: Step, question: Question) -> &[Turn] {
+        self.case(step, question).map_or(self.prompts.turns(step), |case| &case.turns)
     }
 
     /// The tags that `step` sends for `question`.
-    pub(crate) fn sent_tags(&self, step: Step, question: Question) -> impl Iterator<Item = &str> {
+    pub(super) fn sent_tags(&self, step: Step, question: Question) -> impl Iterator<Item = &str> {
         self.turns(step, question)
             .iter()
             .flat_map(|turn| tags_in(&turn.content))
@@ -115,13 +130,20 @@ impl Script {
     }
 
     pub(crate) fn request(&self, step: Step, question: Question, calls: &[Call]) -> Request {
-        let tag =
-            |name: &str| self.prompts.tags.contains(name).then(|| question.tag(name).unwrap_or_default());
         let filled = |expression: &str, result: &str| -> Vec<Message> {
-            let values = [question.text, expression, result];
+            let value = |placeholder: &str| match placeholder {
+                "{question}" => Some(question.text.to_owned()),
+                EQUATION => Some(question.equation().unwrap_or_else(|| question.text.into())),
+                "{expression}" => Some(expression.into()),
+                "{result}" => Some(result.into()),
+                _ => {
+                    let (name, _) = tag_placeholder(placeholder)?;
+                    self.prompts.tags.contains(name).then(|| question.tag(name).unwrap_or_default())
+                }
+            };
             self.turns(step, question)
                 .iter()
-                .map(|turn| Message::new(&turn.role, fill(&turn.content, values, tag)))
+                .map(|turn| Message::new(&turn.role, fill(&turn.content, value)))
                 .collect()
         };
         let messages = match step {
@@ -140,7 +162,7 @@ impl Script {
                     filled(computed.expression.as_deref().unwrap_or_default(), &shown(computed))
                 }
                 // Only a dry run gets here, and it shows the placeholders.
-                None => filled(PLACEHOLDERS[1], PLACEHOLDERS[2]),
+                None => filled("{expression}", "{result}"),
             },
             Step::Native => {
                 let mut messages = filled("", "");
@@ -214,28 +236,20 @@ impl Script {
 }
 
 /// Fills the placeholders in one pass, so that a question which holds `{result}` stays as it is.
-fn fill(template: &str, values: [&str; 3], tag: impl Fn(&str) -> Option<String>) -> String {
-    let mut text = String::with_capacity(template.len() + values[0].len());
-    let mut rest = template;
-    while let Some(brace) = rest.find('{') {
-        text.push_str(&rest[..brace]);
-        rest = &rest[brace..];
-        if let Some((value, after)) =
-            tag_placeholder(rest).and_then(|(name, after)| Some((tag(name)?, after)))
+fn fill(template: &str, value: impl Fn(&str) -> Option<String>) -> String {
+    let (mut text, mut copied) = (String::new(), 0);
+    for (start, _) in template.match_indices('{') {
+        let Some(length) = template[start..].find('}') else { break };
+        let placeholder = &template[start..=start + length];
+        if !is_latex_argument(&template[..start], placeholder)
+            && let Some(value) = value(placeholder)
         {
+            text.push_str(&template[copied..start]);
             text.push_str(&value);
-            rest = after;
-            continue;
+            copied = start + placeholder.len();
         }
-        let (name, value) = PLACEHOLDERS
-            .into_iter()
-            .zip(values)
-            .find(|(name, _)| rest.starts_with(name))
-            .unwrap_or(("{", "{"));
-        text.push_str(value);
-        rest = &rest[name.len()..];
     }
-    text + rest
+    text + &template[copied..]
 }
 
 fn evaluate(expression: String) -> Calculation {

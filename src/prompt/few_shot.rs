@@ -98,6 +98,7 @@ impl Examples {
     /// copies a number from it, so there a request stands between the solved ones and the open one.
     pub(crate) fn equations(&self, question: &str, tags: &Tags, is_raw: bool) -> Message {
         let (instruction, examples) = self.chosen(question, tags).unwrap_or_default();
+        let equation = |question: &str| open_equation(question).unwrap_or_else(|| question.into());
         let solved =
             examples.iter().map(|example| format!("{} {}\n", equation(&example.question), example.answer));
         let request = if is_raw { "" } else { "\nSolve the next one. Reply with just the result.\n" };
@@ -108,11 +109,11 @@ impl Examples {
     }
 }
 
-/// `7 + 0 =` for "What is 7 + 0?" and for `7 + 0`. A question in other words stays as it is.
-fn equation(question: &str) -> String {
+/// `7 + 0 =` for "What is 7 + 0?" and for `7 + 0`; `None` for a question in other words.
+pub(super) fn open_equation(question: &str) -> Option<String> {
     let asked = question.strip_prefix("What is ").and_then(|rest| rest.strip_suffix('?'));
     let is_bare = !question.contains(|c: char| c.is_alphabetic() || "=?".contains(c));
-    asked.or(is_bare.then_some(question)).map_or(question.into(), |sum| format!("{sum} ="))
+    asked.or(is_bare.then_some(question)).map(|sum| format!("{sum} ="))
 }
 
 /// Whether an example is the question itself, however spaced or worded, or its mirror image.

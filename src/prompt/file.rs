@@ -1,19 +1,21 @@
 //! Prompt files, and their placeholders.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::built_in::{BUILT_IN, plain};
 use crate::batch::journal::Step;
 use crate::batch::{Case, Prompts, Turn};
 use crate::error::{Error, Result};
+use crate::files;
 use crate::operations::Operator;
 use crate::text::json_name;
 
-pub(crate) const PLACEHOLDERS: [&str; 3] = ["{question}", "{expression}", "{result}"];
-const MAX_FILE_BYTES: u64 = 1 << 20;
+pub(crate) const PLACEHOLDERS: [&str; 4] = ["{question}", EQUATION, "{expression}", "{result}"];
+pub(super) const EQUATION: &str = "{equation}";
 
 /// Any of the calls, each one user message or a list of messages.
 #[derive(Deserialize)]
@@ -24,7 +26,7 @@ struct File {
     expression: Option<Messages>,
     final_answer: Option<Messages>,
     native: Option<Messages>,
-    /// The same again, by `TAG=VALUE`.
+    /// The same again, by `TAG=VALUE`, or by several of those with commas between them.
     #[serde(default)]
     when: Map<String, Value>,
 }
@@ -58,49 +60,69 @@ impl File {
     }
 }
 
-/// The prompts of the file at `path`. The calls that it leaves out are those of `usual`.
-pub(crate) fn read(path: &Path, usual: Prompts) -> Result<Prompts> {
+/// The content of the prompt file at `path`, which is known to be sound.
+pub(crate) fn read(path: &Path) -> Result<Value> {
     let wrong = |message: String| Error::input(format!("{}: {message}", path.display()));
-    if path.metadata().is_ok_and(|file| file.len() > MAX_FILE_BYTES) {
-        return Err(wrong("a prompt file may take 1 MiB at most; check the path".into()));
-    }
-    let bytes = std::fs::read(path).map_err(|cause| Error::reading(path, cause))?;
-    let (text, _, damaged) = encoding_rs::UTF_8.decode(&bytes);
-    if damaged {
-        return Err(wrong("the file is not UTF-8; save it as that".into()));
-    }
-    let file: File = serde_json::from_str(&text).map_err(|cause| {
-        wrong(format!("{cause}; write JSON such as {{\"llm_only\": \"Be brief. {{question}}\"}}"))
-    })?;
-    prompts_of(file, usual).map_err(wrong)
+    let text = files::read_text(path)?;
+    let advised =
+        |cause| wrong(format!("{cause}; write JSON such as {{\"llm_only\": \"Be brief. {{question}}\"}}"));
+    prompts_of(serde_json::from_str(&text).map_err(advised)?, "custom").map_err(wrong)?;
+    serde_json::from_str(&text).map_err(advised)
 }
 
-/// The same for a file's content.
-pub(crate) fn from_json(content: Value, usual: Prompts) -> std::result::Result<Prompts, String> {
-    prompts_of(serde_json::from_value(content).map_err(|cause| cause.to_string())?, usual)
+/// The prompts that a prompt file's `content` gives, under its own name or else `name`. The calls that it
+/// leaves out are as in `plain`.
+pub(crate) fn own(name: &str, content: Value) -> Result<Prompts> {
+    let file = serde_json::from_value(content).map_err(|cause| Error::input(cause.to_string()))?;
+    prompts_of(file, name).map_err(Error::input)
 }
 
-fn prompts_of(mut file: File, usual: Prompts) -> std::result::Result<Prompts, String> {
-    let mut prompts = Prompts { name: file.name.take().unwrap_or("custom".into()), ..usual };
-    for (condition, calls) in std::mem::take(&mut file.when) {
-        let wrong = |problem: String| format!("\"when\", \"{condition}\": {problem}");
-        let (tag, value) = condition
-            .split_once('=')
-            .ok_or_else(|| wrong("write a tag and a value, such as operator=add".into()))?;
+/// The tags and values of a key under `when`.
+fn conditions(key: &str) -> Option<BTreeMap<String, String>> {
+    let mut parts: Vec<_> = key.split([',', '&']).flat_map(|part| part.split(" and ")).collect();
+    parts.retain(|part| !part.trim().is_empty());
+    // Otherwise the comma belongs to a value.
+    if !parts.iter().all(|part| part.contains('=')) {
+        parts = vec![key];
+    }
+    let condition = |part: &str| {
+        let (tag, value) = part.split_once('=')?;
         let (tag, value) = (tag.trim(), value.trim());
         let value = if tag == "operator" { Operator::named(value).name().into() } else { value.to_owned() };
+        Some((tag.to_owned(), value))
+    };
+    let conditions: BTreeMap<_, _> = parts.iter().copied().map(condition).collect::<Option<_>>()?;
+    (conditions.len() == parts.len()).then_some(conditions)
+}
+
+fn prompts_of(mut file: File, name: &str) -> std::result::Result<Prompts, String> {
+    let mut prompts = Prompts { name: file.name.take().unwrap_or(name.into()), ..plain() };
+    if BUILT_IN.contains(&&*prompts.name) {
+        return Err(format!("\"{}\" is the name of a built-in prompt; give yours another", prompts.name));
+    }
+    for (key, calls) in std::mem::take(&mut file.when) {
+        let wrong = |problem: String| format!("\"when\", \"{key}\": {problem}");
+        let mut and = conditions(&key).unwrap_or_default();
+        let (tag, value) = and.pop_first().ok_or_else(|| {
+            wrong(
+                "write each tag once, with a value, such as operator=add or operator=add, notation=words"
+                    .into(),
+            )
+        })?;
         let calls: File = serde_json::from_value(calls).map_err(|cause| wrong(cause.to_string()))?;
         if calls.name.is_some() || !calls.when.is_empty() {
             return Err(wrong("it takes only the messages of calls, such as \"llm_only\"".into()));
         }
         let calls = calls.calls(&mut prompts.tags).map_err(wrong)?.into_iter();
         prompts.cases.extend(calls.map(|(step, turns)| Case {
-            tag: tag.into(),
+            tag: tag.clone(),
+            and: and.clone(),
             value: value.clone(),
             step,
             turns,
         }));
     }
+    prompts.cases.sort_by_key(|case| std::cmp::Reverse(case.and.len()));
     for (step, turns) in file.calls(&mut prompts.tags)? {
         *match step {
             Step::LlmOnly => &mut prompts.llm_only,
@@ -116,9 +138,9 @@ fn check(turns: &[Turn], step: Step, tags: &mut BTreeSet<String>) -> std::result
     let (required, allowed) = if step == Step::FinalAnswer {
         ("{result}", &PLACEHOLDERS[..])
     } else {
-        ("{question}", &PLACEHOLDERS[..1])
+        ("{question}", &PLACEHOLDERS[..2])
     };
-    let mut has_tags = false;
+    let mut has_other_form = false;
     for Turn { role, content } in turns {
         if !["system", "user", "assistant"].contains(&role.as_str()) {
             return Err(format!("has the role \"{role}\"; use system, user or assistant"));
@@ -129,11 +151,14 @@ fn check(turns: &[Turn], step: Step, tags: &mut BTreeSet<String>) -> std::result
                 allowed.join(", ")
             ));
         }
-        has_tags |= tags_in(content).next().is_some();
+        has_other_form |=
+            tags_in(content).next().is_some() || placeholders(content).any(|found| found == EQUATION);
         tags.extend(tags_in(content).map(String::from));
     }
-    // Tags can ask the question in another form: "{tags.x} plus {tags.y}".
-    if turns.iter().any(|turn| turn.content.contains(required)) || (has_tags && step != Step::FinalAnswer) {
+    // The question may be asked as "{equation}", or as "{tags.x} plus {tags.y}".
+    if turns.iter().any(|turn| turn.content.contains(required))
+        || (has_other_form && step != Step::FinalAnswer)
+    {
         return Ok(());
     }
     Err(format!("has no {required}; put it where the model should read it"))
@@ -151,12 +176,20 @@ pub(crate) fn tags_in(content: &str) -> impl Iterator<Item = &str> {
 }
 
 /// What looks like a placeholder: a word in braces, unless it is the argument of a LaTeX command.
-fn placeholders(content: &str) -> impl Iterator<Item = &str> {
+pub(super) fn placeholders(content: &str) -> impl Iterator<Item = &str> {
     content.match_indices('{').filter_map(|(start, _)| {
         let length = content[start + 1..].find(|c: char| !c.is_ascii_alphabetic() && c != '_')?;
         let found =
             content.get(start..start + length + 2).filter(|found| length > 1 && found.ends_with('}'))?;
-        let latex = content[..start].ends_with(|c: char| c.is_ascii_alphabetic() || "}^_".contains(c));
-        (!latex || PLACEHOLDERS.contains(&found)).then_some(found)
+        (!is_latex_argument(&content[..start], found)).then_some(found)
     })
+}
+
+/// Whether `found`, a word in braces that follows `before`, is as in `\boxed{answer}` or `\begin{equation}`.
+pub(super) fn is_latex_argument(before: &str, found: &str) -> bool {
+    match found {
+        EQUATION => before.ends_with("\\begin") || before.ends_with("\\end"),
+        _ if PLACEHOLDERS.contains(&found) || tag_placeholder(found).is_some() => false,
+        _ => before.ends_with(|c: char| c.is_ascii_alphabetic() || "}^_".contains(c)),
+    }
 }

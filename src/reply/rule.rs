@@ -28,7 +28,18 @@ pub(crate) const LAST_VERSION: u32 = 1;
 /// assert_eq!(extract(Rule::Tagged, reply, None), None);
 /// # Ok::<(), llmcalc::Error>(())
 /// ```
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Hash,
+    Serialize,
+    serde::Deserialize,
+    schemars::JsonSchema,
+    clap::ValueEnum,
+)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Rule {

@@ -5,16 +5,18 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::draft::Draft;
+use super::inventory::Wanted;
 use super::outcome::conclusion;
-use super::plan::{Plan, Repeat, default_settings};
-use super::retry::Limits;
 use super::runner::Runner;
-use super::start::{Candidate, run_candidates};
-use crate::batch::{self, Modes, Settings};
+use super::start::{Repeat, Run};
+use crate::batch::{self, Modes};
 use crate::error::{Error, Result};
-use crate::model::{Adaptation, Backend, Identity, Loaded, Model};
+use crate::model::{Backend, Loaded, Model};
 use crate::operations::Operation;
-use crate::prompt;
+use crate::spec::{Arm, Limits, Spec, Temperature};
+
+const MAX_TOKENS: u32 = 4096;
 
 /// Questions to put to a [`Model`], alone and with the calculator, and the settings to do it with.
 ///
@@ -24,21 +26,13 @@ use crate::prompt;
 pub struct Experiment {
     operations: Vec<Operation>,
     folder: PathBuf,
-    prompt: String,
-    settings: Settings,
-    limits: Limits,
+    spec: Spec,
 }
 
 impl Experiment {
     /// Both modes, the plain prompt, temperature 0 and one call at a time, into `batches`.
     pub fn new(operations: Vec<Operation>) -> Self {
-        Self {
-            operations,
-            folder: "batches".into(),
-            prompt: "plain".into(),
-            settings: default_settings(),
-            limits: Limits::default(),
-        }
+        Self { operations, folder: "batches".into(), spec: Spec::default() }
     }
 
     /// The folder that gets the batch.
@@ -49,56 +43,56 @@ impl Experiment {
 
     /// Which modes to ask in.
     pub fn modes(mut self, modes: Modes) -> Self {
-        self.settings.modes = modes;
+        self.spec.asking.modes = vec![modes];
         self
     }
 
     /// As `run --prompt`: `plain`, `few-shot`, `tagged`, `show-work`, or the path of a prompt file.
     pub fn prompt(mut self, name: impl Into<String>) -> Self {
-        self.prompt = name.into();
+        self.spec.asking.prompt = vec![name.into()];
         self
     }
 
     /// The sampling temperature; `None` leaves it to the model.
     pub fn temperature(mut self, temperature: Option<f64>) -> Self {
-        self.settings.sampling.temperature = temperature;
+        self.spec.asking.temperature = vec![Temperature(temperature)];
         self
     }
 
     /// The most tokens in a reply; 4,096 by default.
     pub fn max_tokens(mut self, max_tokens: u32) -> Self {
-        self.settings.sampling.max_tokens = max_tokens;
+        self.spec.asking.max_tokens = vec![max_tokens];
         self
     }
 
     /// The sampling seed.
     pub fn seed(mut self, seed: i64) -> Self {
-        self.settings.sampling.seed = Some(seed);
+        self.spec.asking.sampling_seed = Some(seed);
         self
     }
 
     /// Whether the model should think first; by default that is left to it.
     pub fn thinking(mut self, on: bool) -> Self {
-        self.settings.sampling.thinking = Some(on);
+        self.spec.asking.thinking = vec![on];
         self
     }
 
     /// The most calls at once.
     pub fn concurrency(mut self, calls: usize) -> Self {
-        self.limits.concurrency = Some(calls.min(batch::MAX_CONCURRENCY));
+        self.spec.limits.concurrency = Some(calls.clamp(1, batch::MAX_CONCURRENCY));
         self
     }
 
     /// How long one call may take; ten minutes by default.
     pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.limits.timeout = Some(timeout);
+        self.spec.limits.timeout = Some(timeout.as_secs_f64().min(Limits::MOST));
         self
     }
 
     /// How long to wait once a model that has answered fails every call; 30 minutes by default.
     /// Meanwhile the model gets one call at a time, of which some are the test question "What is 1 + 1?".
     pub fn max_outage(mut self, length: Duration) -> Self {
-        self.limits.max_outage = Some(length);
+        self.spec.limits.max_outage = Some(length.as_secs_f64().min(Limits::MOST));
         self
     }
 
@@ -123,33 +117,16 @@ impl Experiment {
         if ids.is_empty() {
             return Err(Error::input("there are no operations; give at least one"));
         }
-        if self.settings.sampling.temperature.is_some_and(|temperature| !(0.0..=2.0).contains(&temperature)) {
-            return Err(Error::input("the temperature must be between 0 and 2"));
-        }
-        let plan = Plan {
-            settings: self.settings.clone(),
-            max_tokens: Some(self.settings.sampling.max_tokens),
-            limits: self.limits,
-            repeat: Repeat::Continue,
-            ..Plan::new(self.folder.clone(), self.operations.clone(), prompt::named(&self.prompt)?)
-        };
-        let identity = Identity::named(model.name());
-        let loaded = Loaded {
-            model,
-            backend: Backend::Custom,
-            identity,
-            former_name: None,
-            concurrency: 1,
-            slots: None,
-            tools: Some(false),
-            context: None,
-            max_tokens: self.settings.sampling.max_tokens,
-            adaptation: Adaptation::default(),
-        };
+        let plan = self.spec.clone().expand(&[Arm::default()], self.operations.clone())?;
         let mut runner = Runner::new(Arc::new(|_| {}));
-        plan.check_prompts()?;
-        let candidates = Candidate::all(&runner, &plan, loaded, &batch::hash_operations(&plan.operations)?)?;
-        let mut outcomes = run_candidates(&mut runner, plan, candidates).await?;
+        let mut run = Run::new(&self.folder, self.spec.limits, Repeat::Continue, false, None)?;
+        for arm in plan.arms.iter().flatten() {
+            let mut loaded =
+                Loaded::new(model.clone(), Backend::Custom, arm.max_tokens.unwrap_or(MAX_TOKENS));
+            loaded.tools = Some(false);
+            run.add(&runner, Draft::all(&runner, arm, loaded, &self.spec.limits)?);
+        }
+        let mut outcomes = run.ask_all(&mut runner, &mut Wanted::new(plan.operations)).await?;
         conclusion(&outcomes, &runner.control, "run the experiment again")?;
         outcomes.pop().map(|outcome| outcome.path).ok_or_else(|| Error::failed("no batch was begun"))
     }

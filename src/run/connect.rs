@@ -14,7 +14,7 @@ use crate::model::{Loaded, Target, Workload, server};
 pub(crate) struct Connector {
     listener: Listener,
     services: HashMap<Option<String>, OpenRouter>,
-    /// The in-process models so far.
+    /// The models so far.
     loaded: HashSet<String>,
 }
 
@@ -25,18 +25,18 @@ impl Connector {
 
     /// Makes the model ready, which sends no chat call.
     pub(crate) async fn load(&mut self, target: &Target, workload: &Workload) -> Result<Loaded> {
+        // A model that has waited for its turn said all that it has to say when it was checked.
+        let is_first = self.loaded.insert(target.label().into()) || !workload.max_outage.is_zero();
+        let listener = if is_first { self.listener.clone() } else { Arc::new(|_: Event| {}) };
+        let needs_key = workload.may_call || workload.has_begun;
         match target {
-            Target::Embedded { model } => {
-                // A model that has waited for its turn said all that it has to say when it was checked.
-                let is_first = self.loaded.insert(model.clone());
-                let listener = if is_first { self.listener.clone() } else { Arc::new(|_: Event| {}) };
-                embedded(model, workload, &listener).await
-            }
+            Target::Embedded { model } => embedded(model, workload, &listener).await,
             Target::Server { base_url, api_key_env, model } => {
-                server::load(base_url, api_key_env.as_deref(), model.as_deref(), workload, &self.listener)
-                    .await
+                server::load(base_url, api_key_env.as_deref(), model.as_deref(), workload, &listener).await
             }
-            Target::OpenRouter { model, .. } if http::variable(openrouter::KEY_VARIABLE)?.is_none() => {
+            Target::OpenRouter { model, .. }
+                if needs_key && http::variable(openrouter::KEY_VARIABLE)?.is_none() =>
+            {
                 Err(Error::input(format!(
                     "\"{model}\" is taken for an OpenRouter model, and {} is not set; set it in the environment or in .env. \
                      For a local model, write hf:OWNER/REPO or a path, or give --base-url",

@@ -77,7 +77,7 @@ impl Control {
     }
 
     /// For a note or a warning that each of a model's batches would give again.
-    pub(super) fn tell_once(&self, event: Event) {
+    pub(crate) fn tell_once(&self, event: Event) {
         let is_known =
             |text: &str| !self.told.lock().unwrap_or_else(PoisonError::into_inner).insert(text.into());
         if !matches!(event, Event::Note(text) | Event::Warning(text) if is_known(text)) {
@@ -96,7 +96,8 @@ impl Control {
     }
 
     pub(super) fn halt_for(&self, backend: Backend) -> Option<Stop> {
-        self.halted.get().or(self.account_halted.get().filter(|_| backend == Backend::OpenRouter)).cloned()
+        let of_account = if backend.capabilities().has_account { self.account_halted.get() } else { None };
+        self.halted.get().or(of_account).cloned()
     }
 
     pub(super) fn announce_change(&self) {

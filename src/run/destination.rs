@@ -2,7 +2,7 @@
 
 use crate::batch::{Local, Manifest};
 use crate::error::{Error, Result};
-use crate::model::{Backend, Target, openrouter};
+use crate::model::{Target, openrouter};
 
 /// Flags that say where a batch's model is now.
 #[derive(Debug, Clone, Default)]
@@ -42,18 +42,12 @@ impl Destination {
             _ if model.is_some() || base_url.is_some() => {
                 Target::new(model.as_deref(), base_url.as_deref(), api_key_env.as_deref())
             }
-            _ => Err(Error::input(match manifest.backend {
-                Backend::Custom => format!(
-                    "{} was begun by a program with a model of its own; run that program again",
-                    manifest.batch_id
-                ),
-                backend => format!(
-                    "{} has no entry in .local/ that says where {} is; name the batch and give {}",
-                    manifest.batch_id,
-                    manifest.model.name,
-                    if backend == Backend::Server { "--base-url" } else { "--model" }
-                ),
-            })),
+            _ => Err(Error::input(format!(
+                "{} has no entry in .local/ that says where its model is. It asked {} {}",
+                manifest.batch_id,
+                manifest.model.name,
+                manifest.backend.capabilities().directions
+            ))),
         }
     }
 }

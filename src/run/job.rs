@@ -1,30 +1,56 @@
-//! A batch on its way to running, whether it is new or taken up again: its lock, its history and its cap.
+//! A batch on its way to running, whether it is new or taken up again: its files, its history and its cap.
 
-use super::money::Budget;
-use super::retry::{Limits, Policy};
-use crate::batch::History;
-use crate::batch::journal::Entry;
-use crate::batch::{Batch, Folder, Local, Manifest, Writer};
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::control::Control;
+use super::driver::{Course, Driver, Task, Tasks};
+use super::money::{Budget, Tariff};
+use super::outcome::Outcome;
+use super::record;
+use super::retry::{Policy, Tries};
+use crate::batch::journal::{self, Entry, Step};
+use crate::batch::{self, Batch, Folder, History, Local, Manifest, Writer};
 use crate::error::{Error, Result};
 use crate::model::openrouter::Price;
-use crate::model::{Loaded, Target};
+use crate::model::{Loaded, Request, Target};
 use crate::operations::Operation;
+use crate::prompt::Script;
+use crate::spec::Limits;
 use crate::{calculator, reply};
 
 /// A model that has been reached, and found fit for its batch.
+#[derive(Clone)]
 pub(super) struct Reached {
     pub(super) handle: ModelHandle,
     pub(super) concurrency: usize,
     pub(super) price: Option<Price>,
+    fingerprint: Option<String>,
 }
 
-/// Only one in-process model is in memory at a time: the others wait as targets.
+/// Models that take memory or connections are loaded one at a time, and the others wait as targets.
+#[derive(Clone)]
 pub(super) enum ModelHandle {
-    Loaded(Box<Loaded>),
+    Loaded(Arc<Loaded>),
     Unloaded(Target),
 }
 
-/// A batch that is locked, with what its files say.
+impl Reached {
+    pub(super) fn new(loaded: impl Into<Arc<Loaded>>, concurrency: usize) -> Self {
+        let loaded = loaded.into();
+        let fingerprint = loaded.identity.fingerprint.clone();
+        Self { handle: ModelHandle::Loaded(loaded), concurrency, price: None, fingerprint }
+    }
+
+    /// Lets go of a model that is not asked side by side with others.
+    pub(super) fn unload(&mut self, target: Option<&Target>) {
+        if let Some(target) = target.filter(|target| !target.backend().capabilities().is_parallel) {
+            self.handle = ModelHandle::Unloaded(target.clone());
+        }
+    }
+}
+
+/// A batch that is claimed, with what its files say.
 pub(super) struct Opened {
     pub(super) manifest: Manifest,
     pub(super) local: Local,
@@ -37,7 +63,7 @@ impl Opened {
     pub(super) fn create(
         folder: &Folder,
         manifest: Manifest,
-        operations: &[Operation],
+        operations: &[&Operation],
         local: Local,
     ) -> Result<Self> {
         let writer = folder.create(manifest.clone(), operations, &local)?;
@@ -61,18 +87,22 @@ impl Opened {
         if let (None, Some(cap)) = (local.max_cost, history.cap.clone()) {
             (local.max_cost, local.run) = (Some(cap.max_cost), cap.run);
         }
+        if local.run.is_empty() {
+            local.run.push(manifest.run.clone().unwrap_or_else(|| writer.batch().id.clone()));
+        }
         Ok(Self { manifest, local, writer, history })
     }
 
     pub(super) fn with_model(self, model: Reached, limits: &Limits) -> Job {
         let Self { manifest, mut local, writer, history } = self;
         local.remember(limits);
+        local.fingerprint = model.fingerprint.clone().or(local.fingerprint);
         let policy = Policy::new(limits, &manifest, &local);
-        Job { writer, manifest, local, history, model, policy, budget: None }
+        Job { writer, manifest, local, history, model, policy, only: None, budget: None }
     }
 }
 
-/// A batch that is locked and has its model.
+/// A batch that is claimed and has its model.
 pub(super) struct Job {
     pub(super) writer: Writer,
     pub(super) manifest: Manifest,
@@ -80,35 +110,112 @@ pub(super) struct Job {
     pub(super) history: History,
     pub(super) model: Reached,
     pub(super) policy: Policy,
-    pub(super) budget: Option<Budget>,
+    /// The indices of the operations to ask, unless all are wanted.
+    pub(super) only: Option<HashSet<usize>>,
+    pub(super) budget: Option<Arc<Budget>>,
 }
 
 impl Job {
     pub(super) fn is_finished(&self) -> bool {
         self.history.progress.is_finished()
     }
-}
 
-/// Stores the limits of the jobs that were taken up, and gives each job the lowest cap in its run.
-pub(super) fn fund(jobs: &mut [Job]) -> Result<()> {
-    let caps: Vec<_> =
-        jobs.iter().filter(|job| !job.is_finished()).filter_map(|job| job.local.cap()).collect();
-    for job in jobs {
-        if job.history.resumed {
-            job.writer.batch().set_local(&job.local)?;
+    /// Stores the limits of a batch that was taken up.
+    pub(super) fn store_limits(&mut self) -> Result<()> {
+        if !self.history.resumed {
+            return Ok(());
         }
-        if job.is_finished() {
-            continue;
-        }
-        if let Some(cap) =
-            job.local.cap().filter(|cap| job.history.resumed && job.history.cap.as_ref() != Some(cap))
-        {
-            job.writer.journal(&Entry::Cap(cap))?;
-        }
-        let of_run = caps.iter().filter(|cap| cap.run == job.local.run).map(|cap| cap.max_cost);
-        if let Some(cap) = of_run.reduce(f64::min) {
-            job.budget = Some(Budget::open(cap, job.writer.batch(), &job.history.progress, &job.local.run)?);
+        self.writer.batch().set_local(&self.local)?;
+        match self.local.cap() {
+            Some(cap) if !self.is_finished() && self.history.cap.as_ref() != Some(&cap) => {
+                self.writer.journal(&Entry::Cap(cap))
+            }
+            _ => Ok(()),
         }
     }
-    Ok(())
+
+    pub(super) fn stopped(self, error: &Error) -> Outcome {
+        Outcome::stopped(self.history.progress, self.writer.batch().path.clone(), error)
+    }
+
+    /// Runs until the batch is finished or must stop. Whatever ended by then is in its files.
+    pub(super) async fn run(mut self, loaded: &Loaded, control: &Control) -> Outcome {
+        let batch = self.writer.batch().clone();
+        let purse = self.budget.as_ref().map(|budget| budget.purse(&batch)).transpose();
+        let (purse, operations) = match purse.and_then(|purse| Ok((purse, batch.operations()?))) {
+            Ok(opened) => opened,
+            Err(error) => return self.stopped(&error),
+        };
+        let mut tasks = Recording {
+            manifest: &self.manifest,
+            writer: &mut self.writer,
+            operations: Box::new(operations.enumerate()),
+            only: self.only,
+        };
+        let course = Course {
+            manifest: &self.manifest,
+            policy: self.policy,
+            concurrency: self.model.concurrency,
+            purse,
+            tariff: Tariff::new(self.model.price, &self.history.progress),
+            history: self.history,
+        };
+        let (History { progress, has_calls, .. }, stop) =
+            Driver::run(course, &mut tasks, loaded, control).await;
+
+        let Some(stop) = stop.filter(|_| !progress.is_finished()) else {
+            return match self.writer.sync() {
+                Ok(()) => Outcome::ended(progress, batch.path),
+                Err(error) => Outcome::stopped(progress, batch.path, &error),
+            };
+        };
+        let reason = if stop.names_a_file { "a file could not be written or read" } else { &stop.reason };
+        let line = journal::Stop { time: batch::now(), reason: reason.into(), permanent: stop.permanent };
+        // If this line cannot be written, only the reason is lost.
+        let _ = self.writer.journal(&Entry::Stop(line));
+        let remove = stop.permanent && !has_calls;
+        let closed = if remove { self.writer.remove() } else { self.writer.sync() };
+        Outcome {
+            removed: remove && closed.is_ok(),
+            is_resumable: !stop.permanent,
+            ..Outcome::stopped(progress, batch.path, &stop.reason)
+        }
+    }
+}
+
+/// A batch's questions. They are read from its side file as they are needed, so memory does not grow with it.
+struct Recording<'a> {
+    manifest: &'a Manifest,
+    writer: &'a mut Writer,
+    operations: Box<dyn Iterator<Item = (usize, Result<Operation>)> + Send>,
+    only: Option<HashSet<usize>>,
+}
+
+impl Tasks for Recording<'_> {
+    fn next(&mut self, history: &mut History) -> Result<Option<Task>> {
+        for (position, operation) in &mut self.operations {
+            let is_wanted = self.only.as_ref().is_none_or(|only| only.contains(&position));
+            if is_wanted && !history.recorded.contains(&position) {
+                let (calls, tries) = Tries::replay(history.begun.remove(&position).unwrap_or_default());
+                return Ok(Some(Task { position, operation: operation?, calls, tries }));
+            }
+        }
+        Ok(None)
+    }
+
+    fn next_call(&mut self, task: &Task, script: &Script) -> Option<(Step, Request)> {
+        let step = script.next_step(task.position, &task.calls)?;
+        Some((step, script.request(step, (&task.operation).into(), &task.calls)))
+    }
+
+    fn finish(&mut self, task: Task, history: &mut History) -> Result<()> {
+        let record = record::record(self.manifest, task.position, task.operation, &task.calls);
+        self.writer.record(&record)?;
+        history.progress.count_record(record.faults());
+        Ok(())
+    }
+
+    fn journal(&mut self, entry: &Entry) -> Result<()> {
+        self.writer.journal(entry)
+    }
 }

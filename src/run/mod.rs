@@ -1,17 +1,21 @@
-//! Starting, resuming and replaying batches: scheduling, retries and the budget.
+//! Starting, resuming and replaying batches: what a folder lacks, scheduling, retries and the budget.
 
 mod api;
 mod clock;
 mod connect;
 mod control;
 mod destination;
+mod draft;
 mod driver;
+mod edit;
+mod ids;
+mod inventory;
 mod job;
 mod like;
+mod mend;
 mod money;
 mod outcome;
 mod pace;
-mod plan;
 mod record;
 mod replay;
 mod resume;
@@ -24,14 +28,14 @@ mod start;
 pub use api::Experiment;
 pub(crate) use control::Control;
 pub(crate) use destination::Destination;
-pub(crate) use like::{named_batch, plan_like};
-pub(crate) use money::{Estimate, estimate};
+pub(crate) use inventory::{Selected, Wanted};
+pub(crate) use like::{Setups, like, named_batch};
+pub(crate) use mend::mend;
+pub(crate) use money::Estimate;
 pub(crate) use outcome::{Outcome, conclusion};
-pub(crate) use plan::{Plan, Repeat, default_settings};
 pub(crate) use replay::replay;
 pub(crate) use resume::resume;
-pub(crate) use retry::Limits;
-pub(crate) use retry_errors::retry_plan;
+pub(crate) use retry_errors::failed_operations;
 pub(crate) use runner::Runner;
 pub(crate) use single::Single;
-pub(crate) use start::start;
+pub(crate) use start::{Repeat, Run};

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::control::Control;
+use crate::batch::{Batch, History};
 use crate::error::{Error, ErrorKind, Result};
 use crate::events::Progress;
 
@@ -27,8 +28,20 @@ pub(crate) struct Outcome {
 }
 
 impl Outcome {
-    pub(crate) fn finished(progress: Progress, path: PathBuf) -> Self {
-        Self { progress, path, finished: true, stopped: None, removed: false, is_resumable: false }
+    /// It has all that was wanted of it.
+    pub(super) fn ended(progress: Progress, path: PathBuf) -> Self {
+        let finished = progress.is_finished();
+        Self { progress, path, finished, stopped: None, removed: false, is_resumable: false }
+    }
+
+    /// Of a batch whose model could not be reached, or was refused.
+    pub(crate) fn unreached(batch: &Batch, error: &Error) -> Self {
+        let progress = History::of(batch).unwrap_or_else(|_| History::empty(batch)).progress;
+        Self {
+            finished: false,
+            is_resumable: error.kind() != ErrorKind::Input,
+            ..Self::stopped(progress, batch.path.clone(), error)
+        }
     }
 
     pub(super) fn stopped(progress: Progress, path: PathBuf, reason: &dyn Display) -> Self {
@@ -48,6 +61,7 @@ pub(crate) fn conclusion(outcomes: &[Outcome], control: &Control, resume: &str) 
     let mut lines: Vec<_> = (outcomes.iter())
         .filter_map(|outcome| Some(format!("{}: {}", outcome.progress.model, outcome.stopped.as_ref()?)))
         .collect();
+    lines.dedup();
     if lines.is_empty() && !control.was_interrupted() {
         return Ok(());
     }

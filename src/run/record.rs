@@ -7,17 +7,12 @@ use crate::number::{Number, decimal_sum};
 use crate::operations::Operation;
 use crate::reply::{Rule, extract};
 
-/// The record of a question whose modes have all ended.
-pub(super) fn record(
-    manifest: &Manifest,
-    experiment_id: String,
-    operation: Operation,
-    calls: &[Call],
-) -> Record {
+/// The record of a question whose modes have all ended, at `position` among its batch's operations.
+pub(super) fn record(manifest: &Manifest, position: usize, operation: Operation, calls: &[Call]) -> Record {
     let [alone, aided] = Mode::BOTH.map(|mode| Seen::of(mode, calls));
     let calculation = last_calculation(calls);
     let mut record = Record {
-        experiment_id,
+        experiment_id: manifest.experiment_id(position),
         batch_id: manifest.batch_id.clone(),
         timestamp: calls.first().map(|call| call.started.clone()).unwrap_or_default(),
         operation_id: operation.id,

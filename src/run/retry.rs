@@ -6,7 +6,8 @@ use super::clock::Stopwatch;
 use crate::batch::journal::{Call, Entry};
 use crate::batch::{Local, Manifest};
 use crate::http::backoff;
-use crate::model::{Action, Backend, ErrorCode, Failure, Model, Reply, Request};
+use crate::model::{Action, ErrorCode, Failure, Model, Reply, Request};
+use crate::spec::Limits;
 
 /// With faults on 30% of attempts, twelve attempts lose one call in two million.
 pub(super) const DEFAULT_RETRIES: u32 = 11;
@@ -15,34 +16,23 @@ pub(super) const DEFAULT_MAX_OUTAGE: Duration = Duration::from_secs(30 * 60);
 /// A service that asks for a longer wait stops the batch instead.
 const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
 
-/// Ten minutes, or a day for a model in the process. There no connection can stall, and calls that share
-/// the processor can be very slow.
-pub(super) fn default_timeout(backend: Backend) -> Duration {
-    Duration::from_secs(if backend == Backend::Embedded { 86_400 } else { 600 })
-}
-
-/// The settings that shape a run and not its answers, so a resume may change them. What is left
-/// out is as the batch began, or else the default.
-#[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Limits {
-    pub(crate) concurrency: Option<usize>,
-    pub(crate) timeout: Option<Duration>,
-    pub(crate) rpm: Option<f64>,
-    pub(crate) max_cost: Option<f64>,
-    pub(crate) retries: Option<u32>,
-    pub(crate) retry_delay: Option<Duration>,
-    pub(crate) max_outage: Option<Duration>,
-}
-
 impl Local {
+    /// `limits`, with those that it remembers where they say nothing.
+    pub(crate) fn limits(&self, limits: Limits) -> Limits {
+        Limits {
+            retries: limits.retries.or(self.retries),
+            retry_delay: limits.retry_delay.or(self.retry_delay_seconds),
+            max_outage: limits.max_outage.or(self.max_outage_seconds),
+            ..limits
+        }
+    }
+
     /// Keeps the limits that the manifest does not, for the next resume.
     pub(super) fn remember(&mut self, limits: &Limits) {
         self.max_cost = limits.max_cost.or(self.max_cost);
         self.retries = limits.retries.or(self.retries);
-        self.retry_delay_seconds =
-            limits.retry_delay.map(|delay| delay.as_secs_f64()).or(self.retry_delay_seconds);
-        self.max_outage_seconds =
-            limits.max_outage.map(|length| length.as_secs_f64()).or(self.max_outage_seconds);
+        self.retry_delay_seconds = limits.retry_delay.or(self.retry_delay_seconds);
+        self.max_outage_seconds = limits.max_outage.or(self.max_outage_seconds);
     }
 }
 
@@ -168,17 +158,13 @@ impl Tries {
 impl Policy {
     /// As `limits` say, else as the batch began, else the defaults.
     pub(super) fn new(limits: &Limits, manifest: &Manifest, local: &Local) -> Self {
-        let stored = |seconds: f64| Duration::try_from_secs_f64(seconds.min(1e7)).ok();
+        let duration = |seconds: Option<f64>| Duration::try_from_secs_f64(seconds?.min(Limits::MOST)).ok();
+        let timeout = limits.timeout.or(Some(manifest.timeout_seconds));
         Self {
-            timeout: limits
-                .timeout
-                .or(stored(manifest.timeout_seconds))
-                .unwrap_or(default_timeout(manifest.backend)),
+            timeout: duration(timeout).unwrap_or(manifest.backend.capabilities().timeout),
             retries: local.retries.unwrap_or(DEFAULT_RETRIES),
-            delay: local.retry_delay_seconds.and_then(stored).unwrap_or(DEFAULT_DELAY),
-            max_outage: limits
-                .max_outage
-                .or(local.max_outage_seconds.and_then(stored))
+            delay: duration(local.retry_delay_seconds).unwrap_or(DEFAULT_DELAY),
+            max_outage: duration(limits.max_outage.or(local.max_outage_seconds))
                 .unwrap_or(DEFAULT_MAX_OUTAGE),
         }
     }

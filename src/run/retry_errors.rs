@@ -4,32 +4,23 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::destination::Destination;
-use super::plan::{Plan, Repeat};
-use super::retry::Limits;
-use super::retry::Policy;
+use super::runner::Runner;
+use super::start::Run;
 use crate::batch::{self, Batch, Reader};
 use crate::error::{Error, Result};
-use crate::model::Target;
+use crate::operations::Operation;
 
-/// The plan that asks again what the infrastructure failed in the batch `id`, and where to send it.
-pub(crate) fn retry_plan(
-    folder: &Path,
-    id: &str,
-    destination: &Destination,
-    mut limits: Limits,
-    repeat: Repeat,
-) -> Result<(Plan, Target)> {
-    let batch = Batch::find(folder, id)?;
-    let manifest = batch.own_manifest()?.clone();
+/// The operations that the infrastructure failed in `batch`. Unless `anew`, a batch that has a retry is refused.
+pub(crate) fn failed_operations(folder: &Path, batch: &Batch, anew: bool) -> Result<Vec<Operation>> {
     batch.verify_operations()?;
     let mut failed = BTreeSet::new();
-    for observation in Reader::new(&batch).observations()? {
+    for observation in Reader::new(batch).observations()? {
         let observation = observation?;
         if observation.faults()?.iter().flatten().any(|fault| !fault.is_models_doing()) {
             failed.extend(observation.index);
         }
     }
-    if repeat == Repeat::Refuse {
+    if !anew {
         for retry in batch::list(folder)?.batches {
             if retry.manifest.as_ref().is_some_and(|other| other.retry_of.as_ref() == Some(&batch.id)) {
                 let (next, id) =
@@ -42,20 +33,18 @@ pub(crate) fn retry_plan(
         }
     }
     let operations = batch.operations()?.enumerate().filter(|(index, _)| failed.contains(index));
-    let operations = operations.map(|(_, operation)| operation).collect::<Result<_>>()?;
-    let local = batch.local()?;
-    let target = destination.target(&manifest, &local)?;
-    let policy = Policy::new(&limits, &manifest, &local);
-    limits.concurrency = limits.concurrency.or(Some(manifest.concurrency));
-    limits.rpm = limits.rpm.or(manifest.rpm);
-    limits.timeout = Some(policy.timeout);
-    let plan = Plan {
-        settings: manifest.settings.clone(),
-        max_tokens: Some(manifest.settings.sampling.max_tokens),
-        limits,
-        repeat,
-        retry_of: Some(manifest.clone()),
-        ..Plan::new(folder.into(), operations, manifest.prompts)
-    };
-    Ok((plan, target))
+    operations.map(|(_, operation)| operation).collect()
+}
+
+impl Run {
+    /// Adds the draft of a batch that retries `batch`.
+    pub(crate) async fn add_retry(
+        &mut self,
+        runner: &mut Runner,
+        batch: &Batch,
+        destination: &Destination,
+    ) -> Result<()> {
+        self.add_again(runner, batch, destination).await?.manifest.retry_of = Some(batch.id.clone());
+        Ok(())
+    }
 }

@@ -3,16 +3,15 @@
 use std::sync::Arc;
 
 use super::clock::{Clock, Stopwatch};
-use super::plan::Plan;
+use super::draft;
 use super::retry::{self, Policy, Tries, Verdict};
 use super::runner::Runner;
-use super::start;
 use crate::batch::journal::{Calculation, Step};
 use crate::error::{Error, Result};
-use crate::model::{Action, Failure, Loaded, Reply, Request, Target, Workload};
+use crate::model::{Action, Loaded, Reply, Target};
 use crate::operations::Tags;
-use crate::prompt::{self, raw_text};
-use crate::prompt::{Question, Script};
+use crate::prompt::{Question, Script, raw_text};
+use crate::spec::{Arm, Limits};
 
 /// Somebody is waiting for the answer, so there are fewer retries than in a batch.
 const RETRIES: u32 = 4;
@@ -26,11 +25,10 @@ pub(crate) struct Single {
 
 impl Single {
     pub(crate) async fn new(runner: &mut Runner, target: &Target) -> Result<Self> {
-        let plan = Plan::new(Default::default(), Vec::new(), prompt::plain());
-        let workload = Workload { concurrency: Some(1), ..plan.workload(target.backend())? };
-        let mut loaded = runner.connector.load(target, &workload).await?;
+        let (arms, limits) = ([Arm::default()], Limits { concurrency: Some(1), ..Limits::default() });
+        let mut loaded = runner.connector.load(target, &draft::workload(&arms, &limits)).await?;
         let (prompts, settings) =
-            raw_text::adapted(&plan.prompts[0], &start::settle(runner, &plan, &mut loaded));
+            raw_text::adapted(&arms[0].prompts, &draft::settle(runner, &arms[0], &mut loaded));
         Ok(Self {
             script: Script::new(&prompts, &settings, &loaded.adaptation.adjustments),
             loaded,
@@ -56,38 +54,26 @@ impl Single {
 
     async fn call(&self, step: Step, text: &str) -> Result<Reply> {
         let request = self.script.request(step, Question { text, tags: &Tags::default() }, &[]);
-        let timeout = retry::default_timeout(self.loaded.backend);
+        let timeout = self.loaded.backend.capabilities().timeout;
         let policy =
             Policy { timeout, retries: RETRIES, delay: retry::DEFAULT_DELAY, max_outage: Default::default() };
-        match persist(&self.loaded, &request, policy, &self.clock, |_| true).await? {
-            Ok(reply) => Ok(reply),
-            Err(failure) => Err(Error::failed(format!("{}: {failure}; try again later", self.model()))),
-        }
-    }
-}
-
-/// Tries `request` until it has a reply or has failed for good. `may_go_on` hears of each failed attempt.
-/// The outer error is one that every further call would meet too.
-pub(super) async fn persist(
-    loaded: &Loaded,
-    request: &Request,
-    policy: Policy,
-    clock: &Arc<Clock>,
-    mut may_go_on: impl FnMut(&Failure) -> bool,
-) -> Result<std::result::Result<Reply, Failure>> {
-    let (mut tries, stopped) =
-        (Tries::default(), |reason: &str| Error::stopped(format!("{}: {reason}", loaded.identity.name)));
-    loop {
-        let failure =
-            match retry::attempt(&*loaded.model, request, policy.timeout, &Stopwatch::start(clock)).await {
-                Ok(reply) => return Ok(Ok(reply)),
-                Err(failure) => failure,
-            };
-        match (may_go_on(&failure), tries.after(&failure, policy)) {
-            (true, Verdict::Again(wait)) => tokio::time::sleep(wait).await,
-            (_, Verdict::Stop { reason, .. }) => return Err(stopped(&reason)),
-            _ if failure.action == Action::Reconnect => return Err(stopped(&failure.detail)),
-            _ => return Ok(Err(failure)),
+        let (mut tries, name) = (Tries::default(), self.model());
+        loop {
+            let failure =
+                match retry::attempt(&*self.loaded.model, &request, timeout, &Stopwatch::start(&self.clock))
+                    .await
+                {
+                    Ok(reply) => return Ok(reply),
+                    Err(failure) => failure,
+                };
+            match tries.after(&failure, policy) {
+                Verdict::Again(wait) => tokio::time::sleep(wait).await,
+                Verdict::Stop { reason, .. } => return Err(Error::stopped(format!("{name}: {reason}"))),
+                Verdict::GiveUp if failure.action == Action::Reconnect => {
+                    return Err(Error::stopped(format!("{name}: {}", failure.detail)));
+                }
+                Verdict::GiveUp => return Err(Error::failed(format!("{name}: {failure}; try again later"))),
+            }
         }
     }
 }

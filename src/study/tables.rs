@@ -2,10 +2,10 @@
 
 use crate::analysis::{Answers, MapKind, Summary, operator_order};
 use crate::report::sections::{Entry, Figure, Form, Section, Table, TableRow, View, distinct, wording};
+use crate::spec::Analysis;
 
-/// For the batches of `studies`.
-pub(super) fn section(summary: &Summary, answers: &Answers, studies: &[&str]) -> Section {
-    let scores: Vec<_> = answers.of_studies(studies).map(|(score, ..)| score).collect();
+pub(super) fn section(summary: &Summary, answers: &Answers) -> Section {
+    let scores: Vec<_> = answers.for_analysis(Analysis::Tables).map(|(score, ..)| score).collect();
     if scores.is_empty() {
         return Section::default();
     }

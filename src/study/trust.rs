@@ -96,13 +96,15 @@ impl<'a> Faulty<'a> {
 /// The section, and its rows and tests as JSON.
 pub(super) fn analyse(answers: &Answers) -> (Section, serde_json::Value) {
     let faulty = answers.all().filter_map(|(score, group, setup)| {
-        let fault = setup.fault()?;
+        // Only the journal says what was shown.
+        let fault = setup.settings.as_ref().and(setup.fault())?;
         let sound = || {
             answers.all().filter(|(.., other)| {
                 other.fault().is_none() && other.is_like(setup, &["fault", "fault_seed"])
             })
         };
-        let alone = sound().map(|(_, group, _)| group).find(|group| group.mode == Mode::LlmOnly);
+        let mut others = answers.all().map(|(_, other, _)| other);
+        let alone = others.find(|other| other.mode == Mode::LlmOnly && other.goes_with(group));
         Some(Faulty {
             score,
             group,

@@ -11,14 +11,11 @@ use crate::report::sections::wording::{
     NONE, RIGHT, amount, change, count, name, outcome, p_value, percent, reach,
 };
 use crate::report::sections::{Bar, BarChart, BarGroup, Entry, Figure, Form, Section, Table, TableRow};
+use crate::spec::Analysis;
 
-/// The section for the batches of `studies`, and its rows as JSON.
-pub(super) fn analyse(
-    summary: &Summary,
-    answers: &Answers,
-    studies: &[&str],
-) -> (Section, serde_json::Value) {
-    let effects = effects(answers, studies, !summary.evidence.is_empty());
+/// The section, and its rows as JSON.
+pub(super) fn analyse(summary: &Summary, answers: &Answers) -> (Section, serde_json::Value) {
+    let effects = effects(answers, !summary.evidence.is_empty());
     let section = Section {
         findings: effects.iter().map(finding).collect(),
         tables: vec![table(&effects)],
@@ -60,8 +57,8 @@ struct Effect {
 }
 
 /// With `evidence`, the counts of pairs open them in a page.
-fn effects(answers: &Answers, studies: &[&str], evidence: bool) -> Vec<Effect> {
-    let effects = answers.of_studies(studies).filter_map(|(score, group, setup)| {
+fn effects(answers: &Answers, evidence: bool) -> Vec<Effect> {
+    let effects = answers.for_analysis(Analysis::Whitespace).filter_map(|(score, group, setup)| {
         let tagged = group.rules.iter().position(|rule| *rule == Rule::Tagged)?;
         let extractable =
             |answer: &Answer| matches!(answer.verdicts[tagged], Verdict::Right | Verdict::Wrong);

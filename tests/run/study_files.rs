@@ -63,7 +63,7 @@ fn lists_are_swept_flags_replace_them_and_only_what_is_new_is_paid_for() {
         (labels(&study(&three, "--temperature 1 --prompt plain")).len(), lab.mock.chat_count()),
         (1, 18)
     );
-    assert_eq!((labels(&study("repeats = 2\ntemperature = 1", "")).len(), lab.mock.chat_count()), (1, 24));
+    assert_eq!((labels(&study("repeats = 2\ntemperature = 1", "")).len(), lab.mock.chat_count()), (1, 21));
 }
 
 #[test]

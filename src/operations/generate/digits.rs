@@ -56,8 +56,8 @@ impl Digits {
     }
 }
 
-/// Distinct operations, by operator, then the length of x, then that of y.
-pub(crate) fn digits(options: &Digits) -> Result<Vec<Operation>> {
+/// Distinct operations, by operator, then the length of x, then that of y. It stops once it has `most`.
+pub(crate) fn digits(options: &Digits, most: usize) -> Result<Vec<Operation>> {
     let (operators, lengths) = (distinct(&options.operators), options.min_digits..=options.max_digits);
     let cells = operators.len() as u128
         * (lengths.clone().count() as u128).pow(if options.same_length { 1 } else { 2 });
@@ -76,7 +76,7 @@ pub(crate) fn digits(options: &Digits) -> Result<Vec<Operation>> {
             let mut random =
                 Random::new(options.seed, &format!("digits {} {x_length} {y_length}", operator.name()));
             let (mut found, mut misses) = (0, 0);
-            while found < options.count && misses < patience(found) {
+            while found < options.count && misses < patience(found) && operations.len() < most {
                 let (x, y) = (options.operand(&mut random, x_length), options.operand(&mut random, y_length));
                 let key = if options.swapped && y < x { format!("{y} {x}") } else { format!("{x} {y}") };
                 if (options.swapped && x == y) || !seen.insert(key) {

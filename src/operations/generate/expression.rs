@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::number::Number;
 use crate::operations::{Notation, Operation, Operator, Tags};
 
-/// Which expressions to make. The default is 2,000 such as "What is (9 + 8) * 2?".
+/// Which expressions to make. One is "What is (9 + 8) * 2?".
 #[derive(Debug, Clone)]
 pub(crate) struct Expressions {
     pub(crate) count: usize,
@@ -19,13 +19,6 @@ pub(crate) struct Expressions {
     /// At least one.
     pub(crate) operators: Vec<Operator>,
     pub(crate) seed: u64,
-}
-
-impl Default for Expressions {
-    fn default() -> Self {
-        let operators = vec![Operator::Add, Operator::Sub, Operator::Mul];
-        Self { count: 2000, operands: 3, digits: 1, operators, seed: 0 }
-    }
 }
 
 /// An expression and its value; `None` if it divides by zero. Every inner step has brackets.

@@ -11,13 +11,30 @@ use crate::operations::{Operation, Tags, positional_id};
 /// Of an irrational result. A double has several more, so every platform rounds it alike.
 const PLACES: usize = 8;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    serde::Serialize,
+    serde::Deserialize,
+    schemars::JsonSchema,
+    clap::ValueEnum,
+)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Family {
+    /// 7^5
     Power,
+    /// sqrt(50) and cbrt(27)
     Root,
+    /// 12!
     Factorial,
+    /// log10(500), log2(64) and ln(7)
+    #[value(alias = "logarithm")]
     Log,
+    /// sin(30°), cos(45°) and tan(60°)
+    #[value(alias = "trigonometry")]
     Trig,
 }
 

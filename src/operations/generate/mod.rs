@@ -7,6 +7,7 @@ mod expression;
 mod forms;
 mod function;
 mod random;
+mod sample;
 mod table;
 mod whitespace;
 
@@ -15,6 +16,7 @@ pub(crate) use digits::{Digits, digits};
 pub(crate) use expression::{Expressions, expressions};
 pub(crate) use forms::{Sums, bases, language_codes, languages};
 pub(crate) use function::{Family, functions};
+pub(crate) use sample::sample;
 pub(crate) use table::{TableOptions, table};
 pub(crate) use whitespace::whitespace_twins;
 

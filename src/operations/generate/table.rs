@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::number::Number;
 use crate::operations::{Notation, Operation, Operator};
 
-/// Which tables to make. The default is all five operators in both notations.
+/// Which tables to make.
 #[derive(Debug, Clone)]
 pub(crate) struct TableOptions {
     pub(crate) operators: Vec<Operator>,
@@ -18,13 +18,6 @@ pub(crate) struct TableOptions {
     /// How many values of x to take for each y: the same ones in each notation.
     pub(crate) sample: Option<usize>,
     pub(crate) seed: u64,
-}
-
-impl Default for TableOptions {
-    fn default() -> Self {
-        let notations = vec![Notation::Digits, Notation::Words];
-        Self { operators: Operator::BASIC.into(), notations, range: None, sample: None, seed: 0 }
-    }
 }
 
 impl TableOptions {
@@ -39,15 +32,16 @@ impl TableOptions {
         }
     }
 
-    /// The values of x for one y.
-    fn column(&self, operator: &Operator, y: i64) -> Vec<i64> {
+    /// The values of x for one y, as far as the first `most` operations need them.
+    fn column(&self, operator: &Operator, y: i64, most: usize) -> Vec<i64> {
         let (least, count) = self.operands(operator);
         let offsets: Vec<u64> = match self.sample {
             Some(sample) => Random::new(self.seed, &format!("table {} {y}", operator.name()))
                 .shuffled(count)
                 .take(sample)
                 .collect(),
-            None => (0..count).collect(),
+            // Each x gives an operation for every y, but for a y of 0.
+            None => (0..count).take((most / (count.max(2) - 1) as usize).saturating_add(1)).collect(),
         };
         offsets.into_iter().map(|offset| least + offset as i64).collect()
     }
@@ -55,21 +49,25 @@ impl TableOptions {
 
 /// The tables, by operator, then notation, then x, then y, so that neighbours share the longest
 /// prefix, which an engine computes once. Division by zero is left out.
-pub(crate) fn table(table: &TableOptions) -> Result<Vec<Operation>> {
+/// Only the first `most` are made.
+pub(crate) fn table(table: &TableOptions, most: usize) -> Result<Vec<Operation>> {
     let (operators, notations) = (distinct(&table.operators), distinct(&table.notations));
     let (_, count) = table.operands(&Operator::Add);
     let per_y = table.sample.map_or(count, |sample| count.min(sample as u64));
     let total = u128::from(count) * u128::from(per_y) * (operators.len() * notations.len()) as u128;
     within_limit(total, "narrow --range or take a --sample")?;
-    let mut operations = Vec::with_capacity(total as usize);
+    let mut operations = Vec::with_capacity(most.min(total as usize));
     for operator in operators {
         let (least, count) = table.operands(operator);
-        let columns = (least..least + count as i64).map(|y| (table.column(operator, y), y));
+        let columns = (least..least + count as i64).map(|y| (table.column(operator, y, most), y));
         let mut cells: Vec<_> =
             columns.flat_map(|(column, y)| column.into_iter().map(move |x| (x, y))).collect();
         cells.sort_unstable();
         for &&notation in &notations {
             for &(x, y) in &cells {
+                if operations.len() >= most {
+                    return Ok(operations);
+                }
                 let (left, right) = (Number::from(x), Number::from(y));
                 let Some(result) = binary::apply(&left, operator, &right) else { continue };
                 let pair = format!("{x} {} {y}", operator.name());

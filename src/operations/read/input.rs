@@ -62,7 +62,8 @@ pub(super) fn decode(bytes: Vec<u8>, collector: &mut Collector) -> std::result::
     });
     let is_8_bit = str::from_utf8(&bytes).is_err_and(|fault| bytes[..fault.valid_up_to()].is_ascii());
     let assumed = utf_16.unwrap_or(if is_8_bit { WINDOWS_1252 } else { UTF_8 });
-    let (text, used, is_damaged) = collector.options.encoding.unwrap_or(assumed).decode(&bytes);
+    let (text, used, is_damaged) =
+        collector.options.encoding.map(|named| named.0).unwrap_or(assumed).decode(&bytes);
     let text = text.replace("\r\n", "\n");
     drop(bytes);
     let text = if text.contains('\r') { text.replace('\r', "\n") } else { text };
@@ -71,7 +72,7 @@ pub(super) fn decode(bytes: Vec<u8>, collector: &mut Collector) -> std::result::
         let line = text.lines().position(|line| line.contains('\u{fffd}')).unwrap_or(0) as u32 + 1;
         return Err(Fatal::at(Place::Line(line), format!("the text stops being {name} here; {cure}")));
     }
-    if used == WINDOWS_1252 && collector.options.encoding.is_none() {
+    if used == WINDOWS_1252 && collector.options.encoding.map(|named| named.0).is_none() {
         collector.warn(&format!(
             "it is not Unicode, and is read as {name}; if signs such as × come out wrong, {cure}"
         ));

@@ -77,7 +77,8 @@ fn row(summary: &Summary, Comparison { kind, a, b, test, forms, .. }: &Compariso
     let values = [a, b].map(|side| name(side.value.as_deref().unwrap_or_default())).join(" / ");
     let has_both_modes = || summary.scores.iter().filter(|score| score.label == a.label).count() > 1;
     let (group, name) = match kind {
-        Kind::Mode => (label, String::new()),
+        Kind::Mode if a.label == b.label => (label, String::new()),
+        Kind::Mode => (format!("{label} (A) against {} (B)", name(&b.label)), String::new()),
         Kind::Model => (format!("{label} (A) against {} (B)", name(&b.label)), mode.into()),
         Kind::Tag if has_both_modes() => (label, format!("{values}, {mode}")),
         Kind::Tag => (label, values),

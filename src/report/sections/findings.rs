@@ -42,7 +42,13 @@ pub(super) fn findings(summary: &Summary, studies: &[Section]) -> Vec<String> {
                 continue;
             }
             let mut sentences = vec![accuracy(scores, aided)];
-            sentences.extend(own(Kind::Mode).map(calculator));
+            // Where its answers alone are in another row, the first of those rows gives the effect.
+            sentences.extend(
+                tests(Kind::Mode)
+                    .filter(|test| test.b.label == scores[0].label)
+                    .min_by_key(|test| test.a.label != test.b.label)
+                    .map(calculator),
+            );
             sentences.extend(extremes(summary, &scores[0]));
             sentences.extend(scores.iter().filter_map(|score| trivial(summary, score, scores.len() > 1)));
             match own(Kind::Tag).count() {

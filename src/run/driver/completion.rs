@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::Driver;
-use super::state::{Asked, Completed, Held, Open, Outage, Waiting};
+use super::state::{Asked, Completed, Held, Open, Waiting};
 use crate::batch::journal::{Attempt, Call, Entry, Probe};
 use crate::batch::{self, Mode};
 use crate::error::Result;
@@ -27,8 +27,8 @@ impl Driver<'_> {
         };
         let fault = outcome.as_ref().err().filter(|failure| !failure.code.is_models_doing()).cloned();
         if fault.is_none() {
-            self.failures_in_a_row = 0;
             self.history.answered[mode as usize] = true;
+            self.health.answered();
             if is_probe {
                 self.end_outage();
             }
@@ -57,7 +57,7 @@ impl Driver<'_> {
     /// `reply`, unless it is to be asked for again or comes from another model.
     fn accepted(&self, open: &Open, reply: Reply) -> std::result::Result<Reply, Failure> {
         if let Some((code @ ErrorCode::EmptyResponse, detail)) = reply.flaw()
-            && open.tries.may_retry_once(code, self.policy)
+            && open.task.tries.may_retry_once(code, self.policy)
         {
             return Err(Failure::new(code, Action::RetryOnce, detail).instead_of(&reply));
         }
@@ -107,10 +107,10 @@ impl Driver<'_> {
         self.window.widen();
         self.replies[mode as usize] += 1;
         self.warn_of(&reply, mode);
-        let (error, calculations) = self.script.conclude(open.step, &reply, &open.calls);
+        let (error, calculations) = self.script.conclude(open.step, &reply, &open.task.calls);
         let pause = format_args!("the process was paused for {:.1} s during the call", paused.as_secs_f64());
         let call = Call {
-            attempts: open.tries.failed + 1,
+            attempts: open.task.tries.failed + 1,
             latency_seconds: reply
                 .latency
                 .filter(|_| paused.is_zero())
@@ -152,15 +152,14 @@ impl Driver<'_> {
         failure: Failure,
         assumed_cost: Option<f64>,
     ) -> Result<()> {
-        let is_outage =
-            self.outage.as_ref().is_some_and(Outage::is_blamed) && !failure.code.is_models_doing();
+        let is_outage = self.health.is_blamed() && !failure.code.is_models_doing();
         let verdict = if is_outage {
-            open.tries.in_outage(&failure, self.policy)
+            open.task.tries.in_outage(&failure, self.policy)
         } else {
-            open.tries.after(&failure, self.policy)
+            open.task.tries.after(&failure, self.policy)
         };
         self.journal(&Entry::Attempt(Attempt {
-            experiment_id: self.experiment_id(open.position),
+            experiment_id: self.manifest.experiment_id(open.task.position),
             step: open.step,
             time: batch::now(),
             error: failure.to_string(),
@@ -174,8 +173,8 @@ impl Driver<'_> {
         let is_sign = !failure.code.is_models_doing()
             && failure.action != Action::Record
             && (!limited || verdict == Verdict::GiveUp);
-        let counts = is_sign
-            && (!std::mem::replace(&mut open.was_suspected, true) || failure.action == Action::Reconnect);
+        let counts = is_sign && (!open.was_suspected || failure.action == Action::Reconnect);
+        open.was_suspected |= is_sign;
         match verdict {
             Verdict::Again(_) if is_outage => self.blame_outage(Some(open)),
             Verdict::Again(wait) => {
@@ -188,7 +187,7 @@ impl Driver<'_> {
                 }
                 let keeps_slot = limited || failure.wait.is_some() || failure.action == Action::Reconnect;
                 self.slots_kept += usize::from(keeps_slot);
-                self.waiting.insert((due, open.position), Waiting { open, keeps_slot });
+                self.waiting.insert((due, open.task.position), Waiting { open, keeps_slot });
             }
             Verdict::GiveUp if failure.code.is_models_doing() => return self.give_up(*open, &failure),
             Verdict::GiveUp => self.held.push(Held { open, failure: failure.clone(), since: Instant::now() }),
@@ -208,7 +207,7 @@ impl Driver<'_> {
     /// Records the held calls whose faults have been shown to be their own.
     fn release(&mut self, is_shown: impl Fn(&Held) -> bool) -> Result<()> {
         while self.stop.is_none()
-            && self.outage.is_none()
+            && !self.health.is_in_doubt()
             && let Some(found) = self.held.iter().position(&is_shown)
         {
             let Held { open, failure, .. } = self.held.remove(found);
@@ -235,10 +234,10 @@ impl Driver<'_> {
 
     fn call_without_reply(&self, open: &Open, error: Option<String>) -> Call {
         Call {
-            experiment_id: self.experiment_id(open.position),
+            experiment_id: self.manifest.experiment_id(open.task.position),
             step: open.step,
-            started: open.tries.started.clone().unwrap_or_default(),
-            attempts: open.tries.failed,
+            started: open.task.tries.started.clone().unwrap_or_default(),
+            attempts: open.task.tries.failed,
             latency_seconds: None,
             no_latency_reason: None,
             assumed_cost: None,
@@ -251,13 +250,14 @@ impl Driver<'_> {
 
     /// The journal has a call before anything is built on it.
     fn end_call(&mut self, open: Open, call: Call) -> Result<()> {
-        let Open { position, operation, mut calls, request, .. } = open;
+        let Open { mut task, request, .. } = open;
         let entry = Entry::Call(Box::new(Call { messages: request.messages, ..call }));
         self.journal(&entry)?;
         if let Entry::Call(call) = entry {
-            calls.push(Call { messages: Vec::new(), ..*call });
+            task.calls.push(Call { messages: Vec::new(), ..*call });
         }
-        self.advance(position, operation, calls, Tries::default())
+        task.tries = Tries::default();
+        self.advance(task)
     }
 }
 

@@ -1,8 +1,9 @@
-//! Driving one batch to its end: which call starts when. What happens as each ends is in `completion`.
+//! Driving the calls of one batch, or of its replay, to their end: which call starts when. What happens as each ends is in `completion`.
 
 mod completion;
 mod money;
 mod outage;
+mod probes;
 mod state;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -12,23 +13,19 @@ use std::time::Duration;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
-use self::state::{Asked, Completed, Held, Open, Outage, Waiting};
+use self::outage::Health;
+use self::state::{Asked, Completed, Held, Open, Waiting};
+pub(super) use self::state::{Task, Tasks};
 use super::clock::Stopwatch;
 use super::control::{Control, Stop};
-use super::job::Job;
-use super::money::Budget;
-use super::money::{Reservation, Tariff};
-use super::outcome::Outcome;
+use super::money::{Purse, Reservation, Tariff};
 use super::pace::Window;
-use super::record;
-use super::retry::{self, Policy, Tries};
-use crate::batch::History;
-use crate::batch::journal::{self, Call, Entry};
-use crate::batch::{self, Manifest, Writer};
+use super::retry::{self, Policy};
+use crate::batch::journal::{self, Entry};
+use crate::batch::{self, History, Manifest};
 use crate::error::Result;
 use crate::events::Event;
-use crate::model::{Backend, Computation, Loaded, Model, Request};
-use crate::operations::Operation;
+use crate::model::{Computation, Loaded, Model, Request};
 use crate::prompt::Script;
 
 const REPORT_INTERVAL: Duration = Duration::from_millis(100);
@@ -38,25 +35,36 @@ const BURST: usize = 8;
 /// How many calls may wait for a retry, for each slot, before no new question begins.
 const WAITING_PER_SLOT: usize = 4;
 
+/// How the calls are to be made.
+pub(super) struct Course<'a> {
+    pub(super) manifest: &'a Manifest,
+    pub(super) policy: Policy,
+    pub(super) concurrency: usize,
+    pub(super) purse: Option<Purse>,
+    pub(super) tariff: Tariff,
+    pub(super) history: History,
+}
+
 pub(super) struct Driver<'a> {
     control: &'a Control,
-    writer: Writer,
-    manifest: Manifest,
+    tasks: &'a mut dyn Tasks,
+    manifest: &'a Manifest,
     model: Arc<dyn Model>,
     script: Script,
     policy: Policy,
-    budget: Option<Budget>,
+    purse: Option<Purse>,
     tariff: Tariff,
     window: Window,
     history: History,
-    operations: Box<dyn Iterator<Item = (usize, Result<Operation>)> + Send>,
     ready: VecDeque<Box<Open>>,
     in_flight: JoinSet<Completed>,
     waiting: BTreeMap<(Instant, usize), Waiting>,
     slots_kept: usize,
     held: Vec<Held>,
-    failures_in_a_row: usize,
-    outage: Option<Outage>,
+    health: Health,
+    /// The calls that an outage has failed, to be asked again.
+    parked: VecDeque<Box<Open>>,
+    stopwatch: Stopwatch,
     /// Replies in this run, in each mode.
     replies: [u64; 2],
     /// How many of them the token limit cut off.
@@ -68,42 +76,43 @@ pub(super) struct Driver<'a> {
 }
 
 impl<'a> Driver<'a> {
-    /// Runs `job` until it is finished or must stop. Whatever ended by then is in its files.
-    pub(super) async fn run(job: Job, loaded: Loaded, control: &'a Control) -> Outcome {
-        let batch = job.writer.batch();
-        let path = batch.path.clone();
-        let operations = match batch.operations() {
-            Ok(operations) => Box::new(operations.enumerate()),
-            Err(error) => return Outcome::stopped(job.history.progress, path, &error),
-        };
+    /// Makes the calls of `tasks` until they are done, or else says why it stopped.
+    pub(super) async fn run(
+        course: Course<'a>,
+        tasks: &'a mut dyn Tasks,
+        loaded: &Loaded,
+        control: &'a Control,
+    ) -> (History, Option<Stop>) {
+        let Course { manifest, policy, concurrency, purse, tariff, history } = course;
         if let Some(Computation { device, obstacle, .. }) = &loaded.adaptation.computation {
             let outcome = obstacle.as_ref().map_or(", reproducibly".into(), |why| {
                 format!("; replies can differ between runs, because {why}")
             });
             control.tell_once(Event::Note(&format!("Computing on {device}{outcome}.")));
         }
-        if let Some(warning) = job.manifest.computed_otherwise(&loaded) {
+        if let Some(warning) = manifest.computed_otherwise(loaded) {
             control.tell(Event::Warning(&warning));
         }
+        let has_answered = history.answered.contains(&true);
         let mut driver = Self {
             control,
-            script: Script::new(&job.manifest.prompts, &job.manifest.settings, &job.manifest.adjustments),
-            writer: job.writer,
-            manifest: job.manifest,
-            model: loaded.model,
-            policy: job.policy,
-            budget: job.budget,
-            tariff: Tariff::new(job.model.price, &job.history.progress),
-            window: Window::new(job.model.concurrency),
-            history: job.history,
-            operations,
+            script: Script::new(&manifest.prompts, &manifest.settings, &manifest.adjustments),
+            tasks,
+            manifest,
+            model: loaded.model.clone(),
+            policy,
+            purse,
+            tariff,
+            window: Window::new(concurrency),
+            history,
             ready: VecDeque::new(),
             in_flight: JoinSet::new(),
             waiting: BTreeMap::new(),
             slots_kept: 0,
             held: Vec::new(),
-            failures_in_a_row: 0,
-            outage: None,
+            health: Health::new(policy, has_answered),
+            parked: VecDeque::new(),
+            stopwatch: Stopwatch::start(&control.clock),
             replies: [0; 2],
             cut_off: [0; 2],
             paused_until: None,
@@ -111,8 +120,9 @@ impl<'a> Driver<'a> {
             warned: Vec::new(),
             reported: Instant::now(),
         };
-        driver.drive(loaded.adaptation.computation).await;
-        driver.finish()
+        driver.drive(loaded.adaptation.computation.clone()).await;
+        driver.report(true);
+        (driver.history, driver.stop)
     }
 
     async fn drive(&mut self, computation: Option<Computation>) {
@@ -123,7 +133,7 @@ impl<'a> Driver<'a> {
             concurrency: self.window.most(),
             resumed: self.history.resumed,
             computation,
-            assumed_cost: self.budget.as_ref().map(|budget| budget.lost).filter(|lost| *lost > 0.0),
+            assumed_cost: self.purse.as_ref().map(|purse| purse.lost).filter(|lost| *lost > 0.0),
         };
         let written = self.journal(&Entry::Start(start));
         self.stop_on(written);
@@ -135,7 +145,7 @@ impl<'a> Driver<'a> {
                 if self.stop.is_some() {
                     return;
                 }
-                if self.outage.is_none() && self.ready.is_empty() && self.waiting.is_empty() {
+                if !self.health.is_in_doubt() && self.ready.is_empty() && self.waiting.is_empty() {
                     if self.held.is_empty() {
                         return;
                     }
@@ -175,7 +185,7 @@ impl<'a> Driver<'a> {
             self.slots_kept -= usize::from(keeps_slot);
             self.ready.push_front(open);
         }
-        if self.stop.is_none() && self.outage.is_some() {
+        if self.stop.is_none() && self.health.is_in_doubt() {
             return self.probe(now);
         }
         let (mut gate, full_burst) = (None, self.in_flight.len() + BURST);
@@ -187,7 +197,10 @@ impl<'a> Driver<'a> {
                 let begun = self.begin_question();
                 self.stop_on(begun);
             }
-            let Some(open) = self.ready.pop_front().filter(|_| self.stop.is_none()) else { break };
+            if self.stop.is_some() {
+                break;
+            }
+            let Some(open) = self.ready.pop_front() else { break };
             let is_full = self.in_flight.len() == full_burst;
             match if is_full { Err(Some(now)) } else { self.admit(&open.request, now) } {
                 Ok(reservation) => self.send(Asked::Call(open), reservation, false),
@@ -199,7 +212,7 @@ impl<'a> Driver<'a> {
             }
         }
         let retry = self.waiting.first_key_value().map(|((due, _), _)| *due);
-        gate.into_iter().chain(retry).min().filter(|_| self.stop.is_none())
+        if self.stop.is_some() { None } else { gate.into_iter().chain(retry).min() }
     }
 
     /// Lets a call start if the pace and the cap allow it, and otherwise says when to ask again.
@@ -208,8 +221,7 @@ impl<'a> Driver<'a> {
         request: &Request,
         now: Instant,
     ) -> std::result::Result<Reservation, Option<Instant>> {
-        let free =
-            self.manifest.backend == Backend::OpenRouter && self.manifest.model.name.ends_with(":free");
+        let free = self.manifest.backend.is_rationed(&self.manifest.model.name);
         let gate = self.paused_until.filter(|until| *until > now).or_else(|| self.control.opens(free, now));
         if gate.is_some() {
             return Err(gate);
@@ -221,7 +233,7 @@ impl<'a> Driver<'a> {
 
     fn send(&mut self, mut asked: Asked, reservation: Reservation, is_probe: bool) {
         if let Asked::Call(open) = &mut asked {
-            open.tries.started.get_or_insert_with(batch::now);
+            open.task.tries.started.get_or_insert_with(batch::now);
         }
         let (model, timeout, began) = (self.model.clone(), self.policy.timeout, Instant::now());
         let stopwatch = Stopwatch::start(&self.control.clock);
@@ -235,50 +247,25 @@ impl<'a> Driver<'a> {
     /// Makes the next question that needs a call ready, if there is one.
     fn begin_question(&mut self) -> Result<()> {
         while self.ready.is_empty()
-            && let Some((position, operation)) = self.operations.next()
+            && let Some(task) = self.tasks.next(&mut self.history)?
         {
-            if !self.history.recorded.contains(&position) {
-                let (calls, tries) = Tries::replay(self.history.begun.remove(&position).unwrap_or_default());
-                self.advance(position, operation?, calls, tries)?;
-            }
+            self.advance(task)?;
         }
         Ok(())
     }
 
-    /// Queues a question's next call, or writes its record.
-    fn advance(
-        &mut self,
-        position: usize,
-        operation: Operation,
-        calls: Vec<Call>,
-        tries: Tries,
-    ) -> Result<()> {
-        if let Some(step) = self.script.next_step(position, &calls) {
-            let request = self.script.request(step, (&operation).into(), &calls);
-            self.ready.push_back(Box::new(Open {
-                position,
-                operation,
-                calls,
-                step,
-                request,
-                tries,
-                was_suspected: false,
-            }));
-            return Ok(());
-        }
-        let record = record::record(&self.manifest, self.experiment_id(position), operation, &calls);
-        self.writer.record(&record)?;
-        self.history.progress.count_record(record.faults());
+    /// Queues a question's next call, or finishes it.
+    fn advance(&mut self, task: Task) -> Result<()> {
+        let Some((step, request)) = self.tasks.next_call(&task, &self.script) else {
+            return self.tasks.finish(task, &mut self.history);
+        };
+        self.ready.push_back(Box::new(Open { task, step, request, was_suspected: false }));
         Ok(())
-    }
-
-    fn experiment_id(&self, position: usize) -> String {
-        batch::experiment_id(self.manifest.first_experiment + position as u64)
     }
 
     fn journal(&mut self, entry: &Entry) -> Result<()> {
         self.history.add(entry);
-        self.writer.journal(entry)
+        self.tasks.journal(entry)
     }
 
     /// Starts no more calls. The first reason stands.
@@ -305,29 +292,6 @@ impl<'a> Driver<'a> {
     fn report(&mut self, ended: bool) {
         self.reported = Instant::now();
         self.control.tell(Event::Batch { progress: &self.history.progress, ended });
-    }
-
-    fn finish(mut self) -> Outcome {
-        self.report(true);
-        let path = self.writer.batch().path.clone();
-        let stop = self.stop.take().filter(|_| !self.history.progress.is_finished());
-        if let Some(stop) = &stop {
-            let reason = if stop.names_a_file { "a file could not be written or read" } else { &stop.reason };
-            // If this line cannot be written, only the reason is lost.
-            let line = journal::Stop { time: batch::now(), reason: reason.into(), permanent: stop.permanent };
-            let _ = self.journal(&Entry::Stop(line));
-        }
-        let remove = stop.as_ref().is_some_and(|stop| stop.permanent) && !self.history.has_calls;
-        let closed = if remove { self.writer.remove() } else { self.writer.sync() };
-        match (stop, closed) {
-            (None, Ok(())) => Outcome::finished(self.history.progress, path),
-            (Some(stop), closed) => Outcome {
-                removed: remove && closed.is_ok(),
-                is_resumable: !stop.permanent,
-                ..Outcome::stopped(self.history.progress, path, &stop.reason)
-            },
-            (None, Err(error)) => Outcome::stopped(self.history.progress, path, &error),
-        }
     }
 }
 

@@ -6,7 +6,7 @@ use tokio::time::Instant;
 
 use super::Driver;
 use super::state::Completed;
-use crate::model::{Action, Backend, Request, Usage};
+use crate::model::{Action, Request, Usage};
 use crate::run::money::Admission;
 use crate::run::money::Reservation;
 
@@ -21,9 +21,9 @@ impl Driver<'_> {
         request: &Request,
         now: Instant,
     ) -> Result<Reservation, Option<Instant>> {
-        let Some(budget) = &mut self.budget else { return Ok(Reservation::default()) };
+        let Some(purse) = &mut self.purse else { return Ok(Reservation::default()) };
         let reservation = self.tariff.reservation(request);
-        match budget.admit(reservation) {
+        match purse.admit(reservation) {
             Ok(Admission::Go) => return Ok(reservation),
             Ok(Admission::Wait) => return Err(Some(now + POLL)),
             Ok(Admission::Spent(reason)) => self.stop(reason, false),
@@ -44,8 +44,8 @@ impl Driver<'_> {
         if let Ok(reply) = &completed.outcome {
             self.tariff.learn(&reply.usage, completed.took);
         }
-        if let Some(budget) = &mut self.budget {
-            let settled = budget.settle(completed.reservation, billed.unwrap_or(0.0), assumed.unwrap_or(0.0));
+        if let Some(purse) = &mut self.purse {
+            let settled = purse.settle(completed.reservation, billed.unwrap_or(0.0), assumed.unwrap_or(0.0));
             self.stop_on(settled);
             self.control.announce_change();
             if billed.or(assumed).is_none() {
@@ -56,7 +56,7 @@ impl Driver<'_> {
     }
 
     fn without_any_price(&mut self, has_replied: bool) {
-        if self.manifest.backend == Backend::OpenRouter {
+        if self.manifest.backend.capabilities().has_account {
             let reason =
                 "a call came without its cost, and the model has no list price, so --max-cost cannot be kept";
             self.stop(reason.into(), has_replied);

@@ -1,26 +1,46 @@
-//! The states that a call passes through, and the state of an outage.
+//! The states that a call passes through.
 
-use std::collections::VecDeque;
 use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::batch::Mode;
-use crate::batch::journal::{Call, Step};
+use crate::batch::journal::{Call, Entry, Step};
+use crate::batch::{History, Mode};
+use crate::error::Result;
 use crate::model::{Action, Failure, Reply, Request};
 use crate::operations::Operation;
-use crate::run::clock::Stopwatch;
+use crate::prompt::Script;
 use crate::run::money::Reservation;
 use crate::run::retry::Tries;
 
-/// A question that has been begun, with its next call.
+/// The questions that a driver puts to a model, and what becomes of their calls.
+pub(in crate::run) trait Tasks: Send {
+    fn next(&mut self, history: &mut History) -> Result<Option<Task>>;
+
+    /// The call that follows those of `task`; `None` once it has had all.
+    fn next_call(&mut self, task: &Task, script: &Script) -> Option<(Step, Request)>;
+
+    fn finish(&mut self, task: Task, history: &mut History) -> Result<()>;
+
+    fn journal(&mut self, entry: &Entry) -> Result<()>;
+}
+
+/// A question that has been begun.
+pub(in crate::run) struct Task {
+    /// Among its batch's operations.
+    pub(in crate::run) position: usize,
+    pub(in crate::run) operation: Operation,
+    /// Those that have ended.
+    pub(in crate::run) calls: Vec<Call>,
+    /// The failed attempts at its next one.
+    pub(in crate::run) tries: Tries,
+}
+
+/// A task with its next call.
 pub(super) struct Open {
-    pub(super) position: usize,
-    pub(super) operation: Operation,
-    pub(super) calls: Vec<Call>,
+    pub(super) task: Task,
     pub(super) step: Step,
     pub(super) request: Request,
-    pub(super) tries: Tries,
     /// Whether one of its failures has counted towards suspecting an outage. Each call counts once, or a
     /// question that always fails would pass for an outage.
     pub(super) was_suspected: bool,
@@ -72,26 +92,5 @@ impl Held {
     /// Whether the service turned it down, which is no sign of an outage.
     pub(super) fn is_rejected(&self) -> bool {
         self.failure.action == Action::Record
-    }
-}
-
-/// A time in which the service is not known to work.
-pub(super) struct Outage {
-    pub(super) stopwatch: Stopwatch,
-    /// The last one.
-    pub(super) failure: Failure,
-    pub(super) mode: Mode,
-    /// `None` while the outage is only suspected. Once it is blamed for the failures, the calls to ask
-    /// again.
-    pub(super) calls: Option<VecDeque<Box<Open>>>,
-    pub(super) failed_probes: u32,
-    /// When the next probe leaves; `None` while one is in flight.
-    pub(super) due: Option<Instant>,
-}
-
-impl Outage {
-    /// Whether failures are put down to it, and so use up no retries.
-    pub(super) fn is_blamed(&self) -> bool {
-        self.calls.is_some()
     }
 }

@@ -4,21 +4,52 @@
 //! under the cap. The bill therefore passes the cap by one call at most. The batches of a run see
 //! each other's accounts in `.local/`, so it makes no difference which process runs which.
 
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
 use super::tariff::Reservation;
-use crate::batch::{Account, Batch, History, Ledger};
+use crate::batch::{self, Account, AccountFile, Batch, History, Ledger};
 use crate::error::Result;
 use crate::events::Progress;
 use crate::text::spending;
 
-/// One batch's view of the cap that it shares with the others of its run.
-pub(in crate::run) struct Budget {
+/// One cap, and the accounts of all the batches that share it.
+#[derive(Default)]
+pub(in crate::run) struct Budget(Mutex<Books>);
+
+#[derive(Default)]
+struct Books {
     cap: f64,
-    ledger: Ledger,
-    own: Account,
+    /// As in [`batch::Local::run`].
+    sharers: Vec<String>,
+    /// With its folder; `None` for calls that are recorded nowhere.
+    ledger: Option<(Arc<Ledger>, PathBuf)>,
+    /// How often a process had joined the ledger when the folder was last surveyed.
+    surveyed_at: u64,
+    members: HashMap<String, Member>,
+    /// The sum of their accounts, so that a call costs the same time however many there are.
+    total: Account,
+    /// The members that another process is running, whose accounts are read again before each call.
+    elsewhere: Vec<Batch>,
+}
+
+#[derive(Default)]
+struct Member {
+    account: Account,
+    /// What its journal showed when this process first saw it. That stands in for an account that `.local/` lacks.
+    journalled: Account,
+    /// Whether this process has claimed it.
+    is_ours: bool,
+}
+
+/// One batch's means to spend under a [`Budget`].
+pub(in crate::run) struct Purse {
+    budget: Arc<Budget>,
+    id: String,
+    file: Option<AccountFile>,
+    account: Account,
     in_flight: usize,
-    /// The run's other batches, each with what its journal showed when this process started. That figure
-    /// stands in for an account that `.local/` lacks.
-    others: Vec<(Batch, Account)>,
     /// What is assumed for calls that were in flight when an earlier process died.
     pub(in crate::run) lost: f64,
 }
@@ -33,51 +64,146 @@ pub(in crate::run) enum Admission {
 }
 
 impl Budget {
-    /// For a `batch` that this process has locked, with the ids of its `run`.
-    pub(in crate::run) fn open(cap: f64, batch: &Batch, progress: &Progress, run: &[String]) -> Result<Self> {
-        let mut own = journalled(progress);
-        let lost = Some(batch.account().closed().spent() - own.spent()).filter(|lost| *lost > 1e-9);
-        own.assumed += lost.unwrap_or(0.0);
-        let mut ledger = Ledger::open(batch)?;
-        ledger.update(|| Some(own))?;
-        let other = |id: &String| {
-            let history = Batch::named(batch.folder(), id).and_then(|other| History::of(&other));
-            (batch.sibling(id), journalled(&history.unwrap_or_default().progress))
-        };
-        let others = run.iter().filter(|id| **id != batch.id).map(other).collect();
-        Ok(Self { cap, ledger, own, in_flight: 0, others, lost: lost.unwrap_or(0.0) })
+    pub(in crate::run) fn new(sharers: Vec<String>) -> Arc<Self> {
+        Arc::new(Self(Mutex::new(Books { sharers, ..Books::default() })))
     }
 
+    /// For calls that belong to no batch.
+    pub(in crate::run) fn unrecorded(cap: f64) -> Purse {
+        let budget = Arc::new(Self(Mutex::new(Books { cap, ..Books::default() })));
+        Purse { budget, id: String::new(), file: None, account: Account::default(), in_flight: 0, lost: 0.0 }
+    }
+
+    fn books(&self) -> MutexGuard<'_, Books> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Sets the cap, and takes in `batches` of one folder that this process has claimed.
+    pub(in crate::run) fn enroll<'a>(
+        &self,
+        cap: f64,
+        batches: impl Iterator<Item = (&'a Batch, &'a Progress)>,
+    ) -> Result<()> {
+        let (mut books, mut ledger) = (self.books(), None);
+        books.cap = cap;
+        for (batch, progress) in batches {
+            let (ledger, _) = match &mut ledger {
+                Some(joined) => joined,
+                none => none.insert((Arc::new(Ledger::join(batch)?), batch.folder().to_owned())),
+            };
+            let (journalled, stored) = (journalled(progress), batch.account());
+            let mut account = journalled;
+            account.assumed += (stored.closed().spent() - journalled.spent()).max(0.0);
+            // To other processes, a dead one's calls must not look as if they were still in flight.
+            if stored.has_calls_in_flight() {
+                ledger.locked(|_| AccountFile::open(batch)?.write(&account))?;
+            }
+            books.set(&batch.id, account);
+            books.members.insert(batch.id.clone(), Member { account, journalled, is_ours: true });
+        }
+        books.ledger = ledger;
+        Ok(())
+    }
+
+    /// For a batch that has been enrolled.
+    pub(in crate::run) fn purse(self: &Arc<Self>, batch: &Batch) -> Result<Purse> {
+        let books = self.books();
+        let member = books.members.get(&batch.id);
+        let (account, journalled) =
+            member.map(|member| (member.account, member.journalled)).unwrap_or_default();
+        let lost = Some(account.spent() - journalled.spent()).filter(|lost| *lost > 1e-9).unwrap_or(0.0);
+        let file = Some(AccountFile::open(batch)?);
+        Ok(Purse { budget: self.clone(), id: batch.id.clone(), file, account, in_flight: 0, lost })
+    }
+}
+
+impl Books {
+    fn set(&mut self, id: &str, account: Account) {
+        let old = match self.members.get_mut(id) {
+            Some(member) => std::mem::replace(&mut member.account, account),
+            None => std::mem::replace(&mut self.members.entry(id.into()).or_default().account, account),
+        };
+        self.total.billed += account.billed - old.billed;
+        self.total.assumed += account.assumed - old.assumed;
+        self.total.reserved += account.reserved - old.reserved;
+        self.total.unbounded = self.total.unbounded + account.unbounded - old.unbounded;
+    }
+
+    /// Does `work` while no other process can change an account.
+    fn locked<T>(&mut self, work: impl FnOnce(&mut Self, u64) -> Result<T>) -> Result<T> {
+        match self.ledger.as_ref().map(|(ledger, _)| ledger.clone()) {
+            Some(ledger) => ledger.locked(|joined| work(self, joined)),
+            None => work(self, 0),
+        }
+    }
+
+    /// Reads the accounts that other processes may have changed. `joined` is how often one has joined the ledger.
+    fn catch_up(&mut self, joined: u64) -> Result<()> {
+        let mut batches = std::mem::take(&mut self.elsewhere);
+        if let Some((_, folder)) = &self.ledger
+            && joined != self.surveyed_at
+        {
+            let shares = |name: &String| self.sharers.contains(name);
+            batches = batch::list(folder)?.batches;
+            batches.retain(|batch| {
+                shares(&batch.id)
+                    || batch.manifest.as_ref().and_then(|it| it.run.as_ref()).is_some_and(shares)
+            });
+            self.surveyed_at = joined;
+        }
+        for batch in batches {
+            let member = self.members.entry(batch.id.clone()).or_insert_with(|| Member {
+                journalled: journalled(&History::of(&batch).unwrap_or_default().progress),
+                ..Member::default()
+            });
+            if member.is_ours {
+                continue;
+            }
+            let is_running = batch.is_running();
+            let mut account = if is_running { batch.account() } else { batch.account().closed() };
+            if account.spent() < member.journalled.spent() {
+                account.billed = member.journalled.billed;
+                account.assumed = member.journalled.assumed;
+            }
+            self.set(&batch.id, account);
+            if is_running {
+                self.elsewhere.push(batch);
+            }
+        }
+        Ok(())
+    }
+
+    fn admission(&self) -> Admission {
+        // Float noise must not let one more call through at exactly the cap.
+        let (total, cap) = (self.total, self.cap * (1.0 - 1e-9));
+        if total.spent() >= cap {
+            let spent = spending(Some(total.billed), Some(total.assumed).filter(|assumed| *assumed > 1e-12))
+                .unwrap_or_default();
+            let cure = if self.ledger.is_some() { "; to go on, resume with a higher --max-cost" } else { "" };
+            Admission::Spent(format!("the cap of ${} is reached, with {spent}{cure}", self.cap))
+        } else if total.unbounded == 0 && total.spent() + total.reserved < cap {
+            Admission::Go
+        } else {
+            Admission::Wait
+        }
+    }
+}
+
+impl Purse {
     /// Asks to start a call. After `Go`, the caller must [`Self::settle`].
     pub(in crate::run) fn admit(&mut self, reservation: Reservation) -> Result<Admission> {
-        let mut admission = Admission::Wait;
-        self.ledger.update(|| {
-            let run = self.others.iter().map(|(batch, at_start)| account_of(batch, *at_start));
-            let run = run.fold(self.own, |sum, other| Account {
-                billed: sum.billed + other.billed,
-                assumed: sum.assumed + other.assumed,
-                reserved: sum.reserved + other.reserved,
-                unbounded: sum.unbounded + other.unbounded,
-                at_risk: 0.0,
-            });
-            // Float noise must not let one more call through at exactly the cap.
-            let cap = self.cap * (1.0 - 1e-9);
-            if run.spent() >= cap {
-                admission = Admission::Spent(format!(
-                    "the cap of ${} is reached, with {}; to go on, resume with a higher --max-cost",
-                    self.cap,
-                    spending(Some(run.billed), Some(run.assumed)).unwrap_or_default()
-                ));
-            } else if run.unbounded == 0 && run.spent() + run.reserved < cap {
-                admission = Admission::Go;
+        self.budget.clone().books().locked(|books, joined| {
+            books.catch_up(joined)?;
+            let admission = books.admission();
+            if admission == Admission::Go {
                 self.in_flight += 1;
-                self.own.reserved += reservation.bound.unwrap_or(0.0);
-                self.own.unbounded += usize::from(reservation.bound.is_none());
-                self.own.at_risk += reservation.if_lost;
+                self.account.reserved += reservation.bound.unwrap_or(0.0);
+                self.account.unbounded += usize::from(reservation.bound.is_none());
+                self.account.at_risk += reservation.if_lost;
+                self.store(books)?;
             }
-            (admission == Admission::Go).then_some(self.own)
-        })?;
-        Ok(admission)
+            Ok(admission)
+        })
     }
 
     pub(in crate::run) fn settle(
@@ -88,14 +214,30 @@ impl Budget {
     ) -> Result<()> {
         self.in_flight -= 1;
         let less = |sum: f64, part: f64| if self.in_flight == 0 { 0.0 } else { sum - part };
-        self.own = Account {
-            billed: self.own.billed + billed,
-            assumed: self.own.assumed + assumed,
-            reserved: less(self.own.reserved, reservation.bound.unwrap_or(0.0)),
-            unbounded: self.own.unbounded - usize::from(reservation.bound.is_none()),
-            at_risk: less(self.own.at_risk, reservation.if_lost),
+        self.account = Account {
+            billed: self.account.billed + billed,
+            assumed: self.account.assumed + assumed,
+            reserved: less(self.account.reserved, reservation.bound.unwrap_or(0.0)),
+            unbounded: self.account.unbounded - usize::from(reservation.bound.is_none()),
+            at_risk: less(self.account.at_risk, reservation.if_lost),
         };
-        self.ledger.update(|| Some(self.own))
+        self.budget.clone().books().locked(|books, _| self.store(books))
+    }
+
+    fn store(&mut self, books: &mut Books) -> Result<()> {
+        books.set(&self.id, self.account);
+        self.file.as_mut().map_or(Ok(()), |file| file.write(&self.account))
+    }
+}
+
+impl Drop for Purse {
+    /// Another process may go on with the batch from here.
+    fn drop(&mut self) {
+        let mut books = self.budget.books();
+        books.set(&self.id, self.account.closed());
+        if let Some(member) = books.members.get_mut(&self.id) {
+            member.is_ours = false;
+        }
     }
 }
 
@@ -104,15 +246,4 @@ fn journalled(progress: &Progress) -> Account {
     let unassessed = progress.unassessed_costs as f64 * progress.largest_cost.unwrap_or(0.0);
     let assumed = progress.assumed_cost.unwrap_or(0.0) + unassessed;
     Account { billed: progress.cost.unwrap_or(0.0), assumed, ..Account::default() }
-}
-
-fn account_of(batch: &Batch, at_start: Account) -> Account {
-    let mut account = batch.account();
-    if (account.reserved > 0.0 || account.unbounded > 0) && !batch.is_running() {
-        account = account.closed();
-    }
-    if account.spent() < at_start.spent() {
-        (account.billed, account.assumed) = (at_start.billed, at_start.assumed);
-    }
-    account
 }

@@ -1,13 +1,17 @@
 //! What a run would send and cost, found without a chat call.
 
+use std::collections::HashMap;
+
 use serde::Serialize;
 
 use crate::batch::journal::Step;
-use crate::batch::{Calculator, Mode};
+use crate::batch::{AskingId, Manifest, Mode};
 use crate::error::Result;
-use crate::model::{Backend, Message, Target};
-use crate::run::plan::Plan;
-use crate::run::runner::Runner;
+use crate::model::Message;
+use crate::operations::Operation;
+use crate::prompt::Script;
+use crate::run::inventory::Wanted;
+use crate::run::start::Run;
 
 /// A short answer without reasoning.
 const TYPICAL_REPLY_TOKENS: u64 = 40;
@@ -21,11 +25,16 @@ const SAMPLE: usize = 2000;
 #[derive(Debug, Default, Serialize)]
 pub(crate) struct Estimate {
     pub(crate) operations: u64,
-    /// For all models together, if nothing fails and a native calculator is used once.
+    /// Those that remain, for all models together, if nothing fails and a native calculator is used once.
     pub(crate) calls: u64,
+    /// The answers that the folder has already.
+    pub(crate) reused: u64,
     /// The messages of each call, for the first operation.
     pub(crate) prompts: Vec<Prompt>,
     pub(crate) models: Vec<ModelEstimate>,
+    /// The mean of the prompt tokens of one call.
+    #[serde(skip)]
+    prompt_tokens: HashMap<AskingId, f64>,
 }
 
 #[derive(Debug, Serialize)]
@@ -47,84 +56,92 @@ pub(crate) struct ModelEstimate {
     pub(crate) highest_cost: Option<f64>,
 }
 
+impl Run {
+    /// What asking the `wanted` questions of all its drafts would take.
+    pub(crate) fn estimate(&mut self, wanted: &mut Wanted) -> Result<Estimate> {
+        let mut estimate = Estimate { operations: wanted.operations.len() as u64, ..Estimate::default() };
+        for index in 0..self.drafts.len() {
+            let gap = self.gap(index, wanted)?;
+            let lacking =
+                Mode::BOTH.map(|mode| gap.lacking.iter().filter(|lacks| lacks[mode as usize]).count());
+            self.add_to(&mut estimate, index, &wanted.operations, lacking, gap.reused);
+        }
+        Ok(estimate)
+    }
+
+    /// Counts the draft at `index`, which lacks so many answers in each mode to questions like `operations`.
+    pub(crate) fn add_to(
+        &self,
+        estimate: &mut Estimate,
+        index: usize,
+        operations: &[Operation],
+        lacking: [usize; 2],
+        reused: usize,
+    ) {
+        let draft = &self.drafts[index];
+        let (manifest, price) = (&draft.manifest, draft.model.price);
+        let model = draft.target.as_ref().map_or(&*manifest.model.name, |target| target.label());
+        if estimate.models.last().is_none_or(|last| last.model != model) {
+            let cost = price.map(|_| 0.0);
+            estimate.models.push(ModelEstimate {
+                model: model.into(),
+                calls: 0,
+                max_tokens: 0,
+                estimated_cost: cost,
+                highest_cost: cost,
+            });
+        }
+        estimate.reused += reused as u64;
+        let max_tokens = manifest.settings.sampling.max_tokens;
+        for mode in manifest.settings.modes.each() {
+            let tokens = estimate.take_in(manifest, mode, operations);
+            let answers = lacking[mode as usize] as u64;
+            let usual_calls = if mode == Mode::LlmOnly { 1 } else { 2 };
+            let (calls, most_calls) =
+                (answers * usual_calls, answers * manifest.settings.most_calls(mode) as u64);
+            estimate.calls += calls;
+            let Some(sum) = estimate.models.last_mut() else { return };
+            sum.calls += calls;
+            sum.max_tokens = sum.max_tokens.max(max_tokens);
+            if let (Some(price), Some(usual), Some(highest)) =
+                (price, &mut sum.estimated_cost, &mut sum.highest_cost)
+            {
+                *usual += price
+                    .of((tokens * calls as f64) as u64, calls * TYPICAL_REPLY_TOKENS.min(max_tokens.into()));
+                *highest += price.of((tokens * most_calls as f64) as u64, most_calls * u64::from(max_tokens));
+            }
+        }
+    }
+}
+
 impl Estimate {
-    /// Takes in the calls and costs of `part`, which is for the same models.
-    pub(crate) fn add(&mut self, part: Self) {
-        if self.models.is_empty() {
-            *self = part;
-            return;
-        }
-        self.calls += part.calls;
-        for (sum, part) in self.models.iter_mut().zip(part.models) {
-            (sum.calls, sum.max_tokens) = (sum.calls + part.calls, sum.max_tokens.max(part.max_tokens));
-            sum.estimated_cost = sum.estimated_cost.zip(part.estimated_cost).map(|(a, b)| a + b);
-            sum.highest_cost = sum.highest_cost.zip(part.highest_cost).map(|(a, b)| a + b);
-        }
-    }
-}
-
-/// Sizes `plan`. It loads no model, and asks OpenRouter for its list of prices only.
-pub(crate) async fn estimate(runner: &mut Runner, mut plan: Plan, targets: &[Target]) -> Result<Estimate> {
-    let mut whole = Estimate::default();
-    for asking in plan.variants() {
-        (plan.settings, plan.max_tokens) = asking;
-        whole.add(estimate_one(runner, &plan, targets).await?);
-    }
-    Ok(whole)
-}
-
-/// The same without its sweep.
-async fn estimate_one(runner: &mut Runner, plan: &Plan, targets: &[Target]) -> Result<Estimate> {
-    plan.check_prompts()?;
-    let scripts: Vec<_> = plan.prompts.iter().map(|prompts| plan.script(prompts)).collect();
-    let steps = plan.steps();
-    let operations = plan.operations.len();
-    let sample: Vec<_> = plan.operations.iter().step_by(operations.div_ceil(SAMPLE).max(1)).collect();
-    let questions =
-        scripts.iter().flat_map(|script| sample.iter().map(move |operation| (script, *operation)));
-    let requests = questions.flat_map(|(script, operation)| {
-        steps.iter().map(move |step| script.request(*step, operation.into(), &[]))
-    });
-    let sampled_tokens: usize = requests
-        .map(|request| {
-            let tools = request.tools.as_ref().map_or(0, |tools| tools.get().len());
-            let bytes = tools + request.messages.iter().map(|message| message.content.len()).sum::<usize>();
-            bytes / BYTES_PER_TOKEN + request.messages.len() * TOKENS_PER_MESSAGE
+    /// Adds the messages of `manifest` in `mode` if they are new, and returns the tokens of one of its prompts.
+    fn take_in(&mut self, manifest: &Manifest, mode: Mode, operations: &[Operation]) -> f64 {
+        *self.prompt_tokens.entry(manifest.asking(mode)).or_insert_with(|| {
+            let script = Script::new(&manifest.prompts, &manifest.settings, &manifest.adjustments);
+            let (mut tokens, mut requests) = (0, 0);
+            for step in manifest.settings.steps(mode) {
+                for operation in operations.iter().step_by(operations.len().div_ceil(SAMPLE).max(1)) {
+                    let request = script.request(*step, operation.into(), &[]);
+                    let tools = request.tools.as_ref().map_or(0, |tools| tools.get().len());
+                    let bytes =
+                        tools + request.messages.iter().map(|message| message.content.len()).sum::<usize>();
+                    tokens += bytes / BYTES_PER_TOKEN + request.messages.len() * TOKENS_PER_MESSAGE;
+                    requests += 1;
+                    if !self
+                        .prompts
+                        .iter()
+                        .any(|shown| shown.prompt == manifest.prompts.name && shown.step == *step)
+                    {
+                        self.prompts.push(Prompt {
+                            prompt: manifest.prompts.name.clone(),
+                            step: *step,
+                            messages: request.messages,
+                        });
+                    }
+                }
+            }
+            tokens as f64 / f64::from(requests.max(1))
         })
-        .sum();
-    let prompt_tokens = (sampled_tokens * operations / sample.len().max(1)) as u64 * u64::from(plan.samples);
-    let asked = (operations * plan.batches().count()) as u64;
-    let calls = asked * steps.len() as u64;
-    let native =
-        plan.settings.calculator == Calculator::Native && plan.settings.modes.has(Mode::LlmWithCalculator);
-    let most_calls =
-        calls + if native { asked * u64::from(plan.settings.max_rounds.saturating_sub(2)) } else { 0 };
-
-    let mut models = Vec::new();
-    for target in targets {
-        let workload = plan.workload(target.backend())?;
-        let listed = runner.connector.listing(target).await?;
-        let unlisted = workload.max_tokens(target.backend() != Backend::Embedded, None);
-        let max_tokens = listed.as_ref().map_or(unlisted, |model| model.max_tokens(&workload));
-        let price = listed.and_then(|model| model.price);
-        let typical = TYPICAL_REPLY_TOKENS.min(max_tokens.into());
-        models.push(ModelEstimate {
-            model: target.label().into(),
-            calls,
-            max_tokens,
-            estimated_cost: price.map(|price| price.of(prompt_tokens, calls * typical)),
-            highest_cost: price
-                .map(|price| price.of(prompt_tokens / calls.max(1), max_tokens.into()) * most_calls as f64),
-        });
     }
-    let prompts = plan.prompts.iter().zip(sample.first().into_iter().cycle()).flat_map(|(prompts, first)| {
-        let calls = plan.conversations(prompts, (*first).into()).into_iter();
-        calls.map(|(step, messages)| Prompt { prompt: prompts.name.clone(), step, messages })
-    });
-    Ok(Estimate {
-        operations: operations as u64,
-        calls: calls * targets.len() as u64,
-        prompts: prompts.collect(),
-        models,
-    })
 }

@@ -4,6 +4,6 @@ mod budget;
 mod estimate;
 mod tariff;
 
-pub(super) use budget::{Admission, Budget};
-pub(crate) use estimate::{Estimate, estimate};
+pub(super) use budget::{Admission, Budget, Purse};
+pub(crate) use estimate::Estimate;
 pub(super) use tariff::{Reservation, Tariff};

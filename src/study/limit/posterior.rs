@@ -50,14 +50,14 @@ impl Curve {
 
 /// A threshold and a width, with the log of its weight under each of [`LAPSES`].
 #[derive(Clone)]
-struct Cell {
+struct GridPoint {
     threshold: f64,
     width: f64,
     weights: [f64; LAPSES.len()],
 }
 
 /// Each doubling of the threshold is about as likely as the next, and so is each doubling of the width.
-static PRIOR: LazyLock<Vec<Cell>> = LazyLock::new(|| {
+static PRIOR: LazyLock<Vec<GridPoint>> = LazyLock::new(|| {
     let steps = [(-20..200, 0.1), (100..300, 0.2), (120..300, 0.5)];
     let thresholds =
         steps.into_iter().flat_map(|(range, step)| range.map(move |at| (f64::from(at) * step, step)));
@@ -65,7 +65,7 @@ static PRIOR: LazyLock<Vec<Cell>> = LazyLock::new(|| {
         (0..24).map(move |at| {
             let width = 0.08 * 1.25f64.powi(at);
             let doubt = if width > 1.0 + 0.4 * threshold.max(0.0) { 0.15 } else { 1.0 };
-            Cell {
+            GridPoint {
                 threshold,
                 width,
                 weights: LAPSES.map(|(_, weight)| (weight * doubt * step / (threshold + 5.0)).ln()),
@@ -105,7 +105,7 @@ impl Posterior {
         }
         let top = cells.iter().flat_map(|cell| cell.weights).fold(f64::MIN, f64::max);
         let mut curves = Vec::new();
-        for Cell { threshold, width, weights } in cells {
+        for GridPoint { threshold, width, weights } in cells {
             let likely = LAPSES.into_iter().zip(weights).filter(|(_, weight)| *weight > top - 16.0);
             curves.extend(
                 likely.map(|((lapse, _), weight)| (Curve { threshold, width, lapse }, (weight - top).exp())),

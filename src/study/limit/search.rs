@@ -1,196 +1,222 @@
-//! Asking round after round, each at the lengths that the answers so far make most telling.
+//! Asking round after round. Each round follows from the answers to those before it, so a search that is run again
+//! finds the rounds that it has had in the folder, and goes on after them.
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::Path;
+use std::sync::Arc;
 
-use super::posterior::{LEVELS, Posterior, counts};
-use crate::analysis::{self, Options};
-use crate::batch::{Batch, Calculator, Modes, Settings};
-use crate::error::{Error, Result};
-use crate::model::Target;
-use crate::operations::generate::{self, Digits};
-use crate::operations::{Operation, Operator, positional_id};
-use crate::run::{self, Estimate, Outcome, Plan, Runner};
+use super::rounds::{ROUND, Tally};
+use crate::analysis::{self, Answers, Options, Sources};
+use crate::batch::{self, Batch, Manifest, Mode};
+use crate::error::Result;
+use crate::operations::{Operation, positional_id};
+use crate::run::{Destination, Estimate, Outcome, Repeat, Run, Runner, Selected, Wanted};
+use crate::spec::{Limits, Search, Spec};
+use crate::study::read_stored;
 
-/// The fewest and the most questions of a round, for each operator.
-const ROUND: [usize; 2] = [8, 60];
-
-/// What a study searches for, and how far.
-pub(crate) struct Search {
-    pub(in crate::study) operators: Vec<Operator>,
-    /// The most for one setup, mode and operator.
-    pub(in crate::study) calls: usize,
-    pub(in crate::study) max_digits: u16,
-    pub(in crate::study) seed: u64,
-    /// How answers are judged between rounds.
-    pub(in crate::study) options: Options,
+/// The searches of a study: one for each draft of its run.
+pub(in crate::study) struct Searches {
+    search: Search,
+    /// It says how answers are judged between rounds.
+    spec: Arc<Spec>,
+    tracks: Vec<Track>,
 }
 
-/// How many questions one operator has had at each length.
-type Asked = BTreeMap<u16, usize>;
-
-/// The lengths of the round after `asked` of `most` questions. There are none once it is plain that the
-/// model is right at the longest length, or wrong at the shortest.
-pub(super) fn next_round(posterior: &Posterior, asked: usize, most: usize, longest: u16) -> Vec<u16> {
-    let is_plain = posterior.holds(LEVELS[0], longest) > 0.995 || posterior.holds(LEVELS[1], 1) < 0.005;
-    let count = (asked / 2).clamp(ROUND[0], ROUND[1]).min(most.saturating_sub(asked));
-    posterior.next(if is_plain { 0 } else { count }, longest)
+/// How far one search has come.
+struct Track {
+    mode: Mode,
+    /// How many questions its calls allow for each operator, however each one goes.
+    most: usize,
+    tally: Tally,
+    round: u32,
+    /// The questions of that round; none once the search is done.
+    wanted: Wanted,
+    /// Those of the rounds before.
+    answered: Vec<Operation>,
 }
 
-impl Search {
-    /// How many questions its calls allow, however each one goes.
-    fn questions(&self, settings: &Settings) -> usize {
-        let calls = match (settings.modes, settings.calculator) {
-            (Modes::LlmOnly, _) => 1,
-            (_, Calculator::TwoStep) => 2,
-            (_, Calculator::Native) => settings.max_rounds as usize,
-        };
-        (self.calls / calls).max(1)
-    }
+fn most_questions(search: &Search, manifest: &Manifest, mode: Mode) -> usize {
+    (search.calls / manifest.settings.most_calls(mode)).max(1)
+}
 
-    /// The most calls that one model gets.
-    pub(crate) fn most_calls(&self, plan: &Plan) -> usize {
-        self.calls * self.operators.len() * plan.variants().len() * plan.prompts.len()
-    }
-
-    /// Adds a fresh question for each of `lengths`, as far as a length has that many.
-    fn add(
-        &self,
-        operator: &Operator,
-        lengths: &[u16],
-        asked: &mut Asked,
-        all: &mut Vec<Operation>,
-    ) -> Result<()> {
-        let mut wanted = Asked::new();
-        lengths.iter().for_each(|length| *wanted.entry(*length).or_default() += 1);
-        while let Some((length, count)) = wanted.pop_first() {
-            let (used, start) = (asked.entry(length).or_default(), all.len());
-            let drawn = generate::digits(&Digits {
-                operators: vec![operator.clone()],
-                min_digits: length.into(),
-                max_digits: length.into(),
-                same_length: true,
-                count: 3 * (*used + count) + 20,
-                separators: false,
-                decimals: 0,
-                swapped: false,
-                seed: self.seed,
-            })?;
-            // Half of all remainders are x itself, which would keep a model that copies it at 50% for ever.
-            let is_work = |one: &Operation| {
-                *operator != Operator::Mod || one.tags.text("x") != Some(one.result.to_string())
-            };
-            for operation in drawn.into_iter().filter(is_work).skip(*used).take(count) {
-                all.push(Operation { id: positional_id(all.len()), ..operation });
-            }
-            *used += all.len() - start;
-            if all.len() - start < count && length < self.max_digits {
-                *wanted.entry(length + 1).or_default() += count - (all.len() - start);
-            }
+impl Searches {
+    pub(in crate::study) fn new(search: Search, spec: Arc<Spec>, run: &Run) -> Result<Self> {
+        let mut tracks = Vec::new();
+        for manifest in run.drafts.iter().map(|draft| &draft.manifest) {
+            let mode = manifest.settings.modes.each().next().unwrap_or(Mode::LlmOnly);
+            let (most, mut tally) = (most_questions(&search, manifest, mode), Tally::new(&search));
+            let wanted = Wanted::new(tally.opening(&search, most.min(ROUND[0]))?);
+            tracks.push(Track { mode, most, tally, round: 1, wanted, answered: Vec::new() });
         }
+        Ok(Self { search, spec, tracks })
+    }
+
+    /// Questions such as it may ask, of every length.
+    pub(in crate::study) fn examples(&self) -> Result<Vec<Operation>> {
+        Tally::new(&self.search).opening(&self.search, self.search.calls.min(1000))
+    }
+
+    /// Goes on to the round after the present one of the search at `index`, if the folder has its answers.
+    fn advance(&mut self, run: &mut Run, index: usize) -> Result<bool> {
+        let track = &mut self.tracks[index];
+        if track.wanted.operations.is_empty() {
+            return Ok(false);
+        }
+        // A retry would change the rounds that were chosen without it.
+        let Some(selected) = run.inventory.select(&run.drafts[index].manifest, &mut track.wanted, false)?
+        else {
+            return Ok(false);
+        };
+        let sources = Sources::selected(vec![selected], run.inventory.catalog.clone(), self.spec.clone());
+        let answers = analysis::judge(&sources, &Options::default())?;
+        for (_, group, _) in answers.all() {
+            track.tally.count(&self.search, &answers, group);
+        }
+        track.answered.extend(track.wanted.operations.iter().cloned());
+        track.wanted = Wanted::new(track.tally.next(&self.search, track.most)?);
+        track.round += 1;
+        Ok(true)
+    }
+
+    /// Passes over the rounds that the folder has, unless everything is to be asked anew.
+    fn catch_up(&mut self, run: &mut Run, index: usize) -> Result<()> {
+        while run.repeat == Repeat::Fill && self.advance(run, index)? {}
         Ok(())
     }
 
-    /// `count` questions for each operator, as they are chosen before any answer, and how many each length got.
-    fn opening(&self, count: usize) -> Result<(Vec<Operation>, Vec<Asked>)> {
-        let (lengths, mut all) = (Posterior::of([]).next(count, self.max_digits), Vec::new());
-        let mut asked = vec![Asked::new(); self.operators.len()];
-        for (operator, asked) in self.operators.iter().zip(&mut asked) {
-            self.add(operator, &lengths, asked, &mut all)?;
+    /// What it costs if every search takes all its calls.
+    pub(in crate::study) fn estimate(&mut self, run: &mut Run) -> Result<Estimate> {
+        let (mut estimate, examples) = (Estimate::default(), self.examples()?);
+        for index in 0..self.tracks.len() {
+            self.catch_up(run, index)?;
+            let track = &self.tracks[index];
+            let (all, reused) = (track.most * self.search.operators.len(), track.answered.len());
+            let mut lacking = [0; 2];
+            if !track.wanted.operations.is_empty() {
+                lacking[track.mode as usize] = all.saturating_sub(reused);
+            }
+            run.add_to(&mut estimate, index, &examples, lacking, reused);
+            estimate.operations = estimate.operations.max(all as u64);
         }
-        Ok((all, asked))
+        Ok(estimate)
     }
 
-    /// What `plan` costs if every search takes all its calls.
-    pub(crate) async fn estimate(
-        &self,
-        runner: &mut Runner,
-        plan: Plan,
-        targets: &[Target],
-    ) -> Result<Estimate> {
-        let mut whole = Estimate::default();
-        for (settings, max_tokens) in plan.variants() {
-            let operations = self.opening(self.questions(&settings))?.0;
-            let part = Plan { operations, settings, max_tokens, sweep: Vec::new(), ..plan.clone() };
-            whole.add(run::estimate(runner, part, targets).await?);
-        }
-        Ok(whole)
-    }
+    pub(in crate::study) async fn ask(&mut self, runner: &mut Runner, run: &mut Run) -> Result<Vec<Outcome>> {
+        let all = 0..self.tracks.len();
+        all.clone().try_for_each(|index| self.catch_up(run, index))?;
+        // A search that was begun must be known for unfinished under its present study, whenever it is stopped.
+        all.clone().try_for_each(|index| self.edit(run, index))?;
 
-    /// Runs the searches of `plan`. The first round is the same for all, so every model is checked before any call.
-    pub(crate) async fn run(
-        &self,
-        runner: &mut Runner,
-        plan: Plan,
-        targets: &[Target],
-    ) -> Result<Vec<Outcome>> {
-        let fewest =
-            plan.variants().iter().map(|(settings, _)| self.questions(settings)).fold(ROUND[0], usize::min);
-        let (operations, asked) = self.opening(fewest)?;
-        let mut outcomes =
-            run::start(runner, Plan { operations, round: Some(1), ..plan.clone() }, targets).await?;
-        let openings =
-            Vec::from_iter(outcomes.iter().filter(|first| first.finished).map(|first| first.path.clone()));
-        for first in openings {
-            self.go_on(runner, &plan, first, asked.clone(), &mut outcomes).await?;
+        // First rounds that are the same go together, so that a resume finds every model.
+        let (mut outcomes, mut stopped) = (Vec::new(), Vec::new());
+        let mut beginning: Vec<_> = all.clone().filter(|index| self.tracks[*index].round == 1).collect();
+        while let Some(first) = beginning.first().copied() {
+            let opening = self.tracks[first].wanted.operations.clone();
+            let alike: Vec<_> =
+                beginning.extract_if(.., |index| self.tracks[*index].wanted.operations == opening).collect();
+            let round = run.ask(runner, &alike, &mut self.tracks[first].wanted).await?;
+            let has_stopped = round.iter().any(|outcome| outcome.stopped.is_some());
+            outcomes.extend(round);
+            for index in alike {
+                let model = &run.drafts[index].manifest.model.name;
+                let is_failing = has_stopped
+                    && outcomes.iter().any(|it| it.stopped.is_some() && it.progress.model == *model);
+                if is_failing || !self.advance(run, index)? {
+                    stopped.push(index);
+                }
+            }
+        }
+        for index in all.filter(|index| !stopped.contains(index)) {
+            self.catch_up(run, index)?;
+            while !runner.control.was_interrupted() && !self.tracks[index].wanted.operations.is_empty() {
+                run.drafts[index].manifest.round = Some(self.tracks[index].round);
+                let round = run.ask(runner, &[index], &mut self.tracks[index].wanted).await?;
+                let has_stopped = round.iter().any(|outcome| outcome.stopped.is_some());
+                outcomes.extend(round);
+                if has_stopped || !self.advance(run, index)? {
+                    break;
+                }
+                self.catch_up(run, index)?;
+            }
         }
         Ok(outcomes)
     }
 
-    /// Asks the rounds that follow the batch at `first`, until they are done or one stops.
-    async fn go_on(
-        &self,
-        runner: &mut Runner,
-        plan: &Plan,
-        first: PathBuf,
-        mut asked: Vec<Asked>,
-        outcomes: &mut Vec<Outcome>,
-    ) -> Result<()> {
-        let batch = Batch::open(&first)?;
-        let (manifest, local, mut paths) = (batch.own_manifest()?, batch.local()?, vec![first]);
-        let target = local.target.ok_or_else(|| {
-            Error::failed(format!("{} has lost its model; give the same command again", batch.id))
-        })?;
-        while !runner.control.was_interrupted() {
-            let (_, answers) = analysis::summarize(&paths, &self.options)?;
-            let (parts, mut operations) = (
-                Vec::from_iter(answers.all().flat_map(|(_, group, _)| answers.by_operator(group))),
-                Vec::new(),
-            );
-            for (operator, asked) in self.operators.iter().zip(&mut asked) {
-                let posterior = Posterior::of(
-                    parts.iter().filter(|part| part.operator == operator.name()).flat_map(counts),
-                );
-                let lengths = next_round(
-                    &posterior,
-                    asked.values().sum(),
-                    self.questions(&manifest.settings),
-                    self.max_digits,
-                );
-                self.add(operator, &lengths, asked, &mut operations)?;
-            }
-            if operations.is_empty() {
-                break;
-            }
-            let mut round = Plan {
-                operations,
-                prompts: vec![manifest.prompts.clone()],
-                settings: manifest.settings.clone(),
-                max_tokens: Some(manifest.settings.sampling.max_tokens),
-                sweep: Vec::new(),
-                round: Some(paths.len() as u32 + 1),
-                shares_cap_with: outcomes
-                    .iter()
-                    .filter(|one| !one.removed)
-                    .map(|one| one.progress.batch_id.clone())
-                    .collect(),
-                ..plan.clone()
-            };
-            round.limits.max_cost = round.limits.max_cost.or(local.max_cost);
-            outcomes.extend(run::start(runner, round, std::slice::from_ref(&target)).await?);
-            let Some(last) = outcomes.last().filter(|last| last.finished) else { break };
-            paths.push(last.path.clone());
-        }
-        Ok(())
+    /// Keeps an edit of the study for the rounds that the search at `index` has had.
+    fn edit(&self, run: &mut Run, index: usize) -> Result<()> {
+        let mut answered = self.tracks[index].all_questions(false);
+        if answered.operations.is_empty() { Ok(()) } else { run.edit(&[index], &mut answered) }
     }
+
+    pub(in crate::study) fn selection(&self, run: &mut Run) -> Result<Vec<Selected>> {
+        self.tracks
+            .iter()
+            .enumerate()
+            .map(|(index, track)| run.select(index, &mut track.all_questions(true)))
+            .collect()
+    }
+}
+
+impl Track {
+    fn all_questions(&self, with_present_round: bool) -> Wanted {
+        let present = if with_present_round { &self.wanted.operations[..] } else { &[] };
+        let all = self.answered.iter().chain(present).enumerate();
+        Wanted::new(
+            all.map(|(index, operation)| Operation { id: positional_id(index), ..operation.clone() })
+                .collect(),
+        )
+    }
+}
+
+/// For each search in `answers` that has rounds left: the index of its last batch, and its setup's label.
+pub(in crate::study) fn unfinished_in(answers: &Answers) -> Vec<(usize, &str)> {
+    let mut unfinished = Vec::new();
+    for (_, group, setup) in answers.all().filter(|(.., setup)| setup.is_adaptive()) {
+        let Some(Ok(Some(search))) = setup.study.as_ref().map(|study| study.search()) else { continue };
+        let most = (search.calls / setup.most_calls[group.mode as usize]).max(1);
+        if Tally::of(&search, answers, group).next(&search, most).is_ok_and(|round| !round.is_empty()) {
+            unfinished.extend(Answers::last_batch(group).map(|batch| (batch, &*setup.label)));
+        }
+    }
+    unfinished
+}
+
+/// The last batch of each search among `batches` that has rounds left, with its study.
+pub(crate) fn unfinished_searches(batches: &[Batch]) -> Result<Vec<(Batch, Arc<Spec>)>> {
+    let rounds = batches
+        .iter()
+        .filter(|batch| batch.manifest.as_ref().is_some_and(|manifest| manifest.round.is_some()));
+    let sources = Sources::of(rounds.cloned().collect(), read_stored)?;
+    let answers = analysis::judge(&sources, &Options::default())?;
+    let last = unfinished_in(&answers).into_iter().map(|(index, _)| index);
+    Ok(last
+        .filter_map(|index| Some((sources.batches[index].clone(), sources.studies[index].clone()?)))
+        .collect())
+}
+
+/// Asks the remaining rounds of the searches in `folder` whose last batch `is_wanted`.
+pub(crate) async fn finish_searches(
+    runner: &mut Runner,
+    folder: &Path,
+    is_wanted: impl Fn(&Manifest) -> bool,
+    destination: &Destination,
+    limits: Limits,
+) -> Result<Vec<Outcome>> {
+    let mut outcomes = Vec::new();
+    for (batch, spec) in unfinished_searches(&batch::list(folder)?.batches)? {
+        let (true, Some(search)) = (is_wanted(batch.own_manifest()?), spec.search()?) else { continue };
+        if runner.control.was_interrupted() {
+            break;
+        }
+        let local = batch.local()?;
+        let mut run = Run::new(folder, local.limits(limits), Repeat::Fill, false, local.source)?;
+        match run.add_again(runner, &batch, destination).await {
+            Ok(draft) => draft.manifest.round = Some(1),
+            Err(error) => {
+                outcomes.push(Outcome::unreached(&batch, &error));
+                continue;
+            }
+        }
+        outcomes.extend(Searches::new(search, spec, &run)?.ask(runner, &mut run).await?);
+    }
+    Ok(outcomes)
 }

@@ -3,7 +3,6 @@
 use serde::Serialize;
 use serde_json::json;
 
-use super::MAX_DIGITS;
 use super::posterior::{LEVELS, Posterior, counts};
 use crate::analysis::statistics::Estimate;
 use crate::analysis::{Answers, ByOperator, operator_order};
@@ -12,6 +11,7 @@ use crate::report::sections::wording::{self, amount, count, listed, manner, name
 use crate::report::sections::{
     Curve, CurveChart, Entry, Figure, Form, Guide, Highlight, MAX_CURVES, Section, Table, TableRow, distinct,
 };
+use crate::spec::Search;
 
 /// Up to this many searches get a sentence each.
 const FEW: usize = 12;
@@ -29,14 +29,14 @@ struct Found<'a> {
 
 #[derive(Clone, Copy)]
 struct Limit {
-    outcome: Outcome,
+    outcome: Course,
     digits: Estimate,
     longest: u32,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-enum Outcome {
+enum Course {
     Found,
     FailsFromOneDigit,
     NeverBreaks,
@@ -45,9 +45,9 @@ enum Outcome {
 impl Limit {
     fn new(digits: Estimate, longest: u32) -> Self {
         let outcome = match digits.value {
-            ..1.0 => Outcome::FailsFromOneDigit,
-            length if length > longest.into() => Outcome::NeverBreaks,
-            _ => Outcome::Found,
+            ..1.0 => Course::FailsFromOneDigit,
+            length if length > longest.into() => Course::NeverBreaks,
+            _ => Course::Found,
         };
         Self { outcome, digits, longest }
     }
@@ -55,9 +55,9 @@ impl Limit {
     /// The end of the interval that lies among the lengths that can be asked, where the estimate does not.
     fn bound(self) -> Option<f64> {
         match self.outcome {
-            Outcome::Found => None,
-            Outcome::FailsFromOneDigit => Some(self.digits.high).filter(|high| *high >= 1.05),
-            Outcome::NeverBreaks => Some(self.digits.low).filter(|low| *low < self.longest.into()),
+            Course::Found => None,
+            Course::FailsFromOneDigit => Some(self.digits.high).filter(|high| *high >= 1.05),
+            Course::NeverBreaks => Some(self.digits.low).filter(|low| *low < self.longest.into()),
         }
     }
 
@@ -68,9 +68,9 @@ impl Limit {
             .bound()
             .map(|bound| format!(" (or as {} as {bound:.1})", if value < 1.0 { "late" } else { "early" }));
         match self.outcome {
-            Outcome::Found => format!("at {value:.1} digits ({low:.1}–{high:.1})"),
-            Outcome::FailsFromOneDigit => format!("from one digit{}", doubt.unwrap_or_default()),
-            Outcome::NeverBreaks => format!("at no length up to {longest}{}", doubt.unwrap_or_default()),
+            Course::Found => format!("at {value:.1} digits ({low:.1}–{high:.1})"),
+            Course::FailsFromOneDigit => format!("from one digit{}", doubt.unwrap_or_default()),
+            Course::NeverBreaks => format!("at no length up to {longest}{}", doubt.unwrap_or_default()),
         }
     }
 }
@@ -82,10 +82,10 @@ impl Found<'_> {
 
     fn sentence(&self) -> String {
         let course = match self.limits {
-            [first, _] if first.outcome == Outcome::NeverBreaks => {
+            [first, _] if first.outcome == Course::NeverBreaks => {
                 format!("never breaks: it falls below 90% {}", first.place())
             }
-            [_, half] if half.outcome == Outcome::FailsFromOneDigit => {
+            [_, half] if half.outcome == Course::FailsFromOneDigit => {
                 format!("fails: it is below 50% {}", half.place())
             }
             [first, half] => format!("falls below 90% {}, and below 50% {}", first.place(), half.place()),
@@ -94,17 +94,15 @@ impl Found<'_> {
     }
 }
 
-/// The section for the batches that searches made, and its rows as JSON. `longest` gives a study's `max_digits`.
-pub(in crate::study) fn analyse(
-    answers: &Answers,
-    longest: impl Fn(Option<&str>) -> Option<u32>,
-) -> (Section, serde_json::Value) {
+/// The section for the batches that searches made, and its rows as JSON.
+pub(in crate::study) fn analyse(answers: &Answers) -> (Section, serde_json::Value) {
     let mut all = Vec::new();
     for (score, group, setup) in answers.all().filter(|(.., setup)| setup.is_adaptive()) {
         for part in answers.by_operator(group) {
             let asked = part.by_digits.last().map_or(0, |(digits, _)| u32::from(*digits));
-            let (posterior, longest) =
-                (Posterior::of(counts(&part)), longest(setup.study()).unwrap_or(MAX_DIGITS).max(asked));
+            let search = setup.study.as_ref().and_then(|study| study.search().ok()?);
+            let longest = asked.max(search.map_or(Search::MAX_DIGITS, |search| search.max_digits).into());
+            let posterior = Posterior::of(counts(&part));
             let limits = LEVELS.map(|level| Limit::new(posterior.limit(level), longest));
             all.push(Found { label: &setup.label, mode: group.mode, score, part, posterior, limits });
         }
@@ -113,7 +111,7 @@ pub(in crate::study) fn analyse(
         LEVELS.into_iter().zip(found.limits).map(|(level, limit)| {
             json!({
                 "label": found.label, "mode": found.mode, "operator": found.part.operator, "level": level,
-                "outcome": limit.outcome, "digits": (limit.outcome == Outcome::Found).then_some(limit.digits),
+                "outcome": limit.outcome, "digits": (limit.outcome == Course::Found).then_some(limit.digits),
                 "bound": limit.bound(), "max_digits": limit.longest, "questions": found.part.slice.tally.questions,
             })
         })
@@ -139,8 +137,8 @@ fn highlights(all: &[Found<'_>]) -> Vec<Highlight> {
         let own = Vec::from_iter(all.iter().filter(|found| found.part.operator == operator));
         let best = own.iter().max_by(|a, b| a.limits[1].digits.value.total_cmp(&b.limits[1].digits.value))?;
         let answer = match best.limits[1] {
-            Limit { outcome: Outcome::Found, digits, .. } => format!("{:.1} digits", digits.value),
-            Limit { outcome: Outcome::NeverBreaks, longest, .. } => {
+            Limit { outcome: Course::Found, digits, .. } => format!("{:.1} digits", digits.value),
+            Limit { outcome: Course::NeverBreaks, longest, .. } => {
                 format!("over {}", amount(longest.into(), "digit"))
             }
             _ => "under 1 digit".into(),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 use super::posterior::{LEVELS, Posterior};
-use super::search::next_round;
+use super::rounds::next_round;
 
 const CALLS: usize = 300;
 const LONGEST: u16 = 60;

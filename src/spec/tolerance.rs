@@ -3,11 +3,11 @@
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::number::Number;
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Tolerance {
     Absolute(Number),
     /// In percent of the result.
@@ -15,7 +15,7 @@ pub(crate) enum Tolerance {
 }
 
 impl Tolerance {
-    pub(super) fn allows(&self, answer: &Number, result: &Number) -> bool {
+    pub(crate) fn allows(&self, answer: &Number, result: &Number) -> bool {
         match self {
             Self::Absolute(limit) => answer.is_within(result, limit),
             Self::Relative(percent) => {
@@ -50,5 +50,11 @@ impl Display for Tolerance {
 impl Serialize for Tolerance {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Tolerance {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        super::values::as_flag(deserializer)
     }
 }

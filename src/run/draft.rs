@@ -1,0 +1,189 @@
+//! Reaching a model, and settling how each arm will be put to it.
+
+use super::destination::Destination;
+use super::job::{ModelHandle, Reached};
+use super::runner::Runner;
+use crate::batch::{self, Batch, Calculator, Manifest, Mode, Settings};
+use crate::error::{Error, Result};
+use crate::events::Event;
+use crate::model::{Call, Failure, Loaded, Message, Model, Request, Setting, Target, Workload};
+use crate::prompt::{Question, raw_text};
+use crate::spec::{Arm, Limits};
+use crate::{calculator, reply};
+
+/// One sample of one arm on one model, which has passed every check.
+#[derive(Clone)]
+pub(crate) struct Draft {
+    /// What its batches will have, but for their ids, their questions and perhaps a mode.
+    pub(crate) manifest: Manifest,
+    /// `None` for a library caller's own model.
+    pub(super) target: Option<Target>,
+    pub(super) model: Reached,
+}
+
+/// What `arms`, which differ in nothing that goes out with every call, will ask of a model.
+pub(super) fn workload(arms: &[Arm], limits: &Limits) -> Workload {
+    let mut sampling = arms[0].settings.sampling.clone();
+    if arms[0].samples > 1 {
+        sampling.seed.get_or_insert(0);
+    }
+    let conversations = if sampling.completion {
+        // No template will see a completion, but one is tried out all the same.
+        vec![vec![Message::new("user", Question::test().text)]]
+    } else {
+        arms.iter()
+            .flat_map(|arm| arm.conversations(Question::test()))
+            .map(|(_, messages)| messages)
+            .collect()
+    };
+    Workload {
+        sampling,
+        max_tokens: arms[0].max_tokens,
+        concurrency: limits.concurrency,
+        max_outage: Default::default(),
+        conversations,
+        has_begun: false,
+        may_call: true,
+    }
+}
+
+/// Whether one [`workload`] serves both.
+pub(super) fn share_workload(a: &Arm, b: &Arm) -> bool {
+    (&a.settings.sampling, a.max_tokens, a.samples > 1) == (&b.settings.sampling, b.max_tokens, b.samples > 1)
+}
+
+/// The arm's settings, with what it leaves to the model filled in.
+pub(super) fn settle(runner: &Runner, arm: &Arm, loaded: &mut Loaded) -> Settings {
+    let mut settings = arm.settings.clone();
+    settings.sampling.max_tokens = loaded.max_tokens;
+    if loaded.adaptation.lacks_template && !settings.sampling.completion {
+        let name = &loaded.identity.name;
+        let note =
+            format!("{name} has no chat template, so it is given text to continue, as with --completion");
+        runner.control.tell_once(Event::Warning(&note));
+        settings.sampling.completion = true;
+    }
+    if settings.sampling.completion {
+        loaded.adaptation = std::mem::take(&mut loaded.adaptation).without_template(&settings.sampling);
+    }
+    loaded.adaptation.fill_in(&mut settings.sampling);
+    settings
+}
+
+impl Draft {
+    /// One for each sample of `arm`.
+    pub(super) fn all(runner: &Runner, arm: &Arm, mut loaded: Loaded, limits: &Limits) -> Result<Vec<Self>> {
+        let (prompts, settings) = raw_text::adapted(&arm.prompts, &settle(runner, arm, &mut loaded));
+        let name = &loaded.identity.name;
+        let needs_tools =
+            settings.calculator == Calculator::Native && settings.modes.has(Mode::LlmWithCalculator);
+        if needs_tools && (loaded.tools == Some(false) || settings.sampling.completion) {
+            return Err(Error::input(format!(
+                "{name} cannot call tools here, so the calculator would never reach it; use --calculator two-step"
+            )));
+        }
+        for warning in warnings(&loaded) {
+            runner.control.tell_once(Event::Warning(&format!("{name}: {warning}")));
+        }
+        let concurrency = runner.concurrency(limits.concurrency, &loaded);
+        let manifest = Manifest {
+            format_version: batch::FORMAT_VERSION,
+            uuid: uuid::Uuid::nil(),
+            batch_id: String::new(),
+            created: batch::now(),
+            llmcalc_version: env!("CARGO_PKG_VERSION").into(),
+            calculator_version: calculator::VERSION,
+            last_number_version: reply::LAST_VERSION,
+            backend: loaded.backend,
+            model: loaded.identity.clone(),
+            computation: loaded.adaptation.computation.clone(),
+            tags: arm.tags.clone(),
+            settings,
+            adjustments: loaded.adaptation.adjustments.clone(),
+            concurrency,
+            timeout_seconds: limits.timeout.unwrap_or(loaded.backend.capabilities().timeout.as_secs_f64()),
+            rpm: limits.rpm,
+            operation_count: 0,
+            operations_sha256: String::new(),
+            first_experiment: 0,
+            retry_of: None,
+            edition: None,
+            run: None,
+            study: arm.study.as_ref().map(|study| study.name.clone()),
+            study_file: arm.study.as_ref().and_then(|study| study.text.clone()),
+            sample: None,
+            round: arm.round,
+            prompts,
+        };
+        let model = Reached::new(loaded, concurrency);
+        let mut drafts = Vec::new();
+        for sample in arm.each_sample() {
+            let mut manifest = Manifest { sample, ..manifest.clone() };
+            if let Some(sample) = sample {
+                manifest.settings.sampling.seed = Some(sample.seed());
+            }
+            drafts.push(Self { manifest, target: None, model: model.clone() });
+        }
+        Ok(drafts)
+    }
+
+    /// For further batches that ask just as `batch` did, of its model.
+    pub(super) async fn again(
+        runner: &mut Runner,
+        batch: &Batch,
+        destination: &Destination,
+        limits: &Limits,
+    ) -> Result<Self> {
+        let (target, model) = runner.reach_again(batch, &batch.local()?, destination, limits, None).await?;
+        let earlier = batch.own_manifest()?.clone();
+        let mut manifest = Manifest {
+            format_version: batch::FORMAT_VERSION,
+            batch_id: String::new(),
+            llmcalc_version: env!("CARGO_PKG_VERSION").into(),
+            calculator_version: calculator::VERSION,
+            last_number_version: reply::LAST_VERSION,
+            concurrency: model.concurrency,
+            timeout_seconds: limits.timeout.unwrap_or(earlier.timeout_seconds),
+            rpm: limits.rpm.or(earlier.rpm),
+            retry_of: None,
+            edition: None,
+            ..earlier
+        };
+        if let ModelHandle::Loaded(loaded) = &model.handle {
+            manifest.computation.clone_from(&loaded.adaptation.computation);
+            manifest.model.engine.clone_from(&loaded.identity.engine);
+        }
+        Ok(Self { manifest, target: Some(target), model })
+    }
+}
+
+/// Stands in a dry run for the model of this name.
+pub(super) struct Unreached(pub(super) String);
+
+impl Model for Unreached {
+    fn name(&self) -> &str {
+        &self.0
+    }
+
+    fn complete<'a>(&'a self, _: &'a Request) -> Call<'a> {
+        Box::pin(async { Err(Failure::stop("a dry run makes no call")) })
+    }
+}
+
+/// Where a model will not do as the settings say.
+fn warnings(loaded: &Loaded) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for (setting, why) in &loaded.adaptation.reasons {
+        let what = match setting {
+            Setting::TemplateDate => "the pinned date".into(),
+            setting => format!("--{}", setting.name().replace('_', "-")),
+        };
+        warnings.push(format!("{what} is ignored, and recorded as such: {why}"));
+    }
+    if let Some(context) = loaded.context.filter(|context| *context <= loaded.max_tokens) {
+        warnings.push(format!(
+            "its context holds {context} tokens with the prompt, so no reply can reach --max-tokens"
+        ));
+    }
+    warnings
+}
