@@ -4,6 +4,9 @@ use std::borrow::Cow;
 use std::fmt::Write;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+/// How much of a body or a prompt the trace shows, unless its level is `trace`.
+pub(crate) const TRACED_CHARS: usize = 4000;
+
 /// `text` made safe for a terminal: control characters other than newline and tab, and the
 /// characters that reorder text, are shown as escapes.
 pub(crate) fn printable(text: &str) -> Cow<'_, str> {

@@ -103,7 +103,7 @@ class _Screen:
                 self.errors.append(text)
             elif kind == "warning":
                 self.show(f"warning: {text}", is_kept=True)
-            elif self.shows_notes:
+            elif self.shows_notes or kind == "trace":
                 self.show(text, is_kept=kind != "progress")
 
     def show(self, text: str, is_kept: bool) -> None:

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use clap::CommandFactory;
 
-use super::{Command, output};
+use super::{Cli, output};
 use crate::error::Result;
 
 /// Print a script that completes commands and flags in a shell
@@ -19,6 +19,6 @@ pub(super) struct Args {
 pub(super) fn run(args: Args) -> Result<()> {
     // The generator panics on a closed pipe, so it writes to memory.
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Command::command(), "llmcalc", &mut script);
+    clap_complete::generate(args.shell, &mut Cli::command(), "llmcalc", &mut script);
     output::written(std::io::stdout().write_all(&script))
 }

@@ -24,17 +24,28 @@ mod run;
 mod signals;
 mod status;
 mod study;
+mod trace;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
+use std::time::Duration;
 
-use clap::Parser;
+use clap::{Parser, Subcommand};
 
 use crate::error::{Error, ErrorKind, Result};
 
 /// Measure how language models do arithmetic, alone and with a calculator.
 #[derive(Parser)]
 #[command(name = "llmcalc", version, max_term_width = 100, after_help = AFTER_HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Trace requests, responses, retries and the engine on stderr, as LLMCALC_LOG=debug does
+    #[arg(long, global = true, display_order = 900)]
+    verbose: bool,
+}
+
+#[derive(Subcommand)]
 enum Command {
     Run(Box<run::Args>),
     Resume(resume::Args),
@@ -65,16 +76,35 @@ Exit codes: 0 done, 1 failed, 2 bad usage or input, 3 stopped early and resumabl
 /// Runs one `llmcalc` command line, whose first item is the program's name.
 ///
 /// It prints as the command does, and starts an async runtime of its own, so call it from outside one.
+/// `--verbose` turns the trace on for the rest of the process.
 pub fn run_command<T: Into<OsString> + Clone>(arguments: impl IntoIterator<Item = T>) -> ExitCode {
-    let command = match Command::try_parse_from(arguments) {
-        Ok(command) => command,
+    let cli = match Cli::try_parse_from(arguments) {
+        Ok(cli) => cli,
         Err(usage) => {
             let _ = usage.print();
             return ExitCode::from(if usage.use_stderr() { 2 } else { 0 });
         }
     };
     crate::panics::silence_contained();
-    let outcome = match command {
+    let outcome = trace::start(cli.verbose).and_then(|trace| {
+        let outcome = dispatch(cli.command);
+        if let Some(trace) = trace {
+            trace.flush(Duration::MAX);
+        }
+        outcome
+    });
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    output::error(&error);
+    ExitCode::from(match error.kind() {
+        ErrorKind::Failed => 1,
+        ErrorKind::Input => 2,
+        ErrorKind::Stopped => 3,
+        ErrorKind::Interrupted => 130,
+    })
+}
+
+fn dispatch(command: Command) -> Result<()> {
+    match command {
         Command::Run(args) => run::run(*args),
         Command::Resume(args) => resume::run(args),
         Command::Replay(args) => replay::run(args),
@@ -93,15 +123,7 @@ pub fn run_command<T: Into<OsString> + Clone>(arguments: impl IntoIterator<Item 
         Command::Extract(args) => extract::run(args),
         Command::Init(args) => init::run(args),
         Command::Completions(args) => completions::run(args),
-    };
-    let Err(error) = outcome else { return ExitCode::SUCCESS };
-    output::error(&error);
-    ExitCode::from(match error.kind() {
-        ErrorKind::Failed => 1,
-        ErrorKind::Input => 2,
-        ErrorKind::Stopped => 3,
-        ErrorKind::Interrupted => 130,
-    })
+    }
 }
 
 /// Runs async work on this thread. One thread is enough for thousands of calls at once.

@@ -74,6 +74,10 @@ pub(super) fn progress(text: impl Display) {
     message("progress", None, &text);
 }
 
+pub(super) fn trace(text: impl Display) {
+    message("trace", None, &text);
+}
+
 pub(super) fn warning(text: impl Display) {
     message("warning", Some(AnsiColor::Yellow), &text);
 }

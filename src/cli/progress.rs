@@ -1,7 +1,7 @@
 //! Progress on stderr: bars on a terminal, and plain lines elsewhere.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use indicatif::{DecimalBytes, MultiProgress, ProgressBar, ProgressState, ProgressStyle};
@@ -13,10 +13,24 @@ use crate::text::{counted, duration, excerpt};
 /// A longer estimate comes from a stall or from the first few answers, and says nothing.
 const LONGEST_ESTIMATE: Duration = Duration::from_secs(14 * 86_400);
 
+/// The process has one set of bars, so that a line of the trace can go above them.
+static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
+/// Calls `print` with the bars out of the way.
+pub(super) fn above_bars(print: impl FnOnce()) {
+    BARS.suspend(print);
+}
+
 /// The part of the terminal that holds the bars.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(super) struct Display {
     bars: MultiProgress,
+}
+
+impl Default for Display {
+    fn default() -> Self {
+        Self { bars: BARS.clone() }
+    }
 }
 
 impl Display {

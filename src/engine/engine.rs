@@ -3,16 +3,17 @@
 use std::sync::mpsc::Receiver;
 
 use tokio::sync::oneshot;
+use tracing::{Level, debug, enabled};
 
 use super::dialogue::Dialogue;
-use super::native::Weights;
+use super::native::{Token, Weights};
 use super::sample::{Sampler, logprob};
 use super::schedule::{Decoder, Job, Scheduler};
 use super::sizes::Sizes;
 use super::stop::Stop;
 use crate::http::scrub;
 use crate::model::{Action, ErrorCode, Failure, Reply, Request, TokenLogprob, Usage};
-use crate::text::excerpt;
+use crate::text::{TRACED_CHARS, counted, excerpt};
 
 /// No vocabulary averages this many bytes a token, so a longer text need not be tokenised to be refused.
 const MAX_TOKEN_BYTES: usize = 128;
@@ -104,6 +105,7 @@ impl<'a, D: Decoder> Engine<'a, D> {
         });
         match prompt {
             Ok(prompt) => {
+                debug!("prompt of {}", self.traced(&prompt.tokens));
                 let task = Task {
                     answer,
                     sampler: Sampler::new(self.model, &request.sampling, &prompt.tokens),
@@ -137,9 +139,21 @@ impl<'a, D: Decoder> Engine<'a, D> {
             Err(reason) => (self.scheduler.remove(|_| true), Some(stopped(&reason))),
         };
         for job in jobs {
+            debug!("reply after {:.3} s, of {}", job.latency().as_secs_f64(), self.traced(job.reply()));
             let answer = failure.clone().map_or_else(|| self.answer(&job), Err);
             let _ = job.task.answer.send(answer);
         }
+    }
+
+    /// `tokens` for the trace, with the control tokens spelled out.
+    fn traced(&self, tokens: &[Token]) -> String {
+        let bytes: Vec<_> = tokens.iter().flat_map(|token| self.dialogue.piece(*token)).collect();
+        let text = String::from_utf8_lossy(&bytes).replace('\n', "\\n");
+        format!(
+            "{}: {}",
+            counted(tokens.len(), "token"),
+            excerpt(&text, if enabled!(Level::TRACE) { usize::MAX } else { TRACED_CHARS })
+        )
     }
 
     fn answer(&self, job: &Job<Task>) -> Answer {

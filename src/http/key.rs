@@ -10,6 +10,7 @@ use secrecy::{ExposeSecret, SecretString};
 use crate::error::{Error, Result};
 
 /// A secret, bound to the one origin (scheme, host and port) that it is for.
+#[derive(Clone)]
 pub(crate) struct Key {
     secret: SecretString,
     header: HeaderValue,
@@ -78,12 +79,34 @@ fn line_that_hides(name: &str, text: &str) -> Option<usize> {
     Some(lines[..=lines.iter().position(sets_it)?].iter().rposition(is_broken)? + 1)
 }
 
+/// What keys look like, whoever they belong to.
+const ANY_KEY: &str = r"\bsk-[A-Za-z0-9_*.-]{6,}|\bhf_[A-Za-z0-9]{8,}|\bBearer [A-Za-z0-9_.~+/=-]{8,}";
+
+/// `text` without keys, the values of JSON fields that are named for a secret, and the logins and
+/// queries of addresses, which may be signed. Unlike [`scrub`], it leaves questions and replies whole.
+pub(super) fn without_credentials(text: &str, key: Option<&Key>) -> String {
+    static CREDENTIALS: LazyLock<Regex> = LazyLock::new(|| {
+        // What a group holds is kept.
+        let kinds = [
+            r#"((?:api[_-]?key|authorization|(?:access|auth|security)[_-]?token|secret|password|user_id)" *: *")(?u:[^"]+)"#,
+            r#"(https?://)(?u:[^\s"/@]+@)"#,
+            r#"([?&][a-z0-9_.-]+=)(?u:[^\s"&]+)"#,
+            ANY_KEY,
+        ];
+        Regex::new(&format!("(?i-u){}", kinds.join("|")))
+            .expect("the pattern is a constant, and a test compiles it")
+    });
+    let text =
+        key.filter(|key| key.appears_in(text)).map_or_else(|| text.into(), |key| key.remove_from(text));
+    CREDENTIALS.replace_all(&text, "${1}${2}${3}[removed]").into_owned()
+}
+
 /// A server's error text without keys, account ids, key hashes, links, addresses and paths.
 pub(crate) fn scrub(text: &str, key: Option<&Key>) -> String {
     static PRIVATE: LazyLock<Regex> = LazyLock::new(|| {
         let kinds = [
             r#"https?:\\?/\\?/(?u:[^\s"'<>]+)"#,
-            r"\bsk-[A-Za-z0-9_*.-]{6,}|\bhf_[A-Za-z0-9]{8,}|\bBearer [A-Za-z0-9_.~+/=-]{8,}",
+            ANY_KEY,
             r"\b(?:user|org|acct|account|workspace|proj)[_-][A-Za-z0-9_-]{8,}",
             r#"\b(?:user|org|organization|account|workspace)_?id\\?["']? *[:=] *\\?["']?[A-Za-z0-9_.@-]+"#,
             r"\b[0-9a-f]{32,}\b|[A-Za-z0-9_.+-]+@[A-Za-z0-9-]+\.[A-Za-z0-9.-]+",
@@ -137,6 +160,25 @@ mod tests {
         ] {
             assert_eq!(scrub(&text, None), clean);
         }
+    }
+
+    #[test]
+    fn credentials_are_removed_and_arithmetic_is_not() {
+        for (text, clean) in [
+            (
+                "https://me:pw@a.example/f?X-Sig=abc&t=1",
+                "https://[removed]a.example/f?X-Sig=[removed]&t=[removed]",
+            ),
+            (r#"{"Authorization": "Basic dXNlcg=="}"#, r#"{"Authorization": "[removed]"}"#),
+            (
+                r#"{"x-api-key":"é1","token":"7"} hf_abcdefgh"#,
+                r#"{"x-api-key":"[removed]","token":"7"} [removed]"#,
+            ),
+        ] {
+            assert_eq!(without_credentials(text, None), clean);
+        }
+        let question = format!("What is {} /3/4? x=2", "9".repeat(40));
+        assert_eq!(without_credentials(&question, None), question);
     }
 
     #[test]

@@ -3,6 +3,7 @@
 mod backoff;
 mod key;
 mod stamp;
+mod trace;
 
 use std::error::Error as _;
 use std::net::IpAddr;
@@ -17,6 +18,7 @@ pub(crate) use backoff::{backoff, retry_after};
 pub(crate) use key::{Key, scrub, variable};
 pub(crate) use stamp::SentAt;
 
+use self::trace::Exchange;
 use crate::error::{Error, Result};
 use crate::text::excerpt;
 
@@ -117,6 +119,7 @@ impl Http {
         key: Option<&Key>,
     ) -> std::result::Result<Response, Transport> {
         let pool = self.pool(&request.url)?;
+        let exchange = Exchange::begin(&request, key);
         let authorization = key.and_then(|key| key.header_for(&request.url));
         let mut outgoing = reqwest::Request::new(request.method, request.url);
         *outgoing.headers_mut() = request.headers;
@@ -125,7 +128,7 @@ impl Http {
             Some(sent_at) => sent_at.body(bytes),
             None => bytes.into(),
         });
-        Ok(pool.execute(outgoing).await?)
+        execute(pool, outgoing, exchange).await
     }
 
     /// [`Self::send_once`], following the redirects that keep the method and the body.
@@ -152,7 +155,10 @@ impl Http {
         body: reqwest::Body,
     ) -> std::result::Result<Response, Transport> {
         let pool = self.pool(&request.url)?;
-        Ok(pool.request(request.method, request.url).headers(request.headers).body(body).send().await?)
+        let exchange = Exchange::begin(&request, None);
+        let outgoing =
+            pool.request(request.method, request.url).headers(request.headers).body(body).build()?;
+        execute(pool, outgoing, exchange).await
     }
 
     /// Sends `request` and reads at most `limit` bytes, with one deadline over all of it.
@@ -165,6 +171,18 @@ impl Http {
     ) -> std::result::Result<Fetched, Transport> {
         within(deadline, async { read_whole(self.send(request, key).await?, limit).await }).await
     }
+}
+
+async fn execute(
+    pool: &Client,
+    request: reqwest::Request,
+    exchange: Option<Exchange>,
+) -> std::result::Result<Response, Transport> {
+    let mut outcome = pool.execute(request).await.map_err(Transport::from);
+    if let Some(exchange) = exchange {
+        exchange.answered(&mut outcome);
+    }
+    outcome
 }
 
 /// Puts a deadline on `work`.
@@ -189,6 +207,17 @@ pub(crate) async fn read_whole(
     mut response: Response,
     limit: usize,
 ) -> std::result::Result<Fetched, Transport> {
+    let body = read_body(&mut response, limit).await;
+    if let Some(exchange) = Exchange::of(&response) {
+        match &body {
+            Ok(body) => exchange.read(response.status(), body),
+            Err(cause) => exchange.failed(cause),
+        }
+    }
+    Ok(Fetched { status: response.status(), headers: std::mem::take(response.headers_mut()), body: body? })
+}
+
+async fn read_body(response: &mut Response, limit: usize) -> std::result::Result<Vec<u8>, Transport> {
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await? {
         if body.len() + chunk.len() > limit {
@@ -196,7 +225,7 @@ pub(crate) async fn read_whole(
         }
         body.extend_from_slice(&chunk);
     }
-    Ok(Fetched { status: response.status(), headers: std::mem::take(response.headers_mut()), body })
+    Ok(body)
 }
 
 /// Where a redirect leads, if `response` is one.

@@ -138,20 +138,17 @@ impl Tries {
             }
             _ => return Verdict::GiveUp,
         };
-        match failure.wait {
-            Some(wait) if wait > LONGEST_WAIT => Verdict::Stop {
-                reason: format!(
-                    "{failure}; the service asks for a wait of {} minutes",
-                    wait.as_secs().div_ceil(60)
-                ),
-                permanent: false,
-                account: false,
-            },
-            Some(wait) => {
-                Verdict::Again(backoff(policy.delay, failures).max(wait + backoff(policy.delay, 1) / 2))
+        let delay = match failure.wait {
+            Some(wait) if wait > LONGEST_WAIT => {
+                let minutes = wait.as_secs().div_ceil(60);
+                let reason = format!("{failure}; the service asks for a wait of {minutes} minutes");
+                return Verdict::Stop { reason, permanent: false, account: false };
             }
-            None => Verdict::Again(backoff(policy.delay, failures)),
-        }
+            Some(wait) => backoff(policy.delay, failures).max(wait + backoff(policy.delay, 1) / 2),
+            None => backoff(policy.delay, failures),
+        };
+        tracing::debug!("retry {failures} in {:.3} s, after {failure}", delay.as_secs_f64());
+        Verdict::Again(delay)
     }
 }
 

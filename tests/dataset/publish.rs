@@ -76,6 +76,22 @@ fn publishing_puts_the_export_on_the_hub_in_one_commit_and_then_has_nothing_to_d
 }
 
 #[test]
+fn the_trace_has_the_hubs_requests_without_the_token_or_a_signature() {
+    let hub = Hub::start();
+    hub.intercept(|_, request| {
+        let oid =
+            request.path.ends_with("objects/batch").then(|| request.json()["objects"][0]["oid"].clone())?;
+        let upload =
+            json!({"href": "/storage/x?X-Amz-Signature=5ec2e7", "header": {"Authorization": "Basic 5ec2e7"}});
+        let said = json!({"objects": [{"oid": oid, "actions": {"upload": upload}}], "token": TOKEN});
+        Some(Response::json(200, &said))
+    });
+    let ran = publish(&hub, &small(FIRST), &["--verbose"], 1);
+    ran.says("/api/repos/create: {").says(" PUT http").says("/storage/x?X-Amz-Signature=[removed]\n");
+    assert!(!ran.stderr.contains(TOKEN) && !ran.stderr.contains("5ec2e7"), "{}", ran.stderr);
+}
+
+#[test]
 fn the_card_covers_another_machines_batches_and_keeps_what_was_written_on_the_hub() {
     let (hub, mut first) = (Hub::start(), Draft::new(FIRST, "acme/large", 4));
     // This makes the footer larger than the first read of it.

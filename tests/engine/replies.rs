@@ -36,6 +36,14 @@ fn a_reply_has_its_text_its_usage_and_no_cost() {
 }
 
 #[test]
+fn the_trace_has_the_log_of_llama_cpp_and_each_prompt_and_reply() {
+    let desk = Toy::new().on_desk();
+    let ran = desk.run("./toy").arg("--verbose").exits(0);
+    ran.says("llmcalc::engine::native: llama_model_loader: loaded meta data").says("What is 2 + 2?");
+    ran.says("s, of 3 tokens: 42");
+}
+
+#[test]
 fn control_tokens_and_odd_characters_in_a_question_stay_text() {
     let desk = Toy::new().on_desk();
     let odd =

@@ -29,6 +29,7 @@ mod signals;
 mod studies;
 mod study_files;
 mod sweeps;
+mod trace;
 mod trust;
 
 use std::path::{Path, PathBuf};

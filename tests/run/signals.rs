@@ -138,6 +138,20 @@ fn a_terminal_held_by_ctrl_s_does_not_hold_the_run() {
 }
 
 #[test]
+fn the_trace_goes_above_the_bars_and_a_held_terminal_loses_none_of_it() {
+    let lab = Lab::new(100, |_| Play::Solve.after(20));
+    let Some(seen) = on_terminal(&lab.run("--verbose --concurrency 4"), "30") else { return };
+    assert!(seen["records_while_held"].as_u64().unwrap() >= 30);
+    let screen = seen["screen"].as_str().unwrap();
+    assert!(screen.contains("/100"), "{screen}");
+    // What is left of a line is what follows the last erasure of it.
+    let lines = screen.split('\n').filter_map(|line| line.rsplit("\u{1b}[2K").next());
+    let requests: Vec<_> = lines.filter(|line| line.contains(" POST ")).collect();
+    assert_eq!(requests.len(), 300);
+    assert!(requests.iter().all(|line| !line.contains("a second") && !line.contains("so far")), "{screen}");
+}
+
+#[test]
 fn progress_on_a_terminal_estimates_the_time_left_and_says_when_it_waits() {
     let down = |chat: &crate::Chat| (40..60).contains(&chat.number);
     let lab = Lab::new(

@@ -135,6 +135,14 @@ def test_progress_is_redrawn_in_place_and_warnings_are_shown(capsys):
     assert " a second" in shown.split("\r")[0]
 
 
+def test_verbose_shows_the_trace_and_keeps_it_out_of_an_error(capsys):
+    llmcalc.run(model=SMALL, limit=1, verbose=True)
+    assert re.search(r"^[0-9.]+s llmcalc::http::trace: #\d POST http", capsys.readouterr().err, re.MULTILINE)
+    with pytest.raises(llmcalc.Error) as caught:
+        llmcalc.run(model="acme/smal", verbose=True)
+    assert " GET " in capsys.readouterr().err and " GET " not in str(caught.value)
+
+
 def started():
     python = subprocess.Popen([sys.executable, "-c", SLOW_RUN], stderr=subprocess.PIPE, text=True)
     while not any(file.stat().st_size for file in Path("batches").glob("*.jsonl")):

@@ -17,9 +17,8 @@ use serde_json::{Value, json};
 pub fn llmcalc(folder: &Path) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_llmcalc"));
     command.current_dir(folder);
-    for name in
-        ["OPENROUTER_API_KEY", "OPENROUTER_BASE_URL", "HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "CLICOLOR_FORCE"]
-    {
+    let keys = ["OPENROUTER_API_KEY", "OPENROUTER_BASE_URL", "HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"];
+    for name in keys.into_iter().chain(["CLICOLOR_FORCE", "LLMCALC_LOG"]) {
         command.env_remove(name);
     }
     command

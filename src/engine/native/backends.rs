@@ -11,7 +11,7 @@ use super::{c_path, on_abort, on_log};
 const VARIABLE: &str = "LLMCALC_BACKENDS";
 const IS_DYNAMIC: bool = cfg!(feature = "dynamic-backends");
 
-/// Starts llama.cpp, once for the process, with its log silenced and its aborts caught.
+/// Starts llama.cpp, once for the process, with its log sent to the trace and its aborts caught.
 pub(in crate::engine) fn start() -> Result<(), String> {
     static OUTCOME: OnceLock<Result<(), String>> = OnceLock::new();
     let start = || {

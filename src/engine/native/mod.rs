@@ -19,6 +19,7 @@ use std::ffi::{CStr, CString, c_char, c_void};
 use std::path::Path;
 
 use llama_cpp_sys_2 as sys;
+use tracing::{Level, debug, enabled};
 
 pub(super) use self::context::Context;
 pub(super) use self::model::{Token, Weights};
@@ -29,6 +30,8 @@ use crate::text::excerpt;
 
 thread_local! {
     static FIRST_ERROR: RefCell<Option<String>> = const { RefCell::new(None) };
+    /// llama.cpp logs some lines in pieces.
+    static OPEN_LINE: RefCell<String> = const { RefCell::new(String::new()) };
 }
 
 /// The first error that llama.cpp logged on this thread since the last call, which is the cause
@@ -38,14 +41,30 @@ pub(super) fn take_error() -> String {
 }
 
 unsafe extern "C" fn on_log(level: sys::ggml_log_level, text: *const c_char, _: *mut c_void) {
+    // SAFETY: llama.cpp passes a C string that lasts for the call.
+    let text = unsafe { CStr::from_ptr(text) }.to_string_lossy();
+    // Its own debug lines list each tensor and each special token.
+    let is_traced =
+        if level == sys::GGML_LOG_LEVEL_DEBUG { enabled!(Level::TRACE) } else { enabled!(Level::DEBUG) };
+    if is_traced {
+        let _ = OPEN_LINE.try_with(|open| trace_lines(&mut open.borrow_mut(), &text));
+    }
     if level == sys::GGML_LOG_LEVEL_ERROR {
-        // SAFETY: llama.cpp passes a C string that lasts for the call.
-        let text = unsafe { CStr::from_ptr(text) }.to_string_lossy();
         let without_function = text.split_once(": ").map_or(&*text, |(_, rest)| rest);
         let _ = FIRST_ERROR.try_with(|first| {
             first.borrow_mut().get_or_insert_with(|| excerpt(without_function.trim(), 300));
         });
     }
+}
+
+/// Adds `text` to the `open` line, and traces each line that is then whole.
+fn trace_lines(open: &mut String, text: &str) {
+    open.push_str(text);
+    let Some((whole, rest)) = open.rsplit_once('\n') else { return };
+    for line in whole.lines().filter(|line| !line.trim().is_empty()) {
+        debug!("{line}");
+    }
+    *open = rest.to_owned();
 }
 
 /// llama.cpp checks parts of a model file with assertions, and ends the process if this returns.
