@@ -25,7 +25,6 @@ from measure import BENCH, LLMCALC, print_table
 
 # A few replies that run to the default limit would otherwise be most of a sample this small.
 MAX_TOKENS = 96
-TABLE_FLAGS = ["--modes", "llm-only", "--prompt", "few-shot"]
 
 
 @dataclass
@@ -48,8 +47,8 @@ class Run:
         return sum(call["reply"]["usage"]["completion_tokens"] for call in self.calls)
 
 
-def output_of(command: list[str], stdin: str = "", **variables: str) -> subprocess.CompletedProcess[str]:
-    done = subprocess.run(command, input=stdin, capture_output=True, text=True, check=False, env=os.environ | variables)
+def output_of(command: list[str], stdin: str = "") -> subprocess.CompletedProcess[str]:
+    done = subprocess.run(command, input=stdin, capture_output=True, text=True, check=False)
     if done.returncode != 0:
         sys.exit(f"{' '.join(command)} failed:\n{done.stderr}")
     return done
@@ -65,23 +64,17 @@ def workloads(size: int) -> list[Workload]:
     standard = json.loads((BENCH.parent / "operations/standard.json").read_bytes())
     count = min(len(standard), max(2, size // 4))
     return [
-        Workload("few-shot table", sums, TABLE_FLAGS),
+        Workload("few-shot table", sums, ["--modes", "llm-only", "--prompt", "few-shot"]),
         Workload("standard, both modes", [standard[i * len(standard) // count] for i in range(count)], []),
     ]
 
 
-def run(workload: Workload, flags: list[str], program: str | None = str(LLMCALC)) -> Run:
-    """Without a program, the library's tests run the command with a decoder that costs nothing."""
+def run(workload: Workload, flags: list[str], program: str = str(LLMCALC)) -> Run:
     with tempfile.TemporaryDirectory() as folder:
         operations, batches = Path(folder, "operations.json"), Path(folder, "batches")
         operations.write_text(json.dumps(workload.operations))
         words = ["run", str(operations), "--batches", str(batches), "--max-tokens", str(MAX_TOKENS)]
-        words += workload.flags + flags
-        if program:
-            done = output_of([program, *words])
-        else:
-            test = "cargo test --release --features embedded --lib command_with_a_free_decoder -- --ignored"
-            done = output_of(test.split(), LLMCALC_BENCH_COMMAND=json.dumps(["llmcalc", *words]))
+        done = output_of([program, *words, *workload.flags, *flags])
         (batch,) = batches.glob("*.jsonl")
         side = batches / ".meta" / batch.stem
         lines = map(json.loads, (side / "calls.jsonl").read_bytes().splitlines())
@@ -183,22 +176,16 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--transformers", default=python, help="a Python that has it; empty for none")
     parser.add_argument("--generate", nargs="+", default=["bfloat16:8", "bfloat16:32"], help="its DTYPE:BATCH_SIZE")
     parser.add_argument("--earlier", help="an earlier llmcalc to compare with")
-    parser.add_argument("--free", type=int, default=100_000, help="questions for a decoder that costs nothing")
     return parser.parse_args()
 
 
 def main() -> None:
     options = arguments()
     os.environ["LLMCALC_THREADS"] = str(options.threads)
-    if options.rounds:
-        columns = {workload.name: column(workload, options) for workload in workloads(options.size)}
-        names = next(iter(columns.values()))
-        print_table(["", *columns], ([name, *(rows[name] for rows in columns.values())] for name in names))
-        print(f"\n`{options.model}`, {options.threads} threads, replies of at most {MAX_TOKENS} tokens.")
-    if options.free:
-        tables = Workload("tables", table()[: options.free], TABLE_FLAGS)
-        seconds = run(tables, ["--model", options.model, "--concurrency", "248"], None).seconds
-        print(f"With a decoder that costs nothing: {len(tables.operations) / seconds:,.0f} table questions a second.")
+    columns = {workload.name: column(workload, options) for workload in workloads(options.size)}
+    names = next(iter(columns.values()))
+    print_table(["", *columns], ([name, *(rows[name] for rows in columns.values())] for name in names))
+    print(f"\n`{options.model}`, {options.threads} threads, replies of at most {MAX_TOKENS} tokens.")
 
 
 if __name__ == "__main__":

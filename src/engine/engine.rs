@@ -6,7 +6,7 @@ use tokio::sync::oneshot;
 use tracing::{Level, debug, enabled};
 
 use super::dialogue::Dialogue;
-use super::native::{Token, Weights};
+use super::native::{Context, Token, Weights};
 use super::sample::{Sampler, logprob};
 use super::schedule::{Decoder, Job, Scheduler};
 use super::sizes::Sizes;
@@ -40,10 +40,10 @@ struct Task {
     broke: bool,
 }
 
-pub(super) struct Engine<'a, D> {
+pub(super) struct Engine<'a> {
     model: &'a Weights,
     dialogue: Dialogue<'a>,
-    scheduler: Scheduler<D, Task>,
+    scheduler: Scheduler<Context<'a>, Task>,
     sizes: Sizes,
 }
 
@@ -53,12 +53,12 @@ pub(super) fn stopped(reason: &str) -> Failure {
     Failure::stop(format!("llama.cpp failed: {reason}; check the model file and free memory, then resume"))
 }
 
-impl<'a, D: Decoder> Engine<'a, D> {
-    pub(super) fn new(model: &'a Weights, dialogue: Dialogue<'a>, decoder: D, sizes: Sizes) -> Self {
+impl<'a> Engine<'a> {
+    pub(super) fn new(model: &'a Weights, dialogue: Dialogue<'a>, context: Context<'a>, sizes: Sizes) -> Self {
         Self {
             model,
             dialogue,
-            scheduler: Scheduler::new(decoder, sizes.concurrency, sizes.step_tokens),
+            scheduler: Scheduler::new(context, sizes.concurrency, sizes.step_tokens),
             sizes,
         }
     }

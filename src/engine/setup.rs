@@ -45,20 +45,17 @@ pub(super) fn run(settings: &Settings, ready: oneshot::Sender<Result<Ready>>, or
     let mut last_error = None;
     // A send fails only when the caller has gone, and then `orders` is closed too.
     for layers in layer_counts(!device::cards().is_empty()) {
-        let model = Weights::load(&settings.file, layers, settings.needs.sampling.fast)
-            .map_err(|reason| unusable(&settings.file, &reason));
-        match model
-            .as_ref()
-            .map_err(Error::clone)
-            .and_then(|model| Ok((model, prepare(model, settings, layers)?)))
-        {
-            Ok((model, (dialogue, context, sizes, report))) => {
+        let model = match Weights::load(&settings.file, layers, settings.needs.sampling.fast) {
+            Ok(model) => model,
+            Err(reason) => {
+                last_error = Some(unusable(&settings.file, &reason));
+                continue;
+            }
+        };
+        match prepare(&model, settings, layers) {
+            Ok((dialogue, context, sizes, report)) => {
                 let _ = ready.send(Ok(report));
-                #[cfg(test)]
-                if let Some(free) = super::tests::Free::if_wanted(model) {
-                    return Engine::new(model, dialogue, free, sizes).serve(orders);
-                }
-                return Engine::new(model, dialogue, context, sizes).serve(orders);
+                return Engine::new(&model, dialogue, context, sizes).serve(orders);
             }
             Err(error) => last_error = Some(error),
         }

@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hasher};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::native::{Token, Weights};
 use super::sample::Sampler;
-use super::schedule::{Decoder, Entry, Job, Refusal, Scheduler};
+use super::schedule::{Decoder, Job, Scheduler};
 use super::setup::{Settings, prepare};
 use super::threads::Threads;
 use super::tokenize::Tokenizer;
@@ -122,50 +121,4 @@ fn logits_depend_on_their_own_call_alone_bit_for_bit() {
         logits(&file, &calls, &Way { is_fast: true, ..ALONE }),
         logits(&file, &calls, &Way { is_fast: true, ..CROWDED })
     );
-}
-
-static IS_FREE: AtomicBool = AtomicBool::new(false);
-
-/// A decoder that costs nothing. Its replies have three tokens on average, as those of the tables have.
-pub(super) struct Free {
-    /// The logits for a digit, and for the end.
-    rows: [Vec<f32>; 2],
-    ends: Vec<bool>,
-}
-
-impl Free {
-    pub(super) fn if_wanted(model: &Weights) -> Option<Self> {
-        let row =
-            |token: Token| Vec::from_iter((0..model.token_count() as i32).map(|id| f32::from(id == token.0)));
-        let rows = || [model.tokenize("7", false, false)[0], model.bos_and_eos()[1].unwrap()].map(row);
-        IS_FREE.load(Ordering::Relaxed).then(|| Self { rows: rows(), ends: Vec::new() })
-    }
-}
-
-impl Decoder for Free {
-    fn decode(&mut self, entries: &[Entry]) -> Result<(), Refusal> {
-        self.ends = entries.iter().map(|entry| (entry.position + entry.slot) % 5 == 0).collect();
-        Ok(())
-    }
-
-    fn logits(&self, row: usize) -> &[f32] {
-        &self.rows[usize::from(self.ends[row])]
-    }
-
-    fn lend(&mut self, _: usize, _: usize, _: usize) {}
-
-    fn cut(&mut self, _: usize, _: usize) {}
-
-    fn is_divisible(&self, _: usize) -> bool {
-        true
-    }
-}
-
-/// Runs the command in `LLMCALC_BENCH_COMMAND`, a JSON list, with all of the engine but its decoder.
-#[test]
-#[ignore = "bench/engine.py times it"]
-fn command_with_a_free_decoder() {
-    IS_FREE.store(true, Ordering::Relaxed);
-    let words: Vec<String> = serde_json::from_str(&std::env::var("LLMCALC_BENCH_COMMAND").unwrap()).unwrap();
-    assert_eq!(crate::run_command(words), std::process::ExitCode::SUCCESS);
 }
