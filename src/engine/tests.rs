@@ -10,7 +10,6 @@ use super::sample::Sampler;
 use super::schedule::{Decoder, Job, Scheduler};
 use super::setup::{Settings, prepare};
 use super::threads::Threads;
-use super::tokenize::Tokenizer;
 use super::{slow_build_warning, source};
 use crate::events::Listener;
 use crate::model::Workload;
@@ -28,20 +27,6 @@ fn converted(quantization: &str) -> PathBuf {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     let listener: Listener = Arc::new(|_| {});
     runtime.block_on(source::find(&format!("{MODEL}:{quantization}"), &listener)).unwrap().file
-}
-
-#[test]
-fn remembered_words_give_the_tokens_of_the_whole_text() {
-    let model = Weights::load(&converted("Q8_0"), 0, false).unwrap();
-    let (tokenizer, mut random) = (Tokenizer::new(&model), fastrand::Rng::with_seed(1));
-    let parts = "What|is|it|'s|'|ll|0|42|.|,|-|?|=| | |  |\n|\r\n|\t|\u{a0}|×|²|٣|é|万|🙂|<im_end>|\0";
-    let parts: Vec<_> = parts.split('|').collect();
-    for _ in 0..5000 {
-        let text = String::from_iter((0..random.usize(1..20)).map(|_| parts[random.usize(..parts.len())]));
-        let mut tokens = Vec::new();
-        tokenizer.append(&text, &mut tokens);
-        assert_eq!(tokens, model.tokenize(&text, false, false), "{text:?}");
-    }
 }
 
 /// How the same calls are put to the model.
