@@ -54,7 +54,12 @@ pub(super) fn stopped(reason: &str) -> Failure {
 }
 
 impl<'a> Engine<'a> {
-    pub(super) fn new(model: &'a Weights, dialogue: Dialogue<'a>, context: Context<'a>, sizes: Sizes) -> Self {
+    pub(super) fn new(
+        model: &'a Weights,
+        dialogue: Dialogue<'a>,
+        context: Context<'a>,
+        sizes: Sizes,
+    ) -> Self {
         Self {
             model,
             dialogue,

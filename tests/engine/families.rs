@@ -201,13 +201,21 @@ fn a_resume_asks_with_the_date_in_the_manifest() {
 }
 
 #[test]
+fn a_translation_models_template_is_refused_before_any_call() {
+    let Some(templates) = program("LLMCALC_TEST_TEMPLATES") else { return };
+    let template = fs::read_to_string(templates.join("google-translategemma-4b-it.jinja")).unwrap();
+    let desk = Toy::scripted(&template, &["<|done|>"], &["4", "<|done|>"]).on_desk();
+    desk.run("./toy").exits(2).says("its chat template does not work");
+}
+
+#[test]
 fn every_chat_template_that_llama_cpp_ships_can_ask_in_both_modes() {
     let Some(templates) = program("LLMCALC_TEST_TEMPLATES") else { return };
     let mut files: Vec<_> = fs::read_dir(templates).unwrap().map(|entry| entry.unwrap().path()).collect();
-    // Models for speech hold no conversation.
+    // Models for speech and for translation hold no conversation.
     files.retain(|file| {
         let name = file.file_name().unwrap().to_str().unwrap();
-        name.ends_with(".jinja") && !name.contains("-tts") && !name.contains("-ASR")
+        name.ends_with(".jinja") && !["-tts", "-ASR", "translategemma"].iter().any(|kind| name.contains(kind))
     });
     assert!(files.len() > 70);
     for file in files {

@@ -24,19 +24,10 @@ const TODAY: &str = "llmcalc_today";
 /// A role and what it says.
 pub(crate) type Turn<'a> = (&'a str, String);
 
-/// The form in which a template takes a message.
-#[derive(Clone, Copy)]
-enum Shape {
-    Plain,
-    /// With a field for an assistant's reasoning, which K2-Horizon insists on.
-    WithReasoning,
-    /// A user's text as a part with its languages, which TranslateGemma insists on.
-    Translation,
-}
-
 pub(crate) struct Template {
     environment: Environment<'static>,
-    shape: Shape,
+    /// Whether an assistant's turn must have a field for its reasoning, as in K2-Horizon.
+    needs_reasoning: bool,
     takes_system: bool,
 }
 
@@ -59,13 +50,12 @@ impl Template {
         environment.add_global("functions", "");
         environment.add_template_owned(NAME, without_generation_blocks(source))?;
 
-        let mut template = Self { environment, shape: Shape::Plain, takes_system: true };
+        let mut template = Self { environment, needs_reasoning: false, takes_system: true };
         let dialogue = ["user", "assistant", "user"];
-        for shape in [Shape::Plain, Shape::WithReasoning, Shape::Translation, Shape::Plain] {
-            template.shape = shape;
-            if template.shows_first_of(&dialogue).unwrap_or(false) {
-                break;
-            }
+        if !template.shows_first_of(&dialogue).unwrap_or(false) {
+            template.needs_reasoning = true;
+            // The field stays only if it helps.
+            template.needs_reasoning = template.shows_first_of(&dialogue).unwrap_or(false);
         }
         if !template.shows_first_of(&["user"])? {
             return Err(invalid("it leaves out the user's message".into()));
@@ -93,13 +83,8 @@ impl Template {
             *first = format!("{system}\n{first}");
             turns.remove(0);
         }
-        let message = |(role, content): Turn<'_>| match (self.shape, role) {
-            (Shape::WithReasoning, "assistant") => context! {role, content, reasoning_content => ""},
-            (Shape::Translation, "user") => {
-                let (source_lang_code, target_lang_code) = ("en-GB", "en-GB");
-                let part = context! {type => "text", text => content, source_lang_code, target_lang_code};
-                context! {role, content => vec![part]}
-            }
+        let message = |(role, content): Turn<'_>| match role {
+            "assistant" if self.needs_reasoning => context! {role, content, reasoning_content => ""},
             _ => context! {role, content},
         };
         let own = [
