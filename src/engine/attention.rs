@@ -12,14 +12,14 @@ pub(super) const LANES: usize = 8;
 
 /// One head's keys or values in the cache.
 #[derive(Clone, Copy)]
-pub(super) struct Cells<'a> {
+pub(super) struct HeadCache<'a> {
     pub(super) numbers: &'a [f16],
     /// From one cell to the next.
     pub(super) stride: usize,
     pub(super) width: usize,
 }
 
-/// How a layer turns products into weights.
+/// How a layer turns dot products into weights.
 #[derive(Clone, Copy)]
 pub(super) struct Softmax {
     pub(super) scale: f32,
@@ -31,21 +31,21 @@ pub(super) struct Softmax {
 
 /// The keys and values of some cells, in single precision. Tokens in a row mostly share their first cells.
 #[derive(Default)]
-pub(super) struct Window {
+pub(super) struct Gathered {
     cells: Vec<u32>,
     keys: Vec<f32>,
     values: Vec<f32>,
     weights: Vec<f32>,
 }
 
-impl Window {
+impl Gathered {
     /// To be called before it moves to another head or layer.
     pub(super) fn forget(&mut self) {
         self.cells.clear();
     }
 
     #[inline(always)]
-    pub(super) fn move_to(&mut self, cells: &[u32], keys: Cells<'_>, values: Cells<'_>) {
+    pub(super) fn move_to(&mut self, cells: &[u32], keys: HeadCache<'_>, values: HeadCache<'_>) {
         let kept = self.cells.iter().zip(cells).take_while(|(old, new)| old == new).count();
         self.cells.truncate(kept);
         self.cells.extend(&cells[kept..]);
@@ -148,21 +148,21 @@ mod tests {
 
     #[test]
     fn it_is_the_weighted_mean_of_the_visible_values() {
-        let (mut random, mut window) = (fastrand::Rng::with_seed(1), Window::default());
+        let (mut random, mut gathered) = (fastrand::Rng::with_seed(1), Gathered::default());
         for (key_width, width, cap, sink) in
             [(64, 64, 0.0, None), (128, 128, 2.0, None), (192, 64, 0.0, Some(3.0)), (80, 24, 0.0, None)]
         {
             let numbers: Vec<_> = (0..41 * 200).map(|_| f16::from_f32(4.0 * random.f32() - 2.0)).collect();
             let query: Vec<_> = (0..key_width).map(|_| random.f32() - 0.5).collect();
             let (keys, values) = (
-                Cells { numbers: &numbers, stride: 200, width: key_width },
-                Cells { numbers: &numbers[100..], stride: 200, width },
+                HeadCache { numbers: &numbers, stride: 200, width: key_width },
+                HeadCache { numbers: &numbers[100..], stride: 200, width },
             );
-            window.forget();
+            gathered.forget();
             for cells in [&[7, 3, 30, 1, 0, 22, 9, 8, 12, 39, 2][..], &[7, 3, 5], &[6]] {
                 let mut out = vec![f32::NAN; width];
-                window.move_to(cells, keys, values);
-                window.attend(&query, Softmax { scale: 0.7, cap, sink }, &mut out);
+                gathered.move_to(cells, keys, values);
+                gathered.attend(&query, Softmax { scale: 0.7, cap, sink }, &mut out);
                 let at = |cell: u32, place: usize| numbers[cell as usize * 200 + place].to_f64();
                 let weight = |cell: &u32| {
                     let (score, cap) = (

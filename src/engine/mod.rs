@@ -4,11 +4,11 @@ mod attention;
 mod choice;
 mod convert;
 mod dialogue;
-mod engine;
 mod native;
 mod reasoning;
 mod sample;
 mod schedule;
+mod serve;
 mod setup;
 mod sizes;
 mod source;
@@ -22,8 +22,8 @@ use std::sync::{Arc, mpsc};
 
 use tokio::sync::oneshot;
 
-use self::engine::Order;
 use self::native::device;
+use self::serve::Order;
 use self::setup::Settings;
 use self::sizes::MAX_CONCURRENCY;
 use self::threads::Threads;
@@ -40,8 +40,8 @@ pub(crate) async fn load(spec: &str, needs: &Workload, listener: &Listener) -> R
     if let Some(warning) = slow_build_warning(&device::essential_instructions(), &device::instructions()) {
         listener(Event::Warning(&warning));
     }
-    let source = source::find(spec, listener).await?;
-    let file = source.file;
+    let found = source::find(spec, listener).await?;
+    let file = found.file;
     let named = Identity::of_gguf(&file.to_string_lossy());
 
     let (orders, inbox) = mpsc::channel();
@@ -58,13 +58,13 @@ pub(crate) async fn load(spec: &str, needs: &Workload, listener: &Listener) -> R
         .quantization
         .as_ref()
         .is_some_and(|kind| ["F32", "F16", "BF16", "Q4_K_M"].contains(&kind.as_str()));
-    if ready.misses_own_products && is_slower {
+    if ready.misses_own_matmuls && is_slower {
         listener(Event::Note("On this processor, the same model is faster at Q8_0."));
     }
     let identity = Identity {
         sha256: Some(store::sha256(&file, listener).await?),
-        repository: source.repository,
-        revision: source.revision,
+        repository: found.repository,
+        revision: found.revision,
         engine: Some(native::version()),
         ..named
     };
@@ -101,7 +101,7 @@ impl Model for Embedded {
                 // If the engine has ended, this drops `answer`, which `receive` reports.
                 let _ = orders.send(Order { request: request.clone(), answer });
             }
-            self.worker.receive(answered).await.map_err(|reason| engine::stopped(&reason))?
+            self.worker.receive(answered).await.map_err(|reason| serve::stopped(&reason))?
         })
     }
 }

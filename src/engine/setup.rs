@@ -6,8 +6,8 @@ use std::sync::mpsc::Receiver;
 use tokio::sync::oneshot;
 
 use super::dialogue::Dialogue;
-use super::engine::{Engine, Order};
 use super::native::{self, Context, Weights, device};
+use super::serve::{Engine, Order};
 use super::sizes::Sizes;
 use super::threads::Threads;
 use crate::error::{Error, Result};
@@ -32,19 +32,19 @@ pub(super) struct Ready {
     pub(super) fit: Adaptation,
     pub(super) computation: Computation,
     /// Whether Q8_0 would get faster kernels on this processor.
-    pub(super) misses_own_products: bool,
+    pub(super) misses_own_matmuls: bool,
 }
 
-/// How many layers to put on a graphics card, in the order of trying: all, ever fewer, and none.
-fn layer_counts(has_card: bool) -> impl Iterator<Item = u32> {
+/// How many layers to put on a GPU, in the order of trying: all, ever fewer, and none.
+fn layer_counts(has_gpu: bool) -> impl Iterator<Item = u32> {
     let fewer = std::iter::successors(Some(96u32), |layers| (*layers > 1).then(|| layers * 7 / 8));
-    std::iter::once(u32::MAX).chain(fewer).filter(move |_| has_card).chain([0])
+    std::iter::once(u32::MAX).chain(fewer).filter(move |_| has_gpu).chain([0])
 }
 
 pub(super) fn run(settings: &Settings, ready: oneshot::Sender<Result<Ready>>, orders: &Receiver<Order>) {
     let mut last_error = None;
     // A send fails only when the caller has gone, and then `orders` is closed too.
-    for layers in layer_counts(!device::cards().is_empty()) {
+    for layers in layer_counts(!device::gpus().is_empty()) {
         let model = match Weights::load(&settings.file, layers, settings.needs.sampling.fast) {
             Ok(model) => model,
             Err(reason) => {
@@ -91,12 +91,12 @@ pub(super) fn prepare<'a>(
     let dialogue = Dialogue::new(model).map_err(|reason| unusable(file, &reason))?;
     let fit = dialogue.fit(needs)?;
     let max_tokens = needs.max_tokens(dialogue.may_think(needs, &fit), Some(model.shape().context));
-    let cards = (gpu_layers > 0).then(device::cards);
+    let gpus = (gpu_layers > 0).then(device::gpus);
     let sizes = Sizes::choose(
         model,
         needs.concurrency,
         max_tokens,
-        cards.as_ref().map(|cards| cards.iter().map(|card| card.free_bytes).sum()),
+        gpus.as_ref().map(|gpus| gpus.iter().map(|gpu| gpu.free_bytes).sum()),
     );
     let failed = |reason| {
         Error::failed(format!(
@@ -106,7 +106,7 @@ pub(super) fn prepare<'a>(
     };
     let mut context = Context::new(model, sizes, threads.clone(), needs.sampling.fast).map_err(failed)?;
     let obstacle = match () {
-        _ if cards.is_some() => Some("a GPU rounds by the size of each step"),
+        _ if gpus.is_some() => Some("a GPU rounds by the size of each step"),
         _ if needs.sampling.fast => Some("--fast was given"),
         _ if model.is_recurrent() => Some("a recurrent model's calls are not computed alike"),
         _ if !context.proves_reproducible().map_err(failed)? => {
@@ -114,8 +114,8 @@ pub(super) fn prepare<'a>(
         }
         _ => None,
     };
-    let device = cards.map_or_else(device::processor, |cards| {
-        let names = Vec::from_iter(cards.into_iter().map(|card| card.name)).join(", ");
+    let device = gpus.map_or_else(device::processor, |gpus| {
+        let names = Vec::from_iter(gpus.into_iter().map(|gpu| gpu.name)).join(", ");
         // The output layer counts as one.
         let layers = model.shape().layers + 1;
         if gpu_layers < layers {
@@ -131,14 +131,14 @@ pub(super) fn prepare<'a>(
         reproducible: obstacle.is_none(),
         obstacle: obstacle.map(Into::into),
     };
-    let misses_own_products = context.misses_own_products();
+    let misses_own_matmuls = context.misses_own_matmuls();
     let ready = Ready {
         concurrency: sizes.concurrency,
         context: model.shape().context,
         max_tokens,
         fit,
         computation,
-        misses_own_products,
+        misses_own_matmuls,
     };
     Ok((dialogue, context, sizes, ready))
 }
@@ -146,7 +146,7 @@ pub(super) fn prepare<'a>(
 #[cfg(test)]
 mod tests {
     #[test]
-    fn a_model_that_does_not_fit_a_card_gives_up_layers_until_it_has_none_there() {
+    fn a_model_that_does_not_fit_a_gpu_gives_up_layers_until_it_has_none_there() {
         assert_eq!(Vec::from_iter(super::layer_counts(false)), [0]);
         let counts = Vec::from_iter(super::layer_counts(true));
         assert!(

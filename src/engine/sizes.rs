@@ -21,19 +21,19 @@ pub(super) struct Sizes {
     pub(super) step_tokens: usize,
     /// The most tokens of all calls together, with shared ones counted once.
     pub(super) cache_tokens: usize,
-    pub(super) is_on_card: bool,
+    pub(super) is_on_gpu: bool,
 }
 
 impl Sizes {
-    /// `card_bytes` is the memory that is free on the graphics cards, if the model is on any.
+    /// `gpu_bytes` is the memory that is free on the GPUs, if the model is on any.
     pub(super) fn choose(
         model: &Weights,
         concurrency: Option<usize>,
         max_tokens: u32,
-        card_bytes: Option<usize>,
+        gpu_bytes: Option<usize>,
     ) -> Self {
         // On a processor, larger steps multiply no faster.
-        let (usual, step_tokens) = if card_bytes.is_some() { (MAX_CONCURRENCY, 1024) } else { (32, 128) };
+        let (usual, step_tokens) = if gpu_bytes.is_some() { (MAX_CONCURRENCY, 1024) } else { (32, 128) };
         // Each sequence of a recurrent model has a large state of its own.
         let usual = if model.is_recurrent() { 8 } else { usual };
         let concurrency = concurrency.unwrap_or(usual).clamp(1, MAX_CONCURRENCY);
@@ -44,13 +44,13 @@ impl Sizes {
         // A key and a value of two bytes a number, for each layer.
         let token_bytes = 4 * shape.key_width * shape.layers as usize;
         let cache_tokens =
-            likely.min(card_bytes.map_or(CACHE_BYTES, |free| free / 2) / token_bytes.max(1)).max(call_tokens);
+            likely.min(gpu_bytes.map_or(CACHE_BYTES, |free| free / 2) / token_bytes.max(1)).max(call_tokens);
         Self {
             concurrency,
             call_tokens,
             step_tokens: step_tokens.max(concurrency + 8),
             cache_tokens,
-            is_on_card: card_bytes.is_some(),
+            is_on_gpu: gpu_bytes.is_some(),
         }
     }
 }

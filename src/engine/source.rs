@@ -14,14 +14,14 @@ use crate::hub::download::{self, Repository, Revision};
 use crate::text::excerpt;
 
 /// A GGUF file, and where on the Hub its weights are from.
-pub(super) struct Source {
+pub(super) struct ModelFile {
     pub(super) file: PathBuf,
     pub(super) repository: Option<String>,
     pub(super) revision: Option<String>,
 }
 
-pub(super) async fn find(spec: &str, listener: &Listener) -> Result<Source> {
-    let source = match spec.strip_prefix("hf:") {
+pub(super) async fn find(spec: &str, listener: &Listener) -> Result<ModelFile> {
+    let found = match spec.strip_prefix("hf:") {
         Some(name) => {
             let (id, wanted) = name.split_once(':').map_or((name, None), |(id, wanted)| (id, Some(wanted)));
             let repository = Repository::new(id).filter(|_| wanted != Some("")).ok_or_else(|| {
@@ -32,15 +32,15 @@ pub(super) async fn find(spec: &str, listener: &Listener) -> Result<Source> {
                 ))
             })?;
             let (file, commit) = OnHub { repository, wanted, listener }.find().await?;
-            Source { file, repository: Some(id.into()), revision: Some(commit) }
+            ModelFile { file, repository: Some(id.into()), revision: Some(commit) }
         }
-        None => Source { file: on_disk(spec, listener).await?, repository: None, revision: None },
+        None => ModelFile { file: on_disk(spec, listener).await?, repository: None, revision: None },
     };
-    check_start(&source.file)?;
-    if source.file.starts_with(download::assets()) {
-        listener(Event::Note(&format!("The converted model is {}", source.file.display())));
+    check_start(&found.file)?;
+    if found.file.starts_with(download::assets()) {
+        listener(Event::Note(&format!("The converted model is {}", found.file.display())));
     }
-    Ok(source)
+    Ok(found)
 }
 
 /// The usual wrong files get a plainer message than llama.cpp's.

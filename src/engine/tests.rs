@@ -30,7 +30,7 @@ fn converted(quantization: &str) -> PathBuf {
 }
 
 /// How the same calls are put to the model.
-struct Way {
+struct Traffic {
     concurrency: usize,
     step_tokens: usize,
     threads: u16,
@@ -39,24 +39,25 @@ struct Way {
 }
 
 /// By call, a hash of the bits of all its logits, while it samples a reply of the given length.
-fn logits(file: &Path, calls: &[(Vec<Token>, usize)], way: &Way) -> BTreeMap<usize, u64> {
-    let sampling = serde_json::json!({"temperature": 0.8, "max_tokens": 600, "seed": 5, "fast": way.is_fast});
+fn logits(file: &Path, calls: &[(Vec<Token>, usize)], traffic: &Traffic) -> BTreeMap<usize, u64> {
+    let sampling =
+        serde_json::json!({"temperature": 0.8, "max_tokens": 600, "seed": 5, "fast": traffic.is_fast});
     let needs = Workload {
         sampling: serde_json::from_value(sampling).unwrap(),
         max_tokens: Some(600),
-        concurrency: Some(way.concurrency),
+        concurrency: Some(traffic.concurrency),
         max_outage: Default::default(),
         conversations: Vec::new(),
         has_begun: true,
         may_call: false,
     };
-    let settings = Settings { file: file.into(), needs, threads: Threads::new(way.threads, true) };
-    let model = Weights::load(file, 0, way.is_fast).unwrap();
+    let settings = Settings { file: file.into(), needs, threads: Threads::new(traffic.threads, true) };
+    let model = Weights::load(file, 0, traffic.is_fast).unwrap();
     let (_, context, _, ready) = prepare(&model, &settings, 0).unwrap();
-    assert_eq!(ready.computation.reproducible, !way.is_fast);
-    let mut scheduler = Scheduler::new(context, way.concurrency, way.step_tokens);
+    assert_eq!(ready.computation.reproducible, !traffic.is_fast);
+    let mut scheduler = Scheduler::new(context, traffic.concurrency, traffic.step_tokens);
     for turn in 0..calls.len() {
-        let index = if way.is_reversed { calls.len() - 1 - turn } else { turn };
+        let index = if traffic.is_reversed { calls.len() - 1 - turn } else { turn };
         let sampler = Sampler::new(&model, &settings.needs.sampling, &calls[index].0);
         scheduler.add(Job::new(calls[index].0.clone(), (index, sampler, DefaultHasher::new())));
     }
@@ -85,8 +86,10 @@ fn calls(long: (usize, usize)) -> Vec<(Vec<Token>, usize)> {
     calls
 }
 
-const ALONE: Way = Way { concurrency: 1, step_tokens: 128, threads: 1, is_reversed: false, is_fast: false };
-const CROWDED: Way = Way { concurrency: 9, step_tokens: 77, threads: 2, is_reversed: true, is_fast: false };
+const ALONE: Traffic =
+    Traffic { concurrency: 1, step_tokens: 128, threads: 1, is_reversed: false, is_fast: false };
+const CROWDED: Traffic =
+    Traffic { concurrency: 9, step_tokens: 77, threads: 2, is_reversed: true, is_fast: false };
 
 #[test]
 fn logits_depend_on_their_own_call_alone_bit_for_bit() {
@@ -103,7 +106,7 @@ fn logits_depend_on_their_own_call_alone_bit_for_bit() {
     // The comparison can fail: unpadded, a lone token takes another kernel.
     let (file, calls) = (converted("Q4_K_M"), calls((1, 2)));
     assert_ne!(
-        logits(&file, &calls, &Way { is_fast: true, ..ALONE }),
-        logits(&file, &calls, &Way { is_fast: true, ..CROWDED })
+        logits(&file, &calls, &Traffic { is_fast: true, ..ALONE }),
+        logits(&file, &calls, &Traffic { is_fast: true, ..CROWDED })
     );
 }

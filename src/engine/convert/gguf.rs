@@ -21,9 +21,9 @@ pub(super) enum Value {
     Texts(Vec<String>),
 }
 
-/// The types of number, with ggml's codes.
+/// The types of a tensor's numbers, with ggml's codes.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Number {
+pub(super) enum Float {
     Single = 0,
     Half = 1,
     Brain = 30,
@@ -33,12 +33,12 @@ pub(super) struct Header {
     pub(super) name: String,
     /// Rows first, as in safetensors. GGUF lists them the other way round.
     pub(super) shape: Vec<usize>,
-    pub(super) number: Number,
+    pub(super) float: Float,
 }
 
 impl Header {
     pub(super) fn bytes(&self) -> u64 {
-        self.shape.iter().product::<usize>() as u64 * if self.number == Number::Single { 4 } else { 2 }
+        self.shape.iter().product::<usize>() as u64 * if self.float == Float::Single { 4 } else { 2 }
     }
 }
 
@@ -57,7 +57,7 @@ impl Writer {
             for &length in tensor.shape.iter().rev() {
                 head.length(length);
             }
-            head.word(tensor.number as u32).bytes(&offset.to_le_bytes());
+            head.word(tensor.float as u32).bytes(&offset.to_le_bytes());
             offset += tensor.bytes().next_multiple_of(ALIGNMENT);
         }
         let mut writer = Self(BufWriter::new(File::create(path)?));

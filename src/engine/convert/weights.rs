@@ -9,7 +9,7 @@ use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorInfo};
 
 use super::architecture::Architecture;
-use super::gguf::{Header, Number};
+use super::gguf::{Float, Header};
 use super::obstacle::{Checked, Obstacle, damaged};
 use crate::error::{Error, Result};
 
@@ -22,7 +22,7 @@ pub(super) struct Tensor<'a> {
 }
 
 enum Data<'a> {
-    Stored { file: &'a Path, start: u64, length: usize, number: Number, rotated_rows: Option<usize> },
+    Stored { file: &'a Path, start: u64, length: usize, float: Float, rotated_rows: Option<usize> },
     Computed(Vec<f32>),
 }
 
@@ -46,18 +46,18 @@ pub(super) fn find<'a>(files: &'a [PathBuf], architecture: &Architecture) -> Che
                 format!("{name} has the shape {shape:?}, where config.json means {:?}", expected.shape);
             return Err(damaged(file, reason).into());
         }
-        let number = match dtype {
-            Dtype::F32 => Number::Single,
-            Dtype::F16 => Number::Half,
-            Dtype::BF16 => Number::Brain,
+        let float = match dtype {
+            Dtype::F32 => Float::Single,
+            Dtype::F16 => Float::Half,
+            Dtype::BF16 => Float::Brain,
             other => return unsupported(format!("its weights are {other:?}, and not F32, F16 or BF16")),
         };
         // llama.cpp multiplies by vectors in single precision only.
-        let written = if shape.len() == 1 { Number::Single } else { number };
+        let written = if shape.len() == 1 { Float::Single } else { float };
         let (start, length, rotated_rows) = (start + from as u64, to - from, expected.rotated_rows);
         tensors.push(Tensor {
-            header: Header { name: expected.target, shape, number: written },
-            data: Data::Stored { file, start, length, number, rotated_rows },
+            header: Header { name: expected.target, shape, float: written },
+            data: Data::Stored { file, start, length, float, rotated_rows },
         });
     }
     // Both of these follow from other values: some files repeat tied weights, and old ones the frequencies.
@@ -68,7 +68,7 @@ pub(super) fn find<'a>(files: &'a [PathBuf], architecture: &Architecture) -> Che
         header: Header {
             name: "rope_freqs.weight".into(),
             shape: vec![divisors.len()],
-            number: Number::Single,
+            float: Float::Single,
         },
         data: Data::Computed(divisors),
     }));
@@ -95,12 +95,12 @@ fn read_listing(path: &Path) -> Result<(u64, Metadata)> {
 
 impl Tensor<'_> {
     pub(super) fn read(&self) -> Result<Vec<u8>> {
-        let (path, start, length, number, rotated_rows) = match &self.data {
+        let (path, start, length, float, rotated_rows) = match &self.data {
             Data::Computed(values) => {
                 return Ok(values.iter().flat_map(|value| value.to_le_bytes()).collect());
             }
-            &Data::Stored { file, start, length, number, rotated_rows } => {
-                (file, start, length, number, rotated_rows)
+            &Data::Stored { file, start, length, float, rotated_rows } => {
+                (file, start, length, float, rotated_rows)
             }
         };
         let mut bytes = vec![0; length];
@@ -109,9 +109,9 @@ impl Tensor<'_> {
             file.read_exact(&mut bytes)
         });
         read.map_err(|cause| Error::reading(path, cause))?;
-        if number != self.header.number {
-            let single = |bits| match number {
-                Number::Half => half::f16::from_bits(bits).to_f32(),
+        if float != self.header.float {
+            let single = |bits| match float {
+                Float::Half => half::f16::from_bits(bits).to_f32(),
                 _ => f32::from_bits(u32::from(bits) << 16),
             };
             let halves = bytes.as_chunks().0.iter().map(|pair| u16::from_le_bytes(*pair));

@@ -7,7 +7,7 @@ use llama_cpp_sys_2 as sys;
 
 use super::{c_path, on_abort, on_log};
 
-/// Names a folder with more of llama.cpp's back ends, such as one for a graphics card.
+/// Names a folder with more of llama.cpp's back ends, such as one for a GPU.
 const VARIABLE: &str = "LLMCALC_BACKENDS";
 const IS_DYNAMIC: bool = cfg!(feature = "dynamic-backends");
 

@@ -49,7 +49,7 @@ impl<'a> Context<'a> {
                 kv_unified: true,
                 swa_full: true,
                 no_perf: true,
-                cb_eval: if sizes.is_on_card { None } else { Some(on_node) },
+                cb_eval: if sizes.is_on_gpu { None } else { Some(on_node) },
                 cb_eval_user_data: graph.cast(),
                 ..sys::llama_context_default_params()
             };
@@ -63,7 +63,7 @@ impl<'a> Context<'a> {
         Ok(Self {
             context,
             graph,
-            padding_slot: (!is_fast && !sizes.is_on_card).then_some(slots - 1),
+            padding_slot: (!is_fast && !sizes.is_on_gpu).then_some(slots - 1),
             model: PhantomData,
             vocabulary_size: model.token_count(),
             is_recurrent: model.is_recurrent(),
@@ -76,10 +76,10 @@ impl<'a> Context<'a> {
         unsafe { &*self.graph }
     }
 
-    /// Whether llama.cpp is left with products that our kernels would do in another quantisation.
-    pub(in crate::engine) fn misses_own_products(&self) -> bool {
+    /// Whether llama.cpp is left with matmuls that our kernels would do in another quantisation.
+    pub(in crate::engine) fn misses_own_matmuls(&self) -> bool {
         #[cfg(target_arch = "x86_64")]
-        return self.graph().products.kernel.is_some() && self.graph().least_rows > 0;
+        return self.graph().matmuls.kernel.is_some() && self.graph().least_rows > 0;
         #[cfg(not(target_arch = "x86_64"))]
         false
     }
@@ -176,7 +176,7 @@ impl Decoder for Context<'_> {
         }
     }
 
-    fn lend(&mut self, from: usize, to: usize, length: usize) {
+    fn share_prefix(&mut self, from: usize, to: usize, length: usize) {
         // SAFETY: see the type.
         unsafe { sys::llama_memory_seq_cp(self.memory(), from as i32, to as i32, 0, length as i32) }
     }

@@ -4,7 +4,7 @@ use std::ffi::CStr;
 
 use llama_cpp_sys_2 as sys;
 
-/// A processor or a graphics card.
+/// A processor or a GPU.
 pub(in crate::engine) struct Device {
     pub(in crate::engine) name: String,
     pub(in crate::engine) free_bytes: usize,
@@ -30,7 +30,7 @@ fn of_kinds(kinds: &[sys::ggml_backend_dev_type]) -> Vec<Device> {
     }
 }
 
-pub(in crate::engine) fn cards() -> Vec<Device> {
+pub(in crate::engine) fn gpus() -> Vec<Device> {
     of_kinds(&[sys::GGML_BACKEND_DEVICE_TYPE_GPU, sys::GGML_BACKEND_DEVICE_TYPE_IGPU])
 }
 
@@ -55,7 +55,7 @@ pub(in crate::engine) fn essential_instructions() -> Vec<&'static str> {
     #[cfg(target_arch = "x86_64")]
     let all = [("AVX", is_x86_feature_detected!("avx")), ("AVX2", is_x86_feature_detected!("avx2"))];
     #[cfg(target_arch = "aarch64")]
-    let all = [("DOTPROD", std::arch::is_aarch64_feature_detected!("dotprod"))];
+    let all = [("dot productROD", std::arch::is_aarch64_feature_detected!("dotprod"))];
     #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
     let all = [];
     all.into_iter().filter_map(|(name, is_present): (_, bool)| is_present.then_some(name)).collect()

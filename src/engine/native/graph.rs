@@ -11,7 +11,7 @@ use std::slice;
 
 use llama_cpp_sys_2::{self as sys, ggml_tensor as Tensor};
 
-use crate::engine::attention::{Cells, LANES, Softmax, Window};
+use crate::engine::attention::{Gathered, HeadCache, LANES, Softmax};
 
 /// The bits of minus infinity in half precision, with which a mask hides a cell.
 const HIDDEN: u16 = 0xFC00;
@@ -33,7 +33,7 @@ pub(super) struct Custom {
     op: sys::ggml_op,
     /// For attention: its scale, its bias and its cap.
     settings: [f32; 3],
-    /// For a product: how many tokens have been taken for rounding, and how many are done.
+    /// For a matmul: how many tokens have been taken for rounding, and how many are done.
     pub(super) counts: [u32; 2],
 }
 
@@ -49,11 +49,11 @@ pub(super) struct Graph {
     /// By mask and token, the cells that it sees.
     visible: HashMap<*const Tensor, Vec<Vec<u32>>>,
     #[cfg(target_arch = "x86_64")]
-    pub(super) products: super::product_node::Products,
+    pub(super) matmuls: super::matmul_node::Matmuls,
     pub(super) has_own_attention: bool,
     /// Whether a node is left whose rounding follows the step in a way that padding does not cure.
     pub(super) is_uneven: bool,
-    /// From how many tokens on the products that are left to llama.cpp take one kernel. 0 without any.
+    /// From how many tokens on the matmuls that are left to llama.cpp take one kernel. 0 without any.
     pub(super) least_rows: usize,
 }
 
@@ -77,7 +77,7 @@ pub(super) unsafe extern "C" fn on_node(node: *mut Tensor, _: bool, graph: *mut 
                 None
             }
             sys::GGML_OP_FLASH_ATTN_EXT => this.take_attention(node, settings[1]).then_some(attention),
-            sys::GGML_OP_MUL_MAT => this.take_product(node),
+            sys::GGML_OP_MUL_MAT => this.take_matmul(node),
             sys::GGML_OP_MUL_MAT_ID => {
                 // An expert's share of the tokens cannot be padded.
                 this.is_uneven |= is_tiled(&*node.src[0]);
@@ -174,16 +174,16 @@ impl Graph {
         true
     }
 
-    unsafe fn take_product(&mut self, node: &Tensor) -> Option<Compute> {
+    unsafe fn take_matmul(&mut self, node: &Tensor) -> Option<Compute> {
         // SAFETY: see `on_node`.
         let (weights, tokens) = unsafe { (&*node.src[0], &*node.src[1]) };
         #[cfg(target_arch = "x86_64")]
-        if self.products.take(weights, tokens) {
-            return Some(super::product_node::product);
+        if self.matmuls.take(weights, tokens) {
+            return Some(super::matmul_node::matmul);
         }
         let rows = if is_tiled(weights) || !cfg!(target_arch = "x86_64") { 8 } else { 2 };
         self.least_rows = self.least_rows.max(rows);
-        // With a third dimension, a product's columns are not the step's tokens.
+        // With a third dimension, a matmul's columns are not the step's tokens.
         self.is_uneven |= tokens.ne[2] * tokens.ne[3] > 1 && is_tiled(weights);
         None
     }
@@ -196,20 +196,20 @@ pub(super) fn share(count: usize, thread: c_int, threads: c_int) -> Range<usize>
 }
 
 unsafe extern "C" fn attention(node: *mut Tensor, thread: c_int, threads: c_int, graph: *mut c_void) {
-    thread_local!(static WINDOW: RefCell<Window> = RefCell::default());
+    thread_local!(static GATHERED: RefCell<Gathered> = RefCell::default());
     // SAFETY: `on_node` has checked the node and made it this operation, and the graph is only read now.
-    WINDOW.with_borrow_mut(|window| unsafe {
+    GATHERED.with_borrow_mut(|gathered| unsafe {
         let (node, graph) = (&*node, &*graph.cast::<Graph>());
         super::vectorised(
             #[inline(always)]
-            || attend(node, graph, window, thread, threads),
+            || attend(node, graph, gathered, thread, threads),
         );
     });
 }
 
 /// One thread's pairs of a key head and a token, of a node that [`Graph::take_attention`] has taken.
 #[inline(always)]
-unsafe fn attend(node: &Tensor, graph: &Graph, window: &mut Window, thread: c_int, threads: c_int) {
+unsafe fn attend(node: &Tensor, graph: &Graph, gathered: &mut Gathered, thread: c_int, threads: c_int) {
     // SAFETY: each slice lies within its tensor, by that tensor's own sizes and strides. A pair of a
     // token and a head falls to one thread, and has a row of the result to itself.
     unsafe {
@@ -217,13 +217,13 @@ unsafe fn attend(node: &Tensor, graph: &Graph, window: &mut Window, thread: c_in
         let [scale, _, cap] = (*node.op_params.as_ptr().cast::<Custom>()).settings;
         let Some(visible) = graph.visible.get(&node.src[3].cast_const()) else { return };
         let (tokens, group) = (q.ne[1] as usize, (q.ne[2] / k.ne[2]) as usize);
-        window.forget();
+        gathered.forget();
         for pair in share(k.ne[2] as usize * tokens, thread, threads) {
             let (key_head, token) = (pair / tokens, pair % tokens);
             let cells = |cache: &Tensor| {
                 let (stride, width) = (cache.nb[1] / 2, cache.ne[0] as usize);
                 let length = (cache.ne[1] as usize - 1) * stride + width;
-                Cells {
+                HeadCache {
                     numbers: slice::from_raw_parts(
                         cache.data.byte_add(key_head * cache.nb[2]).cast(),
                         length,
@@ -233,9 +233,9 @@ unsafe fn attend(node: &Tensor, graph: &Graph, window: &mut Window, thread: c_in
                 }
             };
             if token == 0 {
-                window.forget();
+                gathered.forget();
             }
-            window.move_to(&visible[token], cells(k), cells(v));
+            gathered.move_to(&visible[token], cells(k), cells(v));
             for head in key_head * group..(key_head + 1) * group {
                 let query = slice::from_raw_parts(
                     q.data.byte_add(token * q.nb[1] + head * q.nb[2]).cast(),
@@ -246,7 +246,7 @@ unsafe fn attend(node: &Tensor, graph: &Graph, window: &mut Window, thread: c_in
                     v.ne[0] as usize,
                 );
                 let sink = sinks.map(|sinks| sinks.data.cast::<f32>().add(head).read());
-                window.attend(query, Softmax { scale, cap, sink }, out);
+                gathered.attend(query, Softmax { scale, cap, sink }, out);
             }
         }
     }

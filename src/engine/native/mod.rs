@@ -6,11 +6,11 @@ pub(super) mod backends;
 mod context;
 pub(super) mod device;
 mod graph;
+#[cfg(target_arch = "x86_64")]
+mod matmul;
+#[cfg(target_arch = "x86_64")]
+mod matmul_node;
 mod model;
-#[cfg(target_arch = "x86_64")]
-mod product;
-#[cfg(target_arch = "x86_64")]
-mod product_node;
 mod sampler;
 mod vector;
 

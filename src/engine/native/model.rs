@@ -30,7 +30,7 @@ pub(in crate::engine) struct Shape {
 }
 
 impl Weights {
-    /// Loads a model with up to `gpu_layers` layers on a graphics card. With `may_repack`, llama.cpp may
+    /// Loads a model with up to `gpu_layers` layers on a GPU. With `may_repack`, llama.cpp may
     /// rearrange the weights for kernels that round four tokens together otherwise than one.
     pub(in crate::engine) fn load(file: &Path, gpu_layers: u32, may_repack: bool) -> Result<Self, String> {
         backends::start()?;
@@ -42,7 +42,7 @@ impl Weights {
             (parameters.n_gpu_layers, parameters.use_extra_bufts) =
                 (gpu_layers.min(i32::MAX as u32) as i32, may_repack);
             if gpu_layers == 0 {
-                // An empty list of devices keeps a card from taking the large products all the same.
+                // An empty list of devices keeps a GPU from taking the large matmuls all the same.
                 static NONE: usize = 0;
                 parameters.devices = (&raw const NONE).cast_mut().cast();
             }

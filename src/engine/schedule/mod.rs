@@ -1,6 +1,6 @@
 //! Which tokens to compute next: continuous batching over a tree of shared prefixes.
 //!
-//! Each sequence of the KV cache is a slot. A job starts by borrowing the longest prefix
+//! Each sequence of the KV cache is a slot. A job starts by sharing the longest prefix
 //! that any slot holds, which costs nothing, so together the slots form a prefix tree. A slot
 //! whose job has ended keeps its tokens until a newer job needs the slot or the room.
 
@@ -42,10 +42,10 @@ pub(super) trait Decoder {
     /// The score of each token that could follow `row` of the last step. Empty if it has none.
     fn logits(&self, row: usize) -> &[f32];
     /// Gives the empty slot `to` the first `length` tokens of `from`.
-    fn lend(&mut self, from: usize, to: usize, length: usize);
+    fn share_prefix(&mut self, from: usize, to: usize, length: usize);
     /// Drops what `slot` holds after its first `length` tokens.
     fn cut(&mut self, slot: usize, length: usize);
-    /// Whether the tokens of `slot` can be lent and cut. A recurrent model has no state for each
+    /// Whether the tokens of `slot` can be shared and cut. A recurrent model has no state for each
     /// token, and one with a sliding window forgets the first tokens of a long sequence.
     fn is_divisible(&self, slot: usize) -> bool;
 }
@@ -80,7 +80,7 @@ struct Slot<T> {
     /// What the cache holds for it.
     held: Vec<Token>,
     job: Option<Job<T>>,
-    /// The step in which it last ran or lent.
+    /// The step in which it last ran or shared its tokens.
     used: u64,
 }
 
@@ -173,10 +173,10 @@ impl<D: Decoder, T> Scheduler<D, T> {
             let Some(job) = self.waiting.get(passed) else { break };
             // The last token is always computed, for its prediction.
             let wanted = &job.tokens[..job.tokens.len() - 1];
-            let lenders = || self.slots.iter().enumerate().filter(|(at, _)| divisible[*at]);
-            let (length, lender) = longest_shared(wanted, lenders().map(|(at, slot)| (at, &*slot.held)));
+            let donors = || self.slots.iter().enumerate().filter(|(at, _)| divisible[*at]);
+            let (length, donor) = longest_shared(wanted, donors().map(|(at, slot)| (at, &*slot.held)));
             // A longer prefix that another job is about to compute is worth waiting a step for.
-            let mut others = lenders().filter_map(|(_, slot)| slot.job.as_ref());
+            let mut others = donors().filter_map(|(_, slot)| slot.job.as_ref());
             if others.any(|other| shares_more(wanted, &other.tokens, length)) {
                 passed += 1;
                 continue;
@@ -186,10 +186,10 @@ impl<D: Decoder, T> Scheduler<D, T> {
             }
             let Some(at) = self.take_least_useful(&mut free) else { break };
             let Some(mut job) = self.waiting.remove(passed) else { break };
-            self.cut(at, if at == lender { length } else { 0 });
-            if at != lender && length > 0 {
-                self.decoder.lend(lender, at, length);
-                self.slots[lender].used = self.steps;
+            self.cut(at, if at == donor { length } else { 0 });
+            if at != donor && length > 0 {
+                self.decoder.share_prefix(donor, at, length);
+                self.slots[donor].used = self.steps;
             }
             job.started = Instant::now();
             self.slots[at] = Slot { held: job.tokens[..length].to_vec(), job: Some(job), used: self.steps };

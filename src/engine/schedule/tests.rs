@@ -9,7 +9,7 @@ struct Fake {
     /// For each slot its cells, as a number that a shared cell has everywhere and a token.
     slots: Vec<Vec<(usize, Token)>>,
     capacity: usize,
-    /// Slots longer than this cannot be lent or cut.
+    /// Slots longer than this cannot be shared or cut.
     window: usize,
     predictions: Vec<Option<Token>>,
     computed: usize,
@@ -43,7 +43,7 @@ impl Decoder for Fake {
         &[]
     }
 
-    fn lend(&mut self, from: usize, to: usize, length: usize) {
+    fn share_prefix(&mut self, from: usize, to: usize, length: usize) {
         assert!(self.is_divisible(from) && self.slots[to].is_empty());
         self.slots[to] = self.slots[from][..length].to_vec();
     }

@@ -18,17 +18,17 @@ use crate::text::{TRACED_CHARS, counted, excerpt};
 /// No vocabulary averages this many bytes a token, so a longer text need not be tokenised to be refused.
 const MAX_TOKEN_BYTES: usize = 128;
 
-type Answer = std::result::Result<Reply, Failure>;
+type CallResult = std::result::Result<Reply, Failure>;
 
 /// A call, and where its answer goes. The caller abandons it by dropping the receiver.
 pub(super) struct Order {
     pub(super) request: Request,
-    pub(super) answer: oneshot::Sender<Answer>,
+    pub(super) answer: oneshot::Sender<CallResult>,
 }
 
 /// A call's state, apart from its tokens.
 struct Task {
-    answer: oneshot::Sender<Answer>,
+    answer: oneshot::Sender<CallResult>,
     sampler: Sampler,
     /// The length, with the prompt, at which the reply is cut off.
     limit: usize,
@@ -161,7 +161,7 @@ impl<'a> Engine<'a> {
         )
     }
 
-    fn answer(&self, job: &Job<Task>) -> Answer {
+    fn answer(&self, job: &Job<Task>) -> CallResult {
         if job.task.broke {
             let detail = "the model computed values that are not numbers, so its file is probably damaged; \
                           delete the file and get it again";

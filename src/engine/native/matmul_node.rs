@@ -1,4 +1,4 @@
-//! A product of llama.cpp's graph, computed by the kernels in `product`.
+//! A matmul of llama.cpp's graph, computed by the kernels in `matmul`.
 
 use std::cell::UnsafeCell;
 use std::ffi::{c_int, c_void};
@@ -8,22 +8,22 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use llama_cpp_sys_2::{self as sys, ggml_tensor as Tensor};
 
 use super::graph::{Custom, Graph, share};
-use super::product::{BLOCK, Block, Kernel, Product, ROWS, block_bytes};
+use super::matmul::{BLOCK, Block, Kernel, Matmul, ROWS, block_bytes};
 
-pub(super) struct Products {
+pub(super) struct Matmuls {
     pub(super) kernel: Option<Kernel>,
-    /// The tokens of the product under way. llama.cpp's threads meet between any two nodes.
+    /// The tokens of the matmul under way. llama.cpp's threads meet between any two nodes.
     blocks: Vec<UnsafeCell<Block>>,
 }
 
-impl Default for Products {
+impl Default for Matmuls {
     fn default() -> Self {
         Self { kernel: Kernel::available().next(), blocks: Vec::new() }
     }
 }
 
-impl Products {
-    /// Whether [`product`] can multiply these. If so, it makes room for that.
+impl Matmuls {
+    /// Whether [`matmul`] can multiply these. If so, it makes room for that.
     pub(super) fn take(&mut self, weights: &Tensor, tokens: &Tensor) -> bool {
         let length = weights.ne[0] as usize / BLOCK;
         // Weights that llama.cpp has repacked have an `extra`.
@@ -40,16 +40,11 @@ impl Products {
     }
 }
 
-pub(super) unsafe extern "C" fn product(
-    node: *mut Tensor,
-    thread: c_int,
-    threads: c_int,
-    graph: *mut c_void,
-) {
+pub(super) unsafe extern "C" fn matmul(node: *mut Tensor, thread: c_int, threads: c_int, graph: *mut c_void) {
     // SAFETY: `take` has checked the tensors and sized the blocks. Each token's blocks are written by
     // the one thread that drew it, and read only once all are done. The threads' rows do not overlap.
     unsafe {
-        let Products { kernel: Some(kernel), blocks } = &(*graph.cast::<Graph>()).products else { return };
+        let Matmuls { kernel: Some(kernel), blocks } = &(*graph.cast::<Graph>()).matmuls else { return };
         let (weights, tokens, blocks) =
             (&*(*node).src[0], &*(*node).src[1], UnsafeCell::raw_get(blocks.as_ptr()));
         let (width, rows, count) = (weights.ne[0] as usize, weights.ne[1] as usize, tokens.ne[1] as usize);
@@ -70,13 +65,13 @@ pub(super) unsafe extern "C" fn product(
         while (done.load(Ordering::Acquire) as usize) < count {
             std::hint::spin_loop();
         }
-        let product = Product {
+        let matmul = Matmul {
             kind: weights.type_,
             weights: slice::from_raw_parts(weights.data.cast(), rows * weights.nb[1]),
             rows,
             tokens: slice::from_raw_parts(blocks, count * length),
             out: (*node).data.cast(),
         };
-        kernel.multiply(&product, share(rows / ROWS, thread, threads));
+        kernel.multiply(&matmul, share(rows / ROWS, thread, threads));
     }
 }

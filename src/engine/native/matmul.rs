@@ -1,4 +1,4 @@
-//! The product of weights in Q8_0, Q5_0 or Q4_0 with a step's tokens, on x86-64.
+//! The matmul of weights in Q8_0, Q5_0 or Q4_0 with a step's tokens, on x86-64.
 //!
 //! Each number of the result is one chain of sums over the blocks of its row, whatever else is in the
 //! step, and all kernels give the same bits. Sixteen rows are unpacked side by side, so that a vector
@@ -45,8 +45,8 @@ enum Instructions {
     Avx2,
 }
 
-/// One product. `weights` has `row_bytes` for each of `rows`, and `out` has `rows` numbers for each token.
-pub(super) struct Product<'a> {
+/// One matmul. `weights` has `row_bytes` for each of `rows`, and `out` has `rows` numbers for each token.
+pub(super) struct Matmul<'a> {
     pub(super) kind: sys::ggml_type,
     pub(super) weights: &'a [u8],
     pub(super) rows: usize,
@@ -108,16 +108,16 @@ impl Kernel {
     /// Computes the groups of sixteen rows in `groups`.
     ///
     /// # Safety
-    /// `product.out` must be as its type says, and no other thread may use these rows of it.
-    pub(super) unsafe fn multiply(self, product: &Product<'_>, groups: Range<usize>) {
+    /// `matmul.out` must be as its type says, and no other thread may use these rows of it.
+    pub(super) unsafe fn multiply(self, matmul: &Matmul<'_>, groups: Range<usize>) {
         thread_local!(static TILES: RefCell<Vec<Tile>> = const { RefCell::new(Vec::new()) });
-        let row_bytes = product.weights.len() / product.rows;
-        let length = row_bytes / block_bytes(product.kind).unwrap_or(usize::MAX);
+        let row_bytes = matmul.weights.len() / matmul.rows;
+        let length = row_bytes / block_bytes(matmul.kind).unwrap_or(usize::MAX);
         TILES.with_borrow_mut(|tiles| {
             tiles.resize(length, Tile { quads: [[0; ROWS]; 8], scales: [0.0; ROWS] });
-            let count = product.tokens.len() / length;
+            let count = matmul.tokens.len() / length;
             for group in groups {
-                let rows = &product.weights[group * ROWS * row_bytes..][..ROWS * row_bytes];
+                let rows = &matmul.weights[group * ROWS * row_bytes..][..ROWS * row_bytes];
                 // The next rows are fetched from memory little by little while these are computed.
                 let passes = count.div_ceil(if self.0 == Instructions::Avx2 { 4 } else { 8 });
                 let mut ahead = Ahead {
@@ -127,7 +127,7 @@ impl Kernel {
                 // SAFETY: the processor has what the kernel needs. `rows` has `length` blocks in each of
                 // its sixteen rows, each pass gets whole tokens, and `out` is the caller's promise.
                 unsafe {
-                    match product.kind {
+                    match matmul.kind {
                         sys::GGML_TYPE_Q8_0 => unpack::<34>(rows, tiles),
                         sys::GGML_TYPE_Q5_0 => unpack::<22>(rows, tiles),
                         _ => unpack::<18>(rows, tiles),
@@ -135,8 +135,8 @@ impl Kernel {
                     let mut done = 0;
                     while done < count {
                         let (tokens, out) = (
-                            &product.tokens[done * length..],
-                            product.out.add(done * product.rows + group * ROWS),
+                            &matmul.tokens[done * length..],
+                            matmul.out.add(done * matmul.rows + group * ROWS),
                         );
                         let (pass, size): (Pass, _) = match (self.0, count - done) {
                             (Instructions::Vnni, 8..) => (wide::<8>, 8),
@@ -149,7 +149,7 @@ impl Kernel {
                             (Instructions::Avx2, 4..) => (narrow::<4>, 4),
                             (Instructions::Avx2, _) => (narrow::<1>, 1),
                         };
-                        pass(tiles, tokens.as_ptr(), out, product.rows, &mut ahead);
+                        pass(tiles, tokens.as_ptr(), out, matmul.rows, &mut ahead);
                         done += size;
                     }
                 }
@@ -402,7 +402,7 @@ mod tests {
                 // SAFETY: `out` has a number for each token and row.
                 unsafe {
                     kernel.multiply(
-                        &Product { kind, weights: &bytes, rows, tokens: &tokens, out: out.as_mut_ptr() },
+                        &Matmul { kind, weights: &bytes, rows, tokens: &tokens, out: out.as_mut_ptr() },
                         0..rows / ROWS,
                     )
                 };
