@@ -15,7 +15,7 @@ use crate::run::{Runner, Single};
 /// Where a number came from, from the most to the least trustworthy.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Source {
+pub(crate) enum Basis {
     OperationsFile,
     Calculator,
     ModelExpression,
@@ -25,11 +25,11 @@ pub(crate) enum Source {
 }
 
 #[derive(Debug, Serialize)]
-pub(crate) struct Answer {
+pub(crate) struct Solution {
     pub(crate) value: Option<Number>,
     /// Whether the value is rounded from the true one.
     pub(crate) approximate: bool,
-    pub(crate) source: Source,
+    pub(crate) source: Basis,
     pub(crate) expression: Option<String>,
     /// The numbers of the question that a model's expression leaves out.
     pub(crate) unused_numbers: Vec<Number>,
@@ -38,9 +38,9 @@ pub(crate) struct Answer {
 }
 
 /// The answer that takes no model, if there is one: from `known`, else from the calculator.
-pub(crate) fn without_model(question: &str, known: &[Operation]) -> Result<Option<Answer>> {
+pub(crate) fn without_model(question: &str, known: &[Operation]) -> Result<Option<Solution>> {
     let answer = |value: &Number, approximate, source, expression| {
-        Ok(Some(Answer {
+        Ok(Some(Solution {
             value: Some(value.clone()),
             approximate,
             source,
@@ -50,12 +50,12 @@ pub(crate) fn without_model(question: &str, known: &[Operation]) -> Result<Optio
         }))
     };
     if let Some(operation) = verified(question, known) {
-        return answer(&operation.result, operation.approximate, Source::OperationsFile, None);
+        return answer(&operation.result, operation.approximate, Basis::OperationsFile, None);
     }
     let Some(expression) = from_question(question) else { return Ok(None) };
     // A model could only make up a number for a division by zero.
     let computed = calculate(&expression)?;
-    answer(computed.value(), computed.is_approximate(), Source::Calculator, Some(expression))
+    answer(computed.value(), computed.is_approximate(), Basis::Calculator, Some(expression))
 }
 
 /// The file's entry for `question`, unless another entry or the calculator contradicts it.
@@ -76,9 +76,9 @@ pub(crate) async fn with_model(
     question: &str,
     target: &Target,
     strict: bool,
-) -> Result<Answer> {
+) -> Result<Solution> {
     let model = Single::new(runner, target).await?;
-    let answer = |value, approximate, source, expression| Answer {
+    let answer = |value, approximate, source, expression| Solution {
         value,
         approximate,
         source,
@@ -94,19 +94,19 @@ pub(crate) async fn with_model(
         let literals = operands(&expression).map(|found| found.literals).unwrap_or_default();
         let unused_numbers = unused_numbers(question, &literals);
         let answer = if strict && !unused_numbers.is_empty() {
-            answer(None, false, Source::NotVerifiable, None)
+            answer(None, false, Basis::NotVerifiable, None)
         } else {
-            answer(used.result, used.approximate, Source::ModelExpression, Some(expression))
+            answer(used.result, used.approximate, Basis::ModelExpression, Some(expression))
         };
-        return Ok(Answer { unused_numbers, ..answer });
+        return Ok(Solution { unused_numbers, ..answer });
     }
     if strict {
-        return Ok(answer(None, false, Source::NotVerifiable, None));
+        return Ok(answer(None, false, Basis::NotVerifiable, None));
     }
     let stated =
         model.answer(question).await?.and_then(|reply| extract(Rule::Stated, &reply, Some(question)));
     let value = stated.ok_or_else(|| {
         Error::failed(format!("{} gave no number; reword the question, or try another model", model.model()))
     })?;
-    Ok(answer(Some(value), false, Source::ModelEstimate, None))
+    Ok(answer(Some(value), false, Basis::ModelEstimate, None))
 }

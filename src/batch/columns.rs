@@ -40,7 +40,7 @@ pub(crate) struct Column {
 }
 
 /// A field's value on its way into a column.
-pub(crate) enum Cell<'a> {
+pub(crate) enum Datum<'a> {
     Null,
     Text(&'a str),
     Double(f64),
@@ -50,7 +50,7 @@ pub(crate) enum Cell<'a> {
 
 macro_rules! cell_from {
     ($($value:ident: $type:ty => $cell:expr;)*) => {$(
-        impl<'a> From<&'a $type> for Cell<'a> {
+        impl<'a> From<&'a $type> for Datum<'a> {
             fn from($value: &'a $type) -> Self {
                 $cell
             }
@@ -67,9 +67,9 @@ cell_from! {
     flag: bool => Self::Flag(*flag);
 }
 
-impl<'a, T> From<&'a Option<T>> for Cell<'a>
+impl<'a, T> From<&'a Option<T>> for Datum<'a>
 where
-    &'a T: Into<Cell<'a>>,
+    &'a T: Into<Datum<'a>>,
 {
     fn from(value: &'a Option<T>) -> Self {
         value.as_ref().map_or(Self::Null, Into::into)
@@ -96,7 +96,7 @@ macro_rules! with_columns {
                 }
             ),*];
 
-            pub(crate) fn cells(&self) -> impl Iterator<Item = $crate::batch::columns::Cell<'_>> {
+            pub(crate) fn cells(&self) -> impl Iterator<Item = $crate::batch::columns::Datum<'_>> {
                 [$((&self.$field).into()),*].into_iter()
             }
         }

@@ -6,30 +6,30 @@ use super::parse::{Operator, Step};
 use super::range::Range;
 use super::token::Constant;
 use super::value::Value;
-use super::work::{Fault, Outcome, Work};
+use super::work::{MathError, MathResult, Work};
 use crate::number::Number;
 use crate::number::lexer::Literal;
 
 /// The parser leaves no step without its operands.
-const MALFORMED: Fault = Fault::Undefined("the expression is malformed");
+const MALFORMED: MathError = MathError::Undefined("the expression is malformed");
 
-pub(super) fn evaluate(steps: &[Step<'_>]) -> Outcome<Computed> {
+pub(super) fn evaluate(steps: &[Step<'_>]) -> MathResult<Computed> {
     let mut work = Work::new();
     loop {
         match run(steps, None, &work).and_then(|value| finish(value, &work)) {
-            Err(Fault::Undecided) => work = work.sharper().ok_or(Fault::Undecided)?,
+            Err(MathError::Undecided) => work = work.sharper().ok_or(MathError::Undecided)?,
             outcome => return outcome,
         }
     }
 }
 
-pub(super) fn number(literal: &Literal<'_>, work: &Work) -> Outcome<Number> {
+pub(super) fn number(literal: &Literal<'_>, work: &Work) -> MathResult<Number> {
     let size = literal.size().min(crate::number::MAX_DIGITS as u64);
     work.spend_product(size * 3, size * 3)?;
-    literal.value().ok_or(Fault::TooLarge)
+    literal.value().ok_or(MathError::TooLarge)
 }
 
-fn run(mut steps: &[Step<'_>], counter: Option<&Value>, work: &Work) -> Outcome<Value> {
+fn run(mut steps: &[Step<'_>], counter: Option<&Value>, work: &Work) -> MathResult<Value> {
     let mut stack: Vec<Value> = Vec::new();
     while let Some(step) = steps.split_off_first() {
         work.spend(100)?;
@@ -86,11 +86,11 @@ fn run(mut steps: &[Step<'_>], counter: Option<&Value>, work: &Work) -> Outcome<
     stack.pop().ok_or(MALFORMED)
 }
 
-fn finish(value: Value, work: &Work) -> Outcome<Computed> {
+fn finish(value: Value, work: &Work) -> MathResult<Computed> {
     if let Value::Exact(x) = value {
         return Ok(Computed { value: Number::from_ratio(x), rounded: None });
     }
     let (double, digits) = value.interval(work)?.rounded(work)?;
     let value = if double.is_normal() { Number::from_f64(double) } else { Number::parse(&digits) };
-    Ok(Computed { value: value.ok_or(Fault::OutOfRange)?, rounded: Some(digits) })
+    Ok(Computed { value: value.ok_or(MathError::OutOfRange)?, rounded: Some(digits) })
 }

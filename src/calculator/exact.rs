@@ -9,7 +9,7 @@ use num_integer::Integer;
 use num_rational::BigRational;
 use num_traits::{One, Signed, ToPrimitive, Zero};
 
-use super::work::{Fault, Outcome, Work};
+use super::work::{MathError, MathResult, Work};
 use crate::number;
 
 /// The bits of an integer of 100,000 digits.
@@ -33,22 +33,22 @@ pub(super) fn log2(x: &BigRational) -> f64 {
     number::log2(x.numer()) - number::log2(x.denom())
 }
 
-pub(super) fn product(a: &BigInt, b: &BigInt, work: &Work) -> Outcome<BigInt> {
+pub(super) fn product(a: &BigInt, b: &BigInt, work: &Work) -> MathResult<BigInt> {
     work.spend_product(a.bits(), b.bits())?;
     Ok(a * b)
 }
 
 /// The quotient, rounded down, and the remainder.
-pub(super) fn divide(a: &BigInt, b: &BigInt, work: &Work) -> Outcome<(BigInt, BigInt)> {
+pub(super) fn divide(a: &BigInt, b: &BigInt, work: &Work) -> MathResult<(BigInt, BigInt)> {
     if b.is_zero() {
-        return Err(Fault::DivisionByZero);
+        return Err(MathError::DivisionByZero);
     }
     work.spend_product(a.bits().saturating_sub(b.bits()), 2 * b.bits() + 512)?;
     Ok(a.div_mod_floor(b))
 }
 
 /// The binary algorithm, with a division wherever the sizes are far apart.
-pub(super) fn gcd(a: &BigInt, b: &BigInt, work: &Work) -> Outcome<BigInt> {
+pub(super) fn gcd(a: &BigInt, b: &BigInt, work: &Work) -> MathResult<BigInt> {
     let (Some(a_twos), Some(b_twos)) = (a.trailing_zeros(), b.trailing_zeros()) else {
         return Ok(a.abs() + b.abs());
     };
@@ -69,7 +69,7 @@ pub(super) fn gcd(a: &BigInt, b: &BigInt, work: &Work) -> Outcome<BigInt> {
 }
 
 /// `below` must be positive.
-fn reduced(above: BigInt, below: BigInt, work: &Work) -> Outcome<BigRational> {
+fn reduced(above: BigInt, below: BigInt, work: &Work) -> MathResult<BigRational> {
     if below.is_one() {
         return Ok(above.into());
     }
@@ -77,16 +77,16 @@ fn reduced(above: BigInt, below: BigInt, work: &Work) -> Outcome<BigRational> {
     Ok(BigRational::new_raw(divide(&above, &common, work)?.0, divide(&below, &common, work)?.0))
 }
 
-pub(super) fn add(a: &BigRational, b: &BigRational, work: &Work) -> Outcome<BigRational> {
+pub(super) fn add(a: &BigRational, b: &BigRational, work: &Work) -> MathResult<BigRational> {
     let above = product(a.numer(), b.denom(), work)? + product(b.numer(), a.denom(), work)?;
     reduced(above, product(a.denom(), b.denom(), work)?, work)
 }
 
-pub(super) fn multiply(a: &BigRational, b: &BigRational, work: &Work) -> Outcome<BigRational> {
+pub(super) fn multiply(a: &BigRational, b: &BigRational, work: &Work) -> MathResult<BigRational> {
     reduced(product(a.numer(), b.numer(), work)?, product(a.denom(), b.denom(), work)?, work)
 }
 
-fn integer_power(base: &BigInt, exponent: &BigInt, work: &Work) -> Outcome<Option<BigInt>> {
+fn integer_power(base: &BigInt, exponent: &BigInt, work: &Work) -> MathResult<Option<BigInt>> {
     if base.bits() <= 1 && !exponent.is_zero() {
         return Ok(Some(if exponent.is_even() { base.abs() } else { base.clone() }));
     }
@@ -100,9 +100,9 @@ fn integer_power(base: &BigInt, exponent: &BigInt, work: &Work) -> Outcome<Optio
 }
 
 /// `None` if the result would have too many digits.
-pub(super) fn power(base: &BigRational, exponent: &BigInt, work: &Work) -> Outcome<Option<BigRational>> {
+pub(super) fn power(base: &BigRational, exponent: &BigInt, work: &Work) -> MathResult<Option<BigRational>> {
     if base.is_zero() && exponent.is_negative() {
-        return Err(Fault::DivisionByZero);
+        return Err(MathError::DivisionByZero);
     }
     let parts =
         integer_power(base.numer(), exponent, work)?.zip(integer_power(base.denom(), exponent, work)?);
@@ -111,7 +111,7 @@ pub(super) fn power(base: &BigRational, exponent: &BigInt, work: &Work) -> Outco
 }
 
 /// The root of a number that is not negative, if that root is rational.
-pub(super) fn root(x: &BigRational, degree: &BigInt, work: &Work) -> Outcome<Option<BigRational>> {
+pub(super) fn root(x: &BigRational, degree: &BigInt, work: &Work) -> MathResult<Option<BigRational>> {
     let whole = |n: &BigInt| {
         if n.bits() <= 1 || degree.is_one() {
             return Ok(Some(n.clone()));
@@ -126,7 +126,7 @@ pub(super) fn root(x: &BigRational, degree: &BigInt, work: &Work) -> Outcome<Opt
 }
 
 /// The root to within one, and exactly if it is whole: Newton's method, from the root of the top half.
-fn near_root(n: &BigInt, degree: u32, work: &Work) -> Outcome<BigInt> {
+fn near_root(n: &BigInt, degree: u32, work: &Work) -> MathResult<BigInt> {
     let size = n.bits() / u64::from(degree);
     if size < 40 {
         return Ok(BigInt::from((number::log2(n) / f64::from(degree)).exp2().round() as u64));
@@ -144,9 +144,9 @@ fn near_root(n: &BigInt, degree: u32, work: &Work) -> Outcome<BigInt> {
 }
 
 /// `top × (top − step) × …`, with `count` factors.
-pub(super) fn falling(top: &BigInt, step: u32, count: &BigInt, work: &Work) -> Outcome<BigInt> {
+pub(super) fn falling(top: &BigInt, step: u32, count: &BigInt, work: &Work) -> MathResult<BigInt> {
     let fits = |count: &u32| u64::from(*count) * top.bits().saturating_sub(3) <= MAX_BITS;
-    match count.to_u32().filter(fits).ok_or(Fault::TooLarge)? {
+    match count.to_u32().filter(fits).ok_or(MathError::TooLarge)? {
         0 => Ok(BigInt::one()),
         1 => Ok(top.clone()),
         count => {

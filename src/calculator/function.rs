@@ -9,7 +9,7 @@ use num_traits::{One, Signed, ToPrimitive, Zero};
 use super::exact::{self, ratio};
 use super::series;
 use super::value::Value::{self, Exact, Exp, Near, Pi, Root};
-use super::work::{Fault, Outcome, Work};
+use super::work::{MathError, MathResult, Work};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[rustfmt::skip]
@@ -122,10 +122,10 @@ impl Function {
     }
 
     /// The function of `x` and `rest`, whose count the parser has checked.
-    pub(super) fn apply(self, x: &Value, rest: &[Value], work: &Work) -> Outcome<Value> {
+    pub(super) fn apply(self, x: &Value, rest: &[Value], work: &Work) -> MathResult<Value> {
         let one = Value::whole(1);
         let second = |default: i64| rest.first().cloned().unwrap_or_else(|| Value::whole(default));
-        let fold = |join: &dyn Fn(Value, &Value) -> Outcome<Value>| rest.iter().try_fold(x.clone(), join);
+        let fold = |join: &dyn Fn(Value, &Value) -> MathResult<Value>| rest.iter().try_fold(x.clone(), join);
         let extreme = |wanted: Ordering| {
             fold(&|best, next| {
                 Ok(if next.subtract(&best, work)?.sign(work)? == wanted { next.clone() } else { best })
@@ -133,7 +133,9 @@ impl Function {
         };
         let cos = || sin(&Pi(ratio(1, 2)).subtract(x, work)?, work);
         let quotient = |above: Value, below: Value| match above.divide(&below, work) {
-            Err(Fault::DivisionByZero) => Err(Fault::Undefined("the function is undefined at this angle")),
+            Err(MathError::DivisionByZero) => {
+                Err(MathError::Undefined("the function is undefined at this angle"))
+            }
             outcome => outcome,
         };
         match self {
@@ -209,31 +211,31 @@ impl Function {
     }
 }
 
-fn integer<'a>(x: &'a Value, complaint: &'static str) -> Outcome<&'a BigInt> {
+fn integer<'a>(x: &'a Value, complaint: &'static str) -> MathResult<&'a BigInt> {
     match x {
         Exact(x) if x.is_integer() => Ok(x.numer()),
-        _ => Err(Fault::Undefined(complaint)),
+        _ => Err(MathError::Undefined(complaint)),
     }
 }
 
-fn count(x: &Value) -> Outcome<&BigInt> {
+fn count(x: &Value) -> MathResult<&BigInt> {
     const COMPLAINT: &str = "factorials and binomials need whole numbers that are not negative";
-    Some(integer(x, COMPLAINT)?).filter(|n| !n.is_negative()).ok_or(Fault::Undefined(COMPLAINT))
+    Some(integer(x, COMPLAINT)?).filter(|n| !n.is_negative()).ok_or(MathError::Undefined(COMPLAINT))
 }
 
-fn lcm(a: &BigInt, b: &BigInt, work: &Work) -> Outcome<BigInt> {
+fn lcm(a: &BigInt, b: &BigInt, work: &Work) -> MathResult<BigInt> {
     if a.is_zero() || b.is_zero() {
         return Ok(BigInt::zero());
     }
     let multiple = exact::product(&exact::divide(a, &exact::gcd(a, b, work)?, work)?.0, b, work)?;
-    if multiple.bits() > exact::MAX_BITS { Err(Fault::TooLarge) } else { Ok(multiple.abs()) }
+    if multiple.bits() > exact::MAX_BITS { Err(MathError::TooLarge) } else { Ok(multiple.abs()) }
 }
 
 /// Python's `pow(base, exponent, modulus)`.
-fn modular_power(base: &Value, exponent: &Value, modulus: &Value, work: &Work) -> Outcome<Value> {
+fn modular_power(base: &Value, exponent: &Value, modulus: &Value, work: &Work) -> MathResult<Value> {
     const COMPLAINT: &str = "pow with a modulus needs whole numbers, and an exponent that is not negative";
     let [base, exponent, modulus] = [base, exponent, modulus].map(|x| integer(x, COMPLAINT));
-    let (exponent, modulus) = (exponent?.to_biguint().ok_or(Fault::Undefined(COMPLAINT))?, modulus?);
+    let (exponent, modulus) = (exponent?.to_biguint().ok_or(MathError::Undefined(COMPLAINT))?, modulus?);
     let reduced = |x: &BigInt| Ok(exact::divide(x, modulus, work)?.1);
     let (base, mut power) = (reduced(base?)?, reduced(&BigInt::one())?);
     for bit in (0..exponent.bits()).rev() {
@@ -245,7 +247,7 @@ fn modular_power(base: &Value, exponent: &Value, modulus: &Value, work: &Work) -
     Ok(Value::whole(power))
 }
 
-fn median(first: &Value, rest: &[Value], work: &Work) -> Outcome<Value> {
+fn median(first: &Value, rest: &[Value], work: &Work) -> MathResult<Value> {
     // By insertion, since a comparison can run out of work.
     let mut sorted = vec![first];
     for next in rest {
@@ -264,7 +266,7 @@ fn median(first: &Value, rest: &[Value], work: &Work) -> Outcome<Value> {
     sorted[rest.len() / 2].add(sorted[sorted.len() / 2], work)?.divide(&Value::whole(2), work)
 }
 
-fn binomial(n: &BigInt, k: &BigInt, work: &Work) -> Outcome<Value> {
+fn binomial(n: &BigInt, k: &BigInt, work: &Work) -> MathResult<Value> {
     if k > n {
         return Ok(Value::whole(0));
     }
@@ -274,7 +276,7 @@ fn binomial(n: &BigInt, k: &BigInt, work: &Work) -> Outcome<Value> {
 }
 
 /// Halves go away from zero, as at school. So does all that a spreadsheet rounds up.
-fn round(way: Function, x: &Value, places: &Value, work: &Work) -> Outcome<Value> {
+fn round(way: Function, x: &Value, places: &Value, work: &Work) -> MathResult<Value> {
     integer(places, "round needs a whole number of decimal places")?;
     let scale = Value::whole(10).power(places, work)?;
     let size = x.abs(work)?.multiply(&scale, work)?;
@@ -286,11 +288,11 @@ fn round(way: Function, x: &Value, places: &Value, work: &Work) -> Outcome<Value
     with_sign_of(x, Value::whole(size), work)?.divide(&scale, work)
 }
 
-fn with_sign_of(x: &Value, size: Value, work: &Work) -> Outcome<Value> {
+fn with_sign_of(x: &Value, size: Value, work: &Work) -> MathResult<Value> {
     if x.sign(work)?.is_lt() { size.negated(work) } else { Ok(size) }
 }
 
-fn ln(x: &Value, work: &Work) -> Outcome<Value> {
+fn ln(x: &Value, work: &Work) -> MathResult<Value> {
     match x {
         Exp(power) => Ok(Exact(power.clone())),
         Exact(one) if one.is_one() => Ok(Value::whole(0)),
@@ -298,9 +300,9 @@ fn ln(x: &Value, work: &Work) -> Outcome<Value> {
     }
 }
 
-fn log(x: &Value, base: &Value, work: &Work) -> Outcome<Value> {
+fn log(x: &Value, base: &Value, work: &Work) -> MathResult<Value> {
     if base.sign(work)?.is_le() || matches!(base, Exact(one) if one.is_one()) {
-        return Err(Fault::Undefined("a logarithm needs a positive base other than 1"));
+        return Err(MathError::Undefined("a logarithm needs a positive base other than 1"));
     }
     match (x, base) {
         (Root(square), _) if square.is_positive() => {
@@ -325,7 +327,7 @@ fn log(x: &Value, base: &Value, work: &Work) -> Outcome<Value> {
     ln(x, work)?.divide(&ln(base, work)?, work)
 }
 
-fn sin(angle: &Value, work: &Work) -> Outcome<Value> {
+fn sin(angle: &Value, work: &Work) -> MathResult<Value> {
     let angle = match angle {
         Exact(zero) if zero.is_zero() => return Ok(angle.clone()),
         Pi(_) => angle.modulo(&Pi(ratio(2, 1)), work)?,
@@ -348,7 +350,7 @@ fn sin(angle: &Value, work: &Work) -> Outcome<Value> {
 }
 
 /// The special angle whose sine is `x`.
-fn special_angle(x: &Value, work: &Work) -> Outcome<Option<Value>> {
+fn special_angle(x: &Value, work: &Work) -> MathResult<Option<Value>> {
     let Some(square) = x.signed_square(work)? else { return Ok(None) };
     let found =
         SPECIAL_ANGLES.iter().find(|(_, (above, below))| exact::same(&square.abs(), &ratio(*above, *below)));
@@ -359,20 +361,20 @@ fn special_angle(x: &Value, work: &Work) -> Outcome<Option<Value>> {
         .transpose()
 }
 
-fn asin(x: &Value, work: &Work) -> Outcome<Value> {
+fn asin(x: &Value, work: &Work) -> MathResult<Value> {
     if let Some(angle) = special_angle(x, work)? {
         return Ok(angle);
     }
     let one = Value::whole(1);
     let cosine_squared = one.subtract(&x.multiply(x, work)?, work)?;
     if cosine_squared.sign(work)?.is_lt() {
-        return Err(Fault::Undefined("asin and acos need a number from -1 to 1"));
+        return Err(MathError::Undefined("asin and acos need a number from -1 to 1"));
     }
     let half_tangent = x.divide(&cosine_squared.sqrt(work)?.add(&one, work)?, work)?;
     Ok(Near(series::atan(&half_tangent.interval(work)?, work)?.shifted(1)))
 }
 
-fn atan(x: &Value, work: &Work) -> Outcome<Value> {
+fn atan(x: &Value, work: &Work) -> MathResult<Value> {
     if x.signed_square(work)?.is_some_and(|square| exact::bits(&square) <= 2) {
         let secant = x.multiply(x, work)?.add(&Value::whole(1), work)?.sqrt(work)?;
         if let Some(angle) = special_angle(&x.divide(&secant, work)?, work)? {
@@ -383,7 +385,7 @@ fn atan(x: &Value, work: &Work) -> Outcome<Value> {
 }
 
 /// The angle of the point (`x`, `y`).
-fn atan2(y: &Value, x: &Value, work: &Work) -> Outcome<Value> {
+fn atan2(y: &Value, x: &Value, work: &Work) -> MathResult<Value> {
     match x.sign(work)? {
         Ordering::Greater => atan(&y.divide(x, work)?, work),
         Ordering::Less => {

@@ -6,7 +6,7 @@ use num_bigint::BigInt;
 use num_rational::BigRational;
 use num_traits::{One, Signed, Zero};
 
-use super::work::{Fault, Outcome, Work};
+use super::work::{MathError, MathResult, Work};
 
 /// How many significant digits an approximate result prints.
 const SHOWN_DIGITS: usize = 20;
@@ -30,7 +30,7 @@ impl Interval {
         Self { middle: n.into(), radius: BigInt::zero(), power: 0 }
     }
 
-    pub(super) fn from_ratio(x: &BigRational, work: &Work) -> Outcome<Self> {
+    pub(super) fn from_ratio(x: &BigRational, work: &Work) -> MathResult<Self> {
         let [above, below] = [x.numer(), x.denom()].map(|n| Self::whole(n.clone()).trimmed(work));
         if x.is_integer() { above } else { above?.divide(&below?, work) }
     }
@@ -45,10 +45,10 @@ impl Interval {
     }
 
     /// The interval itself if its radius is small enough for a series to converge on all of it.
-    pub(super) fn narrow(&self) -> Outcome<&Self> {
+    pub(super) fn narrow(&self) -> MathResult<&Self> {
         (self.radius.is_zero() || self.power + (self.radius.bits() as i64) < -16)
             .then_some(self)
-            .ok_or(Fault::Undecided)
+            .ok_or(MathError::Undecided)
     }
 
     /// The same interval in units of `2^power`.
@@ -62,13 +62,13 @@ impl Interval {
     }
 
     /// Drops the bits beyond the precision in force.
-    fn trimmed(self, work: &Work) -> Outcome<Self> {
+    fn trimmed(self, work: &Work) -> MathResult<Self> {
         work.spend(300 + self.middle.bits() / 16)?;
         if self.is_zero() {
             return Ok(Self::whole(0));
         }
         if self.top().abs() > MAX_POWER {
-            return Err(Fault::OutOfRange);
+            return Err(MathError::OutOfRange);
         }
         let unit = self.top() - work.precision() as i64;
         Ok(if unit > self.power { self.in_units(unit) } else { self })
@@ -88,7 +88,7 @@ impl Interval {
         Self { middle: BigInt::zero(), radius: self.middle.abs() + &self.radius, power: self.power + 1 }
     }
 
-    pub(super) fn add(&self, other: &Self, work: &Work) -> Outcome<Self> {
+    pub(super) fn add(&self, other: &Self, work: &Work) -> MathResult<Self> {
         if self.is_zero() || other.is_zero() {
             return Ok(if self.is_zero() { other } else { self }.clone());
         }
@@ -97,19 +97,19 @@ impl Interval {
         Self { middle: a.middle + b.middle, radius: a.radius + b.radius, power }.trimmed(work)
     }
 
-    pub(super) fn subtract(&self, other: &Self, work: &Work) -> Outcome<Self> {
+    pub(super) fn subtract(&self, other: &Self, work: &Work) -> MathResult<Self> {
         self.add(&other.negated(), work)
     }
 
-    pub(super) fn multiply(&self, other: &Self, work: &Work) -> Outcome<Self> {
+    pub(super) fn multiply(&self, other: &Self, work: &Work) -> MathResult<Self> {
         work.spend_product(self.middle.bits(), other.middle.bits())?;
         let radius = self.middle.abs() * &other.radius + (other.middle.abs() + &other.radius) * &self.radius;
         Self { middle: &self.middle * &other.middle, radius, power: self.power + other.power }.trimmed(work)
     }
 
-    pub(super) fn divide(&self, other: &Self, work: &Work) -> Outcome<Self> {
+    pub(super) fn divide(&self, other: &Self, work: &Work) -> MathResult<Self> {
         if other.sign(work)?.is_eq() {
-            return Err(Fault::DivisionByZero);
+            return Err(MathError::DivisionByZero);
         }
         if self.is_zero() {
             return Ok(self.clone());
@@ -122,9 +122,9 @@ impl Interval {
         Self { middle, radius, power: above.power - other.power }.trimmed(work)
     }
 
-    pub(super) fn sqrt(&self, work: &Work) -> Outcome<Self> {
+    pub(super) fn sqrt(&self, work: &Work) -> MathResult<Self> {
         match self.sign(work)? {
-            Ordering::Less => Err(Fault::Undefined("an even root of a negative number is not real")),
+            Ordering::Less => Err(MathError::Undefined("an even root of a negative number is not real")),
             Ordering::Equal => Ok(Self::whole(0)),
             Ordering::Greater => {
                 work.spend_product(8 * work.precision() + 4096, 4 * work.precision() + 2048)?;
@@ -138,41 +138,41 @@ impl Interval {
 
     /// No precision can prove that a number is zero. In the last attempt, an interval around zero that
     /// is smaller than 1e-300 counts as zero.
-    pub(super) fn sign(&self, work: &Work) -> Outcome<Ordering> {
+    pub(super) fn sign(&self, work: &Work) -> MathResult<Ordering> {
         if self.middle.magnitude() > self.radius.magnitude() {
             Ok(self.middle.cmp(&BigInt::zero()))
         } else if self.is_zero() || (work.is_last_attempt() && self.top() < -1000) {
             Ok(Ordering::Equal)
         } else {
-            Err(Fault::Undecided)
+            Err(MathError::Undecided)
         }
     }
 
     /// The integer nearest to the middle.
-    pub(super) fn nearest(&self) -> Outcome<BigInt> {
+    pub(super) fn nearest(&self) -> MathResult<BigInt> {
         if self.narrow()?.top() > super::exact::MAX_BITS as i64 {
-            return Err(Fault::TooLarge);
+            return Err(MathError::TooLarge);
         }
         Ok((self.in_units(-1).middle + 1u8) >> 1u8)
     }
 
-    pub(super) fn floor(&self, work: &Work) -> Outcome<BigInt> {
+    pub(super) fn floor(&self, work: &Work) -> MathResult<BigInt> {
         let nearest = self.nearest()?;
         let below = self.subtract(&Self::whole(nearest.clone()), work)?.sign(work)?.is_lt();
         Ok(nearest - u8::from(below))
     }
 
     /// The nearest double, and the digits to print.
-    pub(super) fn rounded(&self, work: &Work) -> Outcome<(f64, String)> {
+    pub(super) fn rounded(&self, work: &Work) -> MathResult<(f64, String)> {
         if self.sign(work)?.is_eq() {
             return Ok((0.0, "0".into()));
         }
         if !self.radius.is_zero() && self.middle.bits() < self.radius.bits() + 96 {
-            return Err(Fault::Undecided);
+            return Err(MathError::Undecided);
         }
         let estimate = (self.top() as f64 * std::f64::consts::LOG10_2) as i64;
         if estimate.abs() > MAX_RESULT_POWER {
-            return Err(Fault::OutOfRange);
+            return Err(MathError::OutOfRange);
         }
         let unit = estimate - 32;
         let factor = |base: u8, power: i64| BigInt::from(base).pow(power.max(0) as u32);

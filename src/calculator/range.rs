@@ -6,7 +6,7 @@ use num_traits::{Signed, ToPrimitive, Zero};
 use super::exact;
 use super::function::Function;
 use super::value::Value;
-use super::work::{Fault, Outcome, Work};
+use super::work::{MathError, MathResult, Work};
 
 pub(super) struct Range {
     start: BigInt,
@@ -15,21 +15,21 @@ pub(super) struct Range {
 }
 
 impl Range {
-    pub(super) fn new(bounds: [Value; 3], work: &Work) -> Outcome<Self> {
+    pub(super) fn new(bounds: [Value; 3], work: &Work) -> MathResult<Self> {
         let [start, stop, stride] = bounds.map(|bound| match bound {
             Value::Exact(x) if x.is_integer() => Ok(x.to_integer()),
-            _ => Err(Fault::Undefined("range needs whole numbers")),
+            _ => Err(MathError::Undefined("range needs whole numbers")),
         });
         let (start, stride) = (start?, stride?);
         if stride.is_zero() {
-            return Err(Fault::Undefined("range needs a step that is not zero"));
+            return Err(MathError::Undefined("range needs a step that is not zero"));
         }
         let count = -exact::divide(&(&start - stop?), &stride, work)?.0;
         Ok(Self { start, stride, count: if count.is_negative() { BigInt::zero() } else { count } })
     }
 
     /// `function` of the range's own numbers. For most functions, its ends say all.
-    pub(super) fn apply(&self, function: Function, work: &Work) -> Outcome<Value> {
+    pub(super) fn apply(&self, function: Function, work: &Work) -> MathResult<Value> {
         if self.count.is_zero() {
             return self.apply_to_items(function, Ok, work);
         }
@@ -50,10 +50,10 @@ impl Range {
     pub(super) fn apply_to_items(
         &self,
         function: Function,
-        item: impl Fn(Value) -> Outcome<Value>,
+        item: impl Fn(Value) -> MathResult<Value>,
         work: &Work,
-    ) -> Outcome<Value> {
-        let count = self.count.to_u64().ok_or(Fault::TooMuchWork)?;
+    ) -> MathResult<Value> {
+        let count = self.count.to_u64().ok_or(MathError::TooMuchWork)?;
         work.spend(count.saturating_mul(500))?;
         let mut items = Vec::new();
         let mut number = self.start.clone();
@@ -69,7 +69,7 @@ impl Range {
             (Some((first, rest)), _) => function.apply(first, rest, work),
             (None, Function::Sum | Function::Count) => Ok(Value::whole(0)),
             (None, Function::Product) => Ok(Value::whole(1)),
-            (None, _) => Err(Fault::Undefined("the range is empty")),
+            (None, _) => Err(MathError::Undefined("the range is empty")),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The elementary functions of an [`Interval`], by power series. Each step keeps track of its own error.
 
 use super::interval::Interval;
-use super::work::{Fault, Outcome, Work};
+use super::work::{MathError, MathResult, Work};
 
 /// `first × (1 + step/d₁ + step²/d₂ + …)`, where `divisors(k)` gives the part of `dₖ` that later terms
 /// inherit, and the part that they do not. Terms must at least halve by the time they are negligible.
@@ -10,7 +10,7 @@ fn sum(
     step: &Interval,
     divisors: impl Fn(u64) -> (u64, u64),
     work: &Work,
-) -> Outcome<Interval> {
+) -> MathResult<Interval> {
     let over = |x: Interval, n: u64| if n == 1 { Ok(x) } else { x.divide(&Interval::whole(n), work) };
     let negligible = first.top() - work.precision() as i64;
     let (mut total, mut term, mut k) = (first.clone(), first.clone(), 0);
@@ -24,27 +24,27 @@ fn sum(
 }
 
 /// `x + x·step/3 + x·step²/5 + …`: atanh if `step` is `x²`, and atan if it is `−x²`.
-fn odd_powers(x: &Interval, step: &Interval, work: &Work) -> Outcome<Interval> {
+fn odd_powers(x: &Interval, step: &Interval, work: &Work) -> MathResult<Interval> {
     sum(x.narrow()?, step, |k| (1, 2 * k + 1), work)
 }
 
-fn one_over(n: u8, work: &Work) -> Outcome<Interval> {
+fn one_over(n: u8, work: &Work) -> MathResult<Interval> {
     Interval::whole(1).divide(&Interval::whole(n), work)
 }
 
-fn small_atan(x: &Interval, work: &Work) -> Outcome<Interval> {
+fn small_atan(x: &Interval, work: &Work) -> MathResult<Interval> {
     odd_powers(x, &x.multiply(x, work)?.negated(), work)
 }
 
 /// Machin's formula.
-pub(super) fn pi(work: &Work) -> Outcome<Interval> {
+pub(super) fn pi(work: &Work) -> MathResult<Interval> {
     let (fifth, rest) = (small_atan(&one_over(5, work)?, work)?, small_atan(&one_over(239, work)?, work)?);
     fifth.shifted(4).subtract(&rest.shifted(2), work)
 }
 
-pub(super) fn exp(x: &Interval, work: &Work) -> Outcome<Interval> {
+pub(super) fn exp(x: &Interval, work: &Work) -> MathResult<Interval> {
     if x.narrow()?.top() > 24 {
-        return Err(Fault::OutOfRange);
+        return Err(MathError::OutOfRange);
     }
     let halvings = (x.top() + 4).max(0);
     let mut value = sum(&Interval::whole(1), &x.shifted(-halvings), |k| (k, 1), work)?;
@@ -54,9 +54,9 @@ pub(super) fn exp(x: &Interval, work: &Work) -> Outcome<Interval> {
     Ok(value)
 }
 
-pub(super) fn ln(x: &Interval, work: &Work) -> Outcome<Interval> {
+pub(super) fn ln(x: &Interval, work: &Work) -> MathResult<Interval> {
     if x.sign(work)?.is_le() {
-        return Err(Fault::Undefined("a logarithm needs a positive number"));
+        return Err(MathError::Undefined("a logarithm needs a positive number"));
     }
     let near_one = |x: &Interval| {
         let one = Interval::whole(1);
@@ -72,7 +72,7 @@ pub(super) fn ln(x: &Interval, work: &Work) -> Outcome<Interval> {
     near_one(&Interval::whole(2))?.multiply(&Interval::whole(twos), work)?.add(&rest, work)
 }
 
-pub(super) fn sin(x: &Interval, work: &Work) -> Outcome<Interval> {
+pub(super) fn sin(x: &Interval, work: &Work) -> MathResult<Interval> {
     let mut x = x.clone();
     if x.top() > 3 {
         let turn = pi(work)?.shifted(1);
@@ -82,7 +82,7 @@ pub(super) fn sin(x: &Interval, work: &Work) -> Outcome<Interval> {
     sum(x.narrow()?, &x.multiply(&x, work)?.negated(), |k| (2 * k * (2 * k + 1), 1), work)
 }
 
-pub(super) fn atan(x: &Interval, work: &Work) -> Outcome<Interval> {
+pub(super) fn atan(x: &Interval, work: &Work) -> MathResult<Interval> {
     let one = Interval::whole(1);
     let mut x = x.clone();
     for _ in 0..3 {

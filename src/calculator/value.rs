@@ -12,12 +12,12 @@ use self::Value::{Exact, Exp, Imaginary, Near, Pi, Root};
 use super::exact::{self, MAX_BITS, ratio};
 use super::interval::Interval;
 use super::series;
-use super::work::{Fault, Outcome, Work};
+use super::work::{MathError, MathResult, Work};
 
 /// The bits of 20,000 digits. A fraction with more, above or below the line, is approximated.
 const MAX_FRACTION_BITS: u64 = 66_439;
 
-pub(super) const NOT_REAL: Fault = Fault::Undefined("the result is not a real number");
+pub(super) const NOT_REAL: MathError = MathError::Undefined("the result is not a real number");
 
 #[derive(Clone, Debug)]
 pub(super) enum Value {
@@ -39,7 +39,7 @@ impl Value {
     }
 
     /// `form(x)` within the limits on size, and in its simplest form.
-    pub(super) fn new(form: fn(BigRational) -> Self, x: BigRational, work: &Work) -> Outcome<Self> {
+    pub(super) fn new(form: fn(BigRational) -> Self, x: BigRational, work: &Work) -> MathResult<Self> {
         let (size, is_whole) = (exact::bits(&x), x.is_integer());
         let value = match form(x) {
             Pi(x) if x.is_zero() => Exact(x),
@@ -51,14 +51,14 @@ impl Value {
             other => other,
         };
         match value {
-            Exact(_) if is_whole && size > MAX_BITS => Err(Fault::TooLarge),
+            Exact(_) if is_whole && size > MAX_BITS => Err(MathError::TooLarge),
             Exact(_) if is_whole => Ok(value),
             _ if size > MAX_FRACTION_BITS => value.interval(work).map(Near),
             _ => Ok(value),
         }
     }
 
-    pub(super) fn interval(&self, work: &Work) -> Outcome<Interval> {
+    pub(super) fn interval(&self, work: &Work) -> MathResult<Interval> {
         match self {
             Exact(x) => Interval::from_ratio(x, work),
             Pi(x) => Interval::from_ratio(x, work)?.multiply(&series::pi(work)?, work),
@@ -71,7 +71,7 @@ impl Value {
     }
 
     /// The square with the value's sign, if it is rational.
-    pub(super) fn signed_square(&self, work: &Work) -> Outcome<Option<BigRational>> {
+    pub(super) fn signed_square(&self, work: &Work) -> MathResult<Option<BigRational>> {
         match self {
             Exact(x) if exact::bits(x) <= MAX_FRACTION_BITS => Ok(exact::power(x, &2.into(), work)?
                 .map(|square| if x.is_negative() { -square } else { square })),
@@ -80,7 +80,7 @@ impl Value {
         }
     }
 
-    pub(super) fn sign(&self, work: &Work) -> Outcome<Ordering> {
+    pub(super) fn sign(&self, work: &Work) -> MathResult<Ordering> {
         match self {
             Exact(x) | Pi(x) | Root(x) => Ok(x.numer().cmp(&BigInt::zero())),
             Exp(_) => Ok(Ordering::Greater),
@@ -88,14 +88,14 @@ impl Value {
         }
     }
 
-    pub(super) fn floor(&self, work: &Work) -> Outcome<BigInt> {
+    pub(super) fn floor(&self, work: &Work) -> MathResult<BigInt> {
         match self {
             Exact(x) => Ok(exact::divide(x.numer(), x.denom(), work)?.0),
             _ => self.interval(work)?.floor(work),
         }
     }
 
-    pub(super) fn negated(&self, work: &Work) -> Outcome<Self> {
+    pub(super) fn negated(&self, work: &Work) -> MathResult<Self> {
         if let Exact(x) | Pi(x) | Root(x) = self {
             work.spend_product(exact::bits(x), 0)?;
         }
@@ -108,11 +108,11 @@ impl Value {
         })
     }
 
-    pub(super) fn abs(&self, work: &Work) -> Outcome<Self> {
+    pub(super) fn abs(&self, work: &Work) -> MathResult<Self> {
         if self.sign(work)?.is_lt() { self.negated(work) } else { Ok(self.clone()) }
     }
 
-    pub(super) fn add(&self, other: &Self, work: &Work) -> Outcome<Self> {
+    pub(super) fn add(&self, other: &Self, work: &Work) -> MathResult<Self> {
         match (self, other) {
             (Exact(a), Exact(b)) => Self::new(Exact, exact::add(a, b, work)?, work),
             (Pi(a), Pi(b)) => Self::new(Pi, exact::add(a, b, work)?, work),
@@ -124,14 +124,14 @@ impl Value {
         }
     }
 
-    pub(super) fn subtract(&self, other: &Self, work: &Work) -> Outcome<Self> {
+    pub(super) fn subtract(&self, other: &Self, work: &Work) -> MathResult<Self> {
         match (self, other) {
             (Exp(a), Exp(b)) if exact::same(a, b) => Ok(Self::whole(0)),
             _ => self.add(&other.negated(work)?, work),
         }
     }
 
-    pub(super) fn multiply(&self, other: &Self, work: &Work) -> Outcome<Self> {
+    pub(super) fn multiply(&self, other: &Self, work: &Work) -> MathResult<Self> {
         match (self, other) {
             (Exact(a), Exact(b)) => Self::new(Exact, exact::multiply(a, b, work)?, work),
             (Exact(zero), _) | (_, Exact(zero)) if zero.is_zero() => Ok(Self::whole(0)),
@@ -147,9 +147,9 @@ impl Value {
         }
     }
 
-    pub(super) fn divide(&self, other: &Self, work: &Work) -> Outcome<Self> {
+    pub(super) fn divide(&self, other: &Self, work: &Work) -> MathResult<Self> {
         match (self, other) {
-            (_, Exact(b)) if b.is_zero() => Err(Fault::DivisionByZero),
+            (_, Exact(b)) if b.is_zero() => Err(MathError::DivisionByZero),
             (_, Exact(b)) => self.multiply(&Exact(b.recip()), work),
             (_, Root(b)) => self.multiply(&Root(b.recip()), work),
             (_, Exp(b)) => self.multiply(&Exp(-b), work),
@@ -159,7 +159,7 @@ impl Value {
     }
 
     /// The remainder with the divisor's sign.
-    pub(super) fn modulo(&self, other: &Self, work: &Work) -> Outcome<Self> {
+    pub(super) fn modulo(&self, other: &Self, work: &Work) -> MathResult<Self> {
         if let (Exact(a), Exact(b)) = (self, other)
             && a.is_integer()
             && b.is_integer()
@@ -170,11 +170,11 @@ impl Value {
         self.subtract(&other.multiply(&times, work)?, work)
     }
 
-    pub(super) fn sqrt(&self, work: &Work) -> Outcome<Self> {
+    pub(super) fn sqrt(&self, work: &Work) -> MathResult<Self> {
         self.power(&Exact(ratio(1, 2)), work)
     }
 
-    pub(super) fn power(&self, exponent: &Self, work: &Work) -> Outcome<Self> {
+    pub(super) fn power(&self, exponent: &Self, work: &Work) -> MathResult<Self> {
         match (self, exponent) {
             (_, Exact(zero)) if zero.is_zero() => return Ok(Self::whole(1)),
             (_, Exact(one)) if one.is_one() => return Ok(self.clone()),
@@ -184,7 +184,7 @@ impl Value {
         match (self.sign(work)?, exponent) {
             (Ordering::Greater, _) => self.positive_power(exponent, work),
             (Ordering::Equal, _) => match exponent.sign(work)? {
-                Ordering::Less => Err(Fault::DivisionByZero),
+                Ordering::Less => Err(MathError::DivisionByZero),
                 Ordering::Equal => Ok(Self::whole(1)),
                 Ordering::Greater => Ok(Self::whole(0)),
             },
@@ -193,12 +193,12 @@ impl Value {
                 if power.numer().is_odd() { size.negated(work) } else { Ok(size) }
             }
             (Ordering::Less, _) => {
-                Err(Fault::Undefined("this root or power of a negative number is not real"))
+                Err(MathError::Undefined("this root or power of a negative number is not real"))
             }
         }
     }
 
-    fn positive_power(&self, exponent: &Self, work: &Work) -> Outcome<Self> {
+    fn positive_power(&self, exponent: &Self, work: &Work) -> MathResult<Self> {
         match (self, exponent) {
             (Exact(one), _) if one.is_one() => return Ok(self.clone()),
             (Root(square), Exact(_)) => {
@@ -208,7 +208,7 @@ impl Value {
                 if let Some(root) = exact::root(base, power.denom(), work)? {
                     match exact::power(&root, power.numer(), work)? {
                         Some(result) => return Self::new(Exact, result, work),
-                        None if root.is_integer() && power.is_positive() => return Err(Fault::TooLarge),
+                        None if root.is_integer() && power.is_positive() => return Err(MathError::TooLarge),
                         None => {}
                     }
                 } else if *power.denom() == 2.into()
@@ -223,7 +223,7 @@ impl Value {
         series::exp(&logarithm.multiply(&exponent.interval(work)?, work)?, work).map(Near)
     }
 
-    pub(super) fn exp(&self, work: &Work) -> Outcome<Self> {
+    pub(super) fn exp(&self, work: &Work) -> MathResult<Self> {
         match self {
             Exact(x) => Self::new(Exp, x.clone(), work),
             Imaginary(angle) => match &**angle {

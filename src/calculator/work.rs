@@ -9,10 +9,10 @@ const BUDGET: u64 = 120_000_000;
 /// The bits that approximate values carry, in each attempt.
 const PRECISIONS: [u64; 3] = [128, 512, 2048];
 
-pub(super) type Outcome<T> = Result<T, Fault>;
+pub(super) type MathResult<T> = Result<T, MathError>;
 
 #[derive(Debug, Clone, Copy, PartialEq, thiserror::Error)]
-pub(super) enum Fault {
+pub(super) enum MathError {
     #[error("division by zero")]
     DivisionByZero,
     #[error("a number is too large: the limit is 100,000 digits")]
@@ -40,13 +40,13 @@ impl Work {
     }
 
     /// Called before the work is done.
-    pub(super) fn spend(&self, units: u64) -> Outcome<()> {
-        self.left.set(self.left.get().checked_sub(units).ok_or(Fault::TooMuchWork)?);
+    pub(super) fn spend(&self, units: u64) -> MathResult<()> {
+        self.left.set(self.left.get().checked_sub(units).ok_or(MathError::TooMuchWork)?);
         Ok(())
     }
 
     /// Pays for a product or a quotient of numbers with so many bits.
-    pub(super) fn spend_product(&self, bits: u64, other_bits: u64) -> Outcome<()> {
+    pub(super) fn spend_product(&self, bits: u64, other_bits: u64) -> MathResult<()> {
         self.spend((bits / 64 + 2).saturating_mul(other_bits / 64 + 2).saturating_add(100))
     }
 

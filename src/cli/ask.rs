@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::flags::Models;
 use super::output;
 use super::signals::supervised;
-use crate::ask::{self, Answer, Source};
+use crate::ask::{self, Basis, Solution};
 use crate::error::{Error, Result};
 use crate::operations::{self, ReadOptions};
 use crate::report::sections::wording::listed;
@@ -56,17 +56,17 @@ pub(super) fn run(args: Args) -> Result<()> {
     if args.json { output::json(&answer) } else { print(&answer) }
 }
 
-fn print(answer: &Answer) -> Result<()> {
+fn print(answer: &Solution) -> Result<()> {
     let model = excerpt(answer.model.as_deref().unwrap_or_default(), 100);
     let unused: Vec<_> = answer.unused_numbers.iter().map(|number| excerpt(&number.shown(), 40)).collect();
     let unused = (!unused.is_empty())
         .then(|| format!("the expression does not use {} from the question", listed(&unused)));
     let source = match answer.source {
-        Source::OperationsFile => "the operations file".into(),
-        Source::Calculator => "the calculator, on the question itself".into(),
-        Source::ModelExpression => format!("the calculator, on an expression that {model} chose"),
-        Source::ModelEstimate => format!("an estimate by {model}, neither computed nor verified"),
-        Source::NotVerifiable => {
+        Basis::OperationsFile => "the operations file".into(),
+        Basis::Calculator => "the calculator, on the question itself".into(),
+        Basis::ModelExpression => format!("the calculator, on an expression that {model} chose"),
+        Basis::ModelEstimate => format!("an estimate by {model}, neither computed nor verified"),
+        Basis::NotVerifiable => {
             unused.iter().for_each(output::note);
             return output::print("not verifiable");
         }

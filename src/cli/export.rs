@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::output;
 use super::progress::Display;
-use crate::dataset::{self, License, Options, Outcome, State};
+use crate::dataset::{self, BatchState, License, Options, State};
 use crate::error::Result;
 use crate::text::{counted, printable};
 
@@ -59,7 +59,7 @@ pub(super) fn run(args: Args) -> Result<()> {
 }
 
 /// A line for each batch that is new or changed.
-pub(super) fn print_changes(batches: &[Outcome]) -> Result<()> {
+pub(super) fn print_changes(batches: &[BatchState]) -> Result<()> {
     batches.iter().try_for_each(|batch| {
         let state = match batch.state {
             State::Added => "new    ",

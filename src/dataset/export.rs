@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::card::{self, Card};
 use super::convert::convert;
 use super::prefix::Prefix;
-use super::snapshot::{Outcome, RawFile, Relation, Snapshot, State};
+use super::snapshot::{BatchState, RawFile, Relation, Snapshot, State};
 use super::summary::{Footer, Summary};
 use super::{BATCHES, CARD, DATA, DETAILS, FAULTY, Options, parquet_names, records_name, table_folder};
 use crate::batch::{self, Batch, LOCAL, Listing, parquet_files, stem};
@@ -25,7 +25,7 @@ const DRAFT: &str = ".llmcalc-draft-";
 #[derive(Debug, Serialize)]
 pub(crate) struct Exported {
     pub(crate) out: String,
-    pub(crate) batches: Vec<Outcome>,
+    pub(crate) batches: Vec<BatchState>,
     /// In the whole dataset.
     pub(crate) rows: u64,
     /// The paths in the folder that were written.
@@ -114,7 +114,7 @@ impl Export<'_> {
     }
 
     /// Adds or updates one batch of the batches folder.
-    fn bring(&mut self, batch: Batch) -> Result<Outcome> {
+    fn bring(&mut self, batch: Batch) -> Result<BatchState> {
         let snapshot = Snapshot::take(batch)?;
         if let Some(outcome) = snapshot.left_out(self.options.include_unfinished, self.listener) {
             return Ok(outcome);
@@ -145,7 +145,7 @@ impl Export<'_> {
     }
 
     /// Brings up to date the Parquet of a batch that is in the export's own `batches/`.
-    fn keep(&mut self, batch: Batch) -> Result<Outcome> {
+    fn keep(&mut self, batch: Batch) -> Result<BatchState> {
         let exported = self.out.join(&parquet_names(&batch)[0]).exists();
         let snapshot = Snapshot::take(batch)?;
         match snapshot.left_out(self.options.include_unfinished || exported, self.listener) {
@@ -184,7 +184,7 @@ impl Export<'_> {
     }
 
     /// Copies `raw` while it converts, and gives the files their names once all are whole.
-    fn write(&mut self, snapshot: &Snapshot, raw: &[&RawFile<'_>], current: bool) -> Result<Outcome> {
+    fn write(&mut self, snapshot: &Snapshot, raw: &[&RawFile<'_>], current: bool) -> Result<BatchState> {
         if current && raw.is_empty() {
             return Ok(snapshot.outcome(State::Unchanged));
         }

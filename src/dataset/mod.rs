@@ -16,7 +16,7 @@ pub(crate) use card::License;
 pub(crate) use export::export;
 pub(crate) use parquet::ParquetRows;
 pub(crate) use publish::{Destination, Published, publish};
-pub(crate) use snapshot::{Outcome, State};
+pub(crate) use snapshot::{BatchState, State};
 
 use crate::batch::{self, BATCHES, Batch, DATA, DETAILS, Damaged, FAULTY, Listing, META};
 use crate::error::{Error, Result};

@@ -17,7 +17,7 @@ use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
 
-use crate::batch::columns::{Cell, Column, Kind};
+use crate::batch::columns::{Column, Datum, Kind};
 
 /// Rows are encoded this many at a time, while they are still in the processor's cache.
 const ROWS_AT_ONCE: usize = 2048;
@@ -104,7 +104,7 @@ impl<W: Write + Send> ParquetRows<W> {
         Ok(Self { open: (groups.start()?, 0), file, groups })
     }
 
-    pub(crate) fn push<'a>(&mut self, row: impl Iterator<Item = Cell<'a>>) -> Result<()> {
+    pub(crate) fn push<'a>(&mut self, row: impl Iterator<Item = Datum<'a>>) -> Result<()> {
         if self.open.1 == Self::GROUP_ROWS {
             self.file.append(std::mem::replace(&mut self.open, (self.groups.start()?, 0)).0.finish()?)?;
         }
@@ -131,7 +131,7 @@ impl RowGroups {
 }
 
 impl RowGroup {
-    pub(super) fn push<'a>(&mut self, row: impl Iterator<Item = Cell<'a>>) -> Result<()> {
+    pub(super) fn push<'a>(&mut self, row: impl Iterator<Item = Datum<'a>>) -> Result<()> {
         self.builders.iter_mut().zip(row).for_each(|(builder, cell)| builder.push(cell));
         self.waiting += 1;
         if self.waiting == ROWS_AT_ONCE { self.encode() } else { Ok(()) }
@@ -164,13 +164,13 @@ impl Builder {
         }
     }
 
-    fn push(&mut self, cell: Cell<'_>) {
+    fn push(&mut self, cell: Datum<'_>) {
         match (self, cell) {
-            (Self::Text(column), Cell::Text(text)) => column.append_value(text),
-            (Self::Time(column), Cell::Text(text)) => column.append_option(milliseconds(text)),
-            (Self::Double(column), Cell::Double(value)) => column.append_value(value),
-            (Self::Count(column), Cell::Integer(count)) => column.append_value(count),
-            (Self::Flag(column), Cell::Flag(flag)) => column.append_value(flag),
+            (Self::Text(column), Datum::Text(text)) => column.append_value(text),
+            (Self::Time(column), Datum::Text(text)) => column.append_option(milliseconds(text)),
+            (Self::Double(column), Datum::Double(value)) => column.append_value(value),
+            (Self::Count(column), Datum::Integer(count)) => column.append_value(count),
+            (Self::Flag(column), Datum::Flag(flag)) => column.append_value(flag),
             (Self::Text(column), _) => column.append_null(),
             (Self::Time(column), _) => column.append_null(),
             (Self::Double(column), _) => column.append_null(),

@@ -15,7 +15,7 @@ use serde::Serialize;
 use super::card::{self, Card};
 use super::convert::convert;
 use super::prefix::Prefix;
-use super::snapshot::{Outcome, RawFile, Relation, Snapshot, State};
+use super::snapshot::{BatchState, RawFile, Relation, Snapshot, State};
 use super::summary::{Footer, LAYOUT, Summary};
 use super::{BATCHES, CARD, DATA, Options, parquet_names, records_name, side_name, table_folder};
 use crate::batch::{Batch, Damaged, GIT_RULES, JOURNAL, Listing, MANIFEST, OPERATIONS, keep_line_ends};
@@ -49,7 +49,7 @@ pub(crate) struct Published {
     pub(crate) created: bool,
     /// `None` if no commit was made.
     pub(crate) commit: Option<String>,
-    pub(crate) batches: Vec<Outcome>,
+    pub(crate) batches: Vec<BatchState>,
     /// In the whole dataset.
     pub(crate) rows: u64,
     /// The paths in the repository that were written.
@@ -64,7 +64,7 @@ pub(crate) struct Published {
 /// A commit on top of one head.
 #[derive(Default)]
 struct Plan {
-    batches: Vec<Outcome>,
+    batches: Vec<BatchState>,
     files: Vec<(String, Content)>,
     summaries: BTreeMap<String, Summary>,
     card: Option<String>,

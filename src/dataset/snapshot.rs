@@ -83,7 +83,7 @@ pub(crate) enum State {
 
 /// What an export or a publication did with one batch.
 #[derive(Debug, Clone, Serialize)]
-pub(crate) struct Outcome {
+pub(crate) struct BatchState {
     pub(crate) batch_id: String,
     pub(crate) state: State,
     pub(crate) rows: u64,
@@ -136,7 +136,7 @@ impl Snapshot {
     }
 
     /// The outcome for a batch that is to be left out, after saying so.
-    pub(super) fn left_out(&self, include_unfinished: bool, listener: &Listener) -> Option<Outcome> {
+    pub(super) fn left_out(&self, include_unfinished: bool, listener: &Listener) -> Option<BatchState> {
         let (id, rows) = (&self.batch.id, self.rows);
         let (state, why) = match self.batch.manifest.as_ref().map(|manifest| manifest.operation_count) {
             Some(count) if rows < count && (rows == 0 || !include_unfinished) => {
@@ -157,8 +157,8 @@ impl Snapshot {
         Some(self.outcome(state))
     }
 
-    pub(super) fn outcome(&self, state: State) -> Outcome {
-        Outcome { batch_id: self.batch.id.clone(), state, rows: self.rows }
+    pub(super) fn outcome(&self, state: State) -> BatchState {
+        BatchState { batch_id: self.batch.id.clone(), state, rows: self.rows }
     }
 }
 

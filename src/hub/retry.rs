@@ -15,10 +15,10 @@ const LONGEST_WAIT: Duration = Duration::from_secs(360);
 /// A machine without a network should learn that soon.
 const CONNECTS: u32 = 3;
 
-pub(super) type Attempt<T> = std::result::Result<T, Fault>;
+pub(super) type Attempt<T> = std::result::Result<T, AttemptError>;
 
 /// Why an attempt failed.
-pub(super) enum Fault {
+pub(super) enum AttemptError {
     Transient(TransientError),
     Permanent(Error),
 }
@@ -44,13 +44,13 @@ impl TransientError {
     }
 }
 
-impl From<Transport> for Fault {
+impl From<Transport> for AttemptError {
     fn from(cause: Transport) -> Self {
         Self::Transient(TransientError::unanswered(&cause))
     }
 }
 
-impl From<Error> for Fault {
+impl From<Error> for AttemptError {
     fn from(error: Error) -> Self {
         Self::Permanent(error)
     }
@@ -77,8 +77,8 @@ impl Retries<'_> {
         loop {
             let transient = match attempt().await {
                 Ok(value) => return Ok(value),
-                Err(Fault::Permanent(error)) => return Err(error),
-                Err(Fault::Transient(transient)) => transient,
+                Err(AttemptError::Permanent(error)) => return Err(error),
+                Err(AttemptError::Transient(transient)) => transient,
             };
             failures = if downloaded() > highest { 1 } else { failures + 1 };
             highest = highest.max(downloaded());

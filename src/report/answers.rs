@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use anstyle::{AnsiColor, Style};
 
 use crate::analysis::Row;
-use crate::batch::columns::Cell;
+use crate::batch::columns::Datum;
 use crate::number::Number;
 use crate::report::sections::wording::percent;
 use crate::text::{excerpt, printable};
@@ -67,12 +67,12 @@ impl<W: Write> AnswersCsv<W> {
             let is_number = ["correct_result", "value", "last_value", "calculator_result", "shown_result"]
                 .contains(&column.name);
             let field: Cow<str> = match cell {
-                Cell::Null => "".into(),
-                Cell::Text(text) if !is_number && needs_guard(text) => format!("'{text}").into(),
-                Cell::Text(text) => text.into(),
-                Cell::Double(number) => number.to_string().into(),
-                Cell::Integer(count) => count.to_string().into(),
-                Cell::Flag(flag) => flag.to_string().into(),
+                Datum::Null => "".into(),
+                Datum::Text(text) if !is_number && needs_guard(text) => format!("'{text}").into(),
+                Datum::Text(text) => text.into(),
+                Datum::Double(number) => number.to_string().into(),
+                Datum::Integer(count) => count.to_string().into(),
+                Datum::Flag(flag) => flag.to_string().into(),
             };
             self.0.write_field(field.as_bytes())?;
         }

@@ -16,7 +16,7 @@ use sha2::{Digest, Sha256};
 pub(crate) use self::cache::{Repository, Revision, assets, files_under, is_inside, is_offline};
 use self::cache::{is_hash, link_blob};
 pub(crate) use self::large::{hash_files, lock};
-use super::retry::{Attempt, Fault, Retries, TransientError};
+use super::retry::{Attempt, AttemptError, Retries, TransientError};
 use super::{Hub, MAX_REPLY, git_hasher, setting};
 use crate::error::{Error, Result};
 use crate::events::{Event, Listener};
@@ -152,7 +152,7 @@ impl Hub {
         repository: &Repository,
         progress: &impl Fn(u64),
     ) -> Attempt<bool> {
-        let unwritable = |cause| Fault::Permanent(Error::writing(part, cause));
+        let unwritable = |cause| AttemptError::Permanent(Error::writing(part, cause));
         create_parent(part).map_err(unwritable)?;
         let mut file = File::options().create(true).append(true).open(part).map_err(unwritable)?;
         let mut done = file.metadata().map_err(unwritable)?.len();
@@ -189,18 +189,18 @@ impl Hub {
         let is_gated = headers.get("x-error-code").is_some_and(|code| code == "GatedRepo");
         Err(match status.as_u16() {
             200..=299 => return Ok(()),
-            408 | 429 | 500.. => Fault::Transient(TransientError::answered(
+            408 | 429 | 500.. => AttemptError::Transient(TransientError::answered(
                 format!("the Hub answered {status}"),
                 status,
                 headers,
             )),
-            _ if is_gated => Fault::Permanent(Error::input(format!(
+            _ if is_gated => AttemptError::Permanent(Error::input(format!(
                 "{id} is gated; accept its terms on its Hugging Face page, and {token}"
             ))),
-            401 | 403 | 404 => Fault::Permanent(Error::input(format!(
+            401 | 403 | 404 => AttemptError::Permanent(Error::input(format!(
                 "{id}: the Hub answered {status}; check the name, and if the model is private or gated, {token}"
             ))),
-            _ => Fault::Permanent(Error::failed(format!(
+            _ => AttemptError::Permanent(Error::failed(format!(
                 "{id}: the Hub answered {status}; check any proxy or HF_ENDPOINT, and run the command again"
             ))),
         })
@@ -237,8 +237,8 @@ fn patience() -> Duration {
     Duration::from_secs(seconds.filter(|seconds| *seconds > 0).unwrap_or(30).into())
 }
 
-fn unlike_the_hub(id: &str) -> Fault {
-    Fault::Permanent(Error::failed(format!(
+fn unlike_the_hub(id: &str) -> AttemptError {
+    AttemptError::Permanent(Error::failed(format!(
         "{id}: the reply is not one that the Hugging Face Hub gives; check any proxy or HF_ENDPOINT"
     )))
 }

@@ -10,7 +10,7 @@ use super::Repository;
 use crate::error::{Error, ErrorKind, Result};
 use crate::http::{self, Fetched, Key, Request};
 use crate::hub::MAX_REPLY;
-use crate::hub::retry::{Attempt, Fault, Retries, TransientError};
+use crate::hub::retry::{Attempt, AttemptError, Retries, TransientError};
 use crate::text::excerpt;
 
 /// How long a request may go without any sign of life.
@@ -47,7 +47,7 @@ impl Repository {
 
     /// `reply`, unless it is a failure that may pass.
     pub(super) fn settled(&self, reply: Fetched) -> Attempt<Fetched> {
-        if self.may_pass(&reply) { Err(Fault::Transient(self.transient(&reply))) } else { Ok(reply) }
+        if self.may_pass(&reply) { Err(AttemptError::Transient(self.transient(&reply))) } else { Ok(reply) }
     }
 
     pub(super) fn transient(&self, reply: &Fetched) -> TransientError {
