@@ -5,7 +5,6 @@ Each function runs the `llmcalc` command of its name, and takes that command's f
 """
 
 import json
-import numbers
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +15,7 @@ from typing import Any, Literal, Protocol
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from . import _frames
 from ._program import Error, Option, StrPath, call
 
 __all__ = ["Error", "answers", "records", "report", "resume", "run", "study"]
@@ -91,19 +91,5 @@ def _file(questions: StrPath | _Frame | None) -> Iterator[StrPath | None]:
         return
     with TemporaryDirectory() as folder:
         file = Path(folder, "questions.parquet")
-        pq.write_table(_arrow(questions), file)
+        _frames.write(questions, file)
         yield file
-
-
-def _arrow(frame: Any) -> pa.Table:
-    if not hasattr(frame, "select_dtypes"):
-        return pa.table(frame)
-
-    def spelled(value: object) -> object:
-        return str(value) if isinstance(value, numbers.Number) and not isinstance(value, bool) else value
-
-    # pandas holds long whole numbers and fractions as objects. Arrow has no type for them, and text is exact.
-    frame = frame.copy()
-    for name in frame.columns[frame.dtypes == "object"]:
-        frame[name] = frame[name].map(spelled, na_action="ignore")
-    return pa.Table.from_pandas(frame, preserve_index=False)

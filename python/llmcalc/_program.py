@@ -2,15 +2,20 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+import threading
+import time
+from collections.abc import Iterable, Iterator, Mapping
 from importlib import metadata
 from tempfile import TemporaryFile
 from typing import IO, TypeAlias
 
+from ._interrupts import Interrupts
+
 StrPath: TypeAlias = str | os.PathLike[str]
-Option: TypeAlias = StrPath | float | bool | Sequence[StrPath | float] | Mapping[str, object] | None
+Option: TypeAlias = StrPath | float | bool | Iterable[StrPath | float] | Mapping[str, object] | None
 
 # These end the calls in flight when their stdin closes. The other commands have nothing to lose.
 ASKING = ("run", "resume", "study")
@@ -28,35 +33,60 @@ def call(command: str, arguments: list[StrPath], options: Mapping[str, Option], 
     """Runs a command, shows its messages, and returns its output."""
     flags = [flag for name, value in options.items() for flag in _flags(name, value)]
     screen = _Screen(shows_notes)
+    # The main thread passes its KeyboardInterrupt on. No other gets one, so there the program
+    # stays in our process group, where Ctrl-C reaches it by itself.
+    interrupts = None if threading.current_thread() is threading.main_thread() else Interrupts()
+    if interrupts and interrupts.have_come():
+        raise KeyboardInterrupt
+    is_apart = interrupts is None or signal.getsignal(signal.SIGINT) == signal.SIG_IGN
     with TemporaryFile() as output:
-        # In a group of its own, it gets no Ctrl-C but the one that is passed on below.
         child = subprocess.Popen(
             [_program(), command, *flags, "--", *arguments],
             stdin=subprocess.PIPE,
             stdout=output,
             stderr=subprocess.PIPE,
             env={**os.environ, "LLMCALC_FOR_PYTHON": "1"},
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+            start_new_session=is_apart,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0) if is_apart else 0,
         )
-        assert child.stdin and child.stderr
+        assert child.stderr
+        stopped = threading.Event()
         with child:
             try:
+                if interrupts:
+                    threading.Thread(target=_watch, args=(child, command, interrupts, stopped), daemon=True).start()
                 screen.follow(child.stderr)
                 child.wait()
             except KeyboardInterrupt as interrupt:
-                if command in ASKING:
-                    child.stdin.close()
-                    screen.follow(child.stderr)
-                    interrupt.args = (screen.error(),)
+                _stop(child, command)
+                screen.follow(child.stderr)
+                interrupt.args = (screen.error(),)
                 raise
             finally:
                 child.kill()
                 screen.end_line()
+        if interrupts and (stopped.is_set() or child.returncode in (130, -signal.SIGINT)):
+            raise KeyboardInterrupt(screen.error())
         if child.returncode != 0:
             raise Error(screen.error() or f"llmcalc ended with the code {child.returncode}", child.returncode)
         output.seek(0)
         return output.read()
+
+
+def _stop(child: "subprocess.Popen[bytes]", command: str) -> None:
+    if command in ASKING and child.stdin:
+        child.stdin.close()
+    else:
+        child.kill()
+
+
+def _watch(child: "subprocess.Popen[bytes]", command: str, interrupts: Interrupts, stopped: threading.Event) -> None:
+    """Stops `child` at an interrupt that went to Python alone, such as an editor's stop button sends."""
+    while child.returncode is None:
+        if interrupts.have_come():
+            stopped.set()
+            return _stop(child, command)
+        time.sleep(0.02)
 
 
 def _program() -> StrPath:
@@ -67,21 +97,35 @@ def _program() -> StrPath:
 
 def _flags(name: str, value: object) -> Iterator[str]:
     flag = "--" + name.replace("_", "-")
-    if name == "thinking" and isinstance(value, bool):
-        yield f"{flag}={'on' if value else 'off'}"
-    elif name == "where" and isinstance(value, Mapping):
-        for tag, wanted in value.items():
-            for one in wanted if isinstance(wanted, list | tuple) else [wanted]:
-                yield f"{flag}={tag}={json.dumps(one) if isinstance(one, bool) else one}"
-    elif isinstance(value, Mapping):
-        yield f"{flag}={json.dumps(dict(value))}"
-    elif isinstance(value, Sequence) and not isinstance(value, str):
-        for one in value:
-            yield from _flags(name, one)
-    elif value is True:
-        yield flag
-    elif value is not None and value is not False:
-        yield f"{flag}={os.fspath(value) if isinstance(value, os.PathLike) else value}"
+    if name in ("where", "tag") and isinstance(value, Mapping):
+        for key, wanted in value.items():
+            for one in _items(f"{name}[{key!r}]", wanted):
+                if one is None:
+                    raise Error(f"{name}[{key!r}] is None; give it a value, or leave it out", 2)
+                yield f"{flag}={key}={json.dumps(one) if isinstance(one, bool) else one}"
+        return
+    for one in _items(name, value):
+        if name == "thinking" and isinstance(one, bool):
+            yield f"{flag}={'on' if one else 'off'}"
+        elif isinstance(one, Mapping):
+            yield f"{flag}={json.dumps(dict(one))}"
+        elif one is True:
+            yield flag
+        elif one is not None and one is not False:
+            yield f"{flag}={os.fspath(one) if isinstance(one, os.PathLike) else one}"
+
+
+def _items(name: str, value: object) -> list[object]:
+    """The values of a keyword, which may be one, or a list, a set or a column of them."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
+        return [value]
+    items = [item for one in value for item in _items(name, one)]
+    if not items:
+        # No flag at all would mean the default model, or every row.
+        raise Error(f"{name} is an empty list; give at least one value, or leave it out", 2)
+    return items
 
 
 class _Screen:
