@@ -27,7 +27,7 @@ mod setup;
 mod staging;
 mod writer;
 
-pub(crate) use self::parquet::is_batch_parquet;
+pub(crate) use self::parquet::{is_batch_parquet, parquet_has};
 pub(crate) use account::{Account, AccountFile, Ledger};
 pub(crate) use catalog::{Catalog, StoredStudy};
 pub(crate) use edition::{Edition, ModelVersion};

@@ -28,9 +28,12 @@ const ROWS_AT_ONCE: usize = 1024;
 
 /// Whether `path` is a Parquet file of records, and not of operations, say.
 pub(crate) fn is_batch_parquet(path: &Path) -> bool {
-    open(path).is_ok_and(|file| {
-        ["experiment_id", "batch_id", "model"].iter().all(|name| file.schema().index_of(name).is_ok())
-    })
+    parquet_has(path, &["experiment_id", "batch_id", "model"])
+}
+
+/// Whether `path` is a Parquet file with these columns, among others.
+pub(crate) fn parquet_has(path: &Path, columns: &[&str]) -> bool {
+    open(path).is_ok_and(|file| columns.iter().all(|name| file.schema().index_of(name).is_ok()))
 }
 
 pub(super) fn row_count(path: &Path) -> Result<u64> {

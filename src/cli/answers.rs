@@ -1,12 +1,16 @@
 //! `llmcalc answers`.
 
-use std::io::{self, BufWriter, Write};
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
+
+use serde::de::IgnoredAny;
 
 use super::flags::Scoring;
 use super::output;
 use crate::analysis::{Row, RowFilter, Rows, Verdict};
-use crate::batch::{Damaged, META};
+use crate::batch::{Damaged, Lines, META, parquet_has, parse_line};
 use crate::dataset::ParquetRows;
 use crate::error::{Error, Result};
 use crate::report::{AnswersCsv, answer_text};
@@ -34,6 +38,9 @@ pub(super) struct Args {
     /// Write the rows to a .csv, .jsonl or .parquet file
     #[arg(long, value_name = "FILE", value_parser = out_file)]
     out: Option<(PathBuf, Format)>,
+    /// Let --out replace a file that is no earlier table of answers
+    #[arg(long, requires = "out")]
+    force: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -53,12 +60,18 @@ fn out_file(text: &str) -> std::result::Result<(PathBuf, Format), &'static str> 
     Ok((text.into(), format))
 }
 
-pub(super) fn run(Args { scoring, outcome, rules_differ, json, out }: Args) -> Result<()> {
+pub(super) fn run(Args { scoring, outcome, rules_differ, json, out, force }: Args) -> Result<()> {
     let rows = Rows::open(study::sources(&scoring.paths())?, scoring.judging.options())?;
     let filter = RowFilter { outcomes: outcome, rules_differ };
     match out {
         Some((path, format)) => {
             refuse_among_batches(&path, format, &rows, &scoring.paths())?;
+            if !force && !may_replace(&path, format) {
+                return Err(Error::input(format!(
+                    "{}: a file is there that is no table of answers; choose another name, or replace it with --force",
+                    path.display()
+                )));
+            }
             let count = files::write_whole(&path, |file| write(&rows, &filter, format, file, &path))?;
             output::note(format_args!("Wrote {} to {}", counted(count, "answer"), path.display()));
         }
@@ -84,6 +97,32 @@ fn refuse_among_batches(path: &Path, format: Format, rows: &Rows, read: &[PathBu
         )));
     }
     Ok(())
+}
+
+/// Whether `path` holds nothing, or an earlier table of answers.
+fn may_replace(path: &Path, format: Format) -> bool {
+    // Every release has written these.
+    const COLUMNS: [&str; 5] = ["label", "mode", "experiment_id", "outcome", "last_value"];
+    if !path.metadata().is_ok_and(|found| found.is_file() && found.len() > 0) {
+        return true;
+    }
+    let names = match format {
+        Format::Parquet => return parquet_has(path, &COLUMNS),
+        Format::Csv => csv_header(path),
+        Format::JsonLines => first_keys(path),
+    };
+    names.is_some_and(|names| COLUMNS.iter().all(|column| names.iter().any(|name| name == column)))
+}
+
+fn csv_header(path: &Path) -> Option<Vec<String>> {
+    let mut reader = csv::Reader::from_reader(File::open(path).ok()?.take(1 << 20));
+    Some(reader.headers().ok()?.iter().map(Into::into).collect())
+}
+
+fn first_keys(path: &Path) -> Option<Vec<String>> {
+    let mut lines = Lines::open(path).ok()?;
+    let first: HashMap<String, IgnoredAny> = parse_line(lines.next_line().ok()??).ok()?;
+    Some(first.into_keys().collect())
 }
 
 fn json_line(out: &mut impl Write, row: &Row<'_>) -> io::Result<()> {

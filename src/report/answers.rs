@@ -63,12 +63,10 @@ impl<W: Write> AnswersCsv<W> {
     }
 
     pub(crate) fn push(&mut self, row: &Row<'_>) -> io::Result<()> {
-        for (cell, column) in row.cells().zip(Row::COLUMNS) {
-            let is_number = ["correct_result", "value", "last_value", "calculator_result", "shown_result"]
-                .contains(&column.name);
+        for cell in row.cells() {
             let field: Cow<str> = match cell {
                 Datum::Null => "".into(),
-                Datum::Text(text) if !is_number && needs_guard(text) => format!("'{text}").into(),
+                Datum::Text(text) if needs_guard(text) => format!("'{text}").into(),
                 Datum::Text(text) => text.into(),
                 Datum::Double(number) => number.to_string().into(),
                 Datum::Integer(count) => count.to_string().into(),

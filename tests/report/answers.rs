@@ -58,6 +58,15 @@ fn a_retry_takes_the_place_of_its_row() {
     );
 }
 
+/// A column of the folder's `a.csv`, in the order of the questions.
+fn csv_column(folder: &Folder, name: &str) -> Vec<String> {
+    let mut reader = csv::Reader::from_path(folder.path().join("a.csv")).unwrap();
+    let column = reader.headers().unwrap().iter().position(|header| header == name).unwrap();
+    let mut cells: Vec<_> = reader.records().map(|record| record.unwrap()[column].to_owned()).collect();
+    cells.reverse();
+    cells
+}
+
 #[test]
 fn a_reply_stays_text_in_a_spreadsheet_and_no_batch_is_written_over() {
     let replies =
@@ -68,13 +77,41 @@ fn a_reply_stays_text_in_a_spreadsheet_and_no_batch_is_written_over() {
         ["a.csv", "batches/a.jsonl", "batches/new.parquet", "a.xlsx"].map(out),
         [0, 2, 2, 2].map(Some)
     );
-    let mut reader = csv::Reader::from_path(folder.path().join("a.csv")).unwrap();
-    let column = reader.headers().unwrap().iter().position(|name| name == "answer").unwrap();
-    let mut cells: Vec<_> = reader.records().map(|record| record.unwrap()[column].to_owned()).collect();
-    cells.reverse();
     let guarded =
         replies.iter().enumerate().map(|(at, reply)| format!("{}{reply}", if at < 6 { "'" } else { "" }));
-    assert_eq!(cells, Vec::from_iter(guarded));
+    assert_eq!(csv_column(&folder, "answer"), Vec::from_iter(guarded));
+}
+
+#[test]
+fn a_fraction_or_a_long_number_stays_exact_in_a_spreadsheet() {
+    let values = ["1/3", "123456789012345678901234", "-2", "0.5"];
+    let folder = Folder::of(&Vec::from_iter((0..).zip(values).map(|(n, value)| sum(n, true).alone(value))));
+    llmcalc(folder.path()).args(["answers", "--out", "a.csv"]).exits(0);
+    assert_eq!(csv_column(&folder, "value"), ["'1/3", "'123456789012345678901234", "-2", "0.5"]);
+}
+
+#[test]
+fn out_replaces_an_earlier_table_of_answers_and_no_other_file() {
+    let folder = Folder::of(&[sum(1, true)]);
+    llmcalc(folder.path()).args(["export", "--out", "dataset"]).exits(0);
+    let parquet = std::fs::read(folder.path().join("dataset/data/a.parquet")).unwrap();
+    for (name, theirs) in [
+        ("q.csv", &b"question,result,label\n1 + 1,2,easy\n"[..]),
+        ("q.jsonl", br#"{"question": "1 + 1", "result": 2}"#),
+        ("q.parquet", &parquet),
+        ("notes.csv", b"\xff\xfe\0"),
+    ] {
+        let answers = |flags: &[&str], code| {
+            llmcalc(folder.path()).args(["answers", "--out", name]).args(flags).exits(code)
+        };
+        let path = folder.path().join(name);
+        std::fs::write(&path, theirs).unwrap();
+        answers(&[], 2).says(&format!("{name}: a file is there that is no table of answers"));
+        assert_eq!(std::fs::read(&path).unwrap(), theirs);
+        answers(&["--force"], 0);
+        answers(&["--outcome", "wrong"], 0).says("Wrote 0 answers");
+        answers(&[], 0).says("Wrote 1 answer ");
+    }
 }
 
 #[test]
