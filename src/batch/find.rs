@@ -55,7 +55,8 @@ pub(crate) fn list(folder: &Path) -> Result<Listing> {
 
 /// The batches in `paths`, each of which is a JSONL or Parquet file, a folder of them, or an export.
 ///
-/// A batch that is there twice comes once: the copy with more records, or else the first.
+/// A batch that is there twice comes once: the copy with more records, else the one that `merge` gave a
+/// free id, else the first.
 pub(crate) fn find(paths: &[PathBuf]) -> Result<Listing> {
     let mut all = Listing::default();
     for path in paths {
@@ -64,12 +65,20 @@ pub(crate) fn find(paths: &[PathBuf]) -> Result<Listing> {
     let (mut batches, mut indices) = (Vec::<Batch>::new(), HashMap::new());
     for batch in all.batches {
         let index = *indices.entry(identity(&batch)).or_insert(batches.len());
-        match batches.get_mut(index) {
-            Some(earlier) if earlier.path != batch.path && batch.count()? > earlier.count()? => {
-                *earlier = batch
-            }
-            Some(_) => {}
-            None => batches.push(batch),
+        let Some(earlier) = batches.get_mut(index) else {
+            batches.push(batch);
+            continue;
+        };
+        if earlier.path != batch.path && (batch.count()?, &batch.id) > (earlier.count()?, &earlier.id) {
+            *earlier = batch;
+        }
+    }
+    // A retry names its original as its own folder does, and the copy that was kept may have another id.
+    for at in 0..batches.len() {
+        let kept = original(&batches[at]).and_then(|original| indices.get(&identity(&original)));
+        let id = kept.and_then(|kept| Some(batches[*kept].manifest.as_ref()?.batch_id.clone()));
+        if let (Some(manifest), Some(id)) = (&mut batches[at].manifest, id) {
+            manifest.retry_of = Some(id);
         }
     }
     all.damaged.sort_by(|a, b| a.id.cmp(&b.id));
@@ -77,18 +86,23 @@ pub(crate) fn find(paths: &[PathBuf]) -> Result<Listing> {
     Ok(Listing { batches, damaged: all.damaged })
 }
 
-/// What tells one batch from another, wherever it lies and in whichever format.
-fn identity(batch: &Batch) -> (String, String) {
-    let first_record = || {
-        let first = batch.records().ok()?.next()?.ok()?;
-        let latencies = [first.llm_only_latency_seconds, first.llm_with_calculator_latency_seconds];
-        Some(format!(
-            "{:?} {latencies:.6?}",
-            [first.batch_id, first.experiment_id, first.model, first.question]
-        ))
+/// The batch beside `retry` that it retries.
+fn original(retry: &Batch) -> Option<Batch> {
+    let id = retry.manifest.as_ref()?.retry_of.as_ref()?;
+    Batch::open(&retry.path.with_file_name(format!("{id}.{}", retry.path.extension()?.display()))).ok()
+}
+
+/// What tells one batch from another, wherever it lies, in whichever format and under whichever id.
+fn identity(batch: &Batch) -> String {
+    if let Some(manifest) = &batch.manifest {
+        return manifest.uuid.to_string();
+    }
+    let Some(first) = batch.records().ok().and_then(|mut records| records.next()?.ok()) else {
+        return format!("{} {:?}", batch.id, batch.path.canonicalize());
     };
-    let content = batch.manifest.as_ref().map(|manifest| manifest.uuid.to_string()).or_else(first_record);
-    (batch.id.clone(), content.unwrap_or_else(|| format!("{:?}", batch.path.canonicalize())))
+    let latencies = [first.llm_only_latency_seconds, first.llm_with_calculator_latency_seconds];
+    let texts = [&batch.id, &first.batch_id, &first.experiment_id, &first.model, &first.question];
+    format!("{texts:?} {latencies:.6?}")
 }
 
 /// The files of records that a user means by `path`.

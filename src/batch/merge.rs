@@ -26,7 +26,17 @@ pub(crate) struct Merged {
 
 /// Copies into `folder` the finished batches of `source` that it lacks. Nothing in `source` changes.
 pub(crate) fn merge(source: &Path, folder: &Path, listener: &Listener) -> Result<Vec<Merged>> {
+    // An export, or a project's folder, has its batches one step down.
+    let inner = source.join(super::BATCHES);
+    let source = if inner.is_dir() && !source.join(super::META).is_dir() { &inner } else { source };
     let theirs = list(source)?.whole()?;
+    if theirs.iter().all(|batch| batch.manifest.is_none()) {
+        return Err(Error::input(format!(
+            "{}: there is no batch with side files here; name a folder of batches with its hidden .meta, \
+             or an export. A batch without them needs no merge: copy it under any name that is free",
+            source.display()
+        )));
+    }
     let mut locked = Folder::lock(folder)?;
     let ours = list(folder)?.whole()?;
     let known: HashMap<_, _> =

@@ -18,7 +18,7 @@ use crate::text::printable;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  llmcalc merge ../ann/batches")]
 pub(super) struct Args {
-    /// The folder of batches to copy from
+    /// The folder to copy from: one of batches, one that holds batches/, or an export
     #[arg(value_name = "FOLDER")]
     source: PathBuf,
     #[command(flatten)]

@@ -105,8 +105,8 @@ fn a_damaged_manifest_costs_its_own_batch_only() {
     lab.run("").exits(0);
 }
 
-#[test]
-fn two_peoples_batches_of_one_id_are_merged_into_one_dataset() {
+/// My folder, her folder, and the id that a batch in each has. In hers, one of three questions failed.
+fn two_people_with_one_id() -> (Lab, Lab, String) {
     let mine = Lab::solving(2);
     mine.run("").exits(0);
     let hers = Lab::new(3, |chat| {
@@ -117,7 +117,6 @@ fn two_peoples_batches_of_one_id_are_merged_into_one_dataset() {
         }
     });
     hers.command("run ops.json --model acme/large --modes llm-only").exits(0);
-    // Give her batch the id of mine, and then retry its error.
     let (old, id) = (hers.files().remove(0), mine.manifest(0)["batch_id"].as_str().unwrap().to_owned());
     let (old_id, new) =
         (old.file_stem().unwrap().to_str().unwrap(), old.with_file_name(format!("{id}.jsonl")));
@@ -125,6 +124,12 @@ fn two_peoples_batches_of_one_id_are_merged_into_one_dataset() {
         fs::write(&file, read(&file).replace(old_id, &id)).unwrap();
     }
     fs::rename(&old, &new).and_then(|()| fs::rename(side_file(&old, ""), side_file(&new, ""))).unwrap();
+    (mine, hers, id)
+}
+
+#[test]
+fn two_peoples_batches_of_one_id_are_merged_into_one_dataset() {
+    let (mine, hers, id) = two_people_with_one_id();
     hers.command(&format!("run --retry-errors {id} --model acme/large")).exits(0);
     let before = hers.records();
 
@@ -141,4 +146,52 @@ fn two_peoples_batches_of_one_id_are_merged_into_one_dataset() {
     let scores = mine.command("report --json dataset").exits(0).json()["scores"].clone();
     let large = scores.as_array().unwrap().iter().find(|score| score["model"] == "acme/large").unwrap();
     assert_eq!([&large["right"], &large["infrastructure_errors"]], [3, 0]);
+}
+
+#[test]
+fn a_renamed_batch_and_its_source_count_once_with_a_retry_in_either_folder() {
+    for retried_by_her in [true, false] {
+        let (mine, hers, id) = two_people_with_one_id();
+        let merged = mine.command("merge --json").arg(hers.path("batches")).exits(0).json();
+        let renamed = merged["batches"][0]["batch_id"].as_str().unwrap();
+        let (lab, original) = if retried_by_her { (&hers, &*id) } else { (&mine, renamed) };
+        // Her mock fails that question only the first time.
+        let mut retry = hers.command(&format!("run --retry-errors {original} --model acme/large --batches"));
+        retry.arg(lab.path("batches")).exits(0);
+        mine.command("export --out dataset").exits(0);
+        let [own, exported, source] = [mine.path("batches"), mine.path("dataset"), hers.path("batches")];
+        for paths in [[&own, &source], [&source, &own], [&source, &exported]] {
+            let report = mine.command("report --json").args(paths).exits(0).json();
+            let large = report["scores"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .find(|score| score["model"] == "acme/large")
+                .unwrap();
+            assert_eq!(
+                [&report["records"], &large["answers"], &large["right"]],
+                [2 + 3 + 1, 3, 3],
+                "{paths:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn merge_finds_the_batches_of_an_export_or_a_project_and_refuses_a_folder_without_any() {
+    let hers = Lab::solving(2);
+    hers.run("").exits(0);
+    hers.command("export --out dataset").exits(0);
+    fs::write(hers.path("questions.jsonl"), "{\"question\": \"1 + 1\", \"result\": 2}\n").unwrap();
+    for source in ["dataset", ""] {
+        let mine = Lab::solving(0);
+        mine.command("merge").arg(hers.path(source)).exits(0);
+        assert_eq!(mine.records(), hers.records());
+    }
+    fs::remove_dir_all(hers.path("batches/.meta")).unwrap();
+    for source in ["dataset/data", "batches"] {
+        let mine = Lab::solving(0);
+        mine.command("merge").arg(hers.path(source)).exits(2).says("there is no batch with side files here");
+        assert!(!mine.path("batches").exists());
+    }
 }
