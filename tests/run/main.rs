@@ -150,7 +150,17 @@ fn in_shell(script: &str, command: &Command) -> Command {
     shell
 }
 
+/// Starts `command` as from a terminal, even if the tests themselves run under `nohup`.
 fn spawn(mut command: Command) -> Child {
+    #[cfg(unix)]
+    #[allow(unsafe_code, reason = "a child inherits an ignored signal, and no shell can undo that")]
+    // SAFETY: `signal` may be called between fork and exec.
+    unsafe {
+        std::os::unix::process::CommandExt::pre_exec(&mut command, || {
+            libc::signal(libc::SIGHUP, libc::SIG_DFL);
+            Ok(())
+        });
+    }
     command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
 }
 

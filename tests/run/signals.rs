@@ -85,6 +85,13 @@ fn a_hangup_keeps_the_calls_in_flight_however_often_it_comes() {
 }
 
 #[test]
+fn the_test_of_a_hangup_passes_under_nohup_too() {
+    let mut tests = Command::new("nohup");
+    tests.arg(std::env::current_exe().unwrap()).arg("a_hangup_keeps_the_calls_in_flight");
+    assert!(tests.exits(0).stdout.contains("1 passed"));
+}
+
+#[test]
 fn under_nohup_a_hangup_changes_nothing() {
     let (lab, open) = gated(20);
     let child = spawn(in_shell("exec nohup", &lab.run("--concurrency 3")));
