@@ -24,7 +24,7 @@ pub struct Record {
     pub timestamp: String, Time, "When the question's first call began";
     /// The operation's id in its file.
     pub operation_id: String, Text,
-        "The question's id in its file. Other files use the same ids for other questions";
+        "The question's id. Batches from other folders may use the same id for another question";
     /// The operation's text, unchanged.
     pub question: String, Text, "The question, unchanged";
     /// The operation's result.

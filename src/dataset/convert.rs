@@ -8,12 +8,12 @@ use parquet::errors::ParquetError;
 use rayon::prelude::*;
 use twox_hash::XxHash64;
 
-use super::details::{self, Details, Faulty};
+use super::details::{self, Details, Faulty, Shared};
 use super::parquet::{ParquetFile, RowGroups, milliseconds};
 use super::parquet_names;
 use super::snapshot::{Part, Snapshot};
 use super::summary::{LAYOUT, Summary};
-use crate::batch::{Lines, Manifest, Reader, Record};
+use crate::batch::{Lines, Reader, Record};
 use crate::error::{Error, Result};
 use crate::events::{Event, Listener};
 use crate::files::write_whole;
@@ -87,13 +87,14 @@ fn encode(
     let (path, manifest) = (&snapshot.batch.path, snapshot.batch.manifest.as_ref());
     let unfit = |cause| Error::failed(format!("{}: cannot convert it: {cause}", path.display()));
     let (mut data, mut details) = (groups[0].start().map_err(unfit)?, groups[1].start().map_err(unfit)?);
-    let (settings_id, mut tally) = (manifest.map(Manifest::settings_id), Tally::default());
+    let shared = manifest.map(Shared::of);
+    let mut tally = Tally::default();
     for record in Lines::open_at(path, part.start)?.parsed(Record::parse).take(part.rows) {
         let observation = reader.observe(record?);
         let (record, operation, calls) =
             (&observation.record, observation.operation()?, observation.calls()?);
         tally.count(record);
-        let row = Details::of(record, operation.as_ref(), &calls, manifest.zip(settings_id.as_deref()));
+        let row = Details::of(record, operation.as_ref(), &calls, observation.faults()?, shared.as_ref());
         let faulty = snapshot.batch.fault().map(|fault| Faulty::of(fault, &calls));
         let cells = row.cells().chain(faulty.iter().flat_map(Faulty::cells));
         data.push(record.cells()).and_then(|()| details.push(cells)).map_err(unfit)?;

@@ -2,13 +2,16 @@
 
 use std::sync::LazyLock;
 
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
 use crate::batch::columns::{Column, with_columns};
 use crate::batch::journal::{Call, Step, last_calculation};
-use crate::batch::{CalculatorFault, Manifest, Mode, Record};
+use crate::batch::{CalculatorFault, Fault, Manifest, Mode, Modes, Record};
 use crate::number::Number;
 use crate::operations::Operation;
 use crate::reply::{LAST_VERSION, Rule, extract};
-use crate::text::json_name;
+use crate::text::{hex, json_name};
 
 with_columns! {
 pub(super) struct Details<'a> {
@@ -38,6 +41,13 @@ pub(super) struct Details<'a> {
     settings_id: Option<&'a str>, Label, "The same for batches with the same prompts and settings";
     retry_of: Option<&'a str>, Label,
         "The batch in which this row replaces the one with the same `operation_id`";
+    search_round: Option<u64>, Count,
+        "The round, from 1, of a search that chose the question by earlier answers; null outside a search";
+    llm_only_setup_id: Option<&'a str>, Label,
+        "The same, in any batch, for one version of a model that was asked in one way; null if the mode was not run";
+    llm_with_calculator_setup_id: Option<&'a str>, Label, "The same, with the calculator";
+    llm_only_error_cause: Option<&'a str>, Label, "Whose doing the error is: `model` or `infrastructure`";
+    llm_with_calculator_error_cause: Option<&'a str>, Label, "The same, with the calculator";
 }
 }
 
@@ -63,13 +73,39 @@ pub(super) fn columns(is_faulty: bool) -> &'static [Column] {
     if is_faulty { &FAULTY } else { Details::COLUMNS }
 }
 
+/// What all the rows of a batch with side files share.
+pub(super) struct Shared<'a> {
+    manifest: &'a Manifest,
+    settings_id: String,
+    /// In the order of [`Mode::BOTH`].
+    setup_ids: [Option<String>; 2],
+}
+
+impl<'a> Shared<'a> {
+    pub(super) fn of(manifest: &'a Manifest) -> Self {
+        let setup_ids =
+            Mode::BOTH.map(|mode| manifest.settings.modes.has(mode).then(|| setup_id(manifest, mode)));
+        Self { manifest, settings_id: manifest.settings_id(), setup_ids }
+    }
+}
+
+/// Unlike `settings_id`, it covers the model, and does not depend on whether the other mode was run.
+fn setup_id(manifest: &Manifest, mode: Mode) -> String {
+    let mut alike = manifest.clone();
+    alike.settings.modes = Modes::Both;
+    alike.settings.sampling.logprobs = false;
+    let version = manifest.model.sha256.as_ref().or(manifest.model.revision.as_ref());
+    let parts = json!([manifest.backend, manifest.model.name, version, mode, alike.settings_id()]);
+    hex(&Sha256::digest(parts.to_string())[..6])
+}
+
 impl<'a> Details<'a> {
-    /// `batch` is the manifest and its `settings_id`, if there are side files.
     pub(super) fn of(
         record: &'a Record,
         operation: Option<&'a Operation>,
         calls: &'a [Call],
-        batch: Option<(&'a Manifest, &'a str)>,
+        faults: [Option<Fault>; 2],
+        batch: Option<&'a Shared<'a>>,
     ) -> Self {
         let operation = operation.filter(|operation| operation.id == record.operation_id);
         let computed = record.llm_with_calculator_calculator_result.as_ref();
@@ -83,7 +119,7 @@ impl<'a> Details<'a> {
         let last_number = |mode| {
             let fields = record.mode(mode);
             let beyond = || {
-                batch.filter(|(manifest, _)| manifest.last_number_version == LAST_VERSION)?;
+                batch.filter(|batch| batch.manifest.last_number_version == LAST_VERSION)?;
                 extract(Rule::Last, fields.answer?, None).filter(|number| number.stored().is_none())
             };
             fields.result.cloned().or_else(beyond).as_ref().map(Number::to_string)
@@ -102,6 +138,11 @@ impl<'a> Details<'a> {
                     format!("{all}, {name}")
                 }
             })
+        };
+        let setup_id = |mode: Mode| batch?.setup_ids[mode as usize].as_deref();
+        let cause = |mode: Mode| {
+            faults[mode as usize]
+                .map(|fault| if fault.is_models_doing() { "model" } else { "infrastructure" })
         };
         let (alone, aided) = (Mode::LlmOnly, Mode::LlmWithCalculator);
         Self {
@@ -130,8 +171,13 @@ impl<'a> Details<'a> {
             ),
             llm_with_calculator_finish_reason: finish_reason(of_mode(aided).next_back()),
             llm_with_calculator_reasoning_tokens: reasoning_tokens(aided),
-            settings_id: batch.map(|(_, settings_id)| settings_id),
-            retry_of: batch.and_then(|(manifest, _)| manifest.retry_of.as_deref()),
+            settings_id: batch.map(|batch| &*batch.settings_id),
+            retry_of: batch.and_then(|batch| batch.manifest.retry_of.as_deref()),
+            search_round: batch.and_then(|batch| batch.manifest.round).map(u64::from),
+            llm_only_setup_id: setup_id(alone),
+            llm_with_calculator_setup_id: setup_id(aided),
+            llm_only_error_cause: cause(alone),
+            llm_with_calculator_error_cause: cause(aided),
         }
     }
 }

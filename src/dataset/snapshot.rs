@@ -7,7 +7,7 @@ use twox_hash::XxHash64;
 
 use super::prefix::Prefix;
 use super::{records_name, side_name};
-use crate::batch::{Batch, Calculator, JOURNAL, Lines, MANIFEST, OPERATIONS, Position};
+use crate::batch::{Batch, JOURNAL, Lines, MANIFEST, OPERATIONS, Position};
 use crate::error::Result;
 use crate::events::{Event, Listener};
 
@@ -104,10 +104,6 @@ impl Snapshot {
             journal = normalized(Prefix::whole_lines(&batch.side_file(JOURNAL))?)?;
             let length = operations.as_ref().map(|file| file.length);
             hash.write(serde_json::json!([facts, length, journal.is_some()]).to_string().as_bytes());
-            // Older `details/` of such a batch may have an earlier tool call's result, and are written again.
-            if facts.settings.calculator == Calculator::Native {
-                hash.write(b"last calculation");
-            }
         }
         parts.iter().for_each(|part| hash.write(&part.hash.to_le_bytes()));
         let (rows, fingerprint) =

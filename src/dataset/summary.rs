@@ -18,7 +18,7 @@ use crate::panics::contained;
 const KEY: &str = "llmcalc";
 
 /// Raised when the Parquet files change in any way, so that older ones are written again.
-pub(super) const LAYOUT: u32 = 1;
+pub(super) const LAYOUT: u32 = 2;
 
 /// The facts about one batch that the card states.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

@@ -365,3 +365,19 @@ fn a_failed_calculation_does_not_get_the_result_of_the_one_before() {
         json!({"llm_with_calculator_calculator_result_exact": null, "llm_with_calculator_calculator_result_approximate": null}),
     );
 }
+
+#[test]
+fn files_of_an_earlier_layout_are_written_again() {
+    let place = Place::with(&Draft::new(FIRST, "acme/small", 2));
+    place.export(&[], 0);
+    let current = place.files("dataset");
+    for table in ["data", "details"] {
+        let name = format!("{table}/{FIRST}.parquet");
+        let mut bytes = current[&name].0.clone();
+        let at = memchr::memmem::find(&bytes, b"\"layout\":").unwrap();
+        bytes[at + "\"layout\":".len()] = b'1';
+        place.write(&format!("dataset/{name}"), bytes);
+    }
+    assert_eq!(states(&place.export(&[], 0)), ["updated"]);
+    assert!(place.files("dataset").iter().all(|(name, file)| file.0 == current[name].0));
+}

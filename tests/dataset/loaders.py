@@ -25,7 +25,8 @@ def snippets(path):
 
 def run(snippet):
     names = {}
-    exec(snippet, names)  # noqa: S102
+    with contextlib.redirect_stdout(sys.stderr):
+        exec(snippet, names)  # noqa: S102
     return names
 
 
@@ -76,7 +77,8 @@ def check(rows, records, exported):
 def check_details(details, records):
     for row, record in zip(sorted(details.to_list(), key=key), records, strict=True):
         assert key(row) == key(record)
-        assert Decimal(row["llm_only_result_exact"]) == record["llm_only_result"]
+        exact = row["llm_only_result_exact"]
+        assert (exact and Decimal(exact)) == record["llm_only_result"]
 
 
 @contextlib.contextmanager
@@ -101,17 +103,10 @@ def main():
         for rows in hub["observations"], frames["frame"], frames["relation"]:
             check(rows, records, exported=True)
         check_details(hub["details"], records)
-    selected = selection["rows"]
-    assert selected.llm_only_error.isna().all() and selected.settings_id.nunique() == 1
-    print(
-        json.dumps(
-            {
-                "snippets": len(documented),
-                "rows": len(records),
-                "selected": len(selected),
-            }
-        )
-    )
+    assert selection["answers"].error.dropna().isin(["truncated"]).all()
+    counts = selection["answers"].groupby(["model", "mode", "setup_id"], dropna=False).size()
+    answers = sorted([model, mode, int(count)] for (model, mode, _), count in counts.items())
+    print(json.dumps({"snippets": len(documented), "rows": len(records), "answers": answers}))
 
 
 main()

@@ -38,15 +38,58 @@ fn hard_batches() -> Place {
     late.records[159]["llm_with_calculator_error"] = "empty_response".into();
     late.records[159]["llm_only_total_tokens"] = Value::Null;
     late.write(&place);
-    let mut retry = Draft::new(THIRD, "acme/小", 1);
-    retry.manifest["retry_of"] = SECOND.into();
-    retry.operations[0]["id"] = "op_000160".into();
-    retry.records[0]["operation_id"] = "op_000160".into();
-    retry.write(&place);
+    retry_of(SECOND, THIRD).write(&place);
     let mut warm = Draft::new("batch_2026_06_29_120000", "acme/large", 5);
     warm.manifest["settings"]["temperature"] = json!(0.7);
     warm.write(&place);
     place
+}
+
+const SEARCH: &str = "batch_2026_07_01_120000";
+
+/// A search with more rows than all else; another program's batch; one setup's four questions, spread over
+/// batches of one mode and of both; and a retry of the retry, whose calculator mode fails.
+fn spread_batches(place: &Place) {
+    let mut search = Draft::new(SEARCH, "acme/spread", 400);
+    search.manifest["round"] = 2.into();
+    search.write(place);
+    Draft::new("bare", "acme/bare", 2).write_foreign(place);
+
+    let of_one_mode = |id, count, modes: &str, other: &str| {
+        let mut draft = Draft::new(id, "acme/spread", count);
+        draft.manifest["settings"]["modes"] = modes.into();
+        for (name, value) in draft.records.iter_mut().flat_map(|record| record.as_object_mut().unwrap()) {
+            if name.starts_with(other) || name.contains("difference") {
+                *value = Value::Null;
+            }
+        }
+        draft
+    };
+    let mut alone = of_one_mode("batch_2026_07_02_120000", 4, "llm-only", "llm_with_calculator");
+    alone.records[0]["llm_only_error"] = "server_error: 502".into();
+    alone.records[1]["llm_only_error"] = "truncated".into();
+    alone.write(place);
+    let mut aided = of_one_mode("batch_2026_07_03_120000", 4, "calculator", "llm_only");
+    aided.records[0]["llm_with_calculator_error"] = "empty_response: no token was generated".into();
+    aided.write(place);
+    Draft::new("batch_2026_07_04_120000", "acme/spread", 1).write(place);
+
+    for (id, original) in
+        [("batch_2026_07_05_120000", THIRD), ("batch_2026_07_06_120000", "batch_2026_07_05_120000")]
+    {
+        let mut retry = retry_of(original, id);
+        retry.records[0]["llm_with_calculator_error"] = "timeout".into();
+        retry.write(place);
+    }
+}
+
+/// The batch `id`, which asks the last question of `SECOND` again.
+fn retry_of(original: &str, id: &str) -> Draft {
+    let mut retry = Draft::new(id, "acme/小", 1);
+    retry.manifest["retry_of"] = original.into();
+    retry.operations[0]["id"] = "op_000160".into();
+    retry.records[0]["operation_id"] = "op_000160".into();
+    retry
 }
 
 #[test]
@@ -55,12 +98,19 @@ fn the_snippets_in_the_docs_and_the_card_load_the_right_types_and_values() {
     let Some(mut loaders) = python("loaders.py", &hub, &place) else { return };
     loaders.env("HF_HUB_OFFLINE", "1").arg(support::repository("docs/publishing.md"));
     place.export(&["--license", "mit"], 0);
-    assert_eq!(loaders.exits(0).json(), json!({"snippets": 8, "rows": 316, "selected": 310}));
+    let both = |model: &str, count: u64| {
+        [json!([model, "llm_only", count]), json!([model, "llm_with_calculator", count])]
+    };
+    let answers = [both("acme/large", 5), both("acme/小", 160), both("local:Q8_0", 150)].concat();
+    assert_eq!(loaders.exits(0).json(), json!({"snippets": 8, "rows": 316, "answers": answers}));
 
     // The second run has the first one's cache.
-    Draft::new("batch_2026_06_30_120000", "acme/large", 4).write(&place);
+    spread_batches(&place);
     place.export(&[], 0);
-    assert_eq!(loaders.exits(0).json(), json!({"snippets": 8, "rows": 320, "selected": 314}));
+    assert_eq!(place.rows("details", SEARCH)[0]["search_round"], 2);
+    assert_eq!(place.rows("details", FIRST)[0]["search_round"], Value::Null);
+    let answers = [&both("acme/bare", 2), &answers[..2], &both("acme/spread", 4), &answers[2..]].concat();
+    assert_eq!(loaders.exits(0).json(), json!({"snippets": 8, "rows": 316 + 413, "answers": answers}));
 }
 
 #[test]

@@ -230,7 +230,7 @@ fn fields() -> String {
     format!(
         "## Fields\n\n### `data/`: the records\n\nA mode that was not run has all its fields null. A difference or a sum \
          is null when one of its terms is.\n\n{}\n### `details/`: further facts, row for row\n\nA batch without a \
-         manifest has only the keys and the exact results.\n\n{}",
+         manifest has only the keys, the exact results and the causes of errors.\n\n{}",
         column_list(Record::COLUMNS),
         column_list(Details::COLUMNS)
     )
