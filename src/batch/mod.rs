@@ -3,12 +3,14 @@
 mod account;
 mod catalog;
 mod claim;
+mod blocks;
 pub(crate) mod columns;
 mod edition;
 mod fault;
 mod find;
 mod folder;
 mod history;
+mod in_order;
 pub(crate) mod journal;
 mod lines;
 mod local;

@@ -8,9 +8,9 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use positioned_io::ReadAt;
 use serde::Deserialize;
 
+use super::blocks::Blocks;
 use super::journal::{self, Call, Entry};
 use super::lines::{Lines, content, parse};
 use super::{Batch, Fault, JOURNAL, Manifest, Mode, OPERATIONS, Record};
@@ -59,6 +59,11 @@ impl<'a> Reader<'a> {
         Observation { record, index, reader: self }
     }
 
+    /// The calls for the operation at `index`, in their order.
+    pub(crate) fn calls(&self, index: usize) -> Result<Vec<Call>> {
+        self.journal()?.read(index, |line| parse(line)).collect()
+    }
+
     /// Indexes both side files now, each on a core of its own, for work that will need them.
     pub(crate) fn prepare(&self) {
         let _ = rayon::join(|| self.operations(), || self.journal());
@@ -82,8 +87,7 @@ impl Observation<'_> {
 
     /// The calls that the record was made from, in their order.
     pub(crate) fn calls(&self) -> Result<Vec<Call>> {
-        let Some(index) = self.index else { return Ok(Vec::new()) };
-        self.reader.journal()?.read(index, |line| parse(line)).collect()
+        self.index.map_or(Ok(Vec::new()), |index| self.reader.calls(index))
     }
 
     /// The fault of each mode, in the order of [`Mode::BOTH`].
@@ -106,7 +110,7 @@ impl Observation<'_> {
 /// A side file, of which only the place of each line is in memory.
 struct SideFile {
     path: PathBuf,
-    file: Option<File>,
+    file: Option<Blocks>,
     /// By operation, and then as in the file.
     spans: Vec<Span>,
 }
@@ -147,7 +151,7 @@ impl SideFile {
             start = end.bytes;
         }
         spans.sort_unstable_by_key(|span| (span.operation, span.start));
-        Ok(Self { path: path.into(), file: File::open(path).ok(), spans })
+        Ok(Self { path: path.into(), file: File::open(path).ok().map(Blocks::new), spans })
     }
 
     /// The lines that belong to `operation`.
@@ -159,10 +163,9 @@ impl SideFile {
         let spans = self.spans[self.spans.partition_point(|span| span.operation < operation)..].iter();
         spans.take_while(move |span| span.operation == operation).zip(self.file.iter().cycle()).map(
             move |(span, file)| {
-                let mut bytes = vec![0; span.length as usize];
-                file.read_exact_at(span.start, &mut bytes)
-                    .map_err(|cause| Error::reading(&self.path, cause))?;
-                parse(content(bytes.trim_ascii())).map_err(|cause| {
+                let parsed =
+                    file.with(span.start, span.length as usize, |line| parse(content(line.trim_ascii())));
+                parsed.map_err(|cause| Error::reading(&self.path, cause))?.map_err(|cause| {
                     Error::input(format!(
                         "{}:{}: {cause}; restore the line or remove it",
                         self.path.display(),
@@ -181,6 +184,9 @@ fn operation_of_call(line: &[u8], manifest: &Manifest) -> std::result::Result<Op
         #[serde(borrow)]
         experiment_id: Cow<'a, str>,
     }
+    if let Some(index) = plain_id(line).and_then(|id| manifest.operation_index(id)) {
+        return Ok(Some(index));
+    }
     if journal::kind(line)? != "call" {
         return Entry::parse(line).map(|_| None);
     }
@@ -188,4 +194,10 @@ fn operation_of_call(line: &[u8], manifest: &Manifest) -> std::result::Result<Op
     let outside =
         || format!("it is a call for {}, outside the manifest's range", excerpt(&experiment_id, 40));
     manifest.operation_index(&experiment_id).map(Some).ok_or_else(outside)
+}
+
+/// The experiment id of a call that starts and ends as llmcalc writes it. The rest is parsed when it is read.
+fn plain_id(line: &[u8]) -> Option<&str> {
+    let rest = line.strip_prefix(br#"{"type":"call","experiment_id":""#)?.strip_suffix(b"}]}")?;
+    std::str::from_utf8(&rest[..memchr::memchr(b'"', rest)?]).ok()
 }

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 use super::columns::with_columns;
+use super::in_order;
 use super::lines::parse;
 use crate::number::{self, Number};
 use crate::operations::Members;
@@ -139,7 +140,16 @@ impl ModeFields<'_> {
 impl Record {
     /// Reads one line. The error says what is wrong, and leaves the place to the caller.
     pub(crate) fn parse(line: &[u8]) -> Result<Self, String> {
-        parse(line).map_err(|cause| Self::wrong_types(line).unwrap_or(cause))
+        match Self::parse_in_order(line) {
+            Some((record, _)) => Ok(record),
+            None => parse(line).map_err(|cause| Self::wrong_types(line).unwrap_or(cause)),
+        }
+    }
+
+    /// Reads a line that is laid out as llmcalc writes it, and gives the JSON of each field too.
+    pub(crate) fn parse_in_order(line: &[u8]) -> Option<(Self, [&str; Self::COLUMNS.len()])> {
+        let values = in_order::split(line, Self::COLUMNS)?;
+        Some((in_order::parse(&values)?, values))
     }
 
     /// Names the fields whose values a record cannot have, by trying each in a record that is valid.

@@ -23,14 +23,37 @@ pub(crate) enum Content {
     Unknown,
 }
 
-/// What a check has found so far, and where it is.
+/// What is wrong with one record. It knows no place, so that any thread can make it.
+#[derive(Default)]
+pub(super) struct Remarks(Vec<Remark>);
+
+enum Remark {
+    Problem(String),
+    Located(String),
+    Deviation(&'static str, String),
+}
+
+impl Remarks {
+    pub(super) fn problem(&mut self, message: impl Into<String>) {
+        self.0.push(Remark::Problem(message.into()));
+    }
+
+    /// A problem whose message names its own place.
+    pub(super) fn located_problem(&mut self, message: impl ToString) {
+        self.0.push(Remark::Located(message.to_string()));
+    }
+
+    /// What llmcalc never writes and other programs may: a problem in our batches, and in theirs
+    /// one warning for each `kind`.
+    pub(super) fn deviation(&mut self, kind: &'static str, message: impl Into<String>) {
+        self.0.push(Remark::Deviation(kind, message.into()));
+    }
+}
+
+/// What a check has found so far.
 pub(super) struct Log<'a> {
     name: &'a str,
-    /// Whether the batch has llmcalc's side files, and so is held to the letter of the format.
-    pub(super) ours: bool,
-    pub(super) is_parquet: bool,
-    /// The line or row being checked.
-    pub(super) line: u64,
+    batch: &'a Batch,
     problems: Findings,
     warnings: Vec<String>,
     /// Each kind of deviation with its first message, and how often it was found.
@@ -38,26 +61,30 @@ pub(super) struct Log<'a> {
 }
 
 impl<'a> Log<'a> {
-    pub(super) fn new(name: &'a str, batch: &Batch) -> Self {
-        let (ours, is_parquet) = (batch.manifest.is_some(), batch.is_parquet());
-        Self {
-            name,
-            ours,
-            is_parquet,
-            line: 0,
-            problems: Findings::default(),
-            warnings: Vec::new(),
-            deviations: Vec::new(),
+    pub(super) fn new(name: &'a str, batch: &'a Batch) -> Self {
+        Self { name, batch, problems: Findings::default(), warnings: Vec::new(), deviations: Vec::new() }
+    }
+
+    fn place(&self, line: u64) -> String {
+        format!("{}{}{line}", self.name, if self.batch.is_parquet() { ": row " } else { ":" })
+    }
+
+    /// Takes the `remarks` on a line or a row.
+    pub(super) fn add(&mut self, line: u64, remarks: Remarks) {
+        for remark in remarks.0 {
+            match remark {
+                Remark::Deviation(kind, message) if self.batch.manifest.is_none() => {
+                    match self.deviations.iter_mut().find(|(known, ..)| *known == kind) {
+                        Some((.., count)) => *count += 1,
+                        None => self.deviations.push((kind, format!("{}: {message}", self.place(line)), 1)),
+                    }
+                }
+                Remark::Problem(message) | Remark::Deviation(_, message) => {
+                    self.located_problem(format!("{}: {message}", self.place(line)));
+                }
+                Remark::Located(message) => self.located_problem(message),
+            }
         }
-    }
-
-    fn place(&self) -> String {
-        format!("{}{}{}", self.name, if self.is_parquet { ": row " } else { ":" }, self.line)
-    }
-
-    pub(super) fn problem(&mut self, message: impl FnOnce() -> String) {
-        let place = self.place();
-        self.problems.add(|| format!("{place}: {}", message()));
     }
 
     /// A problem whose message names its own place.
@@ -69,20 +96,8 @@ impl<'a> Log<'a> {
         self.warnings.push(format!("{}: {message}", self.name));
     }
 
-    pub(super) fn warning_here(&mut self, message: &str) {
-        self.warnings.push(format!("{}: {message}", self.place()));
-    }
-
-    /// What llmcalc never writes and other programs may: a problem in our batches, and in theirs
-    /// one warning for each `kind`.
-    pub(super) fn deviation(&mut self, kind: &'static str, message: impl FnOnce() -> String) {
-        if self.ours {
-            self.problem(message);
-        } else if let Some((.., count)) = self.deviations.iter_mut().find(|(known, ..)| *known == kind) {
-            *count += 1;
-        } else {
-            self.deviations.push((kind, format!("{}: {}", self.place(), message()), 1));
-        }
+    pub(super) fn warning_at(&mut self, line: u64, message: &str) {
+        self.warnings.push(format!("{}: {message}", self.place(line)));
     }
 
     pub(super) fn finish(mut self, records: u64) -> Checked {
@@ -91,8 +106,8 @@ impl<'a> Log<'a> {
             _ => format!("{first} (and {} more like it)", count - 1),
         });
         self.warnings.splice(..0, deviations);
-        let (content, problems) =
-            (Content::Batch { records, has_side_files: self.ours }, self.problems.into_messages("problems"));
+        let content = Content::Batch { records, has_side_files: self.batch.manifest.is_some() };
+        let problems = self.problems.into_messages("problems");
         Checked { name: self.name.into(), content, problems, warnings: self.warnings }
     }
 }

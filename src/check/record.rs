@@ -4,37 +4,51 @@ use std::fmt::Display;
 
 use chrono::DateTime;
 
-use super::log::Log;
+use super::log::Remarks;
 use crate::batch::{Mode, Record, experiment_id, experiment_number, parse_line};
 use crate::number::Number;
 use crate::operations::{Cell, Members};
 use crate::text::excerpt;
+
+/// What a batch's records are held to.
+#[derive(Clone, Copy)]
+pub(super) struct Standard {
+    /// With llmcalc's side files, it is the letter of the format.
+    pub(super) is_ours: bool,
+    /// Parquet has no spellings, and its numbers are doubles.
+    pub(super) is_parquet: bool,
+}
 
 fn fields() -> impl Iterator<Item = &'static str> {
     Record::COLUMNS.iter().map(|column| column.name)
 }
 
 /// Checks a line against the schema, and gives its record if it can be read.
-pub(super) fn check_line(line: &[u8], log: &mut Log) -> Option<Record> {
+pub(super) fn check_line(line: &[u8], standard: Standard, remarks: &mut Remarks) -> Option<Record> {
+    if let Some((record, values)) = Record::parse_in_order(line)
+        && (standard.is_parquet || fields().zip(values).all(|(name, json)| is_usual(name, json)))
+    {
+        return Some(record);
+    }
     let members = match parse_line::<Members>(line) {
         Ok(members) => members,
         Err(cause) => {
-            log.problem(|| format!("the line is not a JSON object ({cause}); restore it or remove it"));
+            remarks.problem(format!("the line is not a JSON object ({cause}); restore it or remove it"));
             return None;
         }
     };
-    let complete = members.names.iter().map(|name| &**name).eq(fields()) || check_names(&members, log);
+    let complete = members.names.iter().map(|name| &**name).eq(fields()) || check_names(&members, remarks);
     let record = Record::parse(line);
     match &record {
-        Ok(_) if !log.is_parquet => check_spellings(&members, log),
-        Err(cause) if complete => log.problem(|| cause.clone()),
+        Ok(_) if !standard.is_parquet => check_spellings(&members, remarks),
+        Err(cause) if complete => remarks.problem(cause.clone()),
         _ => {}
     }
     record.ok().filter(|_| complete)
 }
 
 /// Says how the names differ from the 28, and whether all of those are there.
-fn check_names(members: &Members, log: &mut Log) -> bool {
+fn check_names(members: &Members, remarks: &mut Remarks) -> bool {
     let listed = |names: &[&str]| {
         names.iter().take(28).map(|name| format!("\"{}\"", excerpt(name, 50))).collect::<Vec<_>>().join(", ")
     };
@@ -42,32 +56,43 @@ fn check_names(members: &Members, log: &mut Log) -> bool {
     let missing: Vec<_> = fields().filter(|name| !found.contains(name)).collect();
     let extra: Vec<_> = found.iter().copied().filter(|name| fields().all(|known| known != *name)).collect();
     if !missing.is_empty() {
-        log.problem(|| {
-            format!("missing: {}; a record has all 28 fields, with null for no value", listed(&missing))
-        });
+        remarks.problem(format!(
+            "missing: {}; a record has all 28 fields, with null for no value",
+            listed(&missing)
+        ));
     }
     if !extra.is_empty() {
-        log.problem(|| format!("unknown: {}; a record has its 28 fields and no other", listed(&extra)));
+        remarks.problem(format!("unknown: {}; a record has its 28 fields and no other", listed(&extra)));
     } else if found.len() == Record::COLUMNS.len() && missing.is_empty() {
-        log.deviation("order", || "the fields are not in the usual order".into());
+        remarks.deviation("order", "the fields are not in the usual order");
     }
     missing.is_empty()
 }
 
-fn check_spellings(members: &Members, log: &mut Log) {
+fn check_spellings(members: &Members, remarks: &mut Remarks) {
     for (name, cell) in members.names.iter().zip(&members.cells) {
         match cell {
-            Cell::Text(_) if name.ends_with("_result") || name == "difference" => {
-                log.deviation("quoted", || format!("\"{name}\" is a string, where the schema has a number"));
+            Cell::Text(_) if is_result(name) => {
+                remarks.deviation("quoted", format!("\"{name}\" is a string, where the schema has a number"));
             }
             Cell::Exact(digits) if is_huge_integer(digits) => {
-                log.deviation("huge", || {
-                    format!("\"{name}\" is a bare integer beyond 2^53, which some loaders refuse")
-                });
+                remarks.deviation(
+                    "huge",
+                    format!("\"{name}\" is a bare integer beyond 2^53, which some loaders refuse"),
+                );
             }
             _ => {}
         }
     }
+}
+
+/// Whether [`check_spellings`] has nothing to say about the field `name` with this JSON.
+fn is_usual(name: &str, json: &str) -> bool {
+    if json.starts_with('"') { !is_result(name) } else { !is_huge_integer(json) }
+}
+
+fn is_result(name: &str) -> bool {
+    name.ends_with("_result") || name == "difference"
 }
 
 fn is_huge_integer(digits: &str) -> bool {
@@ -77,7 +102,7 @@ fn is_huge_integer(digits: &str) -> bool {
 }
 
 /// Checks the forms of the ids and the time, and the three differences.
-pub(super) fn check_values(record: &Record, log: &mut Log) {
+pub(super) fn check_values(record: &Record, standard: Standard, remarks: &mut Remarks) {
     let required = [
         ("experiment_id", &record.experiment_id),
         ("batch_id", &record.batch_id),
@@ -85,25 +110,27 @@ pub(super) fn check_values(record: &Record, log: &mut Log) {
         ("model", &record.model),
     ];
     for (name, _) in required.iter().filter(|(_, text)| text.is_empty()) {
-        log.problem(|| format!("\"{name}\" is empty"));
+        remarks.problem(format!("\"{name}\" is empty"));
     }
     if experiment_number(&record.experiment_id)
         .is_none_or(|number| experiment_id(number) != record.experiment_id)
     {
-        log.deviation("id", || {
+        remarks.deviation(
+            "id",
             format!(
                 "\"experiment_id\" is \"{}\", not of the form arith_000001",
                 excerpt(&record.experiment_id, 40)
-            )
-        });
+            ),
+        );
     }
     if DateTime::parse_from_rfc3339(&record.timestamp).is_err() {
-        log.deviation("time", || {
+        remarks.deviation(
+            "time",
             format!(
                 "\"timestamp\" is \"{}\", not of the form 2026-06-26T12:00:00Z",
                 excerpt(&record.timestamp, 40)
-            )
-        });
+            ),
+        );
     }
     let [alone, aided] = Mode::BOTH.map(|mode| record.mode(mode));
     if [alone.latency_seconds, aided.latency_seconds, alone.cost, aided.cost]
@@ -111,20 +138,29 @@ pub(super) fn check_values(record: &Record, log: &mut Log) {
         .flatten()
         .any(|figure| *figure < 0.0)
     {
-        log.problem(|| "a latency or a cost is negative".into());
+        remarks.problem("a latency or a cost is negative");
     }
     let (difference, latency, cost) = record.differences();
     // Other programs' results may lie beyond a double's range, where ours are null.
     let exact = || alone.result.zip(aided.result).map(|(a, b)| a - b);
     let is_null_here = difference.is_none() && record.difference.as_ref().is_some_and(Number::is_subnormal);
-    if record.difference != difference && ((log.ours && !is_null_here) || record.difference != exact()) {
+    if record.difference != difference
+        && ((standard.is_ours && !is_null_here) || record.difference != exact())
+    {
         let double = |number: Option<&Number>| number.map(Number::to_f64);
         let noise = is_noise(
             double(record.difference.as_ref()),
             double(difference.as_ref()),
             [alone.result, aided.result].map(double),
         );
-        report_difference("difference", record.difference.as_ref(), difference.as_ref(), noise, log);
+        report_difference(
+            "difference",
+            record.difference.as_ref(),
+            difference.as_ref(),
+            noise,
+            standard,
+            remarks,
+        );
     }
     for (name, found, expected, sides) in [
         (
@@ -136,7 +172,7 @@ pub(super) fn check_values(record: &Record, log: &mut Log) {
         ("cost_difference", record.cost_difference, cost, [alone.cost, aided.cost]),
     ] {
         if found != expected {
-            report_difference(name, found, expected, is_noise(found, expected, sides), log);
+            report_difference(name, found, expected, is_noise(found, expected, sides), standard, remarks);
         }
     }
 }
@@ -152,14 +188,15 @@ fn report_difference<T: Display>(
     found: Option<T>,
     expected: Option<T>,
     noise: bool,
-    log: &mut Log,
+    standard: Standard,
+    remarks: &mut Remarks,
 ) {
     let shown =
         |value: &Option<T>| value.as_ref().map_or("null".into(), |value| excerpt(&value.to_string(), 60));
-    let message = || format!("\"{name}\" is {}, but the two modes give {}", shown(&found), shown(&expected));
+    let message = format!("\"{name}\" is {}, but the two modes give {}", shown(&found), shown(&expected));
     if !noise {
-        log.problem(message);
-    } else if !log.is_parquet {
-        log.deviation("noise", || format!("{}: that is float noise", message()));
+        remarks.problem(message);
+    } else if !standard.is_parquet {
+        remarks.deviation("noise", format!("{message}: that is float noise"));
     }
 }

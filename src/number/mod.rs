@@ -170,8 +170,20 @@ pub(crate) fn log2(integer: &BigInt) -> f64 {
 
 /// The sum of doubles taken as the decimals that they print as: 0.1 and 0.2 give 0.3.
 pub(crate) fn decimal_sum(terms: impl IntoIterator<Item = f64>) -> Option<f64> {
-    let mut terms = terms.into_iter().map(Number::from_f64);
-    let sum = terms.try_fold(Number::ZERO, |sum, term| Some(&sum + &term?))?;
+    // Latencies and costs have few digits. In trillionths they are whole, and doubles add those exactly.
+    const SCALE: f64 = 1e12;
+    const FIFTEEN_DIGITS: f64 = 1e15;
+    let (mut trillionths, mut others) = (0.0, None);
+    for term in terms {
+        let scaled = (term * SCALE).round();
+        if scaled / SCALE == term && scaled.abs() + f64::abs(trillionths) < FIFTEEN_DIGITS {
+            trillionths += scaled;
+        } else {
+            others = Some(&others.unwrap_or(Number::ZERO) + &Number::from_f64(term)?);
+        }
+    }
+    let Some(others) = others else { return Some(trillionths / SCALE) };
+    let sum = &others + &(&Number::from(trillionths as i64) * &Number::power_of_ten(-12));
     Some(sum.to_f64()).filter(|sum| sum.is_finite())
 }
 
@@ -254,5 +266,23 @@ impl Ord for Number {
 impl PartialOrd for Number {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_decimal_sum_is_the_exact_sum_rounded_once() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..20_000 {
+            let count = random.usize(..5);
+            let term = |_| format!("{}e-{}", random.i64(..) >> random.u32(..64), random.u32(..20));
+            let terms: Vec<f64> = (0..count).map(term).map(|text| text.parse().unwrap()).collect();
+            let exact = terms.iter().fold(Number::ZERO, |sum, term| &sum + &Number::from_f64(*term).unwrap());
+            assert_eq!(decimal_sum(terms.clone()).unwrap().to_bits(), exact.to_f64().to_bits(), "{terms:?}");
+        }
+        assert_eq!([[f64::NAN, 1.0], [f64::MAX, f64::MAX]].map(decimal_sum), [None, None]);
     }
 }
