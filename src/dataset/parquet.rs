@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use arrow_array::ArrayRef;
 use arrow_array::builder::{
     ArrayBuilder, BooleanBuilder, Float64Builder, Int64Builder, StringBuilder, TimestampMillisecondBuilder,
 };
@@ -132,7 +133,8 @@ impl RowGroups {
 
 impl RowGroup {
     pub(super) fn push<'a>(&mut self, row: impl Iterator<Item = Datum<'a>>) -> Result<()> {
-        self.builders.iter_mut().zip(row).for_each(|(builder, cell)| builder.push(cell));
+        // Zipping would take the cells one by one, which is slow for a chain of them.
+        row.enumerate().for_each(|(column, cell)| self.builders[column].push(cell));
         self.waiting += 1;
         if self.waiting == ROWS_AT_ONCE { self.encode() } else { Ok(()) }
     }
@@ -142,7 +144,7 @@ impl RowGroup {
         for ((builder, writer), field) in
             self.builders.iter_mut().zip(&mut self.writers).zip(self.schema.fields())
         {
-            compute_leaves(field, &builder.any().finish())?.iter().try_for_each(|leaf| writer.write(leaf))?;
+            compute_leaves(field, &builder.take())?.iter().try_for_each(|leaf| writer.write(leaf))?;
         }
         Ok(())
     }
@@ -164,6 +166,24 @@ impl Builder {
         }
     }
 
+    /// Its values so far. It keeps room for as many again, since growing would copy them.
+    fn take(&mut self) -> ArrayRef {
+        let rows = self.any().len();
+        let empty = match self {
+            Self::Text(column) => {
+                Self::Text(StringBuilder::with_capacity(rows, column.values_slice().len() * 9 / 8))
+            }
+            Self::Time(_) => {
+                Self::Time(TimestampMillisecondBuilder::with_capacity(rows).with_timezone("UTC"))
+            }
+            Self::Double(_) => Self::Double(Float64Builder::with_capacity(rows)),
+            Self::Count(_) => Self::Count(Int64Builder::with_capacity(rows)),
+            Self::Flag(_) => Self::Flag(BooleanBuilder::with_capacity(rows)),
+        };
+        std::mem::replace(self, empty).any().finish()
+    }
+
+    #[inline(always)]
     fn push(&mut self, cell: Datum<'_>) {
         match (self, cell) {
             (Self::Text(column), Datum::Text(text)) => column.append_value(text),
