@@ -1,9 +1,9 @@
 //! The record, the folder that holds batches, and each batch's manifest and journal.
 
 mod account;
+mod blocks;
 mod catalog;
 mod claim;
-mod blocks;
 pub(crate) mod columns;
 mod edition;
 mod fault;
