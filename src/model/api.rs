@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::wire;
 use crate::http::{self, Http, Key, Transport};
 
-const MAX_ANSWER_BYTES: usize = 64 << 20;
+const MAX_BYTES: usize = 64 << 20;
 pub(super) const DEADLINE: Duration = Duration::from_secs(20);
 
 /// An API's address, and the key for it.
@@ -21,7 +21,7 @@ pub(super) struct Api {
 }
 
 /// A whole response.
-pub(super) struct Answer {
+pub(super) struct JsonResponse {
     pub(super) status: u16,
     pub(super) headers: HeaderMap,
     /// Null if it is not JSON.
@@ -42,7 +42,7 @@ impl Api {
         if self.base.path().ends_with("/v1/") { format!("../{path}") } else { path.into() }
     }
 
-    pub(super) async fn get(&self, path: &str) -> Result<Answer, Transport> {
+    pub(super) async fn get(&self, path: &str) -> Result<JsonResponse, Transport> {
         self.ask(self.url(path), None, DEADLINE).await
     }
 
@@ -52,14 +52,14 @@ impl Api {
         url: Url,
         body: Option<Value>,
         deadline: Duration,
-    ) -> Result<Answer, Transport> {
+    ) -> Result<JsonResponse, Transport> {
         let request = match body {
             Some(body) => http::Request::new(Method::POST, url).body("application/json", body.to_string()),
             None => http::Request::new(Method::GET, url),
         };
-        let fetched = self.http.fetch(request, self.key.as_ref(), MAX_ANSWER_BYTES, deadline).await?;
+        let fetched = self.http.fetch(request, self.key.as_ref(), MAX_BYTES, deadline).await?;
         let body = serde_json::from_str(&wire::decode(&fetched.body)).unwrap_or_default();
-        Ok(Answer { status: fetched.status.as_u16(), headers: fetched.headers, body })
+        Ok(JsonResponse { status: fetched.status.as_u16(), headers: fetched.headers, body })
     }
 
     /// What the server says at its own `path`; null if it has no such path or fails.

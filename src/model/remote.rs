@@ -8,9 +8,9 @@ use reqwest::{Method, Url};
 use serde_json::Value;
 
 use super::api::Api;
+use super::diagnosis::Diagnosis;
 use super::dialect::{self, Dialect};
 use super::ending::Ending;
-use super::faults::Fault;
 use super::{Action, Backend, Call, ErrorCode, Failure, Model, Reply, Request, Usage, names, wire};
 use crate::http::{self, Fetched, SentAt, Transport};
 
@@ -151,7 +151,7 @@ impl Remote {
             choice["message"] = serde_json::json!({"content": choice["text"].take()});
         }
         let (status, headers) = (fetched.status.as_u16(), &fetched.headers);
-        if let Some(failure) = Fault::new(status, headers, &response, self.backend, key).failure() {
+        if let Some(failure) = Diagnosis::new(status, headers, &response, self.backend, key).failure() {
             return Err(failure);
         }
         let choice = &response["choices"][0];

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use super::api::{Answer, Api};
+use super::api::{Api, JsonResponse};
 use super::dialect::{self, Introduction, LONGEST_LOAD};
 use super::remote::Remote;
 use super::{Adaptation, Backend, Loaded, Message, Model, Request, Sampling, Setting, Workload, openrouter};
@@ -124,7 +124,7 @@ async fn once_back(api: &Api, patience: Duration, listener: &Listener) {
 }
 
 /// Gets `path`, waiting for as long as the server says that it is loading.
-async fn once_loaded(api: &Api, path: &str, listener: &Listener) -> Result<Answer> {
+async fn once_loaded(api: &Api, path: &str, listener: &Listener) -> Result<JsonResponse> {
     let began = Instant::now();
     let mut told = false;
     loop {
@@ -132,7 +132,7 @@ async fn once_loaded(api: &Api, path: &str, listener: &Listener) -> Result<Answe
             Ok(answer) => answer,
             // A minimal server may hang up on a path that it does not know.
             Err(Transport::Broken(_)) => {
-                Answer { status: 404, headers: Default::default(), body: Value::Null }
+                JsonResponse { status: 404, headers: Default::default(), body: Value::Null }
             }
             Err(cause) => {
                 return Err(Error::stopped(format!(

@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 
 pub(super) use self::ollama::is_ollama;
 pub(super) use self::openai::OPENAI;
-use super::api::{Answer, Api, DEADLINE};
+use super::api::{Api, DEADLINE, JsonResponse};
 use super::wire::text;
 use super::{Adaptation, Adjustments, Identity, Sampling, Setting, Workload, names};
 use crate::error::{Error, Result};
@@ -104,7 +104,7 @@ pub(super) struct Introduction<'a> {
     /// From llama-server's `/props`.
     pub(super) properties: Value,
     /// From `/models`.
-    pub(super) listing: Answer,
+    pub(super) listing: JsonResponse,
     /// From Ollama's `/api/version`.
     ollama_version: Value,
     /// The user's `--model`.
@@ -116,7 +116,7 @@ impl<'a> Introduction<'a> {
     pub(super) async fn new(
         api: &'a Api,
         properties: Value,
-        listing: Answer,
+        listing: JsonResponse,
         wanted: Option<&'a str>,
         listener: &'a Listener,
     ) -> Self {

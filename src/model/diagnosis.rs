@@ -58,7 +58,7 @@ const REJECTIONS: [&str; 9] = [
 ];
 
 /// A response that may hold an error, at any of the places where one can be.
-pub(super) struct Fault<'a> {
+pub(super) struct Diagnosis<'a> {
     status: u16,
     headers: &'a HeaderMap,
     /// Null if the body is not JSON.
@@ -67,7 +67,7 @@ pub(super) struct Fault<'a> {
     key: Option<&'a Key>,
 }
 
-impl<'a> Fault<'a> {
+impl<'a> Diagnosis<'a> {
     pub(super) fn new(
         status: u16,
         headers: &'a HeaderMap,
