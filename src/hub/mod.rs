@@ -34,7 +34,7 @@ impl Hub {
         let token = http::variable("HF_TOKEN")?
             .map_or_else(|| http::variable("HUGGING_FACE_HUB_TOKEN"), |token| Ok(Some(token)))?
             .or_else(|| {
-                let file = setting("HF_TOKEN_PATH").map_or_else(|| home().join("token"), PathBuf::from);
+                let file = path_setting("HF_TOKEN_PATH").unwrap_or_else(|| home().join("token"));
                 std::fs::read_to_string(file).ok().filter(|token| !token.trim().is_empty())
             })
             .map(|token| Key::new(&token, "the Hugging Face token", &endpoint))
@@ -58,10 +58,18 @@ fn git_hasher(length: u64) -> Sha1 {
 
 /// `HF_HOME`, or its default.
 fn home() -> PathBuf {
-    setting("HF_HOME").map(PathBuf::from).unwrap_or_else(|| {
+    path_setting("HF_HOME").unwrap_or_else(|| {
         let default = || std::env::home_dir().unwrap_or_default().join(".cache");
-        setting("XDG_CACHE_HOME").map_or_else(default, PathBuf::from).join("huggingface")
+        path_setting("XDG_CACHE_HOME").unwrap_or_else(default).join("huggingface")
     })
+}
+
+/// A path from the environment. A Dockerfile or a notebook leaves `~` and `$NAME` in it, which the
+/// official client expands.
+fn path_setting(name: &str) -> Option<PathBuf> {
+    let home = || std::env::home_dir()?.into_os_string().into_string().ok();
+    let variable = |name: &str| std::env::var(name).ok();
+    Some(shellexpand::full_with_context_no_errors(&setting(name)?, home, variable).as_ref().into())
 }
 
 /// An environment variable that is set and not empty.

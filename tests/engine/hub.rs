@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::fs;
 use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
 use std::process::{Command, Stdio};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 
@@ -149,6 +150,20 @@ fn a_gguf_is_downloaded_once_and_then_needs_no_network() {
     assert_eq!(&desk.batch(&mut hub.run(&desk, "hf:acme/toy:q8_0")).manifest["model"], model);
     assert_eq!(hub.state().to_hub.len(), 0);
     desk.run("hf:acme/toy:Q4_K_M").exits(1).says("HF_HUB_OFFLINE is set");
+}
+
+#[test]
+fn the_caches_paths_are_expanded_and_a_colleague_may_take_its_locks() {
+    let (desk, hub) = (Desk::new(), Hub::with_gguf(&["toy-Q8_0.gguf"]));
+    fs::create_dir(desk.path("hf")).unwrap();
+    fs::write(desk.path("hf/login"), TOKEN).unwrap();
+    hub.state().is_gated = true;
+    let mut command = hub.run(&desk, "hf:acme/toy");
+    command.env("HOME", desk.path("")).env("PART", "hf");
+    desk.batch(command.env("HF_HOME", "~/$PART").env("HF_TOKEN_PATH", "${HOME}/hf/login"));
+    assert!(desk.path(CACHE).is_dir() && !desk.path("~").exists());
+    let lock = &crate::support::all_files(&desk.path("hf/hub/.locks"))[0];
+    assert_eq!(fs::metadata(lock).unwrap().permissions().mode() & 0o777, 0o664);
 }
 
 #[test]

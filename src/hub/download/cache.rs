@@ -5,7 +5,7 @@ use std::{fs, io};
 
 use crate::error::Result;
 use crate::files::{create_parent, write_bytes};
-use crate::hub::{RepositoryName, home, setting};
+use crate::hub::{RepositoryName, home, path_setting, setting};
 
 /// Whether `HF_HUB_OFFLINE` confines us to the cache.
 pub(crate) fn is_offline() -> bool {
@@ -15,7 +15,7 @@ pub(crate) fn is_offline() -> bool {
 
 /// Our part of the Hugging Face cache for files that are made from downloaded ones.
 pub(crate) fn assets() -> PathBuf {
-    setting("HF_ASSETS_CACHE").map_or_else(|| home().join("assets"), PathBuf::from).join("llmcalc")
+    path_setting("HF_ASSETS_CACHE").unwrap_or_else(|| home().join("assets")).join("llmcalc")
 }
 
 /// A model repository, and its place in the cache.
@@ -37,8 +37,8 @@ impl Repository {
     pub(crate) fn new(id: &str) -> Option<Self> {
         let (owner, name) = id.split_once('/')?;
         id.parse::<RepositoryName>().is_ok().then(|| {
-            let cache = setting("HF_HUB_CACHE").or_else(|| setting("HUGGINGFACE_HUB_CACHE"));
-            let cache = cache.map_or_else(|| home().join("hub"), PathBuf::from);
+            let cache = path_setting("HF_HUB_CACHE").or_else(|| path_setting("HUGGINGFACE_HUB_CACHE"));
+            let cache = cache.unwrap_or_else(|| home().join("hub"));
             let folder = format!("models--{owner}--{name}");
             Self { id: id.into(), locks: cache.join(".locks").join(&folder), folder: cache.join(folder) }
         })

@@ -16,6 +16,9 @@ use crate::text::hex;
 pub(crate) async fn lock(path: &Path, work: &str, listener: &Listener) -> Result<File> {
     let open = || create_parent(path).and_then(|()| File::options().create(true).append(true).open(path));
     let file = open().map_err(|cause| Error::writing(path, cause))?;
+    // As the official client does, so that colleagues can share a cache. Only the file's owner may do this.
+    #[cfg(unix)]
+    let _ = file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o664));
     let mut note = Some(format!("Waiting for another program that is {work}"));
     // A file system without locks gives another error. The hash check then still catches a clash.
     while let Err(TryLockError::WouldBlock) = file.try_lock() {
