@@ -71,6 +71,7 @@ def test_the_archive_runs_through_a_link_and_takes_no_library_from_the_current_f
     log = run("./link", *RUN, LD_DEBUG="libs", LD_LIBRARY_PATH="/nowhere:").stderr
     loaded = [Path(line.split("calling init: ")[1]).resolve() for line in log.splitlines() if "calling init: " in line]
     assert own / "libgomp.so.1" in loaded and Path.cwd() not in [file.parent for file in loaded]
+    assert "GCC RUNTIME LIBRARY EXCEPTION" in (own / "libgomp-LICENSE").read_text()
     for library in own.glob("libggml-cpu*"):
         library.unlink()
     assert "install llmcalc again" in run("./link", *RUN, code=2).stderr
