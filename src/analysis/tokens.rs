@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use memchr::memmem::rfind;
 
-use crate::model::TokenLogprob;
+use crate::model::{TokenLogprob, logprobs};
 use crate::number::Number;
 
 /// How sure a model was of the number that it gave.
@@ -23,9 +23,13 @@ pub(super) struct Tokenized<'a> {
 }
 
 impl<'a> Tokenized<'a> {
-    /// `None` if `tokens` do not spell `text`. They may have reasoning before it, and a stop text after.
-    /// A server may drop the last few with a stop text, so it is enough that they reach `needed`.
+    /// `None` if `tokens` are no measurement, or do not spell `text`. They may have reasoning before it, and
+    /// a stop text after. A server may drop the last few with a stop text, so it is enough that they reach
+    /// `needed`.
     pub(super) fn of(text: &'a str, tokens: &'a [TokenLogprob], needed: Option<usize>) -> Option<Self> {
+        if !logprobs::are_measured(tokens) {
+            return None;
+        }
         let spelled: Vec<u8> = tokens.iter().flat_map(TokenLogprob::bytes).copied().collect();
         let lead = text.len() - text.trim_start().len();
         let mut ends = [text.trim_end().len()].into_iter().chain(needed).filter(|end| *end > lead);

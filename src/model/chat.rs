@@ -176,3 +176,24 @@ pub struct Usage {
     /// US dollars.
     pub cost: Option<f64>,
 }
+
+impl Usage {
+    /// With the reasoning in `completion_tokens`, where a service left it out. Gemini and xAI count it in
+    /// the total alone. Counts that hold it already stay as they are.
+    pub(crate) fn with_reasoning(mut self) -> Self {
+        let written = self.completion_tokens.unwrap_or(0);
+        let reasoning = self.reasoning_tokens.unwrap_or(0);
+        let left_out = match self.total_tokens.zip(self.prompt_tokens) {
+            Some((total, prompt)) => total.saturating_sub(prompt).saturating_sub(written),
+            None if self.completion_tokens.is_some() && reasoning > written => reasoning,
+            None => 0,
+        };
+        if left_out > 0 {
+            if reasoning == 0 && self.completion_tokens.is_some() {
+                self.reasoning_tokens = Some(left_out);
+            }
+            self.completion_tokens = Some(written + left_out);
+        }
+        self
+    }
+}

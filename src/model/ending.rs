@@ -1,6 +1,6 @@
 //! How a reply ended, and whether that makes it a whole answer.
 
-use super::{Action, ErrorCode, Failure, Reply};
+use super::{Action, ErrorCode, Failure, Reply, Sampling};
 use crate::text::excerpt;
 
 /// The detail of a `truncated` error that no higher token limit would cure.
@@ -45,6 +45,17 @@ impl Reply {
     fn ending(&self) -> Ending {
         let unstated = if self.looped { Ending::Looped } else { Ending::Whole };
         self.finish_reason.as_deref().map_or(unstated, Ending::of)
+    }
+
+    /// Ends the reply where it would have ended if the service had heeded the stop texts. Its usage stays
+    /// as it was billed.
+    pub(super) fn cut_at_stop(&mut self, sampling: &Sampling) {
+        let Some(end) = sampling.first_stop(&self.content) else { return };
+        self.content.truncate(end);
+        self.tool_calls.clear();
+        if matches!(self.ending(), Ending::Whole | Ending::TokenLimit | Ending::Looped) {
+            self.finish_reason = Some("stop".into());
+        }
     }
 
     /// The failure that this reply stands for, if something other than the model may have cut it short.

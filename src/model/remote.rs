@@ -170,6 +170,7 @@ impl Remote {
         }
         let mut reply = wire::reply(&response, &body, request, self.dialect.returned);
         self.check_ending(&mut reply, &response)?;
+        reply.cut_at_stop(&request.sampling);
         if self.backend == Backend::Server {
             reply.model = reply.model.map(|served| self.snapshot(served)).transpose()?.flatten();
         }

@@ -82,6 +82,11 @@ impl Sampling {
         }
     }
 
+    /// Where the first of the stop texts begins in `text`.
+    pub(crate) fn first_stop(&self, text: &str) -> Option<usize> {
+        self.stop.iter().filter(|stop| !stop.is_empty()).filter_map(|stop| text.find(stop)).min()
+    }
+
     /// The effort, unless it is `none`, which only says that thinking is off.
     pub(super) fn effort_level(&self) -> Option<&str> {
         self.reasoning_effort.as_deref().filter(|effort| *effort != "none")

@@ -35,8 +35,10 @@ pub(super) fn reply(response: &Value, body: &str, request: &Request, returned: &
     let tool_calls = tool_calls(&message["tool_calls"], request);
     let returned = returned.iter().filter(|name| !tool_calls.is_empty() && !message[name].is_null());
     let state = returned.map(|name| ((*name).into(), message[name].clone())).collect();
+    let content = parts(&message["content"], |kind| !matches!(kind, "thinking" | "reasoning"));
     Reply {
-        content: parts(&message["content"], |kind| !matches!(kind, "thinking" | "reasoning")),
+        logprobs: logprobs::read(&choice["logprobs"], &content, &request.sampling),
+        content,
         reasoning: text(&message["reasoning"]).or_else(|| text(&message["reasoning_content"])).or_else(
             || {
                 let thinking =
@@ -53,7 +55,6 @@ pub(super) fn reply(response: &Value, body: &str, request: &Request, returned: &
         reasoning_details: if tool_calls.is_empty() { None } else { reasoning_details(body) },
         tool_calls,
         state,
-        logprobs: if request.sampling.logprobs { logprobs::read(&choice["logprobs"]) } else { Vec::new() },
         looped: false,
         latency: None,
     }
@@ -84,7 +85,9 @@ pub(super) fn usage(usage: &Value) -> Usage {
         value.as_f64().filter(|n| (0.0..1e12).contains(n) && n.fract() == 0.0).map(|n| n as u64)
     };
     let dollars = |value: &Value| value.as_f64().filter(|cost| (0.0..1e9).contains(cost));
-    let mut cost = dollars(&usage["cost"]);
+    // xAI counts in ticks, of which a dollar has ten billion.
+    let ticks = usage["cost_in_usd_ticks"].as_u64().map(|ticks| ticks as f64 / 1e10);
+    let mut cost = dollars(&usage["cost"]).or(ticks);
     if usage["is_byok"] == true {
         let upstream = dollars(&usage["cost_details"]["upstream_inference_cost"]);
         cost = cost.zip(upstream).and_then(|(fee, upstream)| decimal_sum([fee, upstream]));
@@ -96,6 +99,7 @@ pub(super) fn usage(usage: &Value) -> Usage {
         reasoning_tokens: count(&usage["completion_tokens_details"]["reasoning_tokens"]),
         cost,
     }
+    .with_reasoning()
 }
 
 /// Who answered: the undocumented `provider`, else the endpoint that the routing metadata marks.

@@ -105,3 +105,47 @@ fn a_model_without_them_is_named_before_any_question_is_asked() {
     assert_eq!(Vec::from_iter(silent.take_chats().iter().map(|chat| chat["max_tokens"].clone())), [16]);
     assert!(lab.side_folders().is_empty());
 }
+
+/// A server that answers "It is 700", with these entries for its tokens.
+fn with_entries(entries: Value) -> Service {
+    Service::start(move |request| {
+        if !is_chat(request) {
+            return Response::json(200, &listing(&["tiny"], "acme"));
+        }
+        let message = json!({"content": "It is 700"});
+        let choice = json!({"message": message, "finish_reason": "stop", "logprobs": {"content": entries}});
+        Response::json(200, &json!({"choices": [choice]}))
+    })
+}
+
+#[test]
+fn stand_ins_for_probabilities_are_kept_and_warned_of_and_give_no_confidence() {
+    let alone = |token: &str, logprob: f64| json!({"token": token, "logprob": logprob, "top_logprobs": []});
+    let first = json!({"token": "It", "logprob": -0.5, "top_logprobs": [{"token": "It", "logprob": -0.5}]});
+    let drafted = json!([first, alone(" is", 0.0), alone(" 700", 0.0)]);
+    let deepseek = json!([alone("It", 0.0), alone(" is", -9999.0), alone(" 700", 0.0)]);
+    for entries in [drafted, deepseek] {
+        let (lab, service) = (Lab::solving(1), with_entries(entries));
+        lab.run_on(&service.server, "--modes llm-only --logprobs").exits(0).says("no measurement");
+        assert_eq!(lab.journal("call")[0]["reply"]["logprobs"][2]["logprob"], 0.0);
+        let row = lab.command("answers --json").exits(0).json();
+        assert_eq!([&row["value"], &row["confidence"]], [&json!("700"), &Value::Null]);
+    }
+}
+
+/// After `_format_top_logprobs` and `generate_response` of mlx_lm's server.
+#[test]
+fn mlx_lms_tokens_are_found_among_the_likeliest_at_temperature_0() {
+    let entry = |written: &str| {
+        let top =
+            json!([{"token": "Ġ8", "logprob": 0.1f64.ln()}, {"token": written, "logprob": 0.8f64.ln()}]);
+        json!({"token": top[0]["token"], "logprob": top[0]["logprob"], "top_logprobs": top})
+    };
+    let (lab, service) = (Lab::solving(1), with_entries(["It", "Ġis", "Ġ7", "00"].map(entry).into()));
+    lab.run_on(&service.server, "--modes llm-only --logprobs").exits(0);
+    let row = lab.command("answers --json").exits(0).json();
+    assert!((row["confidence"].as_f64().unwrap() - 0.64).abs() < 1e-12, "{row}");
+    lab.run_on(&service.server, "--modes llm-only --logprobs --temperature 1")
+        .exits(0)
+        .says("not of the tokens in its text");
+}

@@ -22,6 +22,7 @@ mod prompts;
 mod python;
 mod records;
 mod replay;
+mod replies;
 mod secrets;
 mod server;
 mod settings;

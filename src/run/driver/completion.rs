@@ -127,8 +127,8 @@ impl Driver<'_> {
     /// Says at once if replies show that the settings do not suit the model.
     fn warn_of(&mut self, reply: &Reply, mode: Mode) {
         let Sampling { thinking, max_tokens, logprobs, .. } = self.manifest.settings.sampling;
-        if logprobs && reply.logprobs.is_empty() && !reply.content.is_empty() {
-            self.warn_once("a reply came without log-probabilities, so its answer will have no confidence");
+        if logprobs && let Some(flaw) = reply.logprobs_flaw() {
+            self.warn_once(flaw.warning());
         }
         if thinking == Some(false) && shows_reasoning(reply) {
             self.warn_once("reasoning came back although thinking is off");
