@@ -1,5 +1,6 @@
 //! The benchmarks' endpoint: a loopback server that answers every chat call after a fixed delay,
-//! and says in each reply's `id` for how many microseconds it really held the call.
+//! and says in each reply's `id` for how many microseconds it really held the call. It streams a reply
+//! when it is asked to, with an event for each token.
 //!
 //! Usage: `bench-mock DELAY_MS`. It prints its port, and ends when its stdin closes.
 
@@ -63,6 +64,11 @@ async fn serve(mut stream: TcpStream, delay: Duration, counts: Rc<Counts>) -> io
             } else {
                 "The answer is 28,454."
             };
+            if find(&request, br#""stream":true"#).is_some() {
+                stream.write_all(streamed(content, arrived.elapsed()).as_bytes()).await?;
+                request.clear();
+                continue;
+            }
             reply(content, arrived.elapsed())
         } else {
             let (calls, peak) = (counts.calls.get(), counts.peak.get());
@@ -92,4 +98,30 @@ fn reply(content: &str, held: Duration) -> String {
         held.as_micros(),
         content
     )
+}
+
+/// The same as a whole response of server-sent events, each in a chunk of its own.
+fn streamed(content: &str, held: Duration) -> String {
+    let event = |piece: &str, finish_reason: &str, rest: &str| {
+        format!(
+            concat!(
+                r#"{{"id":"{}","object":"chat.completion.chunk","created":1790000000,"model":"bench/mock","provider":"Mock","#,
+                r#""choices":[{{"index":0,"finish_reason":{},"delta":{{"role":"assistant","content":"{}"}}}}]{}}}"#
+            ),
+            held.as_micros(),
+            finish_reason,
+            piece,
+            rest
+        )
+    };
+    let usage = r#","usage":{"prompt_tokens":20,"completion_tokens":8,"total_tokens":28,"cost":7.8e-6}"#;
+    let tokens = content.as_bytes().chunks(3).map(|piece| event(&String::from_utf8_lossy(piece), "null", ""));
+    let end = [event("", r#""stop""#, ""), event("", r#""stop""#, usage), "[DONE]".into()];
+    let mut response = String::from(
+        "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n",
+    );
+    for data in tokens.chain(end) {
+        response += &format!("{:x}\r\ndata: {data}\n\n\r\n", data.len() + "data: \n\n".len());
+    }
+    response + "0\r\n\r\n"
 }

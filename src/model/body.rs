@@ -2,9 +2,10 @@
 
 use serde::Serialize;
 use serde_json::value::RawValue;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::dialect::Dialect;
+use super::habits::Habits;
 use super::logprobs::ALTERNATIVES;
 use super::{Adjustments, Message, Request, Sampling};
 
@@ -14,6 +15,7 @@ pub(super) fn request_body(
     request: &Request,
     sampling: &Sampling,
     dialect: &Dialect,
+    habits: &Habits,
 ) -> serde_json::Result<Vec<u8>> {
     #[derive(Serialize)]
     struct Body<'a> {
@@ -33,6 +35,13 @@ pub(super) fn request_body(
     }
     let Sampling { max_tokens, temperature, seed, .. } = *sampling;
     let mut options = options(dialect, sampling, &request.adjustments);
+    if habits.streams(request) {
+        options.insert("stream".into(), true.into());
+        if !dialect.streams_usage_unasked {
+            options.insert("stream_options".into(), json!({"include_usage": true}));
+        }
+    }
+    options.retain(|name, _| !habits.refuses(name));
     options.insert(dialect.token_limit.into(), max_tokens.into());
     if let Some(extra) = &sampling.extra_body {
         merge(&mut options, extra);

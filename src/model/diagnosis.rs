@@ -35,24 +35,38 @@ const MODEL_FAULTS: [(&[&str], ErrorCode, &str); 4] = [
 ];
 
 /// Request fields that a server may not take, each with the cure.
-const FIELDS: [(&str, &str); 7] = [
+const FIELDS: [(&str, &str); 15] = [
     ("chat_template_kwargs", "leave out --thinking"),
     ("max_tokens", "check --max-tokens"),
     ("temperature", "run with --temperature none"),
-    ("seed", "leave out --seed"),
+    ("top_p", "leave out --top-p"),
+    ("top_k", "leave out --top-k"),
+    ("min_p", "leave out --min-p"),
+    ("seed", "leave out --seed and --repeats"),
     ("reasoning", "choose another --reasoning-effort, or leave out that and --thinking"),
     ("thinking", "leave out --thinking and --reasoning-effort"),
     ("tools", "use --calculator two-step"),
+    ("logprobs", "leave out --logprobs"),
+    ("top_logprobs", "leave out --logprobs"),
+    ("stop", "leave out --stop"),
+    ("stream_options", OWN_FIELD),
+    ("stream", OWN_FIELD),
 ];
+/// llmcalc's own request does without such a field once it is rejected.
+const OWN_FIELD: &str = "check --extra-body";
 /// How servers say that they do not take a field, or its value.
-const REJECTIONS: [&str; 9] = [
+const REJECTIONS: [&str; 13] = [
     "unsupported",
     "not support",
+    "not available",
+    "not implemented",
     "unknown",
     "unrecognized",
     "not permitted",
     "not allowed",
     "deprecated",
+    "may only",
+    "instead of",
     "invalid reasoning",
     "invalid value",
 ];
@@ -155,6 +169,9 @@ impl<'a> Diagnosis<'a> {
             }
             _ => {}
         }
+        if self.error()["type"] == "budget_exceeded" {
+            return account("the key's budget at the proxy is spent; raise it, or wait until it resets");
+        }
         let flagged = matches!(self.kind(), "content_policy_violation" | "refusal" | "content_filter")
             || !metadata["reasons"].is_null()
             || !metadata["patterns"].is_null();
@@ -176,7 +193,8 @@ impl<'a> Diagnosis<'a> {
             403 => model(false, "get access to this model, or choose another"),
             429 if says("free-models-per-day") => daily(),
             429 if says("free-models-per-min") => passing(RateLimited, Pause),
-            429 => passing(RateLimited, SlowDown),
+            // Groq answers 498 while its flex tier is full.
+            429 | 498 => passing(RateLimited, SlowDown),
             400 if says("not a valid model") => model(true, "`llmcalc models` lists the valid names"),
             400 if says("reasoning is mandatory") => {
                 model(true, "leave out --thinking off, or choose another model")
@@ -186,6 +204,9 @@ impl<'a> Diagnosis<'a> {
             }
             400 | 422 if let Some((field, cure)) = self.rejected_field(&message) => {
                 Failure { rejected_field: Some(field), ..model(true, cure) }
+            }
+            500 | 501 if let Some((field @ "stream", _)) = self.rejected_field(&message) => {
+                Failure { rejected_field: Some(field), ..passing(ServerError, Retry) }
             }
             404 if says("no endpoints found") => model(
                 true,
@@ -207,9 +228,14 @@ impl<'a> Diagnosis<'a> {
     /// provider may take it.
     fn rejected_field(&self, message: &str) -> Option<(&'static str, &'static str)> {
         let words = format!("{} {message}", self.kind().replace('_', " ")).to_lowercase();
+        if !REJECTIONS.iter().any(|phrase| words.contains(phrase)) {
+            return None;
+        }
+        // A message may go on to name the fields that would do, so its first one counts.
         let named = self.error()["param"].as_str().unwrap_or(&words);
-        let is_rejection = !self.is_openrouter() && REJECTIONS.iter().any(|phrase| words.contains(phrase));
-        FIELDS.into_iter().find(|(field, _)| is_rejection && named.contains(field))
+        let mut names = named.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
+        let found = names.find_map(|name| FIELDS.into_iter().find(|(field, _)| name.starts_with(field)));
+        found.filter(|(field, _)| !self.is_openrouter() || *field == "stream")
     }
 
     /// The error's type by name, wherever the server put it.
@@ -253,6 +279,7 @@ impl<'a> Diagnosis<'a> {
         let mut message = text(&error["message"])
             .or_else(|| text(error))
             .or_else(|| text(&self.response["detail"]))
+            .or_else(|| [&error["message"], error, self.response].into_iter().find_map(complaints))
             .unwrap_or_default();
         match &error["metadata"]["raw"] {
             Value::Null => {}
@@ -299,4 +326,14 @@ impl<'a> Diagnosis<'a> {
             .or_else(|| Duration::try_from_secs_f64(self.header("retry-after")?).ok())
             .or_else(|| (self.reset().filter(|_| self.code() == 429)? - Utc::now()).to_std().ok())
     }
+}
+
+/// What pydantic found wrong with a request, without the parts of the request that it repeats.
+fn complaints(report: &Value) -> Option<String> {
+    let complaint = |entry: &Value| {
+        let path = entry["loc"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        let field = path.filter(|part| *part != "body").collect::<Vec<_>>().join(".");
+        format!("{field}: {}", entry["msg"].as_str().unwrap_or_default())
+    };
+    Some(report["detail"].as_array()?.iter().map(complaint).collect::<Vec<_>>().join("; "))
 }

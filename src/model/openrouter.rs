@@ -28,6 +28,7 @@ pub(super) static DIALECT: Dialect = Dialect {
     },
     // Its `reasoning_details` always go back.
     returned: &[],
+    streams_usage_unasked: true,
     ..GENERIC
 };
 

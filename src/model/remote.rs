@@ -1,21 +1,22 @@
 //! The one chat client that OpenRouter and other servers share.
 
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use reqwest::{Method, Url};
 use serde_json::Value;
 
 use super::api::Api;
+use super::delivery::{Delivery, Form};
 use super::diagnosis::Diagnosis;
 use super::dialect::{self, Dialect};
 use super::ending::Ending;
+use super::habits::Habits;
 use super::{Action, Backend, Call, ErrorCode, Failure, Model, Reply, Request, Usage, names, wire};
-use crate::http::{self, Fetched, SentAt, Transport};
+use crate::http::{self, SentAt, Transport};
 
-/// Many times the longest reply that any model writes.
-const MAX_REPLY_BYTES: usize = 16 << 20;
+/// A call that was given up after so long a silence may have run on at the model, and be billed in full.
+const LONG_SILENCE: Duration = Duration::from_secs(5);
 
 /// One model behind an [`Api`].
 pub(super) struct Remote {
@@ -29,12 +30,7 @@ pub(super) struct Remote {
     name: String,
     /// What a server called the model in its first reply.
     served: OnceLock<String>,
-    /// Whether any reply has had a finish reason.
-    states_endings: AtomicBool,
-    /// Whether the server has rejected `max_tokens`, as OpenAI's models do behind any proxy.
-    rejects_max_tokens: AtomicBool,
-    /// Whether it has rejected `chat_template_kwargs`, as most hosted services do.
-    rejects_variables: AtomicBool,
+    habits: Mutex<Habits>,
 }
 
 impl Remote {
@@ -54,33 +50,74 @@ impl Remote {
             id: id.into(),
             name: name.into(),
             served: OnceLock::new(),
-            states_endings: AtomicBool::new(false),
-            rejects_max_tokens: AtomicBool::new(false),
-            rejects_variables: AtomicBool::new(false),
+            habits: Mutex::new(Habits::new(dialect.streams_badly)),
         }
     }
 
-    /// A field that the server rejects, and that has another name, is sent again under that name.
+    pub(super) fn habits(&self) -> MutexGuard<'_, Habits> {
+        self.habits.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// A rejected request costs nothing, so it is sent again at once without a field that it can do without.
     async fn call(&self, request: &Request) -> Result<Reply, Failure> {
-        let url = if request.sampling.completion { &self.completions } else { &self.chat };
         loop {
-            let [rename_limit, no_variables] =
-                [&self.rejects_max_tokens, &self.rejects_variables].map(|flag| flag.load(Ordering::Relaxed));
-            let (fetched, latency) = self.send(url, self.body(request, rename_limit, no_variables)?).await?;
-            let failure = match self.read(&fetched, request) {
-                Ok(reply) => return Ok(Reply { latency: Some(latency), ..reply }),
+            let habits = self.habits().clone();
+            let failure = match self.attempt(request, &habits).await {
+                Ok(reply) => return Ok(reply),
                 Err(failure) => failure,
             };
-            let learned = match failure.rejected_field {
-                Some("max_tokens") if !rename_limit => &self.rejects_max_tokens,
-                Some("chat_template_kwargs") if !no_variables => &self.rejects_variables,
+            let is_rejection = failure.code == ErrorCode::BadRequest && failure.action == Action::Record;
+            match failure.rejected_field {
+                Some(field) if habits.can_do_without(field) => self.habits().refuse(field),
+                None if is_rejection && self.backend == Backend::Server => {
+                    return self.without_suspects(request, &habits).await.unwrap_or(Err(failure));
+                }
                 _ => return Err(failure),
-            };
-            learned.store(true, Ordering::Relaxed);
+            }
         }
     }
 
-    fn body(&self, request: &Request, rename_limit: bool, no_variables: bool) -> Result<Vec<u8>, Failure> {
+    /// What becomes of `request` without the fields that a server may mean by a rejection that names none.
+    async fn without_suspects(&self, request: &Request, habits: &Habits) -> Option<Result<Reply, Failure>> {
+        for fields in habits.suspects(request) {
+            let mut plainer = habits.clone();
+            fields.iter().for_each(|field| plainer.refuse(field));
+            match self.attempt(request, &plainer).await {
+                Ok(reply) => {
+                    fields.iter().for_each(|field| self.habits().refuse(field));
+                    return Some(Ok(reply));
+                }
+                Err(failure) if failure.code == ErrorCode::BadRequest => {}
+                Err(failure) => return Some(Err(failure)),
+            }
+        }
+        None
+    }
+
+    async fn attempt(&self, request: &Request, habits: &Habits) -> Result<Reply, Failure> {
+        let url = if request.sampling.completion { &self.completions } else { &self.chat };
+        let body = self.body(request, habits)?;
+        let mut outgoing = http::Request::new(Method::POST, url.clone()).body("application/json", body);
+        if self.backend == Backend::OpenRouter {
+            outgoing = outgoing.header("x-openrouter-metadata", "enabled");
+        } else if habits.streams(request) {
+            outgoing = outgoing.header("x-litellm-include-cost-in-streaming-usage", "true");
+        }
+        let (began, sent_at) = (Instant::now(), SentAt::default());
+        outgoing.sent_at = Some(sent_at.clone());
+        let response = self.api.http.send(outgoing, self.api.key.as_ref()).await;
+        let sent = sent_at.get().unwrap_or(began);
+        let delivery = match response {
+            Ok(response) => Delivery::receive(response, sent).await,
+            Err(cause) => return Err(self.after_silence(self.unanswered(&cause), sent.elapsed())),
+        };
+        match self.read(&delivery, request) {
+            Ok(reply) => Ok(Reply { latency: Some(delivery.latency), ..reply }),
+            Err(failure) => Err(self.after_silence(failure, delivery.silence)),
+        }
+    }
+
+    fn body(&self, request: &Request, habits: &Habits) -> Result<Vec<u8>, Failure> {
         let adjustments = &request.adjustments;
         let (mut dialect, sampling) = match self.backend {
             // Some of a model's providers may take a setting that others ignore.
@@ -88,41 +125,35 @@ impl Remote {
             // A batch goes on in the dialect that it began in.
             _ => (*dialect::named(adjustments.dialect.as_deref()), adjustments.in_force(&request.sampling)),
         };
-        if rename_limit {
+        // OpenAI's models reject it behind any proxy.
+        if habits.refuses("max_tokens") {
             dialect.token_limit = dialect::OPENAI.token_limit;
         }
         if request.sampling.completion {
             dialect.token_limit = dialect::GENERIC.token_limit;
         }
-        if no_variables {
+        // Most hosted services reject it.
+        if habits.refuses("chat_template_kwargs") {
             dialect.options = dialect::OPENAI.options;
         }
-        super::body::request_body(&self.id, request, &sampling, &dialect)
+        super::body::request_body(&self.id, request, &sampling, &dialect, habits)
             .map_err(|cause| Failure::new(ErrorCode::BadRequest, Action::Record, cause.to_string()))
     }
 
-    /// The response, and how long it took from the moment the request left.
-    async fn send(&self, url: &Url, body: Vec<u8>) -> Result<(Fetched, Duration), Failure> {
-        let mut outgoing = http::Request::new(Method::POST, url.clone()).body("application/json", body);
-        if self.backend == Backend::OpenRouter {
-            outgoing = outgoing.header("x-openrouter-metadata", "enabled");
+    /// A gateway gives up on a call that is silent for long, with a timeout or by hanging up. That is as
+    /// our own timeout: another try would mostly end in the same way, and be billed again.
+    fn after_silence(&self, mut failure: Failure, silence: Duration) -> Failure {
+        let is_cut =
+            matches!(failure.code, ErrorCode::Timeout | ErrorCode::NetworkError | ErrorCode::BadResponse)
+                && failure.action == Action::Retry;
+        if is_cut && silence >= LONG_SILENCE {
+            failure.action = Action::RetryOnce;
+            failure.cost = failure.cost.filter(|cost| *cost > 0.0);
         }
-        let (began, sent_at) = (Instant::now(), SentAt::default());
-        outgoing.sent_at = Some(sent_at.clone());
-        let response = self
-            .api
-            .http
-            .send(outgoing, self.api.key.as_ref())
-            .await
-            .map_err(|cause| self.unanswered(&cause))?;
-        let fetched = http::read_whole(response, MAX_REPLY_BYTES).await;
-        let latency = sent_at.get().unwrap_or(began).elapsed();
-        let fetched = fetched.map_err(|cause| {
-            let action =
-                if matches!(cause, Transport::TooLarge(_)) { Action::RetryOnce } else { Action::Retry };
-            Failure::new(ErrorCode::BadResponse, action, http::scrub(&cause.to_string(), None))
-        })?;
-        Ok((fetched, latency))
+        if is_cut && (silence >= LONG_SILENCE || failure.code == ErrorCode::Timeout) {
+            self.habits().cuts_silent_calls = true;
+        }
+        failure
     }
 
     fn unanswered(&self, cause: &Transport) -> Failure {
@@ -136,9 +167,9 @@ impl Remote {
         Failure { cost: openrouter.then_some(0.0), ..failure }
     }
 
-    fn read(&self, fetched: &Fetched, request: &Request) -> Result<Reply, Failure> {
+    fn read(&self, delivery: &Delivery, request: &Request) -> Result<Reply, Failure> {
         let key = self.api.key.as_ref();
-        let mut body = wire::decode(&fetched.body);
+        let mut body = wire::decode(&delivery.body);
         if let Some(key) = key.filter(|key| key.appears_in(&body)) {
             body = key.remove_from(&body).into();
         }
@@ -150,9 +181,23 @@ impl Remote {
         {
             choice["message"] = serde_json::json!({"content": choice["text"].take()});
         }
-        let (status, headers) = (fetched.status.as_u16(), &fetched.headers);
-        if let Some(failure) = Diagnosis::new(status, headers, &response, self.backend, key).failure() {
+        let diagnosis = Diagnosis::new(delivery.status, &delivery.headers, &response, self.backend, key);
+        let reported = diagnosis.failure();
+        // A stream may report an error and then break off.
+        if let Some(cause) = &delivery.broken
+            && (reported.is_none() || delivery.form == Form::Whole)
+        {
+            let action =
+                if matches!(cause, Transport::TooLarge(_)) { Action::RetryOnce } else { Action::Retry };
+            return Err(Failure::new(ErrorCode::BadResponse, action, http::scrub(&cause.to_string(), None)));
+        }
+        if let Some(failure) = reported {
             return Err(failure);
+        }
+        let mut reply = wire::reply(&response, &body, request, self.dialect.returned);
+        reply.usage.cost = reply.usage.cost.or(delivery.stated_cost());
+        if delivery.form != Form::Whole {
+            self.check_stream(&reply, &response, delivery)?;
         }
         let choice = &response["choices"][0];
         // A filter or a token limit may leave no message, and the finish reason then says so.
@@ -165,11 +210,11 @@ impl Remote {
                 _ if choice.is_object() => "the response has no message",
                 _ => "the response has no choices",
             };
-            let cost = wire::usage(&response["usage"]).cost;
+            let cost = reply.usage.cost;
             return Err(Failure { cost, ..Failure::new(ErrorCode::BadResponse, Action::Retry, detail) });
         }
-        let mut reply = wire::reply(&response, &body, request, self.dialect.returned);
-        self.check_ending(&mut reply, &response)?;
+        self.check_ending(&mut reply, &response, delivery.form)?;
+        self.habits().has_answered = true;
         reply.cut_at_stop(&request.sampling);
         if self.backend == Backend::Server {
             reply.model = reply.model.map(|served| self.snapshot(served)).transpose()?.flatten();
@@ -177,10 +222,29 @@ impl Remote {
         Ok(reply)
     }
 
-    /// A reply without a finish reason is whole only from a server that never gives one.
-    fn check_ending(&self, reply: &mut Reply, response: &Value) -> Result<(), Failure> {
+    /// Refuses a stream that was cut, and learns whether this server's streams are as good as whole replies.
+    fn check_stream(&self, reply: &Reply, response: &Value, delivery: &Delivery) -> Result<(), Failure> {
+        let is_ollama = dialect::is_ollama(self.dialect, response);
+        let has_cost = reply.usage.cost.is_some() || !delivery.is_from_litellm();
+        let has_all = reply.finish_reason.is_some() && reply.usage.completion_tokens.is_some() && has_cost;
+        let mut habits = self.habits();
+        habits.streams_badly |= is_ollama;
+        if delivery.broken.is_none() {
+            habits.note_stream(has_all && delivery.form == Form::Stream);
+        }
+        // Ollama ends the stream without a word where it stops a loop.
+        if delivery.form == Form::Stream || (is_ollama && reply.ends_in_a_loop()) {
+            return Ok(());
+        }
+        let failure =
+            Failure::new(ErrorCode::BadResponse, Action::Retry, "the stream ended before the reply did");
+        Err(failure.instead_of(reply))
+    }
+
+    /// A reply without a finish reason is whole only from a server that never gives one, and never as a stream.
+    fn check_ending(&self, reply: &mut Reply, response: &Value, form: Form) -> Result<(), Failure> {
         if reply.finish_reason.is_some() {
-            self.states_endings.store(true, Ordering::Relaxed);
+            self.habits().states_endings = true;
             return Ok(());
         }
         if !reply.has_output() {
@@ -193,8 +257,8 @@ impl Remote {
             if is_uncounted {
                 reply.usage = Usage { cost: reply.usage.cost, ..Usage::default() };
             }
-        } else if self.states_endings.load(Ordering::Relaxed) {
-            let detail = "the reply has no finish reason, though this server's whole replies do";
+        } else if self.habits().states_endings || form != Form::Whole {
+            let detail = "the reply has no finish reason, so it may have been cut";
             return Err(Failure::new(ErrorCode::BadResponse, Action::RetryOnce, detail).instead_of(reply));
         }
         Ok(())

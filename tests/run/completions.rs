@@ -32,7 +32,8 @@ fn a_prompt_files_string_is_sent_as_it_stands() {
     lab.run_on(&server, r"--completion --prompt p.json --modes llm-only --stop \n --stop Q: --max-tokens 9")
         .exits(0);
     let expected = json!({"model": "base", "prompt": " Q: What is 100 * 7?\nA:", "temperature": 0.0, "max_tokens": 9, "stop": ["\n", "Q:"]});
-    assert_eq!(*bodies.lock().unwrap(), [expected]);
+    let [body] = &bodies.lock().unwrap().clone()[..] else { panic!("not one call") };
+    expected.as_object().unwrap().iter().for_each(|(name, value)| assert_eq!(&body[name], value));
     assert_eq!(lab.records()[0]["llm_only_result"], 700);
     assert_valid_batch(&lab.files()[0]);
 }

@@ -27,6 +27,7 @@ mod secrets;
 mod server;
 mod settings;
 mod signals;
+mod streaming;
 mod studies;
 mod study_files;
 mod sweeps;
@@ -206,6 +207,10 @@ fn flaky(share: f64) -> impl Fn(&Chat) -> Play {
         PaddingOnly,
         CutJson,
         CutConnection,
+        CutStream,
+        CutStreamWithDone,
+        BrokenStream,
+        ErrorInsideStream,
         NoResponse,
     ];
     move |chat| {

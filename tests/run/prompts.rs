@@ -34,7 +34,7 @@ fn by_default_the_question_goes_alone_and_byte_for_byte() {
     lab.write_operations(json!([{"operation": text, "result": 34, "tags": {"operator": "mul"}}]));
     lab.run("").exits(0);
     let bodies = bodies(&lab);
-    let expected = json!({"model": "acme/small", "messages": [{"role": "user", "content": text}], "max_tokens": 4096, "temperature": 0.0});
+    let expected = json!({"model": "acme/small", "messages": [{"role": "user", "content": text}], "max_tokens": 4096, "temperature": 0.0, "stream": true});
     assert_eq!(bodies[0], expected);
     assert!(bodies.iter().all(|body| body["messages"].to_string().contains(text)));
 }
@@ -52,7 +52,7 @@ fn settings_reach_the_request_and_the_manifest() {
     let provider = json!({"order": ["acme"], "allow_fallbacks": false, "quantizations": ["fp8"]});
     assert_eq!(
         body,
-        json!({"model": "acme/small", "max_tokens": 99, "seed": 7, "reasoning": {"effort": "low"}, "provider": provider, "top_p": 0.5})
+        json!({"model": "acme/small", "max_tokens": 99, "seed": 7, "reasoning": {"effort": "low"}, "provider": provider, "top_p": 0.5, "stream": true})
     );
     let settings = &lab.manifest(0)["settings"];
     assert_eq!(

@@ -38,6 +38,12 @@ pub enum Fault {
     PaddingOnly,
     CutJson,
     CutConnection,
+    /// A stream that ends properly, but in the middle of the reply.
+    CutStream,
+    /// The same with a `[DONE]` that a gateway adds.
+    CutStreamWithDone,
+    BrokenStream,
+    ErrorInsideStream,
     NoResponse,
     Stall,
     EndlessPadding,
@@ -61,7 +67,16 @@ impl Fault {
         use Fault::*;
         matches!(
             self,
-            PaddingOnly | CutJson | CutConnection | NoResponse | Stall | EndlessPadding | Oversized
+            PaddingOnly
+                | CutJson
+                | CutConnection
+                | CutStream
+                | CutStreamWithDone
+                | BrokenStream
+                | NoResponse
+                | Stall
+                | EndlessPadding
+                | Oversized
         )
     }
 
@@ -73,6 +88,10 @@ impl Fault {
             (SystemTime::UNIX_EPOCH.elapsed().unwrap() + Duration::from_secs(seconds)).as_millis().to_string()
         };
         let link = format!("https://openrouter.ai/workspaces/{WORKSPACE}/keys/{KEY_HASH}");
+        let streamed = |rest: &str, ends| {
+            let start = json!({"choices": [{"delta": partial, "finish_reason": null}]});
+            padded(vec![format!("data: {start}\n\n{rest}").into_bytes()], ends)
+        };
         match self {
             Self::BadKey => error(401, "User not found.", json!({})),
             Self::InFlightBudget => {
@@ -140,6 +159,14 @@ impl Fault {
             Self::PaddingOnly => padded(Vec::new(), true),
             Self::CutJson => padded(vec![br#"{"choices": [{"message": {"content": "39"#.to_vec()], true),
             Self::CutConnection => padded(vec![br#"{"choices": ["#.to_vec()], false),
+            Self::CutStream => streamed(r#"data: {"choices": [{"del"#, true),
+            Self::CutStreamWithDone => streamed("data: [DONE]\n\n", true),
+            Self::BrokenStream => streamed("", false),
+            Self::ErrorInsideStream => {
+                let error = json!({"code": "server_error", "message": "Provider disconnected unexpectedly"});
+                let event = json!({"error": error, "choices": [{"delta": {}, "finish_reason": "error"}]});
+                streamed(&format!("data: {event}\n\n"), true)
+            }
             Self::NoResponse => Response::Raw(Box::new(|_| Ok(()))),
             Self::Stall | Self::EndlessPadding => Response::Raw(Box::new(move |socket| {
                 socket.write_all(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n")?;

@@ -9,6 +9,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use super::stream;
+
 #[derive(Clone, Debug)]
 pub struct Request {
     pub method: String,
@@ -52,6 +54,21 @@ impl Response {
         }
         self
     }
+
+    /// A chat reply as a stream, if `request` asks for one. OpenRouter sends the usage unasked.
+    fn as_asked(self, request: &Request) -> Self {
+        let Self::Whole { status: 200, headers, body } = &self else { return self };
+        if !stream::is_wanted(request) {
+            return self;
+        }
+        let with_usage =
+            request.json()["stream_options"]["include_usage"] == true || request.path.starts_with("/api/v1");
+        let reply = serde_json::from_slice(body).unwrap_or_default();
+        let Some(events) = stream::events(&reply, with_usage) else { return self };
+        let headers = headers.iter().filter(|(name, _)| name != "Content-Type").cloned().collect();
+        Self::Whole { status: 200, headers, body: events.concat().into() }
+            .header("Content-Type", "text/event-stream")
+    }
 }
 
 type Handler = Arc<dyn Fn(&Request) -> Response + Send + Sync>;
@@ -65,7 +82,13 @@ pub struct Server {
 }
 
 impl Server {
+    /// It streams the handler's chat replies when it is asked to.
     pub fn start(handler: impl Fn(&Request) -> Response + Send + Sync + 'static) -> Self {
+        Self::never_streaming(move |request| handler(request).as_asked(request))
+    }
+
+    /// It sends the handler's responses as they are.
+    pub fn never_streaming(handler: impl Fn(&Request) -> Response + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").expect("a free port");
         let server = Self {
             address: listener.local_addr().unwrap(),

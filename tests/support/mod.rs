@@ -6,6 +6,7 @@ pub mod faults;
 pub mod http;
 pub mod openrouter;
 pub mod services;
+pub mod stream;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

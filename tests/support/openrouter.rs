@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use super::faults::{Fault, error};
 use super::http::{Request, Response, Server};
+use super::stream;
 
 pub const KEY: &str = "sk-or-v1-5ec2e75ec2e75ec2e75ec2e75ec2e7";
 pub const USER_ID: &str = "user_2mockAccountId9";
@@ -255,8 +256,9 @@ fn success(chat: &Chat, text: Option<String>) -> Value {
         (None, _) if tagged => message["content"] = format!("<start>{value}</start>").into(),
         (None, _) => message["content"] = format!("The answer is {value}.").into(),
     }
-    let (prompt, completion) =
-        (chat.request.body.len() / 4, 1 + message["content"].as_str().map_or(9, str::len) / 3);
+    let body = chat.request.json();
+    let prompt = 15 + json!([body["messages"], body["tools"]]).to_string().len() / 4;
+    let completion = 1 + message["content"].as_str().map_or(9, str::len) / 3;
     message["reasoning_details"] = reasoning_details(chat);
     let paid = if chat.model.ends_with(":free") { 0.0 } else { 1.0 };
     let cost = (paid * (prompt as f64 * PRICES.0 + completion as f64 * PRICES.1) * 1e12).round() / 1e12;
@@ -296,7 +298,8 @@ fn perform(play: Play, chat: &Chat, state: &Mutex<State>) -> Response {
     // Indented, so that raw parts of it hold line breaks.
     let body = format!("{reply:#}");
     if chat.number.is_multiple_of(8) {
-        return padded(vec![body.into_bytes()], true);
+        let events = stream::events(&reply, true).filter(|_| stream::is_wanted(&chat.request));
+        return padded(events.unwrap_or(vec![body]).into_iter().map(String::into_bytes).collect(), true);
     }
     Response::bytes(200, format!("\n \n{body}"))
 }
@@ -305,7 +308,7 @@ fn perform(play: Play, chat: &Chat, state: &Mutex<State>) -> Response {
 pub fn padded(chunks: Vec<Vec<u8>>, ends: bool) -> Response {
     Response::Raw(Box::new(move |socket| {
         socket.write_all(
-            b"HTTP/1.1 200 OK\r\nConnection: close\r\nTransfer-Encoding: chunked\r\n\r\n3\r\n\n  \r\n",
+            b"HTTP/1.1 200 OK\r\nConnection: close\r\nTransfer-Encoding: chunked\r\n\r\n3\r\n  \n\r\n",
         )?;
         for chunk in chunks {
             socket.write_all(&[format!("{:x}\r\n", chunk.len()).as_bytes(), &chunk, b"\r\n"].concat())?;

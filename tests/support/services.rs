@@ -9,7 +9,9 @@ use super::http::{Request, Response, Server};
 use super::openrouter::right_message;
 
 /// The fields that OpenAI's API defines, of those that llmcalc could send.
-const STANDARD: [&str; 8] = [
+const STANDARD: [&str; 10] = [
+    "stream",
+    "stream_options",
     "model",
     "messages",
     "temperature",

@@ -62,6 +62,10 @@ pub(super) struct Dialect {
     pub(super) returned: &'static [&'static str],
     /// Whether it has log-probabilities wherever `describe` does not refuse them. Otherwise it is tried.
     pub(super) has_logprobs: bool,
+    /// Whether its streams lack something, so that it is asked for whole replies until a gateway cuts one.
+    pub(super) streams_badly: bool,
+    /// Whether its streams have the usage without `stream_options`.
+    pub(super) streams_usage_unasked: bool,
 }
 
 /// What most servers that run open models understand.
@@ -87,6 +91,8 @@ pub(super) const GENERIC: Dialect = Dialect {
     samplers: &[Setting::TopP, Setting::TopK, Setting::MinP],
     returned: &["reasoning_content", "extra_content"],
     has_logprobs: false,
+    streams_badly: false,
+    streams_usage_unasked: false,
 };
 
 pub(super) fn recognize(server: &Introduction<'_>) -> &'static Dialect {

@@ -23,6 +23,8 @@ pub(super) static OLLAMA: Dialect = Dialect {
     },
     returned: &["reasoning"],
     samplers: &[Setting::TopP],
+    // It leaves errors out of a stream, and some of them are the model's doing.
+    streams_badly: true,
     ..GENERIC
 };
 
