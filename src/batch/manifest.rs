@@ -128,6 +128,11 @@ impl Settings {
         }
     }
 
+    /// Whether any of its calls offers a tool.
+    pub(crate) fn uses_tools(&self) -> bool {
+        self.calculator == Calculator::Native && self.modes.has(Mode::LlmWithCalculator)
+    }
+
     /// The most calls that one answer in `mode` can take.
     pub(crate) fn most_calls(&self, mode: Mode) -> usize {
         match self.steps(mode) {
@@ -279,6 +284,7 @@ impl Manifest {
             concurrency: Some(concurrency),
             max_outage: Default::default(),
             conversations: Vec::new(),
+            uses_tools: self.settings.uses_tools(),
             has_begun: true,
             may_call: false,
         }

@@ -23,12 +23,14 @@ pub(super) fn run(args: Args) -> Result<()> {
     let mut all = service.models.map_err(|cause| {
         Error::failed(format!("cannot list OpenRouter's models: {cause}; check the network"))
     })?;
+    all.retain(|model| !openrouter::is_for_batches(&model.id));
     all.sort_by(|a, b| a.id.cmp(&b.id));
     let text = args.text.unwrap_or_default().to_lowercase();
     let found: Vec<_> = all.iter().filter(|model| model.id.to_lowercase().contains(&text)).collect();
     if args.json {
         let entry = |model: &&Listed| {
-            let (prompt, completion) = model.price.map(|price| (price.prompt, price.completion)).unzip();
+            let (prompt, completion) =
+                model.price.as_ref().map(|price| (price.prompt, price.completion)).unzip();
             json!({"id": model.id, "prompt_price": prompt, "completion_price": completion, "tools": model.tools})
         };
         return output::json(&json!({"models": found.iter().map(entry).collect::<Vec<_>>()}));
@@ -41,7 +43,10 @@ pub(super) fn run(args: Args) -> Result<()> {
     }
     let row = |model: &&Listed| {
         let price = |prompt, completion| {
-            model.price.map_or_else(|| "unknown".into(), |price| dollars(price.of(prompt, completion)))
+            model
+                .price
+                .as_ref()
+                .map_or_else(|| "unknown".into(), |price| dollars(price.of(prompt, completion)))
         };
         let tools = model.tools.map_or("unknown", |tools| if tools { "yes" } else { "no" });
         vec![model.id.clone(), price(1_000_000, 0), price(0, 1_000_000), tools.into()]

@@ -79,6 +79,8 @@ pub(crate) async fn load(spec: &str, needs: &Workload, listener: &Listener) -> R
         context: Some(ready.context),
         max_tokens: ready.max_tokens,
         adaptation: Adaptation { computation: Some(ready.computation), ..ready.fit },
+        price: None,
+        billing: crate::model::Billing::Free,
     })
 }
 

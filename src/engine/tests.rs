@@ -48,6 +48,7 @@ fn logits(file: &Path, calls: &[(Vec<Token>, usize)], traffic: &Traffic) -> BTre
         concurrency: Some(traffic.concurrency),
         max_outage: Default::default(),
         conversations: Vec::new(),
+        uses_tools: false,
         has_begun: true,
         may_call: false,
     };

@@ -1,13 +1,14 @@
 //! What a backend makes of a batch's settings: which it ignores, and what its chat template is told.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use chrono::NaiveDate;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Computation, Sampling, Setting};
+use super::{Computation, Penalty, Sampling, Setting};
 
 /// A chat template's variables, by name.
 pub(crate) type Variables = Map<String, Value>;
@@ -32,6 +33,31 @@ pub(crate) struct Adjustments {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<String>")]
     pub(crate) template_date: Option<NaiveDate>,
+    /// The penalties that each request turns off. Any other is left to the server, and so is one that it
+    /// rejects, which the journal's replies then name.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) neutral_penalties: Vec<Penalty>,
+    /// The penalties that the server is known to apply and that no request can turn off, with their values.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) penalties_in_force: BTreeMap<Penalty, f64>,
+    /// How Anthropic is told of `thinking`, where `enabled` and `disabled` will not do.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) thinking_type: Option<ThinkingType>,
+    /// Whether the server did not list the model's name, so that a test question tried it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) unlisted_name: bool,
+}
+
+/// A value of Anthropic's `thinking.type`.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum ThinkingType {
+    /// On, for as long as the model sees fit.
+    Adaptive,
+    /// Off.
+    BetweenTools,
+    /// Nothing is sent, since the model thinks unasked.
+    Unsent,
 }
 
 impl Adjustments {
@@ -124,6 +150,14 @@ impl Adaptation {
         self.adjustments.ignored_settings.retain(|setting| !of_template.contains(setting));
         self.ignore_reasoning(sampling, "a completion has no switch for it");
         self
+    }
+
+    /// The same for the temperature and for all that limits which tokens are drawn.
+    pub(super) fn ignore_sampling(&mut self, sampling: &Sampling, why: &str) {
+        self.ignore(Setting::Temperature, sampling, why);
+        for (sampler, _) in Setting::SAMPLERS {
+            self.ignore(sampler, sampling, why);
+        }
     }
 
     /// The same for both ways of steering a model's reasoning.

@@ -11,6 +11,8 @@ use super::dialect::GENERIC;
 use super::{Adjustments, Sampling, openrouter};
 use crate::error::{Error, Result};
 
+const FLEX_TIMEOUT: Duration = Duration::from_secs(30 * 60);
+
 /// How a model was reached.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -75,6 +77,12 @@ impl Backend {
         }
     }
 
+    /// How long a call with these settings may take by default. At the flex tier, it waits for its turn.
+    pub(crate) fn timeout(self, sampling: &Sampling) -> Duration {
+        let usual = self.capabilities().timeout;
+        if sampling.tier() == Some("flex") { usual.max(FLEX_TIMEOUT) } else { usual }
+    }
+
     /// Whether calls to `model` count against OpenRouter's limit on those that cost nothing.
     pub(crate) fn is_rationed(self, model: &str) -> bool {
         self == Self::OpenRouter && model.ends_with(":free")
@@ -84,6 +92,11 @@ impl Backend {
     pub(crate) fn check(self, sampling: &Sampling) -> Result<()> {
         if sampling.provider.is_some() && self != Self::OpenRouter {
             return Err(Error::input("--provider applies to OpenRouter only; run other models without it"));
+        }
+        if sampling.service_tier.is_some() && matches!(self, Self::Embedded | Self::Custom) {
+            return Err(Error::input(
+                "--service-tier applies to hosted models only; run other models without it",
+            ));
         }
         if sampling.fast && self != Self::Embedded {
             return Err(Error::input(

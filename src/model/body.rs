@@ -27,14 +27,16 @@ pub(super) fn request_body(
         #[serde(skip_serializing_if = "Option::is_none")]
         temperature: Option<f64>,
         #[serde(skip_serializing_if = "Option::is_none")]
-        seed: Option<i64>,
-        #[serde(skip_serializing_if = "Option::is_none")]
         tools: Option<&'a RawValue>,
         #[serde(flatten)]
         options: Map<String, Value>,
     }
     let Sampling { max_tokens, temperature, seed, .. } = *sampling;
     let mut options = options(dialect, sampling, &request.adjustments);
+    options.extend(seed.map(|seed| (dialect.seed.into(), seed.into())));
+    for penalty in &request.adjustments.neutral_penalties {
+        options.insert(penalty.field().into(), penalty.neutral().into());
+    }
     if habits.streams(request) {
         options.insert("stream".into(), true.into());
         if !dialect.streams_usage_unasked {
@@ -49,7 +51,7 @@ pub(super) fn request_body(
     let (prompt, tools) = (request.text(), request.tools.as_deref());
     let messages = prompt.is_none().then_some(&request.messages[..]);
     let mut body = Vec::with_capacity(1024);
-    serde_json::to_writer(&mut body, &Body { model, messages, prompt, temperature, seed, tools, options })?;
+    serde_json::to_writer(&mut body, &Body { model, messages, prompt, temperature, tools, options })?;
     Ok(body)
 }
 
@@ -62,6 +64,7 @@ pub(super) fn options(
     options.insert("top_p".into(), sampling.top_p.into());
     options.insert("top_k".into(), sampling.top_k.into());
     options.insert("min_p".into(), sampling.min_p.into());
+    options.insert("service_tier".into(), sampling.service_tier.clone().into());
     options.retain(|_, value| !value.is_null());
     options.extend((!sampling.stop.is_empty()).then(|| ("stop".into(), sampling.stop.clone().into())));
     if sampling.logprobs && sampling.completion {

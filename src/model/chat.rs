@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use super::{Adjustments, Sampling, TokenLogprob};
+use super::logprobs::LogprobsFlaw;
+use super::{Adjustments, Penalty, Sampling, TokenLogprob};
 
 /// One turn of a conversation, in the shape of the OpenAI chat API.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -127,6 +128,12 @@ pub struct Reply {
     /// The model that OpenRouter says answered, or a server's dated name for the snapshot that did.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) model: Option<String>,
+    /// The grade of service that answered.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) service_tier: Option<String>,
+    /// Those of the manifest's `neutral_penalties` that the server does not take, and that were left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) refused_penalties: Vec<Penalty>,
     /// The service's id for the call.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) generation_id: Option<String>,
@@ -156,6 +163,11 @@ impl Reply {
     /// A complete reply with this text and no reported usage.
     pub fn new(content: impl Into<String>) -> Self {
         Self { content: content.into(), finish_reason: Some("stop".into()), ..Self::default() }
+    }
+
+    /// For a reply that was asked for with its log-probabilities.
+    pub(crate) fn logprobs_flaw(&self) -> Option<LogprobsFlaw> {
+        LogprobsFlaw::of(&self.logprobs, &self.content)
     }
 }
 

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::ending::MALFORMED_CALL;
 use super::wire::{self, text};
-use super::{Action, Backend, ErrorCode, Failure, LOOPED};
+use super::{Action, Backend, ErrorCode, Failure, LOOPED, responses};
 use crate::http::{self, Key};
 use crate::text::excerpt;
 
@@ -35,7 +35,7 @@ const MODEL_FAULTS: [(&[&str], ErrorCode, &str); 4] = [
 ];
 
 /// Request fields that a server may not take, each with the cure.
-const FIELDS: [(&str, &str); 15] = [
+const FIELDS: [(&str, &str); 21] = [
     ("chat_template_kwargs", "leave out --thinking"),
     ("max_tokens", "check --max-tokens"),
     ("temperature", "run with --temperature none"),
@@ -49,6 +49,12 @@ const FIELDS: [(&str, &str); 15] = [
     ("logprobs", "leave out --logprobs"),
     ("top_logprobs", "leave out --logprobs"),
     ("stop", "leave out --stop"),
+    ("service_tier", "choose another --service-tier, or leave it out"),
+    ("presence_penalty", OWN_FIELD),
+    ("frequency_penalty", OWN_FIELD),
+    ("repetition_penalty", OWN_FIELD),
+    ("repeat_penalty", OWN_FIELD),
+    ("dry_multiplier", OWN_FIELD),
     ("stream_options", OWN_FIELD),
     ("stream", OWN_FIELD),
 ];
@@ -110,6 +116,7 @@ impl<'a> Diagnosis<'a> {
         failure.provider =
             text(&self.error()["metadata"]["provider_name"]).or_else(|| wire::provider(self.response));
         failure.wait = self.wait();
+        failure.status = Some(self.code());
         Some(failure)
     }
 
@@ -202,6 +209,12 @@ impl<'a> Diagnosis<'a> {
             400 if says("enable-auto-tool-choice") => {
                 model(false, "start the server with those flags, or use --calculator two-step")
             }
+            400 if self.refers_to_responses() => {
+                let detail =
+                    format!("400 this model takes no tools in a chat while it reasons; {}", responses::CURE);
+                let failure = Failure::new(BadRequest, StopModel { permanent: true }, detail);
+                Failure { rejected_field: Some(responses::TOOLS_IN_CHAT), ..failure }
+            }
             400 | 422 if let Some((field, cure)) = self.rejected_field(&message) => {
                 Failure { rejected_field: Some(field), ..model(true, cure) }
             }
@@ -222,6 +235,12 @@ impl<'a> Diagnosis<'a> {
             400..500 if !matches!(code, 409 | 425 | 499) => passing(BadRequest, Record),
             _ => passing(ServerError, Retry),
         }
+    }
+
+    /// Whether OpenAI says that tools need its other API. The scrubbed message has lost that path.
+    fn refers_to_responses(&self) -> bool {
+        let words = self.error()["message"].as_str().unwrap_or_default();
+        !self.is_openrouter() && words.contains("tools") && words.contains("/v1/responses")
     }
 
     /// The field that a server of its own does not take, with the cure. On OpenRouter, the next
@@ -261,6 +280,7 @@ impl<'a> Diagnosis<'a> {
             {
                 401
             }
+            _ if self.error()["type"] == "budget_exceeded" => 402,
             "payment_required" | "insufficient_quota" => 402,
             "permission_denied" => 403,
             "rate_limit_exceeded" => 429,

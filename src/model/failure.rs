@@ -108,6 +108,8 @@ pub struct Failure {
     pub(crate) provider: Option<String>,
     /// The request field that the server does not take.
     pub(super) rejected_field: Option<&'static str>,
+    /// The HTTP status that the server's error stands for.
+    pub(super) status: Option<u64>,
 }
 
 impl Failure {
@@ -132,6 +134,7 @@ impl Failure {
             cost: None,
             provider: None,
             rejected_field: None,
+            status: None,
         }
     }
 

@@ -1,13 +1,14 @@
 //! What a server has shown of itself in its responses, and how the next request is put because of it.
-//! None of it changes an answer.
 
-use super::Request;
+use super::responses::{REASONING, TOOLS_IN_CHAT};
+use super::{Penalty, Request};
 
 /// Set to `off`, it keeps replies from being streamed.
 const STREAM_VARIABLE: &str = "LLMCALC_STREAM";
 
-/// Request fields that a call can do without: they have another name, or they do what llmcalc can do too.
-const DISPENSABLE: [&str; 5] = ["max_tokens", "chat_template_kwargs", "stream", "stream_options", "stop"];
+/// Request fields that a call can do without, beside the penalties. They have another name, or change no answer.
+const DISPENSABLE: [&str; 6] =
+    [TOOLS_IN_CHAT, "max_tokens", "chat_template_kwargs", "stream", "stream_options", "stop"];
 
 #[derive(Clone, Default)]
 pub(super) struct Habits {
@@ -39,13 +40,21 @@ impl Habits {
     }
 
     pub(super) fn can_do_without(&self, field: &str) -> bool {
-        DISPENSABLE.contains(&field) && !self.refuses(field)
+        let is_penalty = Penalty::ALL.iter().any(|penalty| penalty.field() == field);
+        (is_penalty || DISPENSABLE.contains(&field)) && !self.refuses(field)
     }
 
     pub(super) fn refuse(&mut self, field: &'static str) {
         if !self.refuses(field) {
             self.refused.push(field);
         }
+    }
+
+    /// Whether `request` goes to the Responses API. A conversation that began there stays there, through a
+    /// resume too.
+    pub(super) fn needs_responses(&self, request: &Request) -> bool {
+        let has_begun = || request.messages.iter().any(|message| message.state.contains_key(REASONING));
+        request.tools.is_some() && (self.refuses(TOOLS_IN_CHAT) || has_begun())
     }
 
     /// Servers leave tokens out of a stream's log-probabilities, so those are asked for whole.
@@ -64,6 +73,16 @@ impl Habits {
 
     /// The fields to leave out, a set at a time, if a server rejects `request` and names none.
     pub(super) fn suspects(&self, request: &Request) -> Vec<Vec<&'static str>> {
-        if self.has_answered || !self.streams(request) { Vec::new() } else { vec![vec!["stream"]] }
+        if self.has_answered {
+            return Vec::new();
+        }
+        let penalties = request.adjustments.neutral_penalties.iter().map(|penalty| penalty.field());
+        let penalties: Vec<_> = penalties.filter(|field| !self.refuses(field)).collect();
+        match (self.streams(request), penalties.is_empty()) {
+            (false, true) => Vec::new(),
+            (false, false) => vec![penalties],
+            (true, true) => vec![vec!["stream"]],
+            (true, false) => vec![penalties.clone(), vec!["stream"], [penalties, vec!["stream"]].concat()],
+        }
     }
 }

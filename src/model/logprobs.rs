@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Reply, Sampling};
+use super::Sampling;
 
 /// How many alternatives are kept for each token. It is the most that every service gives.
 pub(crate) const ALTERNATIVES: usize = 5;
@@ -63,6 +63,20 @@ pub(crate) enum LogprobsFlaw {
 }
 
 impl LogprobsFlaw {
+    pub(super) fn of(tokens: &[TokenLogprob], content: &str) -> Option<Self> {
+        if content.is_empty() {
+            None
+        } else if tokens.is_empty() {
+            Some(Self::Missing)
+        } else if !are_measured(tokens) {
+            Some(Self::Unmeasured)
+        } else if !spell(tokens, content) {
+            Some(Self::OtherTokens)
+        } else {
+            None
+        }
+    }
+
     pub(crate) fn warning(self) -> &'static str {
         match self {
             Self::Missing => "a reply came without log-probabilities, so its answer will have no confidence",
@@ -73,23 +87,6 @@ impl LogprobsFlaw {
             Self::OtherTokens => {
                 "a reply's log-probabilities are not of the tokens in its text, so its answer may have no confidence"
             }
-        }
-    }
-}
-
-impl Reply {
-    /// For a reply that was asked for with its log-probabilities.
-    pub(crate) fn logprobs_flaw(&self) -> Option<LogprobsFlaw> {
-        if self.content.is_empty() {
-            None
-        } else if self.logprobs.is_empty() {
-            Some(LogprobsFlaw::Missing)
-        } else if !are_measured(&self.logprobs) {
-            Some(LogprobsFlaw::Unmeasured)
-        } else if !spell(&self.logprobs, &self.content) {
-            Some(LogprobsFlaw::OtherTokens)
-        } else {
-            None
         }
     }
 }

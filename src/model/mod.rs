@@ -16,12 +16,18 @@ pub(crate) mod identity;
 pub(crate) mod logprobs;
 mod names;
 pub(crate) mod openrouter;
+mod penalty;
+mod price;
 mod remote;
+mod responses;
 mod sampling;
 pub(crate) mod server;
 mod stream;
 mod target;
 pub(crate) mod template;
+#[cfg(test)]
+mod tests;
+mod trial;
 mod wire;
 mod workload;
 
@@ -37,6 +43,8 @@ pub use failure::Failure;
 pub(crate) use failure::{Action, ErrorCode};
 pub(crate) use identity::Identity;
 pub(crate) use logprobs::TokenLogprob;
+pub(crate) use penalty::Penalty;
+pub(crate) use price::{Billing, Price};
 pub(crate) use sampling::{Sampling, Setting};
 pub(crate) use target::Target;
 pub(crate) use workload::Workload;
@@ -72,6 +80,9 @@ pub(crate) struct Loaded {
     /// The token limit that was asked for, or else the one that suits it.
     pub(crate) max_tokens: u32,
     pub(crate) adaptation: Adaptation,
+    /// What its tokens cost, if a list has that.
+    pub(crate) price: Option<Price>,
+    pub(crate) billing: Billing,
 }
 
 impl Loaded {
@@ -88,6 +99,8 @@ impl Loaded {
             context: None,
             max_tokens,
             adaptation: Adaptation::default(),
+            price: None,
+            billing: Billing::Unknown,
         }
     }
 }

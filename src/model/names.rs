@@ -42,16 +42,35 @@ pub(super) fn find<'a>(wanted: &str, ids: &'a [String]) -> Option<&'a String> {
     ids.iter().find(|id| *id == wanted).or(near.next().filter(|_| near.next().is_none()))
 }
 
-/// The error for a `--model` that is none of the `served` ones.
-pub(super) fn contradiction(wanted: &str, served: &[String]) -> Error {
+/// The error for a `--model` that is none of the `served` ones, and the `outcome` of trying it all the same.
+pub(super) fn contradiction(wanted: &str, served: &[String], outcome: Option<&str>) -> Error {
+    // A long list is cut, so the names that were most likely meant go first.
+    let mut served = served.to_vec();
+    served.sort_by_cached_key(|id| strsim::damerau_levenshtein(&excerpt(id, 200), &excerpt(wanted, 200)));
+    let outcome = outcome.map(|outcome| format!(", and {outcome}")).unwrap_or_default();
     let other_cure = if super::target::looks_local(wanted) {
         ". To run it in the process, leave out --base-url"
     } else {
         ""
     };
     Error::input(format!(
-        "--model is \"{}\", but the server has {}; correct --model, leave it out, or load that model{other_cure}",
+        "--model is \"{}\", but the server has {}{outcome}; correct --model, leave it out, or load that model{other_cure}",
         excerpt(wanted, 80),
         excerpt(&served.join(", "), 400)
     ))
+}
+
+/// A hosted model's name without what a gateway puts before it, as in `openai/gpt-5` or
+/// `us.anthropic.claude-opus-5`, in lower case.
+pub(super) fn bare(id: &str) -> String {
+    let name = id.rsplit('/').next().unwrap_or(id).to_lowercase();
+    name.rsplit("anthropic.").next().unwrap_or(&name).into()
+}
+
+/// The version that `text` starts with: 4 and 7 for `4.7` or `4-7-20260416`, 5 and 0 for `5-2025-08-07`.
+pub(super) fn version(text: &str) -> Option<(u32, u32)> {
+    let mut parts = text.split(['-', '.', ':', '@']);
+    let major = parts.next()?.chars().next()?.to_digit(10)?;
+    let minor = parts.next().filter(|part| part.len() <= 2).and_then(|part| part.parse().ok());
+    Some((major, minor.unwrap_or(0)))
 }

@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::api::Api;
-use super::dialect::{Dialect, GENERIC, HOSTED_CONCURRENCY, tokens};
+use super::dialect::{self, Dialect, GENERIC, HOSTED_CONCURRENCY, tokens};
 use super::remote::Remote;
 use super::wire::text;
-use super::{Adaptation, Backend, Identity, Loaded, Setting, Workload};
+use super::{Adaptation, Backend, Billing, Identity, Loaded, Penalty, Price, Sampling, Setting, Workload};
 use crate::error::{Error, Result};
 use crate::http::{self, Key};
 use crate::text::excerpt;
@@ -36,6 +35,7 @@ pub(super) static DIALECT: Dialect = Dialect {
 #[derive(Debug, Clone)]
 pub(crate) struct Listed {
     pub(crate) id: String,
+    /// At the top provider. Other providers differ.
     pub(crate) price: Option<Price>,
     pub(crate) tools: Option<bool>,
     reasoning_is_mandatory: bool,
@@ -55,17 +55,9 @@ impl Listed {
     }
 }
 
-/// US dollars a token at the top provider. Other providers differ, so it gives estimates only.
-#[derive(Debug, Clone, Copy, Serialize)]
-pub(crate) struct Price {
-    pub(crate) prompt: f64,
-    pub(crate) completion: f64,
-}
-
-impl Price {
-    pub(crate) fn of(self, prompt_tokens: u64, completion_tokens: u64) -> f64 {
-        self.prompt * prompt_tokens as f64 + self.completion * completion_tokens as f64
-    }
+/// Whether `id` names a model's variant for the batch API, which answers no chat call.
+pub(crate) fn is_for_batches(id: &str) -> bool {
+    id.ends_with(":batch")
 }
 
 /// The address of a proxy or a mock, if the environment names one.
@@ -102,6 +94,12 @@ impl OpenRouter {
 
     /// The list's entry for `name`; `None` if there is no list, or `name` is a preset.
     pub(crate) fn find(&self, name: &str) -> Result<Option<&Listed>> {
+        if is_for_batches(name) {
+            return Err(Error::input(format!(
+                "{} is for OpenRouter's batch API, which llmcalc does not use; leave out \":batch\"",
+                excerpt(name, 80)
+            )));
+        }
         let Some(models) = self.models.as_ref().ok().filter(|_| !name.contains('@')) else { return Ok(None) };
         let by_name = |name: &str| {
             let by_id = models.iter().find(|model| model.id == name);
@@ -122,7 +120,7 @@ impl OpenRouter {
     pub(crate) async fn load(&self, name: &str, workload: &Workload) -> Result<Loaded> {
         let listed = self.find(name)?;
         let adaptation = match listed {
-            Some(listed) if !workload.has_begun => self.adapt(listed, workload).await?,
+            Some(listed) if !workload.has_begun => self.adapt(name, listed, workload).await?,
             _ => Adaptation::default(),
         };
         Ok(Loaded {
@@ -139,11 +137,13 @@ impl OpenRouter {
             context: listed.and_then(|model| model.context),
             max_tokens: listed.map_or(workload.max_tokens(true, None), |model| model.max_tokens(workload)),
             adaptation,
+            price: listed.and_then(|model| model.price.clone()),
+            billing: Billing::Stated,
         })
     }
 
     /// OpenRouter drops, without a word, each setting that the provider of a call does not take.
-    async fn adapt(&self, model: &Listed, workload: &Workload) -> Result<Adaptation> {
+    async fn adapt(&self, name: &str, model: &Listed, workload: &Workload) -> Result<Adaptation> {
         let sampling = &workload.sampling;
         if sampling.thinking == Some(false) && model.reasoning_is_mandatory {
             return Err(Error::stopped(format!(
@@ -153,21 +153,8 @@ impl OpenRouter {
         }
         let answer = self.api.get(&format!("models/{}/endpoints", model.id)).await;
         let body = answer.map(|answer| answer.body).unwrap_or_default();
-        // `deepinfra` stands for `deepinfra/turbo` too.
-        let may_answer = |endpoint: &&Value| {
-            let tag = endpoint["tag"].as_str().unwrap_or_default();
-            let names = [
-                tag,
-                tag.split('/').next().unwrap_or(tag),
-                endpoint["provider_name"].as_str().unwrap_or(tag),
-            ];
-            sampling
-                .provider
-                .as_ref()
-                .is_none_or(|pinned| names.iter().any(|name| name.eq_ignore_ascii_case(pinned)))
-        };
-        let endpoints: Vec<_> =
-            body["data"]["endpoints"].as_array().into_iter().flatten().filter(may_answer).collect();
+        let endpoints =
+            may_answer(body["data"]["endpoints"].as_array().map_or(&[], Vec::as_slice), name, sampling);
         let lacks = |list: &Option<Vec<String>>, name: &str| {
             list.as_ref().is_some_and(|all| !all.iter().any(|one| one == name))
         };
@@ -219,7 +206,59 @@ impl OpenRouter {
                 format!("OpenRouter takes the nearest of {efforts}"),
             );
         }
+        if let Some(tier) = sampling.tier().and_then(special_tier)
+            && !endpoints.is_empty()
+            && !endpoints.iter().any(|endpoint| tier_of(endpoint) == Some(tier))
+        {
+            adaptation.ignore(Setting::ServiceTier, sampling, "no provider that may answer has that tier");
+        }
+        dialect::note_fixed_sampling(&model.id, sampling, &mut adaptation);
+        if !dialect::is_closed(&model.id) {
+            let mut penalties = Penalty::unset(DIALECT.penalties, sampling);
+            penalties.retain(|penalty| !lacks(&model.parameters, penalty.field()));
+            adaptation.adjustments.neutral_penalties = penalties;
+        }
         Ok(adaptation)
+    }
+}
+
+/// The `endpoints` that a call to the model `name` may reach.
+fn may_answer<'a>(endpoints: &'a [Value], name: &str, sampling: &Sampling) -> Vec<&'a Value> {
+    let pinned = sampling.provider.as_deref();
+    let is_pinned = |endpoint: &&Value| {
+        let tag = endpoint["tag"].as_str().unwrap_or_default();
+        // `deepinfra` stands for `deepinfra/turbo` too.
+        let names =
+            [tag, tag.split('/').next().unwrap_or(tag), endpoint["provider_name"].as_str().unwrap_or(tag)];
+        pinned.is_none_or(|pinned| names.iter().any(|name| name.eq_ignore_ascii_case(pinned)))
+    };
+    // A special tier serves only on request: by its name, by its endpoint's, or by the model's ending.
+    let asked = sampling.tier().or(pinned.and_then(|pinned| pinned.rsplit('/').next()));
+    let admitted = match (asked, name.rsplit(':').next()) {
+        (Some(asked), _) => special_tier(asked),
+        (None, Some("floor")) => Some("flex"),
+        (None, Some("nitro")) => Some("priority"),
+        (None, _) => None,
+    };
+    let is_admitted = |endpoint: &&Value| tier_of(endpoint).is_none_or(|tier| Some(tier) == admitted);
+    let mut found: Vec<_> = endpoints.iter().filter(is_pinned).filter(is_admitted).collect();
+    // A call that asks for flex never falls back to a dearer endpoint.
+    if asked == Some("flex") && found.iter().any(|endpoint| tier_of(endpoint).is_some()) {
+        found.retain(|endpoint| tier_of(endpoint).is_some());
+    }
+    found
+}
+
+fn tier_of(endpoint: &Value) -> Option<&'static str> {
+    special_tier(endpoint["tag"].as_str()?.rsplit_once('/')?.1)
+}
+
+/// The tier that `name` stands for, unless that is the standard one.
+fn special_tier(name: &str) -> Option<&'static str> {
+    match name {
+        "flex" => Some("flex"),
+        "priority" | "fast" => Some("priority"),
+        _ => None,
     }
 }
 
@@ -231,21 +270,23 @@ pub(crate) fn nearest<'a>(models: &'a [Listed], name: &str) -> Option<&'a str> {
         strsim::normalized_damerau_levenshtein(&name, id)
             .max(strsim::normalized_damerau_levenshtein(&name, bare))
     };
-    let scored = models.iter().map(|model| (likeness(&model.id), model.id.as_str()));
+    let scored = models
+        .iter()
+        .filter(|model| !is_for_batches(&model.id))
+        .map(|model| (likeness(&model.id), model.id.as_str()));
     scored.filter(|(score, _)| *score > 0.5).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, id)| id)
 }
 
 fn listed(entry: &Value) -> Option<Listed> {
-    // A negative price means that it is not known in advance.
     let price = |kind: &str| {
         let price = &entry["pricing"][kind];
-        price.as_f64().or_else(|| price.as_str()?.parse().ok()).filter(|price| (0.0..1e3).contains(price))
+        price.as_f64().or_else(|| price.as_str()?.parse().ok())
     };
     Some(Listed {
         id: text(&entry["id"])?,
         price: price("prompt")
             .zip(price("completion"))
-            .map(|(prompt, completion)| Price { prompt, completion }),
+            .and_then(|(prompt, completion)| Price::new(prompt, completion, "OpenRouter")),
         tools: entry["supported_parameters"].as_array().map(|all| all.iter().any(|name| name == "tools")),
         reasoning_is_mandatory: entry["reasoning"]["mandatory"] == true,
         dated_name: text(&entry["canonical_slug"]),

@@ -12,7 +12,9 @@ use super::diagnosis::Diagnosis;
 use super::dialect::{self, Dialect};
 use super::ending::Ending;
 use super::habits::Habits;
-use super::{Action, Backend, Call, ErrorCode, Failure, Model, Reply, Request, Usage, names, wire};
+use super::{
+    Action, Backend, Call, ErrorCode, Failure, Model, Reply, Request, Usage, names, responses, wire,
+};
 use crate::http::{self, SentAt, Transport};
 
 /// A call that was given up after so long a silence may have run on at the model, and be billed in full.
@@ -31,6 +33,8 @@ pub(super) struct Remote {
     /// What a server called the model in its first reply.
     served: OnceLock<String>,
     habits: Mutex<Habits>,
+    /// Whether the server does not list the model, and might answer with another in its place.
+    pub(super) may_be_gone: bool,
 }
 
 impl Remote {
@@ -51,7 +55,19 @@ impl Remote {
             name: name.into(),
             served: OnceLock::new(),
             habits: Mutex::new(Habits::new(dialect.streams_badly)),
+            may_be_gone: false,
         }
+    }
+
+    /// Where its calls go, and for which model.
+    pub(super) fn destination(&self) -> String {
+        format!("{} {}", self.chat, self.id)
+    }
+
+    /// The same server's model of another name.
+    pub(super) fn sibling(&self, id: &str) -> Self {
+        let habits = Mutex::new(self.habits().clone());
+        Self { habits, ..Self::new(self.api.clone(), self.backend, self.dialect, id, id) }
     }
 
     pub(super) fn habits(&self) -> MutexGuard<'_, Habits> {
@@ -60,6 +76,9 @@ impl Remote {
 
     /// A rejected request costs nothing, so it is sent again at once without a field that it can do without.
     async fn call(&self, request: &Request) -> Result<Reply, Failure> {
+        if self.may_be_gone && !request.adjustments.unlisted_name {
+            return Err(Failure::stop("the server no longer lists the batch's model; load that model again"));
+        }
         loop {
             let habits = self.habits().clone();
             let failure = match self.attempt(request, &habits).await {
@@ -95,9 +114,17 @@ impl Remote {
     }
 
     async fn attempt(&self, request: &Request, habits: &Habits) -> Result<Reply, Failure> {
-        let url = if request.sampling.completion { &self.completions } else { &self.chat };
-        let body = self.body(request, habits)?;
-        let mut outgoing = http::Request::new(Method::POST, url.clone()).body("application/json", body);
+        let is_for_responses = habits.needs_responses(request);
+        let (url, body) = match self.body(request, habits) {
+            body if is_for_responses => {
+                (self.api.url("responses"), body.and_then(|chat| responses::body(&chat)))
+            }
+            body if request.sampling.completion => (self.completions.clone(), body),
+            body => (self.chat.clone(), body),
+        };
+        let body =
+            body.map_err(|cause| Failure::new(ErrorCode::BadRequest, Action::Record, cause.to_string()))?;
+        let mut outgoing = http::Request::new(Method::POST, url).body("application/json", body);
         if self.backend == Backend::OpenRouter {
             outgoing = outgoing.header("x-openrouter-metadata", "enabled");
         } else if habits.streams(request) {
@@ -111,13 +138,24 @@ impl Remote {
             Ok(response) => Delivery::receive(response, sent).await,
             Err(cause) => return Err(self.after_silence(self.unanswered(&cause), sent.elapsed())),
         };
-        match self.read(&delivery, request) {
-            Ok(reply) => Ok(Reply { latency: Some(delivery.latency), ..reply }),
+        if is_for_responses && matches!(delivery.status, 404 | 405) {
+            let detail = format!(
+                "this model reasons with tools only through the Responses API, which the server lacks; {}",
+                responses::CURE
+            );
+            return Err(Failure::new(ErrorCode::BadRequest, Action::StopModel { permanent: true }, detail));
+        }
+        match self.read(&delivery, request, is_for_responses) {
+            Ok(reply) => {
+                let mut refused_penalties = request.adjustments.neutral_penalties.clone();
+                refused_penalties.retain(|penalty| habits.refuses(penalty.field()));
+                Ok(Reply { latency: Some(delivery.latency), refused_penalties, ..reply })
+            }
             Err(failure) => Err(self.after_silence(failure, delivery.silence)),
         }
     }
 
-    fn body(&self, request: &Request, habits: &Habits) -> Result<Vec<u8>, Failure> {
+    fn body(&self, request: &Request, habits: &Habits) -> serde_json::Result<Vec<u8>> {
         let adjustments = &request.adjustments;
         let (mut dialect, sampling) = match self.backend {
             // Some of a model's providers may take a setting that others ignore.
@@ -137,7 +175,6 @@ impl Remote {
             dialect.options = dialect::OPENAI.options;
         }
         super::body::request_body(&self.id, request, &sampling, &dialect, habits)
-            .map_err(|cause| Failure::new(ErrorCode::BadRequest, Action::Record, cause.to_string()))
     }
 
     /// A gateway gives up on a call that is silent for long, with a timeout or by hanging up. That is as
@@ -167,13 +204,23 @@ impl Remote {
         Failure { cost: openrouter.then_some(0.0), ..failure }
     }
 
-    fn read(&self, delivery: &Delivery, request: &Request) -> Result<Reply, Failure> {
+    fn read(
+        &self,
+        delivery: &Delivery,
+        request: &Request,
+        is_from_responses: bool,
+    ) -> Result<Reply, Failure> {
         let key = self.api.key.as_ref();
         let mut body = wire::decode(&delivery.body);
         if let Some(key) = key.filter(|key| key.appears_in(&body)) {
             body = key.remove_from(&body).into();
         }
         let mut response: Value = serde_json::from_str(&body).unwrap_or_default();
+        let mut returned = self.dialect.returned;
+        if is_from_responses {
+            response = responses::as_chat(response);
+            returned = &[responses::REASONING];
+        }
         // A completion has its text where a chat reply has a message.
         if let Some(choice) = response
             .pointer_mut("/choices/0")
@@ -194,7 +241,7 @@ impl Remote {
         if let Some(failure) = reported {
             return Err(failure);
         }
-        let mut reply = wire::reply(&response, &body, request, self.dialect.returned);
+        let mut reply = wire::reply(&response, &body, request, returned);
         reply.usage.cost = reply.usage.cost.or(delivery.stated_cost());
         if delivery.form != Form::Whole {
             self.check_stream(&reply, &response, delivery)?;

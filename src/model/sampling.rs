@@ -27,6 +27,9 @@ pub(crate) struct Sampling {
     pub(crate) reasoning_effort: Option<String>,
     /// The OpenRouter provider that calls were pinned to.
     pub(crate) provider: Option<String>,
+    /// The grade of service that was asked for, such as `flex`. The journal has the one that answered.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) service_tier: Option<String>,
     /// Further fields of the request body.
     pub(crate) extra_body: Option<Map<String, Value>>,
     /// Whether the model continues raw text, with no chat template.
@@ -55,6 +58,7 @@ pub(crate) enum Setting {
     Thinking,
     ReasoningEffort,
     TemplateDate,
+    ServiceTier,
 }
 
 impl Setting {
@@ -90,6 +94,11 @@ impl Sampling {
     /// The effort, unless it is `none`, which only says that thinking is off.
     pub(super) fn effort_level(&self) -> Option<&str> {
         self.reasoning_effort.as_deref().filter(|effort| *effort != "none")
+    }
+
+    /// The service tier that is asked for, by its flag or in `extra_body`.
+    pub(super) fn tier(&self) -> Option<&str> {
+        self.service_tier.as_deref().or(self.extra("service_tier").as_str())
     }
 
     /// A field of `extra_body`, or null.

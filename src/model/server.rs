@@ -6,13 +6,17 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 use super::api::{Api, JsonResponse};
-use super::dialect::{self, Introduction, LONGEST_LOAD};
+use super::dialect::{self, Dialect, Introduction, LONGEST_LOAD, Served};
 use super::remote::Remote;
-use super::{Adaptation, Backend, Loaded, Message, Model, Request, Sampling, Setting, Workload, openrouter};
+use super::trial::Trial;
+use super::{Backend, Billing, Loaded, Penalty, Price, Sampling, Setting, Workload, names, openrouter};
 use crate::error::{Error, Result};
 use crate::events::{Event, Listener};
 use crate::http::{self, Key, Transport};
 use crate::text::duration;
+
+/// How long an estimate waits for a server to say what it is.
+const QUOTE_DEADLINE: Duration = Duration::from_secs(5);
 
 pub(crate) async fn load(
     address: &str,
@@ -25,9 +29,7 @@ pub(crate) async fn load(
     let key = key_variable.map(|variable| key(variable, &base)).transpose()?;
     let api = Arc::new(Api::new(base, key));
     once_back(&api, workload.max_outage, listener).await;
-    let properties = once_loaded(&api, &api.at_root("props"), listener).await?;
-    let listing = once_loaded(&api, "models", listener).await?;
-    let server = Introduction::new(&api, properties.body, listing, wanted, listener).await;
+    let server = introduce(&api, wanted, listener).await?;
     let dialect = dialect::recognize(&server);
     let refused = match server.listing.status {
         401 => dialect.lists_models || api.key.is_none(),
@@ -43,16 +45,30 @@ pub(crate) async fn load(
         Error::input("Ollama puts a completion through the model's chat template too; for --completion, use llama-server or vLLM")
     })?;
     let mut served = (dialect.describe)(&server, workload).await?;
-    served.adaptation.adjustments.dialect = dialect.name.map(Into::into);
-    for (sampler, _) in Setting::SAMPLERS {
-        if !dialect.samplers.contains(&sampler) {
-            served.adaptation.ignore(sampler, &workload.sampling, "this API has no field for it");
-        }
+    if dialect.lists_models {
+        server.warn_if_unchecked();
     }
-    let model = Remote::new(api.clone(), Backend::Server, dialect, &served.id, &served.identity.name);
-    if workload.sampling.logprobs && !dialect.has_logprobs && workload.may_call {
-        try_logprobs(&model, workload, &served.adaptation).await?;
+    adapt(&mut served, dialect, &workload.sampling);
+    let is_unlisted = server.omits(&served.id) && !served.is_confirmed;
+    served.adaptation.adjustments.unlisted_name = is_unlisted;
+    let billing = if server.is_litellm { Billing::Stated } else { served.billing.unwrap_or(dialect.billing) };
+
+    let listed = server.ids();
+    let mut model = Remote::new(api.clone(), Backend::Server, dialect, &served.id, &served.identity.name);
+    // Its older versions state a cost only for whole replies.
+    model.habits().streams_badly |= server.is_litellm;
+    // A server that runs its models itself, or has only one, may pass over the name in a request.
+    let has_only_one = dialect.maker.is_none() && matches!(&listed[..], [only] if !only.ends_with('*'));
+    model.may_be_gone = is_unlisted && (billing == Billing::Free || has_only_one);
+
+    let may_lack_logprobs = workload.sampling.logprobs && !dialect.has_logprobs;
+    let mut answered_as = None;
+    if workload.may_call && (is_unlisted || served.is_unsettled || may_lack_logprobs) {
+        answered_as = Trial { model: &model, workload, listed: &listed }.settle(&mut served).await?;
     }
+    // A deployment's name says nothing of its model, and an alias can move.
+    let mut names = answered_as.iter().chain([&served.id]);
+    let price = names.find_map(|name| price_at(&server, dialect, name, &workload.sampling));
     Ok(Loaded {
         model: Arc::new(model),
         backend: Backend::Server,
@@ -64,26 +80,66 @@ pub(crate) async fn load(
         context: served.context,
         max_tokens: workload.max_tokens(true, served.context),
         adaptation: served.adaptation,
+        // Some companies sell calls to servers of the kinds that users run for themselves.
+        billing: if billing == Billing::Free && price.is_some() { Billing::Unknown } else { billing },
+        price,
     })
 }
 
-/// Only a reply shows whether an unknown server has log-probabilities, so this asks for a very short one.
-/// Any other fault is left for the run to meet.
-async fn try_logprobs(model: &Remote, workload: &Workload, adaptation: &Adaptation) -> Result<()> {
-    let request = Request {
-        messages: vec![Message::new("user", "What is 1 + 1?")],
-        sampling: Arc::new(Sampling { max_tokens: 16, ..workload.sampling.clone() }),
-        adjustments: Arc::new(adaptation.adjustments.clone()),
-        tools: None,
+/// The price that `load` would find, without a chat call and without need of a key. The server is asked
+/// what it is only if the table does not know its address, and need not answer.
+pub(crate) async fn price(
+    address: &str,
+    key_variable: Option<&str>,
+    wanted: Option<&str>,
+    sampling: &Sampling,
+) -> Result<Option<Price>> {
+    let base = http::base_url(address, "--base-url")?;
+    if let Some(price) = wanted.and_then(|name| Price::at_address(&base, name, sampling.tier())) {
+        return Ok(Some(price));
+    }
+    let key = key_variable.and_then(|variable| key(variable, &base).ok());
+    let api = Api::new(base, key);
+    let silent: Listener = Arc::new(|_| {});
+    let Ok(Ok(server)) = tokio::time::timeout(QUOTE_DEADLINE, introduce(&api, wanted, &silent)).await else {
+        return Ok(None);
     };
-    match tokio::time::timeout(Duration::from_secs(120), model.complete(&request)).await {
-        Ok(Ok(reply)) if reply.logprobs.is_empty() && !reply.content.is_empty() => {
-            workload.refuse_logprobs(model.name(), "the server answered a test question without them")
+    let id = server.choose(&server.ids()).ok();
+    Ok(id.and_then(|id| price_at(&server, dialect::recognize(&server), &id, sampling)))
+}
+
+/// By the server's own list, else by its address, else as at the maker whose dialect it speaks.
+fn price_at(server: &Introduction<'_>, dialect: &Dialect, id: &str, sampling: &Sampling) -> Option<Price> {
+    let tier = sampling.tier();
+    let at_maker = || Price::of_provider(dialect.maker?, &names::bare(id), tier);
+    server.listed_price(id).or_else(|| Price::at_address(&server.api.base, id, tier)).or_else(at_maker)
+}
+
+async fn introduce<'a>(
+    api: &'a Api,
+    wanted: Option<&'a str>,
+    listener: &'a Listener,
+) -> Result<Introduction<'a>> {
+    let properties = once_loaded(api, &api.at_root("props"), listener).await?;
+    let listing = once_loaded(api, "models", listener).await?;
+    Ok(Introduction::new(api, properties.body, listing, wanted, listener).await)
+}
+
+/// Notes what follows from the dialect alone.
+fn adapt(served: &mut Served, dialect: &Dialect, sampling: &Sampling) {
+    let adaptation = &mut served.adaptation;
+    adaptation.adjustments.dialect = dialect.name.map(Into::into);
+    for (sampler, _) in Setting::SAMPLERS {
+        if !dialect.samplers.contains(&sampler) {
+            adaptation.ignore(sampler, sampling, "this API has no field for it");
         }
-        Ok(Err(failure)) if failure.detail.contains("logprobs") => {
-            workload.refuse_logprobs(model.name(), &format!("the server rejects them ({})", failure.detail))
-        }
-        _ => Ok(()),
+    }
+    if !dialect.has_tiers {
+        adaptation.ignore(Setting::ServiceTier, sampling, "this API has no tiers");
+    }
+    // A server that runs models itself can give them any name.
+    if dialect.billing == Billing::Free || !dialect::is_closed(&served.id) {
+        adaptation.adjustments.neutral_penalties = Penalty::unset(dialect.penalties, sampling);
     }
 }
 

@@ -34,8 +34,11 @@ struct Event {
     user_id: Value,
     // Some servers put an error's fields at the top.
     object: Value,
+    r#type: Value,
     code: Value,
     message: Value,
+    /// The Responses API sends all of it so far, in the first event and in the last.
+    response: Value,
 }
 
 #[derive(Default, Deserialize, Serialize)]
@@ -121,6 +124,9 @@ impl Stream {
     /// Whether the server has sent all that it meant to. Some never say `[DONE]`, and a gateway may say it
     /// for a reply that broke off, so it takes two of that, the finish reason and the usage.
     pub(super) fn is_complete(&self) -> bool {
+        if let Some(status) = self.whole.response["status"].as_str() {
+            return !matches!(status, "queued" | "in_progress");
+        }
         let choice = self.whole.choices.iter().flatten().next();
         let has_ended = choice.is_some_and(|choice| !choice.finish_reason.is_null());
         let signs = [self.is_done, has_ended, !self.whole.usage.is_null()];
@@ -144,8 +150,9 @@ impl Event {
         update(&mut self.usage, event.usage);
         update(&mut self.error, event.error);
         update(&mut self.user_id, event.user_id);
-        if event.object == "error" {
-            self.object = event.object;
+        update(&mut self.response, event.response);
+        if event.object == "error" || event.r#type == "error" {
+            self.object = "error".into();
             self.code = event.code;
             self.message = event.message;
         }

@@ -50,6 +50,8 @@ pub(super) fn reply(response: &Value, body: &str, request: &Request, returned: &
         usage: usage(&response["usage"]),
         provider: provider(response),
         model: text(&response["model"]),
+        service_tier: text(&response["service_tier"]),
+        refused_penalties: Vec::new(),
         generation_id: text(&response["id"]),
         refusal: text(&message["refusal"]),
         reasoning_details: if tool_calls.is_empty() { None } else { reasoning_details(body) },

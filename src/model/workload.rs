@@ -22,6 +22,8 @@ pub(crate) struct Workload {
     pub(crate) max_outage: Duration,
     /// The messages of each kind of call, with which a chat template is tried out.
     pub(crate) conversations: Vec<Vec<Message>>,
+    /// Whether any of its calls offers a tool.
+    pub(crate) uses_tools: bool,
     /// Whether it is for a batch that exists. Its manifest then says how its settings are sent.
     pub(crate) has_begun: bool,
     /// Whether the model may be sent a test question, which a dry run forbids.

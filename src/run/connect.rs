@@ -23,7 +23,7 @@ impl Connector {
         Self { listener, services: HashMap::new(), loaded: HashSet::new() }
     }
 
-    /// Makes the model ready, which sends no chat call.
+    /// Makes the model ready, which may take a test question if `workload` allows one.
     pub(crate) async fn load(&mut self, target: &Target, workload: &Workload) -> Result<Loaded> {
         // A model that has waited for its turn said all that it has to say when it was checked.
         let is_first = self.loaded.insert(target.label().into()) || !workload.max_outage.is_zero();

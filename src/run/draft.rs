@@ -3,7 +3,7 @@
 use super::destination::Destination;
 use super::job::{ModelHandle, Reached};
 use super::runner::Runner;
-use crate::batch::{self, Batch, Calculator, Manifest, Mode, Settings};
+use crate::batch::{self, Batch, Manifest, Settings};
 use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::model::{Call, Failure, Loaded, Message, Model, Request, Setting, Target, Workload};
@@ -42,6 +42,7 @@ pub(super) fn workload(arms: &[Arm], limits: &Limits) -> Workload {
         concurrency: limits.concurrency,
         max_outage: Default::default(),
         conversations,
+        uses_tools: arms.iter().any(|arm| arm.settings.uses_tools()),
         has_begun: false,
         may_call: true,
     }
@@ -49,7 +50,9 @@ pub(super) fn workload(arms: &[Arm], limits: &Limits) -> Workload {
 
 /// Whether one [`workload`] serves both.
 pub(super) fn share_workload(a: &Arm, b: &Arm) -> bool {
-    (&a.settings.sampling, a.max_tokens, a.samples > 1) == (&b.settings.sampling, b.max_tokens, b.samples > 1)
+    a.settings.sampling == b.settings.sampling
+        && a.max_tokens == b.max_tokens
+        && (a.samples > 1) == (b.samples > 1)
 }
 
 /// The arm's settings, with what it leaves to the model filled in.
@@ -75,9 +78,7 @@ impl Draft {
     pub(super) fn all(runner: &Runner, arm: &Arm, mut loaded: Loaded, limits: &Limits) -> Result<Vec<Self>> {
         let (prompts, settings) = raw_text::adapted(&arm.prompts, &settle(runner, arm, &mut loaded));
         let name = &loaded.identity.name;
-        let needs_tools =
-            settings.calculator == Calculator::Native && settings.modes.has(Mode::LlmWithCalculator);
-        if needs_tools && (loaded.tools == Some(false) || settings.sampling.completion) {
+        if settings.uses_tools() && (loaded.tools == Some(false) || settings.sampling.completion) {
             return Err(Error::input(format!(
                 "{name} cannot call tools here, so the calculator would never reach it; use --calculator two-step"
             )));
@@ -86,6 +87,7 @@ impl Draft {
             runner.control.tell_once(Event::Warning(&format!("{name}: {warning}")));
         }
         let concurrency = runner.concurrency(limits.concurrency, &loaded);
+        let timeout = loaded.backend.timeout(&settings.sampling);
         let manifest = Manifest {
             format_version: batch::FORMAT_VERSION,
             uuid: uuid::Uuid::nil(),
@@ -101,7 +103,7 @@ impl Draft {
             settings,
             adjustments: loaded.adaptation.adjustments.clone(),
             concurrency,
-            timeout_seconds: limits.timeout.unwrap_or(loaded.backend.capabilities().timeout.as_secs_f64()),
+            timeout_seconds: limits.timeout.unwrap_or(timeout.as_secs_f64()),
             rpm: limits.rpm,
             operation_count: 0,
             operations_sha256: String::new(),

@@ -152,7 +152,7 @@ impl Run {
             for arm in alike {
                 for mut draft in Draft::all(runner, arm, loaded.clone(), &self.limits)? {
                     draft.target = Some(target.clone());
-                    draft.model.price = listed.as_ref().and_then(|model| model.price);
+                    draft.model.price = listed.as_ref().and_then(|model| model.price.clone());
                     drafts.push(draft);
                 }
             }

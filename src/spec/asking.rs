@@ -94,6 +94,11 @@ pub(crate) struct Asking {
     /// The one OpenRouter provider that may answer, such as deepinfra
     #[arg(long, value_name = "NAME")]
     provider: Option<String>,
+    /// The grade of service to ask a hosted model for, such as flex, which is slower and costs half
+    #[arg(long, value_name = "TIER")]
+    #[serde(deserialize_with = "several")]
+    #[schemars(with = "Several<String>")]
+    service_tier: Vec<String>,
     /// Further fields for each request, as a JSON object. The manifest stores them
     #[arg(long, value_name = "JSON", value_parser = json_object)]
     extra_body: Option<Map<String, Value>>,
@@ -179,7 +184,7 @@ impl Asking {
         #[rustfmt::skip]
         let Self {
             modes, calculator, max_rounds, temperature, top_p, top_k, min_p, max_tokens, completion, stop, fast,
-            logprobs, thinking, reasoning_effort, provider, extra_body, repeats, tag, sampling_seed,
+            logprobs, thinking, reasoning_effort, provider, service_tier, extra_body, repeats, tag, sampling_seed,
             prompt: _, prompts: _, fault: _,
         } = self.clone();
         let mut arms = Sweep(vec![base]);
@@ -201,6 +206,7 @@ impl Asking {
             arm.settings.sampling.reasoning_effort = Some(json_name(effort));
         });
         arms.cross(provider, |arm, name| arm.settings.sampling.provider = Some(name));
+        arms.cross(service_tier, |arm, tier| arm.settings.sampling.service_tier = Some(tier));
         arms.cross(extra_body, |arm, extra| {
             arm.settings.sampling.extra_body = (!extra.is_empty()).then_some(extra)
         });

@@ -58,6 +58,10 @@ fn the_real_model_answers_in_both_modes_through_ollama() {
     let desk = Desk::new();
     let batch = ollama.batch(&desk, &["--thinking", "on", "--max-tokens", "2"]);
     assert_eq!(batch.manifest["ignored_settings"], json!(["thinking"]));
+    desk.run_online()
+        .args(["--base-url", &ollama.daemon.url(), "--model", "mien"])
+        .exits(2)
+        .says("mine:latest");
     let native = ["--base-url", &ollama.daemon.url(), "--calculator", "native"];
     desk.run_online().args(native).exits(2).says("cannot call tools");
 }
@@ -69,7 +73,9 @@ fn a_reply_that_meets_ollamas_repeat_limit_is_the_models_failure_in_both_modes()
     let Some(ollama) = Ollama::serving(|| toy.gguf(), CHATML) else { return };
     let desk = Desk::new();
     let batch = ollama.batch(&desk, &[]);
-    batch.ran.says("PARAMETER repeat_penalty 1");
+    // Whether it has a penalty of its own depends on its version.
+    let has_penalty = batch.manifest["penalties_in_force"]["repeat_penalty"] == 1.1;
+    assert_eq!(batch.ran.stderr.contains("PARAMETER repeat_penalty 1"), has_penalty);
     for mode in ["llm_only", "llm_with_calculator"] {
         let field = |name: &str| &batch.records[0][format!("{mode}_{name}")];
         assert_eq!(field("error"), "truncated: the server stopped a reply that kept repeating itself");

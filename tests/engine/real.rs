@@ -1,11 +1,13 @@
 //! The real SmolLM2-135M-Instruct, which is downloaded on first use into the usual cache.
 
+use std::fs;
 use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
 use crate::daemon::Daemon;
 use crate::support::{Exits, llmcalc};
+use crate::toy::Toy;
 use crate::{Batch, Desk};
 
 pub(crate) const MODEL: &str = "hf:HuggingFaceTB/SmolLM2-135M-Instruct";
@@ -96,5 +98,64 @@ fn log_probabilities_in_the_process_are_near_those_of_a_real_llama_server() {
             own["value"] == served["value"] && ours < 1.0 && (ours - theirs).abs() < 0.08,
             "{own} {served}"
         );
+    }
+}
+
+#[test]
+fn a_real_llama_servers_own_penalties_are_turned_off() {
+    let penalties = ["--presence-penalty", "2", "--repeat-penalty", "2", "--dry-multiplier", "2"];
+    let Some(server) = Daemon::llama_server(&[&["--model", converted()], &penalties[..]].concat()) else {
+        return;
+    };
+    let copy = |flags: &[&str]| {
+        let desk = Desk::new();
+        desk.ask(&["7777 7777 7777 7777 7777"]);
+        fs::write(desk.path("raw.json"), r#"{"llm_only": "{question}"}"#).unwrap();
+        let asking = ["--completion", "--prompt", "raw.json", "--modes", "llm-only", "--max-tokens", "5"];
+        let batch =
+            desk.batch(desk.run_online().args(["--base-url", &server.url()]).args(asking).args(flags));
+        batch.calls[0]["reply"]["content"].clone()
+    };
+    assert_eq!(copy(&[]), " 7777");
+    // A null leaves a penalty to the server.
+    for own in ["presence_penalty", "repeat_penalty", "dry_multiplier"] {
+        assert_ne!(copy(&["--extra-body", &json!({own: null}).to_string()]), " 7777", "{own}");
+    }
+}
+
+#[test]
+fn a_real_llama_server_with_a_draft_model_gives_no_confidence() {
+    let draft = ["--model-draft", converted(), "--spec-type", "draft-simple", "--spec-draft-p-min", "0"];
+    let Some(server) =
+        Daemon::llama_server(&[&["--model", converted(), "--ctx-size", "1024"], &draft[..]].concat())
+    else {
+        return;
+    };
+    let desk = Desk::new();
+    desk.ask(&["What is 347 × 82?"]);
+    let asking = ["--logprobs", "--modes", "llm-only", "--prompt", "few-shot", "--max-tokens", "24"];
+    desk.batch(desk.run_online().args(["--base-url", &server.url()]).args(asking)).ran.says("draft model");
+    let row = llmcalc(&desk.path("")).args(["answers", "--json"]).exits(0).json();
+    assert!(row["value"].is_string() && row["confidence"].is_null(), "{row}");
+}
+
+#[test]
+fn a_real_llama_servers_stream_is_recorded_as_its_whole_reply_is() {
+    let toy =
+        Toy::scripted("{{ messages[-1].content }}", &["<|im_end|>"], &["It is ", "4", " now", "<|im_end|>"]);
+    let desk = Desk::new();
+    fs::write(desk.path("toy.gguf"), toy.gguf()).unwrap();
+    let Some(server) = Daemon::llama_server(&["--model", desk.path("toy.gguf").to_str().unwrap()]) else {
+        return;
+    };
+    for flags in [&[][..], &["--completion"], &["--max-tokens", "2"]] {
+        let [streamed, whole] = ["on", "off"].map(|switch| {
+            let mut command = desk.run_online();
+            command.args(["--base-url", &server.url(), "--modes", "llm-only"]).args(flags);
+            let mut reply = desk.batch(command.env("LLMCALC_STREAM", switch)).calls[0]["reply"].take();
+            reply["generation_id"].take();
+            reply
+        });
+        assert!(streamed == whole && whole["usage"]["completion_tokens"].is_u64(), "{streamed} {whole}");
     }
 }

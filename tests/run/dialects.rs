@@ -11,7 +11,7 @@ use crate::support::openrouter::right_message;
 use crate::support::services::{self, Service, completion, is_chat, listing};
 use crate::support::{Exits, Ran, assert_valid_batch};
 
-fn keyed(lab: &Lab, service: &Service, flags: &str) -> Command {
+pub(crate) fn keyed(lab: &Lab, service: &Service, flags: &str) -> Command {
     let mut command = lab.run_on(&service.server, &format!("--api-key-env OWN {flags}"));
     command.env("OWN", "own-key");
     command
@@ -54,11 +54,18 @@ fn openais_reasoning_models_get_their_own_token_limit_and_no_temperature() {
     assert_eq!(run.first_chat["reasoning_effort"], "low");
     assert_eq!(run.first_reply["model"], "o4-mini-2025-11-13");
 
-    let run = clean(&service, "--model gpt-5.1 --thinking off");
-    assert_eq!(
-        (&run.first_chat["temperature"], &run.manifest["ignored_settings"]),
-        (&json!(0.0), &Value::Null)
-    );
+    for flags in ["gpt-5.1 --thinking off", "gpt-5.1", "gpt-5.4", "gpt-5.6 --thinking off"] {
+        let run = clean(&service, &format!("--model {flags}"));
+        assert_eq!(
+            [&run.first_chat["temperature"], &run.manifest["ignored_settings"]],
+            [&json!(0.0), &Value::Null]
+        );
+    }
+    let run = clean(&service, "--model gpt-5.1 --thinking on");
+    assert_eq!(run.manifest["ignored_settings"], json!(["temperature"]));
+    keyed(&Lab::solving(1), &service, "--model gpt-5.4 --logprobs").exits(0);
+    keyed(&Lab::solving(1), &service, "--model o4-mini --stop END").exits(0);
+    service.take_chats();
     let run = clean(&service, "--model gpt-4o-mini --thinking on");
     assert_eq!(run.manifest["ignored_settings"], json!(["thinking"]));
 
@@ -81,8 +88,8 @@ fn a_proxy_that_hides_openai_behind_its_own_name_is_learned_from_its_rejections(
     let lab = Lab::solving(2);
     keyed(&lab, &service, "--thinking off --concurrency 1").exits(0);
     lab.assert_all_right(2);
-    assert_eq!(service.take_chats().len(), 6 + 2);
-    keyed(&lab, &service, "").exits(3).says("--temperature none");
+    assert_eq!(service.take_chats().len(), 6 + 3);
+    keyed(&lab, &service, "--thinking on").exits(3).says("--temperature none");
 }
 
 #[test]
@@ -110,14 +117,24 @@ fn a_batch_stops_when_its_alias_moves_to_another_snapshot() {
 #[test]
 fn gemini_gets_its_thought_signature_back_and_its_errors_are_read() {
     let service = Service::start(services::gemini);
-    for name in ["gemini-3-flash", "models/gemini-3-flash"] {
+    for name in ["gemini-2.5-flash", "models/gemini-2.5-flash"] {
         let run = clean(&service, &format!("--model {name} --seed 1 --thinking off"));
-        assert_eq!(run.manifest["model"]["name"], "gemini-3-flash");
+        assert_eq!(run.manifest["model"]["name"], "gemini-2.5-flash");
         assert_eq!(run.manifest["ignored_settings"], json!(["seed"]));
         assert_eq!(run.first_chat["reasoning_effort"], "none");
     }
+    let run = clean(&service, "--model gemini-3-pro --thinking off");
+    run.ran.says("cannot stop thinking");
+    assert_eq!(run.manifest["ignored_settings"], json!(["thinking"]));
+    let run = clean(&service, "--model gemini-3.6-flash");
+    assert_eq!(
+        [&run.manifest["ignored_settings"], &run.first_chat["temperature"]],
+        [&json!(["temperature"]), &Value::Null]
+    );
     let lab = Lab::solving(1);
-    keyed(&lab, &service, "--model gemini-3-pro --thinking off").exits(3).says("Thinking can't be disabled");
+    keyed(&lab, &service, r#"--model gemini-3-pro --extra-body {"store":true}"#)
+        .exits(3)
+        .says("Cannot find field");
     assert!(lab.records().is_empty());
 }
 
@@ -194,4 +211,88 @@ fn ollama_is_known_through_a_proxy_that_passes_on_its_chat_api_alone() {
     let sent =
         ["model", "reasoning_effort", "chat_template_kwargs"].map(|name| run.first_chat[name].as_str());
     assert_eq!(sent, [Some("qwen3:latest"), Some("none"), None]);
+}
+
+#[test]
+fn current_claude_models_get_no_temperature_and_their_own_switch_with_no_test_question() {
+    let service = Service::start(services::anthropic);
+    for (flags, thinking, ignored) in [
+        ("claude-opus-4-8", Value::Null, json!(["temperature"])),
+        ("claude-sonnet-5 --thinking on", Value::Null, json!(["temperature"])),
+        ("claude-sonnet-5 --thinking off", json!({"type": "disabled"}), json!(["temperature"])),
+        ("claude-sonnet-5-5 --thinking off", json!({"type": "between_tools"}), json!(["temperature"])),
+        ("claude-opus-5-5 --thinking off", Value::Null, json!(["temperature", "thinking"])),
+    ] {
+        let run = clean(&service, &format!("--model {flags}"));
+        assert_eq!(
+            [&run.first_chat["thinking"], &run.manifest["ignored_settings"]],
+            [&thinking, &ignored],
+            "{flags}"
+        );
+    }
+    let gateway = Service::start(|request| match is_chat(request) {
+        true => services::anthropic(request),
+        false => Response::json(200, &listing(&["anthropic/claude-opus-4.8"], "openai")),
+    });
+    assert_eq!(clean(&gateway, "").manifest["ignored_settings"], json!(["temperature"]));
+}
+
+#[test]
+fn mistral_gets_its_own_seed_and_its_complaints_are_read() {
+    let service = Service::start(services::mistral);
+    let run = clean(&service, "--model mistral-small-latest --seed 3 --thinking on");
+    assert_eq!(
+        [&run.first_chat["random_seed"], &run.first_chat["reasoning_effort"]],
+        [&json!(3), &json!("high")]
+    );
+    assert_eq!(run.first_reply["usage"]["total_tokens"], 25);
+    let run = clean(&service, "--model ministral-8b-latest --thinking off");
+    assert_eq!(run.manifest["ignored_settings"], json!(["thinking"]));
+    let lab = Lab::solving(1);
+    keyed(&lab, &service, "--model mistral-small-latest --logprobs")
+        .exits(2)
+        .says("logprobs: Extra inputs are not permitted");
+
+    let hidden = Service::start(services::unknown(services::mistral));
+    keyed(&lab, &hidden, "--thinking off").exits(0);
+    keyed(&lab, &hidden, "--seed 3").exits(3).says("seed: Extra inputs are not permitted; leave out --seed");
+}
+
+#[test]
+fn lm_studios_thinking_is_recorded_as_ignored() {
+    let service = Service::start(|request| match is_chat(request) {
+        true => services::right(request),
+        false => Response::json(200, &listing(&["qwen/qwen3.5-9b"], "organization_owner")),
+    });
+    let run = clean(&service, "--thinking off");
+    assert_eq!(run.manifest["ignored_settings"], json!(["thinking"]));
+    assert_eq!(
+        [&run.first_chat["chat_template_kwargs"], &run.first_chat["repeat_penalty"]],
+        [&Value::Null, &json!(1.0)]
+    );
+}
+
+#[test]
+fn openais_newer_models_reason_with_tools_through_the_responses_api_and_through_a_resume() {
+    for flags in ["gpt-5.6 --seed 1", "gpt-5.4 --reasoning-effort high --seed 1"] {
+        let calls = AtomicUsize::new(0);
+        let service = Service::start(move |request| {
+            let is_second = request.path == "/v1/responses" && calls.fetch_add(1, Ordering::SeqCst) == 1;
+            if is_second { Response::bytes(402, "") } else { services::openai(request) }
+        });
+        let lab = Lab::solving(2);
+        keyed(&lab, &service, &format!("--calculator native --concurrency 1 --model {flags}")).exits(3);
+        lab.command("resume").env("OWN", "own-key").exits(0);
+        lab.assert_all_right(2);
+        assert_valid_batch(&lab.files()[0]);
+        assert_eq!(lab.records()[0]["llm_with_calculator_completion_tokens"], 2 * 65);
+        assert_eq!(lab.manifest(0)["ignored_settings"], json!(["temperature", "seed"]));
+    }
+    let proxy = Service::start(|request| match request.path.as_str() {
+        "/v1/responses" => Response::bytes(404, ""),
+        _ => services::openai(request),
+    });
+    keyed(&Lab::solving(1), &proxy, "--model gpt-5.6 --calculator native")
+        .exits(3)
+        .says("--calculator two-step");
 }

@@ -18,6 +18,7 @@ mod money;
 mod moving;
 mod native;
 mod outages;
+mod penalties;
 mod prompts;
 mod python;
 mod records;
@@ -32,6 +33,7 @@ mod studies;
 mod study_files;
 mod sweeps;
 mod trace;
+mod trials;
 mod trust;
 
 use std::path::{Path, PathBuf};

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::Lab;
 use crate::support::Exits;
+use crate::support::openrouter::Play;
 
 #[test]
 fn what_no_provider_takes_is_recorded_as_ignored_and_noted_in_the_report() {
@@ -29,4 +30,25 @@ fn a_setting_that_one_provider_drops_is_in_force_once_another_is_pinned() {
         [0, 1].map(|batch| lab.manifest(batch)["ignored_settings"].clone()),
         [json!(["seed"]), Value::Null]
     );
+}
+
+#[test]
+fn a_tiers_endpoint_counts_only_where_it_may_answer_and_the_journal_has_the_tier_that_did() {
+    let lab = Lab::new(1, |_| Play::edit(|reply| reply["service_tier"] = "flex".into()));
+    let flex = r#"--extra-body {"service_tier":"flex"}"#;
+    for flags in ["", ":floor", " --provider acme/flex", &format!(" {flex}")] {
+        lab.command(&format!("run ops.json --seed 1 --model acme/large{flags}")).exits(0);
+    }
+    let ignored = Value::from_iter((0..4).map(|batch| lab.manifest(batch)["ignored_settings"].clone()));
+    assert_eq!(ignored, json!([["seed"], ["temperature", "seed"], ["temperature"], ["temperature"]]));
+    assert_eq!(lab.journal("call")[0]["reply"]["service_tier"], "flex");
+}
+
+#[test]
+fn names_for_the_batch_api_are_not_listed_and_their_error_says_what_they_are() {
+    let lab = Lab::solving(1);
+    let listed = lab.command("models large").exits(0).stdout;
+    assert!(listed.contains("acme/large") && !listed.contains(":batch"), "{listed}");
+    lab.command("run ops.json --model acme/large:batch").exits(2).says("leave out \":batch\"");
+    assert_eq!(lab.mock.chat_count(), 0);
 }

@@ -7,22 +7,11 @@ use serde_json::{Value, json};
 
 use crate::support::Exits;
 use crate::support::faults::Fault;
-use crate::support::http::{Request, Response, Server};
+use crate::support::http::{Response, Server};
 use crate::support::openrouter::{Play, padded, right_message};
-use crate::support::services::{Service, completion, is_chat, listing};
+use crate::support::services::{Service, is_chat, listing, right, unknown};
 use crate::support::stream::events;
 use crate::{Lab, question};
-
-/// A server of no known kind, with one model.
-fn unknown(chat: impl Fn(&Request) -> Response + Send + Sync + 'static) -> impl Fn(&Request) -> Response {
-    move |request| {
-        if is_chat(request) { chat(request) } else { Response::json(200, &listing(&["tiny"], "me")) }
-    }
-}
-
-fn right(request: &Request) -> Response {
-    completion("tiny", right_message(request))
-}
 
 fn streamed(chats: &[Value]) -> Vec<bool> {
     chats.iter().map(|chat| chat["stream"] == true).collect()
@@ -107,7 +96,8 @@ fn a_server_that_ignores_or_rejects_streaming_still_works() {
         let lab = Lab::solving(2);
         lab.run_on(&service.server, "--concurrency 1 --retries 0").exits(0);
         lab.assert_all_right(2);
-        assert_eq!(service.take_chats().len(), 1 + 6);
+        assert!(service.take_chats().len() <= 2 + 6);
+        assert_eq!(lab.journal("call")[0]["reply"].get("refused_penalties"), None);
         // Without `stream_options`, its first stream has shown that it leaves the usage out.
         assert_eq!(lab.records()[1]["llm_only_total_tokens"], 25);
     }

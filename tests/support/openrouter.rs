@@ -149,7 +149,8 @@ fn listing() -> Value {
     json!({"data": [
         model("openai/gpt-4o-mini", PRICES, &all),
         model("acme/small", PRICES, &all),
-        model("acme/large", PRICES, &all),
+        model("acme/large", PRICES, &[&all[..], &["repetition_penalty"]].concat()),
+        model("acme/large:batch", PRICES, &all),
         model("acme/dear", (PRICES.0, 25.0 * PRICES.1), &all),
         model("acme/small:free", (0.0, 0.0), &all),
         model("acme/toolless", PRICES, &all[..2]),
@@ -161,7 +162,8 @@ fn listing() -> Value {
 fn endpoints() -> Value {
     let endpoint = |name: &str, parameters: &[&str]| json!({"provider_name": name, "tag": name.to_lowercase(), "supported_parameters": parameters});
     let (exact, lax) = (endpoint("Acme", &["temperature", "seed"]), endpoint("Lax", &["temperature"]));
-    json!({"data": {"endpoints": [exact, lax]}})
+    let flex = json!({"provider_name": "Acme", "tag": "acme/flex", "supported_parameters": ["seed"]});
+    json!({"data": {"endpoints": [exact, lax, flex]}})
 }
 
 /// The message that a model which gets everything right sends for `request`.

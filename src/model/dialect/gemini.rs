@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
-use super::{Dialect, GENERIC, HOSTED_CONCURRENCY, Introduction, Served, effort};
+use super::{Dialect, Introduction, MAKERS_OWN, Served, effort, note_fixed_sampling};
 use crate::error::Result;
-use crate::model::{Setting, Workload};
+use crate::model::{Setting, Workload, names};
 
 /// What the listing puts before each model's name. Requests work with it and without.
 const PREFIX: &str = "models/";
@@ -19,19 +19,41 @@ pub(super) static GEMINI: Dialect = Dialect {
                 .is_some_and(|name| server.owner() == "google" || name.starts_with("gemini"))
     },
     describe: |server, workload| Box::pin(async move { describe(server, workload) }),
-    concurrency: HOSTED_CONCURRENCY,
     options: |sampling, _| json!({"reasoning_effort": effort(sampling)}),
     // The signature of the model's thoughts.
     returned: &["extra_content"],
-    samplers: &[Setting::TopP],
-    ..GENERIC
+    maker: Some("google"),
+    ..MAKERS_OWN
 };
 
 fn describe(server: &Introduction<'_>, workload: &Workload) -> Result<Served> {
     let bare = |id: &str| id.trim_start_matches(PREFIX).to_owned();
-    let id = bare(&server.choose(&server.ids().iter().map(|id| bare(id)).collect::<Vec<_>>())?);
-    let mut served = Served { former_name: Some(format!("{PREFIX}{id}")), ..Served::new(id) };
+    let ids: Vec<_> = server.ids().iter().map(|id| bare(id)).collect();
+    let mut served = Served::new(bare(&server.choose(&ids)?));
+    served.former_name = Some(format!("{PREFIX}{}", served.id));
+    served.is_confirmed = ids.contains(&served.id);
     workload.refuse_logprobs(&served.id, "Gemini's compatible endpoint has none")?;
     served.adaptation.ignore(Setting::Seed, &workload.sampling, "Gemini's compatible endpoint takes none");
+    note_fixed_sampling(&served.id, &workload.sampling, &mut served.adaptation);
+    if workload.sampling.thinking == Some(false) && always_thinks(&served.id) {
+        let why = "this model cannot stop thinking; --reasoning-effort low shortens it";
+        served.adaptation.ignore_reasoning(&workload.sampling, why);
+    }
     Ok(served)
+}
+
+/// The version of a Gemini model, and the rest of its name. An alias for the latest is above all others.
+fn version(id: &str) -> Option<((u32, u32), String)> {
+    let name = names::bare(id).strip_prefix("gemini-")?.to_owned();
+    let latest = name.ends_with("-latest").then_some((u32::MAX, 0));
+    Some((names::version(&name).or(latest)?, name))
+}
+
+/// Google takes a temperature for these and does nothing with it, so only the name can tell.
+pub(super) fn has_fixed_sampling(id: &str) -> bool {
+    version(id).is_some_and(|(version, name)| version > (3, 5) || name.starts_with("3.5-flash-lite"))
+}
+
+pub(super) fn always_thinks(id: &str) -> bool {
+    version(id).is_some_and(|(version, name)| version >= (3, 0) || name.starts_with("2.5-pro"))
 }

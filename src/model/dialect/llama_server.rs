@@ -2,19 +2,20 @@
 
 use serde_json::Value;
 
-use super::{Dialect, GENERIC, Introduction, LONGEST_LOAD, Served, tokens};
+use super::{Dialect, Introduction, LONGEST_LOAD, SELF_RUN, Served, tokens};
 use crate::error::{Error, Result};
 use crate::http::scrub;
 use crate::model::template::Template;
 use crate::model::wire::text;
-use crate::model::{Adaptation, Identity, Setting, Workload, names};
+use crate::model::{Adaptation, Identity, Penalty, Setting, Workload, names};
 use crate::text::excerpt;
 
 pub(super) static LLAMA_SERVER: Dialect = Dialect {
     recognizes: |server| server.properties["model_path"].is_string() || is_router(server),
     describe: |server, workload| Box::pin(describe(server, workload)),
     has_logprobs: true,
-    ..GENERIC
+    penalties: &[Penalty::Presence, Penalty::Frequency, Penalty::Repeat, Penalty::Dry],
+    ..SELF_RUN
 };
 
 /// What llama-server gives as the template of a model that has none.
@@ -29,7 +30,10 @@ async fn describe(server: &Introduction<'_>, workload: &Workload) -> Result<Serv
     let ids = server.ids();
     if is_router(server) {
         let id = server.choose(&ids)?;
-        let properties = properties_of(server, &id).await?;
+        let properties = match properties_of(server, &id).await {
+            Err(_) if server.omits(&id) => return Err(names::contradiction(&id, &ids, None)),
+            properties => properties?,
+        };
         let former_name = Some(names::identity_of(&id).name);
         return Ok(Served { former_name, ..loaded(id, &properties, &Value::Null, workload)? });
     }
@@ -38,7 +42,7 @@ async fn describe(server: &Introduction<'_>, workload: &Workload) -> Result<Serv
     let name = Identity::of_gguf(&file).name;
     let is_loaded = |wanted: &&str| ids.iter().chain([&file]).any(|id| names::is_name_for(wanted, id));
     if let Some(wanted) = server.wanted.filter(|wanted| !is_loaded(wanted)) {
-        return Err(names::contradiction(wanted, &[name]));
+        return Err(names::contradiction(wanted, &[name], None));
     }
     loaded(ids.into_iter().next().unwrap_or(name), &server.properties, &server.entry()["meta"], workload)
 }
@@ -75,6 +79,7 @@ fn loaded(id: String, properties: &Value, meta: &Value, workload: &Workload) -> 
         slots: tokens(&properties["total_slots"]).map(|slots| slots.min(4096) as usize),
         tools: properties["chat_template_caps"]["supports_tools"].as_bool(),
         context: tokens(&properties["default_generation_settings"]["n_ctx"]),
+        is_confirmed: true,
         adaptation,
         ..served.run_by("llama-server", &properties["build_info"])
     })

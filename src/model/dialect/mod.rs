@@ -4,23 +4,29 @@
 mod anthropic;
 mod deepseek;
 mod gemini;
+mod introduction;
 mod llama_server;
+mod lm_studio;
+mod mistral;
 mod ollama;
 mod openai;
+#[cfg(test)]
+mod tests;
 mod vllm;
+mod xai;
 
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 
+pub(super) use self::introduction::Introduction;
 pub(super) use self::ollama::is_ollama;
 pub(super) use self::openai::OPENAI;
-use super::api::{Api, DEADLINE, JsonResponse};
+use super::adjustments::ThinkingType;
 use super::wire::text;
-use super::{Adaptation, Adjustments, Identity, Sampling, Setting, Workload, names};
-use crate::error::{Error, Result};
-use crate::events::{Event, Listener};
+use super::{Adaptation, Adjustments, Billing, Identity, Penalty, Sampling, Setting, Workload, names};
+use crate::error::Result;
 use crate::text::excerpt;
 
 /// How long a server may take to load a model.
@@ -30,11 +36,14 @@ pub(super) const HOSTED_CONCURRENCY: usize = 8;
 
 /// The first that recognises a server is taken. A server that runs models itself can give them any
 /// name, so those come before the services that are also known by their models' names.
-static DIALECTS: [&Dialect; 7] = [
+static DIALECTS: [&Dialect; 10] = [
     &llama_server::LLAMA_SERVER,
     &vllm::VLLM,
     &ollama::OLLAMA,
+    &lm_studio::LM_STUDIO,
     &gemini::GEMINI,
+    &mistral::MISTRAL,
+    &xai::XAI,
     &deepseek::DEEPSEEK,
     &anthropic::ANTHROPIC,
     &OPENAI,
@@ -43,7 +52,7 @@ static DIALECTS: [&Dialect; 7] = [
 /// One kind of server's way of speaking the chat API.
 #[derive(Clone, Copy)]
 pub(super) struct Dialect {
-    /// Its name in manifests. A dialect has one exactly if its `token_limit` or `options` are its own.
+    /// Its name in manifests. A dialect has one exactly if its `token_limit`, `seed` or `options` are its own.
     pub(super) name: Option<&'static str>,
     pub(super) recognizes: fn(&Introduction<'_>) -> bool,
     /// Finds the wanted model, and what it makes of the settings. It sends no chat call.
@@ -54,10 +63,19 @@ pub(super) struct Dialect {
     pub(super) concurrency: usize,
     /// The request field for the most tokens in a reply.
     pub(super) token_limit: &'static str,
+    /// The request field for the seed.
+    pub(super) seed: &'static str,
     /// The request fields that steer thinking, as an object. Null ones are not sent.
     pub(super) options: fn(&Sampling, &Adjustments) -> Value,
     /// The samplers that a request can set. Any other is recorded as ignored.
     pub(super) samplers: &'static [Setting],
+    /// The penalties that it may add by itself, and that a request can turn off.
+    pub(super) penalties: &'static [Penalty],
+    /// Whether it may have service tiers. Otherwise one is recorded as ignored.
+    pub(super) has_tiers: bool,
+    pub(super) billing: Billing,
+    /// The models' maker, by its id in the table of prices.
+    pub(super) maker: Option<&'static str>,
     /// The fields of a message with tool calls that must come back with the tools' results.
     pub(super) returned: &'static [&'static str],
     /// Whether it has log-probabilities wherever `describe` does not refuse them. Otherwise it is tried.
@@ -72,28 +90,54 @@ pub(super) struct Dialect {
 pub(super) const GENERIC: Dialect = Dialect {
     name: None,
     recognizes: |_| true,
-    describe: |server, _| {
+    describe: |server, workload| {
         Box::pin(async move {
             let mut served = Served::new(server.choose(&server.ids())?);
             // A name that is a path is stored as its last part, which checkpoints may share.
             let path = Value::from(Some(&*served.id).filter(|id| *id != served.identity.name));
-            served.identity.fingerprint_from(&[&path, &server.entry()["root"]]);
+            served.identity.fingerprint_from(&[&path, &server.entry_of(&served.id)["root"]]);
+            note_fixed_sampling(&served.id, &workload.sampling, &mut served.adaptation);
             Ok(served)
         })
     },
     lists_models: true,
     concurrency: 4,
     token_limit: "max_tokens",
+    seed: "seed",
     options: |sampling, adjustments| {
         let variables = Some(adjustments.variables(sampling)).filter(|variables| !variables.is_empty());
         json!({"chat_template_kwargs": variables, "reasoning_effort": sampling.reasoning_effort})
     },
     samplers: &[Setting::TopP, Setting::TopK, Setting::MinP],
+    penalties: &[Penalty::Presence, Penalty::Frequency, Penalty::Repetition],
+    has_tiers: true,
+    billing: Billing::Unknown,
+    maker: None,
     returned: &["reasoning_content", "extra_content"],
     has_logprobs: false,
     streams_badly: false,
     streams_usage_unasked: false,
 };
+
+/// A server that runs the user's own models.
+const SELF_RUN: Dialect = Dialect { has_tiers: false, billing: Billing::Free, ..GENERIC };
+
+/// A maker's own API. None of these adds a penalty.
+const MAKERS_OWN: Dialect =
+    Dialect { concurrency: HOSTED_CONCURRENCY, samplers: &[Setting::TopP], penalties: &[], ..GENERIC };
+
+/// Notes the settings that the model called `id` never heeds, whoever passes them on to it.
+pub(super) fn note_fixed_sampling(id: &str, sampling: &Sampling, adaptation: &mut Adaptation) {
+    if anthropic::has_fixed_sampling(id) || gemini::has_fixed_sampling(id) {
+        adaptation.ignore_sampling(sampling, "this model's maker has fixed how it samples");
+    }
+}
+
+/// Whether `id` names a model that only its maker runs, so that no host can add a penalty.
+pub(super) fn is_closed(id: &str) -> bool {
+    let name = names::bare(id);
+    ["claude-", "gemini-", "grok-"].iter().any(|family| name.starts_with(family)) || openai::is_named_so(id)
+}
 
 pub(super) fn recognize(server: &Introduction<'_>) -> &'static Dialect {
     DIALECTS.into_iter().find(|dialect| (dialect.recognizes)(server)).unwrap_or(&GENERIC)
@@ -102,98 +146,6 @@ pub(super) fn recognize(server: &Introduction<'_>) -> &'static Dialect {
 /// The dialect that a manifest names.
 pub(super) fn named(name: Option<&str>) -> &'static Dialect {
     DIALECTS.into_iter().find(|dialect| name.is_some() && dialect.name == name).unwrap_or(&GENERIC)
-}
-
-/// What a server says of itself when it is first reached.
-pub(super) struct Introduction<'a> {
-    api: &'a Api,
-    /// From llama-server's `/props`.
-    pub(super) properties: Value,
-    /// From `/models`.
-    pub(super) listing: JsonResponse,
-    /// From Ollama's `/api/version`.
-    ollama_version: Value,
-    /// The user's `--model`.
-    wanted: Option<&'a str>,
-    listener: &'a Listener,
-}
-
-impl<'a> Introduction<'a> {
-    pub(super) async fn new(
-        api: &'a Api,
-        properties: Value,
-        listing: JsonResponse,
-        wanted: Option<&'a str>,
-        listener: &'a Listener,
-    ) -> Self {
-        let mut server = Self { api, properties, listing, ollama_version: Value::Null, wanted, listener };
-        // Each of Ollama's models has a tag, so other servers need not be asked.
-        if server.ids().iter().any(|id| id.contains(':')) {
-            server.ollama_version = api.optional("api/version", None, DEADLINE).await["version"].clone();
-        }
-        server
-    }
-
-    fn entries(&self) -> &[Value] {
-        self.listing.body["data"].as_array().map_or(&[], Vec::as_slice)
-    }
-
-    fn ids(&self) -> Vec<String> {
-        self.entries().iter().filter_map(|model| text(&model["id"])).collect()
-    }
-
-    /// The listing's entry for the wanted model. A gateway's models may come from several services.
-    fn entry(&self) -> &Value {
-        let ids = self.ids();
-        let id = self.wanted.and_then(|wanted| names::find(wanted, &ids));
-        let named = self.entries().iter().find(|model| id.is_some_and(|id| model["id"] == **id));
-        named.or(self.entries().first()).unwrap_or(&Value::Null)
-    }
-
-    fn owner(&self) -> &str {
-        self.entry()["owned_by"].as_str().unwrap_or_default()
-    }
-
-    fn host_is(&self, host: &str) -> bool {
-        self.api.base.host_str() == Some(host)
-    }
-
-    fn has_header(&self, prefix: &str) -> bool {
-        self.listing.headers.keys().any(|name| name.as_str().starts_with(prefix))
-    }
-
-    /// The one of `ids` to ask for, on a server that goes by the name in a request.
-    fn choose(&self, ids: &[String]) -> Result<String> {
-        match (self.wanted, ids) {
-            (None, [only]) => Ok(only.clone()),
-            (None, []) => Err(Error::input(format!(
-                "{}: the server lists no model; check that this is its API's root, which usually ends in /v1, or name one with --model",
-                self.api.base
-            ))),
-            (None, _) => Err(Error::input(format!(
-                "the server has several models ({}); choose with --model",
-                excerpt(&ids.join(", "), 400)
-            ))),
-            (Some(wanted), []) => {
-                (self.listener)(Event::Warning(
-                    "the server lists no models, so the name from --model is recorded unchecked",
-                ));
-                Ok(wanted.into())
-            }
-            (Some(wanted), _) => {
-                names::find(wanted, ids).cloned().ok_or_else(|| names::contradiction(wanted, ids))
-            }
-        }
-    }
-
-    /// The same for a service that takes aliases which it does not list, and rejects any other name.
-    fn choose_or_alias(&self) -> Result<String> {
-        let ids = self.ids();
-        match self.wanted {
-            Some(wanted) => Ok(names::find(wanted, &ids).map_or(wanted, String::as_str).into()),
-            None => self.choose(&ids),
-        }
-    }
 }
 
 /// A model on a server, as far as the server describes it.
@@ -209,6 +161,16 @@ pub(super) struct Served {
     /// The most tokens of one call, prompt and reply together.
     pub(super) context: Option<u32>,
     pub(super) adaptation: Adaptation,
+    /// Whether the server is known to have it, though its list may not have `id` as it stands.
+    pub(super) is_confirmed: bool,
+    /// Where it differs from the dialect's.
+    pub(super) billing: Option<Billing>,
+    /// Whether only a test question can show that the model takes the settings.
+    pub(super) is_unsettled: bool,
+    /// The least token limit that a test question must have.
+    pub(super) least_tokens: u32,
+    /// What to try, from the last, if the model rejects the manifest's `thinking_type`.
+    pub(super) other_thinking_types: Vec<Option<ThinkingType>>,
 }
 
 impl Served {

@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::{Dialect, GENERIC, Introduction, LONGEST_LOAD, Served, tokens};
+use super::{Dialect, Introduction, LONGEST_LOAD, SELF_RUN, Served, tokens};
 use crate::error::Result;
 use crate::events::Event;
 use crate::model::api::DEADLINE;
 use crate::model::wire::text;
-use crate::model::{Adaptation, Sampling, Setting, Workload};
+use crate::model::{Adaptation, Billing, Penalty, Sampling, Setting, Workload};
 
 pub(super) static OLLAMA: Dialect = Dialect {
     name: Some("ollama"),
@@ -25,7 +25,8 @@ pub(super) static OLLAMA: Dialect = Dialect {
     samplers: &[Setting::TopP],
     // It leaves errors out of a stream, and some of them are the model's doing.
     streams_badly: true,
-    ..GENERIC
+    penalties: &[Penalty::Presence, Penalty::Frequency],
+    ..SELF_RUN
 };
 
 /// Whether `response` is from Ollama, even through a gateway that hid it.
@@ -47,29 +48,54 @@ async fn describe(server: &Introduction<'_>, workload: &Workload) -> Result<Serv
     let running = running["models"].as_array().and_then(|all| all.iter().find(|model| model["name"] == id));
     let running = running.unwrap_or(&Value::Null);
 
-    if !workload.has_begun && shown.is_object() && !has_no_repeat_penalty(&shown["parameters"]) {
-        (server.listener)(Event::Warning(&format!(
-            "{id}: Ollama may penalize repeated tokens, digits included, even at temperature 0; \
-             to rule that out, create the model with `PARAMETER repeat_penalty 1`"
-        )));
-    }
-
     let can = |ability: &str| Some(shown["capabilities"].as_array()?.iter().any(|name| name == ability));
     let mut served = Served::new(id.clone()).run_by("Ollama", &server.ollama_version);
     served.identity.revision = text(&running["digest"]).map(|digest| digest.chars().take(12).collect());
+    let mut adaptation = adapt(can("thinking"), &shown["details"]["family"], &workload.sampling);
+    let is_remote = shown["remote_host"].is_string()
+        || server.host_is("ollama.com")
+        || id.ends_with(":cloud")
+        || id.ends_with("-cloud");
+    if shown.is_object() && !is_remote {
+        note_parameters(&shown["parameters"], &server.ollama_version, &mut adaptation);
+    }
+    if let Some(penalty) = adaptation.adjustments.penalties_in_force.get(&Penalty::Repeat)
+        && !workload.has_begun
+    {
+        (server.listener)(Event::Warning(&format!(
+            "{id}: Ollama penalizes repeated tokens by {penalty}, digits included, even at temperature 0; \
+             to turn that off, create the model with `PARAMETER repeat_penalty 1`"
+        )));
+    }
     Ok(Served {
         tools: can("tools"),
         context: tokens(&running["context_length"]),
-        adaptation: adapt(can("thinking"), &shown["details"]["family"], &workload.sampling),
+        billing: is_remote.then_some(Billing::Unknown),
+        adaptation,
         ..served
     })
 }
 
-/// `parameters` are the Modelfile's, with a name and a value on each line. No request field of the
-/// OpenAI-compatible API overrides this one.
-fn has_no_repeat_penalty(parameters: &Value) -> bool {
-    let lines = parameters.as_str().unwrap_or_default().lines();
-    lines.filter_map(|line| line.strip_prefix("repeat_penalty")).any(|value| value.trim().parse() == Ok(1.0))
+/// Notes what no field of the OpenAI-compatible API overrides. `parameters` are the Modelfile's, with a
+/// name and a value on each line.
+fn note_parameters(parameters: &Value, version: &Value, adaptation: &mut Adaptation) {
+    let parameter = |name: &str| {
+        let mut lines = parameters.as_str()?.lines().filter_map(|line| line.split_once(char::is_whitespace));
+        lines.find(|(found, _)| *found == name)?.1.trim().parse().ok().filter(|value: &f64| value.is_finite())
+    };
+    let numbers = version.as_str().unwrap_or_default().split(['.', '-']).map_while(|part| part.parse().ok());
+    let numbers: Vec<u32> = numbers.collect();
+    // Until 0.32.10, a model that names no penalty got one.
+    let usual = (numbers.len() >= 3 && numbers[..] < [0, 32, 10][..]).then_some(1.1);
+    if let Some(penalty) = parameter("repeat_penalty").or(usual).filter(|penalty| *penalty != 1.0) {
+        adaptation.adjustments.penalties_in_force.insert(Penalty::Repeat, penalty);
+    }
+    adaptation.note_samplers(|sampler, _| match sampler {
+        // The compatible API sets it whatever the Modelfile says.
+        Setting::TopP => Some(1.0),
+        Setting::TopK => parameter("top_k").or(Some(40.0)),
+        _ => parameter("min_p").or(Some(0.0)),
+    });
 }
 
 /// gpt-oss has levels of thinking and cannot stop. Other models that think have a switch alone.

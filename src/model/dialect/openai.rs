@@ -2,21 +2,20 @@
 
 use serde_json::json;
 
-use super::{Dialect, GENERIC, HOSTED_CONCURRENCY, Introduction, Served, effort};
+use super::{Dialect, Introduction, MAKERS_OWN, Served, effort};
 use crate::error::Result;
-use crate::model::{Setting, Workload};
+use crate::model::{Setting, Workload, names};
 
 pub(in crate::model) static OPENAI: Dialect = Dialect {
     name: Some("openai"),
     recognizes,
     describe: |server, workload| Box::pin(async move { describe(server, workload) }),
-    concurrency: HOSTED_CONCURRENCY,
     token_limit: "max_completion_tokens",
     options: |sampling, _| json!({"reasoning_effort": effort(sampling)}),
     returned: &[],
     has_logprobs: true,
-    samplers: &[Setting::TopP],
-    ..GENERIC
+    maker: Some("openai"),
+    ..MAKERS_OWN
 };
 
 /// Gateways call every model's owner `openai`, so the owner alone proves nothing.
@@ -25,51 +24,89 @@ fn recognizes(server: &Introduction<'_>) -> bool {
     let is_owner = matches!(server.owner(), "openai" | "openai-internal" | "system");
     server.host_is("api.openai.com")
         || server.has_header("openai-")
-        || reasons(name).is_some_and(|reasons| reasons || is_owner)
+        || (is_named_so(name) && (is_owner || Reasoning::of(name) != Some(Reasoning::Never)))
 }
 
 fn describe(server: &Introduction<'_>, workload: &Workload) -> Result<Served> {
     let mut served = Served::new(server.choose(&server.ids())?);
     let sampling = &workload.sampling;
-    if reasons(&served.id) == Some(true) && sampling.thinking != Some(false) {
-        workload.refuse_logprobs(&served.id, "OpenAI's models have none while they reason")?;
-    }
-    match reasons(&served.id) {
-        Some(false) => served.adaptation.ignore_reasoning(sampling, "this model does not reason"),
-        Some(true) if sampling.thinking != Some(false) && sampling.temperature != Some(1.0) => {
-            served.adaptation.ignore(
-                Setting::Temperature,
-                sampling,
-                "OpenAI's models take none while they reason",
-            );
-            served.adaptation.ignore(Setting::TopP, sampling, "OpenAI's models take none while they reason");
+    let asked =
+        sampling.extra("reasoning_effort").as_str().or(effort(sampling)).map(|effort| effort != "none");
+    let reasons = match Reasoning::of(&served.id) {
+        Some(Reasoning::Never) => {
+            served.adaptation.ignore_reasoning(sampling, "this model does not reason");
+            false
         }
-        _ => {}
+        Some(Reasoning::WhenAsked) => asked.unwrap_or(false),
+        Some(Reasoning::ByDefault) => asked.unwrap_or(true),
+        None => {
+            served.is_unsettled = true;
+            false
+        }
+    };
+    if reasons {
+        workload.refuse_logprobs(&served.id, "OpenAI's models have none while they reason")?;
+        let why = "OpenAI's models take none while they reason";
+        if sampling.temperature != Some(1.0) {
+            served.adaptation.ignore(Setting::Temperature, sampling, why);
+        }
+        served.adaptation.ignore(Setting::TopP, sampling, why);
+    }
+    // These reason with tools only through the Responses API.
+    if workload.uses_tools && version(&served.id) >= Some((5, 4)) && (reasons || asked == Some(true)) {
+        served.adaptation.ignore(
+            Setting::Seed,
+            sampling,
+            "this model takes none while it reasons with tools",
+        );
     }
     Ok(served)
 }
 
-/// Whether the model with this id reasons; `None` if the name is not one of OpenAI's.
-fn reasons(id: &str) -> Option<bool> {
-    let name = id.rsplit('/').next().unwrap_or(id).trim_start_matches("ft:").to_lowercase();
-    let generation = |family: &str| name.strip_prefix(family)?.chars().next()?.to_digit(10);
-    let gpt =
-        generation("gpt-").or(generation("chatgpt-")).map(|number| number >= 5 && !name.contains("-chat"));
-    gpt.or(generation("o").map(|_| true))
+/// When a model reasons.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Reasoning {
+    Never,
+    WhenAsked,
+    ByDefault,
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+impl Reasoning {
+    /// The newest version whose default is known here.
+    const NEWEST: (u32, u32) = (6, 3);
 
-    #[test]
-    fn reasoning_models_are_known_by_their_names() {
-        for (names, expected) in [
-            ("gpt-5 gpt-5.4-mini openai/gpt-5-nano o3 o4-mini-2025-04-16 ft:o4-mini:acme::a1", Some(true)),
-            ("gpt-4o gpt-4.1-mini gpt-3.5-turbo gpt-5-chat-latest chatgpt-4o-latest", Some(false)),
-            ("gpt-oss-20b openai/gpt-oss-120b olmo-3 production", None),
-        ] {
-            names.split(' ').for_each(|name| assert_eq!(reasons(name), expected, "{name}"));
+    /// `None` if the name does not settle it.
+    pub(super) fn of(id: &str) -> Option<Self> {
+        let name = base_name(id);
+        if is_o_series(&name) {
+            return Some(Self::ByDefault);
+        }
+        let has = |kinds: &[&str]| name.split('-').any(|part| kinds.contains(&part));
+        match version(id)? {
+            (..5, _) => Some(Self::Never),
+            (5, 0) if has(&["chat"]) => Some(Self::Never),
+            version if version > Self::NEWEST || has(&["chat", "search"]) => None,
+            (5, 1 | 2 | 4) if !has(&["pro", "codex"]) => Some(Self::WhenAsked),
+            _ => Some(Self::ByDefault),
         }
     }
+}
+
+/// Whether `id` has the form of OpenAI's names for its closed models.
+pub(super) fn is_named_so(id: &str) -> bool {
+    version(id).is_some() || is_o_series(&base_name(id))
+}
+
+fn is_o_series(name: &str) -> bool {
+    name.strip_prefix('o').and_then(names::version).is_some()
+}
+
+/// Of a GPT model.
+fn version(id: &str) -> Option<(u32, u32)> {
+    names::version(base_name(id).trim_start_matches("chat").strip_prefix("gpt-")?)
+}
+
+/// A fine-tuned model is asked as the one that it began as.
+fn base_name(id: &str) -> String {
+    names::bare(id).trim_start_matches("ft:").into()
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Dialect, GENERIC, Introduction, Served, tokens};
+use super::{Dialect, Introduction, SELF_RUN, Served, tokens};
 use crate::error::{Error, Result};
 use crate::model::adjustments::Variables;
 use crate::model::api::{Api, DEADLINE};
@@ -18,7 +18,7 @@ pub(super) static VLLM: Dialect = Dialect {
     concurrency: 32,
     returned: &["reasoning", "reasoning_content"],
     has_logprobs: true,
-    ..GENERIC
+    ..SELF_RUN
 };
 
 async fn describe(server: &Introduction<'_>, workload: &Workload) -> Result<Served> {

@@ -79,7 +79,7 @@ impl Run {
         reused: usize,
     ) {
         let draft = &self.drafts[index];
-        let (manifest, price) = (&draft.manifest, draft.model.price);
+        let (manifest, price) = (&draft.manifest, draft.model.price.as_ref());
         let model = draft.target.as_ref().map_or(&*manifest.model.name, |target| target.label());
         if estimate.models.last().is_none_or(|last| last.model != model) {
             let cost = price.map(|_| 0.0);

@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use crate::events::Progress;
-use crate::model::openrouter::Price;
+use crate::model::Price;
 use crate::model::{Request, Usage};
 
 /// What a call that is about to start puts at stake.
@@ -32,10 +32,10 @@ pub(in crate::run) struct Tariff {
 
 impl Tariff {
     /// Stands in for a price that is unknown or zero. Only the ratio matters, as `markup` scales it.
-    const NOMINAL: Price = Price { prompt: 1.0, completion: 8.0 };
+    const NOMINAL: Price = Price { prompt: 1.0, completion: 8.0, source: String::new() };
 
     pub(in crate::run) fn new(listed: Option<Price>, history: &Progress) -> Self {
-        let markup = if listed.is_some_and(|price| price.of(1, 1) > 0.0) { 1.0 } else { 0.0 };
+        let markup = if listed.as_ref().is_some_and(|price| price.of(1, 1) > 0.0) { 1.0 } else { 0.0 };
         Self {
             listed,
             markup,
@@ -51,7 +51,7 @@ impl Tariff {
     }
 
     fn price(&self) -> Price {
-        self.listed.filter(|price| price.of(1, 1) > 0.0).unwrap_or(Self::NOMINAL)
+        self.listed.clone().filter(|price| price.of(1, 1) > 0.0).unwrap_or(Self::NOMINAL)
     }
 
     fn of(&self, prompt_tokens: u64, completion_tokens: u64) -> f64 {
