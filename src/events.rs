@@ -32,7 +32,7 @@ pub(crate) struct Progress {
     pub(crate) infrastructure_errors: u64,
     /// US dollars reported for all calls and failed attempts; `None` if none was reported.
     pub(crate) cost: Option<f64>,
-    /// US dollars that a cap counts for calls whose bill never came. They are not part of `cost`.
+    /// US dollars worked out from the price, for calls that came without a bill. They are not part of `cost`.
     pub(crate) assumed_cost: Option<f64>,
     pub(crate) failed_attempts: u64,
     /// The part of `cost` that went on failed attempts.

@@ -62,7 +62,10 @@ pub(crate) fn dollars(amount: f64) -> String {
 /// Billed dollars, and apart from them any that are only assumed.
 pub(crate) fn spending(billed: Option<f64>, assumed: Option<f64>) -> Option<String> {
     let Some(assumed) = assumed.filter(|assumed| *assumed > 0.0) else { return billed.map(dollars) };
-    Some(format!("{} billed and {} assumed", dollars(billed.unwrap_or(0.0)), dollars(assumed)))
+    Some(match billed.filter(|billed| *billed > 0.0) {
+        Some(billed) => format!("{} billed and {} assumed", dollars(billed), dollars(assumed)),
+        None => format!("{} assumed from the price", dollars(assumed)),
+    })
 }
 
 /// A length of time in the largest unit of which it has two.

@@ -104,6 +104,8 @@ def _flags(name: str, value: object) -> Iterator[str]:
                     raise Error(f"{name}[{key!r}] is None; give it a value, or leave it out", 2)
                 yield f"{flag}={key}={json.dumps(one) if isinstance(one, bool) else one}"
         return
+    if name == "price" and value is not None:
+        value = ",".join(map(str, _items(name, value)))
     for one in _items(name, value):
         if name == "thinking" and isinstance(one, bool):
             yield f"{flag}={'on' if one else 'off'}"

@@ -87,6 +87,8 @@ pub(crate) struct Answer {
     pub(super) relative_error: Measure,
     pub(super) latency: Measure,
     pub(super) cost: Measure,
+    /// Whether that is worked out from a price.
+    pub(super) is_cost_assumed: bool,
     /// Prompt, completion and total.
     pub(super) tokens: [Tokens; 3],
 }
@@ -114,6 +116,7 @@ impl Answer {
             relative_error: unknown,
             latency: unknown,
             cost: unknown,
+            is_cost_assumed: false,
             tokens: [Tokens(None); 3],
         }
     }

@@ -132,7 +132,7 @@ struct Case<'a> {
     computed: Option<&'a Number>,
     faults: [Option<Fault>; 2],
     calculator_fault: Option<CalculatorFault>,
-    /// Only if they have log-probabilities, or wrong results that were shown.
+    /// Only if they have log-probabilities, assumed costs, or wrong results that were shown.
     calls: Vec<Call>,
     batch: usize,
     list: usize,
@@ -218,6 +218,8 @@ impl Loader<'_> {
         let (source, study) = (&self.sources.batches[batch], &self.sources.studies[batch]);
         let judging = self.options.judging(study.as_deref());
         let has_logprobs = manifest.is_some_and(|manifest| manifest.settings.sampling.logprobs);
+        let price = source.manifest.as_ref().and_then(|manifest| manifest.price.as_ref());
+        let has_price = price.is_some_and(|price| !price.is_zero());
         let unlisted = if source.is_parquet() { Precision::Double } else { Precision::Exact };
         let (mut occurrences, mut setups, untagged) =
             (Occurrences::default(), HashMap::new(), Tags::default());
@@ -281,6 +283,11 @@ impl Loader<'_> {
                     Reference::new(&record.question, result, precision, judging.tolerance.as_ref());
                 reference.language = language.as_deref();
                 reference.base = tags.text("base").and_then(|tag| base::named(&tag));
+                let lacks_cost = |mode: &Mode| {
+                    record.mode(*mode).cost.is_none() && record.mode(*mode).prompt_tokens.is_some()
+                };
+                let needs_calls =
+                    has_logprobs || setup.fault().is_some() || (has_price && modes.iter().any(lacks_cost));
                 let case = Case {
                     record,
                     question,
@@ -289,11 +296,7 @@ impl Loader<'_> {
                     computed: exact.as_ref().or(record.llm_with_calculator_calculator_result.as_ref()),
                     faults: observation.faults()?,
                     calculator_fault: setup.fault(),
-                    calls: if has_logprobs || setup.fault().is_some() {
-                        observation.calls()?
-                    } else {
-                        Vec::new()
-                    },
+                    calls: if needs_calls { observation.calls()? } else { Vec::new() },
                     batch,
                     list: listed.map_or(self.batches[batch].list, |listed| listed.list),
                 };
@@ -345,6 +348,7 @@ impl Loader<'_> {
         });
         let confidence =
             tokenized.as_ref().zip(reading.span.as_ref()).map(|(reply, number)| reply.confidence(number));
+        let assumed_cost = if fields.cost.is_none() { assumed_cost(&case.calls, group.mode) } else { None };
         let answer = Answer {
             question: case.question,
             number: self.rows - 1,
@@ -377,7 +381,8 @@ impl Loader<'_> {
             absolute_error: Measure::new(absolute),
             relative_error: Measure::new(relative),
             latency: Measure::new(fields.latency_seconds),
-            cost: Measure::new(fields.cost),
+            cost: Measure::new(fields.cost.or(assumed_cost)),
+            is_cost_assumed: assumed_cost.is_some(),
             tokens: [fields.prompt_tokens, fields.completion_tokens, fields.total_tokens].map(Tokens::new),
         };
         if let Pass::Keep(visit) | Pass::Visit(visit) = &mut self.pass {
@@ -405,6 +410,18 @@ impl Loader<'_> {
         }
         Ok(())
     }
+}
+
+/// The cost of the replies in `mode`, by their price where they have no bill. A cap assumes the worst of a reply
+/// without token counts, which is no estimate.
+fn assumed_cost(calls: &[Call], mode: Mode) -> Option<f64> {
+    let mut sum = None;
+    for call in calls.iter().filter(|call| call.step.mode() == mode) {
+        let Some(usage) = call.reply.as_ref().map(|reply| reply.usage) else { continue };
+        let is_counted = usage.prompt_tokens > Some(0) && usage.completion_tokens.is_some();
+        *sum.get_or_insert(0.0) += usage.cost.or(call.assumed_cost.filter(|_| is_counted))?;
+    }
+    sum
 }
 
 fn was_asked(record: &Record, mode: Mode) -> bool {

@@ -45,7 +45,8 @@ pub(crate) struct Row<'a> {
     trust: Option<String>, Label, "What the model did with that";
     pub(crate) confidence: Option<f64>, Measure, "The model's probability of the tokens of its number";
     latency_seconds: Option<f64>, Measure, "Summed over the mode's calls";
-    cost: Option<f64>, Measure, "US dollars";
+    cost: Option<f64>, Measure, "US dollars, as the service reported them";
+    assumed_cost: Option<f64>, Measure, "US dollars worked out from the price, where the service reported none";
     prompt_tokens: Option<u64>, Count, "Summed over the mode's calls";
     completion_tokens: Option<u64>, Count, "Summed over the mode's calls";
     operator: Option<String>, Label, "From the tags, or else as the question reads";
@@ -153,6 +154,7 @@ impl<'a> Row<'a> {
             confidence: judged.confidence,
             latency_seconds: fields.latency_seconds,
             cost: fields.cost,
+            assumed_cost: answer.cost.get().filter(|_| answer.is_cost_assumed),
             prompt_tokens: fields.prompt_tokens,
             completion_tokens: fields.completion_tokens,
             operator: question.operator.map(|name| judged.names.text(name).into()),

@@ -48,9 +48,14 @@ pub(crate) struct Score {
     pub(crate) errors: BTreeMap<&'static str, u64>,
     pub(crate) latency_seconds: Option<Latency>,
     pub(crate) mean_tokens: MeanTokens,
-    /// US dollars.
+    /// US dollars, as the service reported them.
     pub(crate) cost: Option<f64>,
+    /// US dollars worked out from the price, for the answers whose cost was not reported.
+    pub(crate) assumed_cost: Option<f64>,
+    /// From the two together.
     pub(crate) cost_per_right_answer: Option<f64>,
+    /// Whether any of that is assumed.
+    pub(crate) cost_is_estimated: bool,
     /// Of the wrong answers.
     pub(crate) median_absolute_error: Option<f64>,
     pub(crate) median_relative_error: Option<f64>,
@@ -138,12 +143,8 @@ impl Score {
         let verdicts = |verdict| count(rows, |row| row.verdict() == verdict);
         let mut latencies = measured(rows, |row| row.latency);
         let [prompt, completion, total] = [0, 1, 2].map(|kind| mean_tokens(rows, kind));
-        let cost = rows
-            .iter()
-            .filter_map(|row| row.cost.get())
-            .reduce(|a, b| a + b)
-            .filter(|sum| sum.is_finite())
-            .map(without_noise);
+        let cost = sum_of_costs(rows, |row| !row.is_cost_assumed);
+        let assumed_cost = sum_of_costs(rows, |row| row.is_cost_assumed);
         let negative_results = count(rows, |row| row.is_scored() && row.question.is_negative);
         let paid_right = count(rows, |row| row.verdict() == Verdict::Right && row.cost.get().is_some());
         Self {
@@ -168,7 +169,11 @@ impl Score {
                 .map(|(median, p95)| Latency { median, p95 }),
             mean_tokens: MeanTokens { prompt, completion, total },
             cost,
-            cost_per_right_answer: cost.and_then(|cost| share(cost, paid_right)).map(without_noise),
+            assumed_cost,
+            cost_per_right_answer: sum_of_costs(rows, |_| true)
+                .and_then(|cost| share(cost, paid_right))
+                .map(without_noise),
+            cost_is_estimated: assumed_cost.is_some(),
             median_absolute_error: percentile(&mut measured(rows, |row| row.absolute_error), 0.5),
             median_relative_error: percentile(&mut measured(rows, |row| row.relative_error), 0.5),
             reliable_digits,
@@ -220,6 +225,11 @@ impl Provenance {
             failures: Breakdown::of(&group.rows, &Failure::HEADINGS, |row| row.aid?.failure),
         }
     }
+}
+
+fn sum_of_costs(rows: &[Answer], counts: impl Fn(&Answer) -> bool) -> Option<f64> {
+    let costs = rows.iter().filter(|row| counts(row)).filter_map(|row| row.cost.get());
+    costs.reduce(|a, b| a + b).filter(|sum| sum.is_finite()).map(without_noise)
 }
 
 /// Dollars to twelve significant digits, which drops what summing doubles adds.

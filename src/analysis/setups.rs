@@ -15,8 +15,8 @@ use crate::spec::{Analysis, Spec};
 use crate::text::hex;
 
 /// The settings that tell apart two runs of one name that were asked alike.
-pub(super) const SERVING: [&str; 6] =
-    ["study", "backend", "weights", "revision", "dialect", "template_variables"];
+pub(super) const SERVING: [&str; 7] =
+    ["study", "backend", "weights", "revision", "dialect", "template_variables", "penalties_in_force"];
 
 /// A row of a report: a model's setup in each mode in which it was asked.
 #[derive(Debug, Clone, Serialize)]
@@ -32,6 +32,9 @@ pub(crate) struct Setup {
     /// The settings that were asked for and were not in force.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub(crate) ignored_settings: BTreeSet<String>,
+    /// The server's own penalties that could not be turned off, each with its value.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) penalties_in_force: BTreeSet<String>,
     /// The most calls that one answer can take, in each mode.
     #[serde(skip)]
     pub(crate) most_calls: [usize; 2],
@@ -68,6 +71,7 @@ impl Setup {
             batches: vec![batch_id.into()],
             concurrency: None,
             ignored_settings: BTreeSet::new(),
+            penalties_in_force: BTreeSet::new(),
             most_calls: [1, 2],
             run_tags: BTreeMap::new(),
             study: None,
@@ -90,6 +94,7 @@ impl Setup {
                 .iter()
                 .map(|setting| setting.name())
                 .collect(),
+            penalties_in_force: manifest.adjustments.penalties().into_iter().collect(),
             most_calls: Mode::BOTH.map(|mode| manifest.settings.most_calls(mode)),
             run_tags: manifest.tags.clone(),
             study,

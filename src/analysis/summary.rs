@@ -228,6 +228,13 @@ fn pooling_notes(
         );
         notes.extend((!notes.contains(&note)).then_some(note));
     }
+    for setup in answers.setups.iter().filter(|setup| !setup.penalties_in_force.is_empty()) {
+        notes.push(format!(
+            "{} ran under its server's own penalty on repeated tokens, which could not be turned off and can change digits: {}.",
+            setup.label,
+            Vec::from_iter(setup.penalties_in_force.iter().map(String::as_str)).join(", ")
+        ));
+    }
     if answers.setups.iter().any(Setup::is_adaptive) {
         notes.push("A search asks where a model is unsure, so its share of right answers is no accuracy, and none is given.".into());
     }

@@ -3,11 +3,11 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
 use uuid::Uuid;
 
 use super::questions::{Described, List, Lists};
-use super::{Batch, Edition, Manifest, Mode, SentTags, SetupId};
+use super::{Batch, Edition, FORMAT_VERSION, Manifest, Mode, SentTags, SetupId};
 use crate::error::Result;
 use crate::model::Backend;
 
@@ -16,12 +16,15 @@ pub(crate) struct Catalog {
     editions: Vec<Edition>,
     /// For each batch, the indices of the editions that name it.
     later_editions: HashMap<Uuid, Vec<usize>>,
-    /// For each model's name: when it stood for which version, oldest first.
-    sightings: HashMap<(Backend, String), Vec<(DateTime<Utc>, String)>>,
+    /// For each model's name, oldest first.
+    sightings: HashMap<(Backend, String), Vec<Sighting>>,
     /// Of the batches that tell theirs.
     versions: HashMap<Uuid, String>,
     pub(crate) lists: Lists,
 }
+
+/// When a name stood for which version.
+type Sighting = (DateTime<Utc>, String);
 
 /// A study as it was stored.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -32,12 +35,18 @@ pub(crate) struct StoredStudy {
 }
 
 impl Catalog {
+    /// With the editions of their folders.
     pub(crate) fn of(batches: &[Batch]) -> Result<Self> {
-        let with_side_files = || batches.iter().filter_map(|batch| Some((batch, batch.manifest.as_ref()?)));
+        let ours = batches.iter().filter(|batch| batch.manifest.is_some());
         let mut editions = Vec::new();
-        for folder in with_side_files().map(|(batch, _)| batch.raw_folder()).collect::<BTreeSet<_>>() {
+        for folder in ours.map(Batch::raw_folder).collect::<BTreeSet<_>>() {
             editions.extend(Edition::all_in(folder)?);
         }
+        Ok(Self::new(batches, editions))
+    }
+
+    pub(crate) fn new(batches: &[Batch], mut editions: Vec<Edition>) -> Self {
+        let with_side_files = || batches.iter().filter_map(|batch| Some((batch, batch.manifest.as_ref()?)));
         editions.sort_by_key(|edition| edition.created);
         editions.dedup_by_key(|edition| edition.created);
 
@@ -65,14 +74,24 @@ impl Catalog {
         sightings.values_mut().for_each(|seen| seen.sort_by_key(|(time, _)| *time));
 
         let of_batches = with_side_files().map(|(batch, manifest)| List::of_batch(batch, manifest));
-        let of_editions =
-            editions.iter().enumerate().map(|(index, edition)| List::of_edition(edition, index));
+        let of_editions = editions.iter().enumerate().map(|(index, edition)| {
+            let mut list = List::of_edition(edition);
+            list.edition = Some(index);
+            list
+        });
         let lists = Lists::new(of_batches.chain(of_editions).collect());
-        Ok(Self { editions, later_editions, sightings, versions, lists })
+        Self { editions, later_editions, sightings, versions, lists }
     }
 
-    pub(crate) fn editions(&self) -> &[Edition] {
-        &self.editions
+    /// An edition that says nothing yet, and is later than all that is here. Another machine's clock may have
+    /// been ahead.
+    pub(crate) fn next_edition(&self) -> Edition {
+        let latest = self.lists.all().map(|list| list.time).max().unwrap_or_default();
+        Edition {
+            format_version: FORMAT_VERSION,
+            created: Utc::now().trunc_subsecs(6).max(latest + TimeDelta::microseconds(1)),
+            ..Edition::default()
+        }
     }
 
     /// The version of a batch's model. One that tells none is taken to have the next version that was seen

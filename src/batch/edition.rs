@@ -21,7 +21,7 @@ use crate::operations::Operation;
 pub(crate) const EDITIONS: &str = "editions";
 
 /// An edition. Its questions are in the file of the same name that ends in `.jsonl`, as a batch's operations are.
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Edition {
     pub(crate) format_version: u32,
     /// In UTC. It is later than all that its folder had.
@@ -80,11 +80,13 @@ impl Edition {
         [(self.operations_path(), name("jsonl")), (self.path.clone(), name("json"))]
     }
 
-    /// Adds it to the batches folder `folder`.
-    pub(crate) fn write(&self, folder: &Path, operations: &[Operation]) -> Result<()> {
+    /// Adds it to the batches folder `folder`, and returns it as it stands there.
+    pub(crate) fn write(self, folder: &Path, operations: &[Operation]) -> Result<Self> {
         let [(_, questions), (_, own)] = self.files();
+        let path = folder.join(own);
         folder::write_operations(&folder.join(questions), operations)?;
-        files::write_json(&folder.join(own), self)
+        files::write_json(&path, &self)?;
+        Ok(Self { path, ..self })
     }
 
     /// Copies it into the batches folder `folder`, and returns the paths there of the files that were new.

@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use chrono::{DateTime, TimeDelta, Utc};
+use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
 use super::journal::Entry;
@@ -154,6 +155,21 @@ pub(super) fn write_operations<'a>(
     })
 }
 
+/// Writes the manifest of `batch` into `folder`, with `changes`. It goes as JSON, which keeps any field that this
+/// release does not know.
+pub(super) fn copy_manifest<const N: usize>(
+    batch: &Batch,
+    folder: &Path,
+    changes: [(&str, Value); N],
+) -> Result<()> {
+    let path = batch.side_file(MANIFEST);
+    let bytes = fs::read(&path).map_err(|cause| Error::reading(&path, cause))?;
+    let mut fields: Map<_, _> =
+        serde_json::from_slice(&bytes).map_err(|cause| Error::reading(&path, cause))?;
+    fields.extend(changes.map(|(name, value)| (name.into(), value)));
+    files::write_json(&folder.join(MANIFEST), &fields)
+}
+
 /// The highest experiment number in a file of records. Lines that cannot be read are passed over.
 fn highest_in(records: &Path) -> Result<u64> {
     #[derive(serde::Deserialize)]
@@ -168,7 +184,7 @@ fn highest_in(records: &Path) -> Result<u64> {
 /// unless the folder has rules of its own.
 pub(crate) fn keep_line_ends(folder: &Path, more: &[&str]) -> Result<()> {
     let path = folder.join(GIT_RULES);
-    let patterns = ["*.jsonl", MANIFEST, GIT_RULES].into_iter().chain(more.iter().copied());
+    let patterns = ["*.jsonl", MANIFEST, "edition_*.json", GIT_RULES].into_iter().chain(more.iter().copied());
     let rules: String = patterns.map(|pattern| format!("{pattern} -text\n")).collect();
     if path.exists() { Ok(()) } else { files::write_bytes(&path, rules.as_bytes()) }
 }
@@ -199,6 +215,17 @@ fn each_line<'a>(
 }
 
 impl Batch {
+    /// The same batch with other `operations`. They and its manifest are written into `folder`.
+    pub(crate) fn with_operations(&self, operations: &[Operation], folder: &Path) -> Result<Self> {
+        let hash = hash_operations(operations)?;
+        write_operations(&folder.join(OPERATIONS), operations)?;
+        copy_manifest(self, folder, [("operations_sha256", hash.as_str().into())])?;
+        let mut batch = self.clone();
+        batch.manifest = Some(Manifest { operations_sha256: hash, ..self.own_manifest()?.clone() });
+        batch.stand_ins = Some(folder.into());
+        Ok(batch)
+    }
+
     /// What [`hash_operations`] gives for `operations.jsonl` as it is now, and how many lines that has.
     fn stored_operations(&self) -> Result<(String, u64)> {
         let (mut lines, mut hash, mut count) = (Lines::open(&self.side_file(OPERATIONS))?, Sha256::new(), 0);

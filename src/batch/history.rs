@@ -6,6 +6,7 @@ use super::journal::{Cap, Entry, Stop};
 use super::{Batch, Fault, Reader};
 use crate::error::{Error, Result};
 use crate::events::Progress;
+use crate::model::Price;
 use crate::text::spending;
 
 impl Progress {
@@ -80,6 +81,8 @@ pub(crate) struct History {
     pub(crate) stop: Option<Stop>,
     /// The last one that the journal names.
     pub(crate) cap: Option<Cap>,
+    /// The price in its last run, if that was not the manifest's.
+    pub(crate) price: Option<Price>,
     /// Whether a call has ever been answered, in each mode.
     pub(crate) answered: [bool; 2],
     /// Whether any call has ended, or anything been billed.
@@ -154,7 +157,10 @@ impl History {
         self.has_calls |= self.progress.calls > 0 || self.progress.cost.is_some_and(|cost| cost > 0.0);
         match entry {
             Entry::Call(call) => self.answered[call.step.mode() as usize] |= call.reply.is_some(),
-            Entry::Start(_) => self.stop = None,
+            Entry::Start(start) => {
+                self.stop = None;
+                self.price.clone_from(&start.price);
+            }
             Entry::Stop(stop) => self.stop = Some(stop.clone()),
             Entry::Cap(cap) => self.cap = Some(cap.clone()),
             Entry::Attempt(_) | Entry::Probe(_) => {}

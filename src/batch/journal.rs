@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Mode;
 use super::lines::parse;
-use crate::model::{Computation, Message, Reply};
+use crate::model::{Computation, Message, Price, Reply};
 use crate::number::Number;
 
 /// One line of the journal. Readers ignore fields and types that they do not know.
@@ -33,6 +33,9 @@ pub(crate) struct Start {
     /// For a model in the process.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) computation: Option<Computation>,
+    /// The price from here on, if it is not the manifest's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) price: Option<Price>,
     /// US dollars that the cap counts for calls which were in flight when the last run was killed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) assumed_cost: Option<f64>,
@@ -69,7 +72,7 @@ pub(crate) struct Call {
     /// Why a reply has no latency.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) no_latency_reason: Option<String>,
-    /// US dollars that a cap counts for a reply which came without its cost. It is no bill.
+    /// US dollars for a reply that came without its cost, worked out from the price. It is no bill.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) assumed_cost: Option<f64>,
     /// As in the record.

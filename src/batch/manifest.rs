@@ -12,7 +12,7 @@ use sha2::{Digest, Sha256};
 use super::journal::Step;
 use super::{Mode, Prompts, StoredStudy, experiment_number};
 use crate::error::{Error, Result};
-use crate::model::{Adjustments, Backend, Computation, Identity, Loaded, Sampling, Workload};
+use crate::model::{Adjustments, Backend, Computation, Identity, Loaded, Price, Sampling, Workload};
 use crate::text::{excerpt, hex};
 
 /// The version of the side files that this release writes, and the newest that it reads.
@@ -47,6 +47,10 @@ pub(crate) struct Manifest {
     pub(crate) settings: Settings,
     #[serde(flatten)]
     pub(crate) adjustments: Adjustments,
+    /// The model's list price when the batch began, by which calls without a bill are assumed to cost. The journal
+    /// has it for a resume with another.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) price: Option<Price>,
     /// The most calls at once in the first run. The journal has it for each resume.
     pub(crate) concurrency: usize,
     pub(crate) timeout_seconds: f64,
@@ -287,6 +291,7 @@ impl Manifest {
             uses_tools: self.settings.uses_tools(),
             has_begun: true,
             may_call: false,
+            needs_cost: false,
         }
     }
 

@@ -42,10 +42,14 @@ impl Mark {
 
 impl Batch {
     /// Without side files, this reads the first record.
-    pub(crate) fn fault(&self) -> Option<CalculatorFault> {
+    pub(crate) fn mark(&self) -> Option<Mark> {
         match &self.manifest {
-            Some(manifest) => manifest.settings.fault,
-            None => Mark::of_id(&self.records().ok()?.next()?.ok()?.batch_id)?.fault(),
+            Some(manifest) => Mark::of_manifest(manifest),
+            None => Mark::of_id(&self.records().ok()?.next()?.ok()?.batch_id),
         }
+    }
+
+    pub(crate) fn fault(&self) -> Option<CalculatorFault> {
+        self.mark()?.fault()
     }
 }

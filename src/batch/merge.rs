@@ -6,12 +6,10 @@ use std::path::Path;
 
 use chrono::{NaiveDateTime, Utc};
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::folder::{ID_FORMAT, unmarked};
-use super::{
-    Batch, Edition, Folder, JOURNAL, Lines, MANIFEST, Manifest, Mark, OPERATIONS, list, read, staging,
-};
+use super::folder::{ID_FORMAT, copy_manifest, unmarked};
+use super::{Batch, Edition, Folder, JOURNAL, Lines, Manifest, Mark, OPERATIONS, list, read, staging};
 use crate::error::{Error, Result};
 use crate::events::{Event, Listener};
 use crate::files;
@@ -105,12 +103,7 @@ fn copy_side_files(
     for name in [OPERATIONS, JOURNAL].into_iter().filter(|name| batch.side_file(name).exists()) {
         copy_lines(&batch.side_file(name), &place.join(name), |line| line.into())?;
     }
-    // As JSON, which keeps any field that this release does not know.
-    let path = batch.side_file(MANIFEST);
-    let bytes = std::fs::read(&path).map_err(|cause| Error::reading(&path, cause))?;
-    let mut fields: Value = serde_json::from_slice(&bytes).map_err(|cause| Error::reading(&path, cause))?;
-    (fields["batch_id"], fields["retry_of"]) = (json!(id), json!(retry_of));
-    files::write_json(&place.join(MANIFEST), &fields)?;
+    copy_manifest(batch, &place, [("batch_id", json!(id)), ("retry_of", json!(retry_of))])?;
     folder.commit().map(|()| id)
 }
 

@@ -32,7 +32,7 @@ mod writer;
 pub(crate) use self::parquet::{is_batch_parquet, parquet_has};
 pub(crate) use account::{Account, AccountFile, Ledger};
 pub(crate) use catalog::{Catalog, StoredStudy};
-pub(crate) use edition::{Edition, ModelVersion};
+pub(crate) use edition::{EDITIONS, Edition, ModelVersion};
 pub(crate) use fault::Fault;
 pub(crate) use find::{Damaged, Listing, find, jsonl_files, list, parquet_files};
 pub(crate) use folder::{Folder, GIT_RULES, hash_operations, keep_line_ends};

@@ -23,14 +23,14 @@ pub(crate) struct QuestionKey(u64);
 /// A file of operations.
 #[derive(Clone)]
 pub(crate) struct List {
-    path: PathBuf,
+    pub(crate) path: PathBuf,
     /// The same for files that are known to be the same.
     pub(crate) name: String,
-    time: DateTime<Utc>,
+    pub(super) time: DateTime<Utc>,
     /// Whether it was cut from another list, and so says nothing new.
     pub(crate) is_part: bool,
     /// The index of its edition, if it is not a batch's.
-    edition: Option<usize>,
+    pub(super) edition: Option<usize>,
     /// The tags that were sent with its questions, in each way that they were asked.
     sent: HashSet<SentTags>,
 }
@@ -43,9 +43,9 @@ impl List {
         Self { path: batch.side_file(OPERATIONS), name, time: manifest.time(), is_part, edition: None, sent }
     }
 
-    pub(super) fn of_edition(edition: &Edition, index: usize) -> Self {
+    pub(crate) fn of_edition(edition: &Edition) -> Self {
         let (path, time) = (edition.operations_path(), edition.created);
-        Self { path, name: edition.id(), time, is_part: false, edition: Some(index), sent: HashSet::new() }
+        Self { path, name: edition.id(), time, is_part: false, edition: None, sent: HashSet::new() }
     }
 
     pub(crate) fn operations(&self) -> Result<impl Iterator<Item = Result<Operation>> + use<>> {
@@ -161,6 +161,10 @@ impl Lists {
             }
         }
         Self { lists: distinct, surveys: Mutex::default() }
+    }
+
+    pub(crate) fn all(&self) -> impl ExactSizeIterator<Item = &List> {
+        self.lists.iter()
     }
 
     /// The whole ones, oldest first.

@@ -10,6 +10,7 @@ use super::{
     BATCHES, DATA, DETAILS, FAULTY, JOURNAL, MANIFEST, META, Manifest, OPERATIONS, Record, parquet, staging,
 };
 use crate::error::{Error, Result};
+use crate::model::Reply;
 use crate::operations::Operation;
 
 /// A file of records in JSONL or Parquet, and its side files if it has any.
@@ -22,6 +23,8 @@ pub(crate) struct Batch {
     /// `None` for another program's batch, or a copy that came without its side files.
     pub(crate) manifest: Option<Manifest>,
     side_files: PathBuf,
+    /// The folder with a manifest and operations that stand in for its own.
+    pub(super) stand_ins: Option<PathBuf>,
 }
 
 impl Batch {
@@ -31,7 +34,7 @@ impl Batch {
         let id = stem(path);
         let raw = is_parquet(path).then(|| in_export(path, BATCHES, &format!("{id}.jsonl"))).flatten();
         let side_files = raw.as_deref().unwrap_or(path).with_file_name(META).join(&id);
-        Self { id, path: path.into(), manifest: None, side_files }
+        Self { id, path: path.into(), manifest: None, side_files, stand_ins: None }
     }
 
     /// Opens the batch whose records are, or will be, at `path`.
@@ -90,7 +93,10 @@ impl Batch {
 
     /// Where the side file `name` is.
     pub(crate) fn side_file(&self, name: &str) -> PathBuf {
-        self.side_files.join(name)
+        match &self.stand_ins {
+            Some(folder) if name != JOURNAL => folder.join(name),
+            _ => self.side_files.join(name),
+        }
     }
 
     pub(crate) fn is_parquet(&self) -> bool {
@@ -153,11 +159,14 @@ impl Batch {
         if !self.manifest.as_ref()?.backend.capabilities().names_snapshots {
             return None;
         }
-        let mut replies = self.journal().ok()?.map_while(Result::ok).filter_map(|entry| match entry {
+        self.first_reply()?.model
+    }
+
+    pub(crate) fn first_reply(&self) -> Option<Reply> {
+        self.journal().ok()?.map_while(Result::ok).find_map(|entry| match entry {
             Entry::Call(call) => call.reply,
             _ => None,
-        });
-        replies.next()?.model
+        })
     }
 
     /// Whether every operation has its record. Without a manifest, nothing is left that could be asked.

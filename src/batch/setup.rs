@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 use super::journal::Step;
 use super::{Manifest, Mode, Settings};
 use crate::model::{Backend, Setting};
+use crate::text::hex;
 
 /// One version of one model, asked in one way and in one mode.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -16,6 +17,14 @@ pub(crate) struct SetupId {
     pub(crate) model: String,
     pub(crate) version: Option<String>,
     pub(crate) asking: AskingId,
+}
+
+impl SetupId {
+    /// As exports publish it.
+    pub(crate) fn short(&self) -> String {
+        let parts = json!([self.backend, self.model, self.version, hex(&self.asking.0)]);
+        hex(&Sha256::digest(parts.to_string())[..6])
+    }
 }
 
 /// A hash of the prompt, the settings and the run tags that are in force in one mode.
@@ -87,6 +96,7 @@ const FIELDS: &[(&str, Role)] = &[
     ("/thinking_type", Role::NoPart),
     ("/unlisted_name", Role::NoPart),
     ("/computation", Role::NoPart),
+    ("/price", Role::NoPart),
     ("/format_version", Role::NoPart),
     ("/uuid", Role::NoPart),
     ("/batch_id", Role::NoPart),
@@ -164,6 +174,21 @@ impl Manifest {
     /// The tags that are filled into its messages in `mode`, or that choose them.
     pub(crate) fn sent_tags(&self, mode: Mode) -> SentTags {
         self.settings.steps(mode).iter().flat_map(|step| self.prompts.tags_of(*step)).collect()
+    }
+
+    /// The same in any of its modes.
+    pub(crate) fn all_sent_tags(&self) -> SentTags {
+        self.settings.modes.each().flat_map(|mode| self.sent_tags(mode)).collect()
+    }
+
+    /// The same in the mode that sends the fewest, by which its questions are described.
+    pub(crate) fn fewest_sent_tags(&self) -> SentTags {
+        self.settings
+            .modes
+            .each()
+            .map(|mode| self.sent_tags(mode))
+            .min_by_key(SentTags::len)
+            .unwrap_or_default()
     }
 }
 

@@ -5,6 +5,7 @@ mod ask;
 mod calc;
 mod check;
 mod completions;
+mod consent;
 mod export;
 mod extract;
 mod flags;

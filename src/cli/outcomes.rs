@@ -4,8 +4,8 @@ use serde_json::json;
 
 use super::output;
 use crate::error::Result;
-use crate::events::{Event, Progress};
-use crate::run::{Estimate, Outcome, Runner};
+use crate::events::Progress;
+use crate::run::{Estimate, Outcome};
 use crate::text::{counted, dollars, printable};
 
 pub(super) fn print_outcomes(outcomes: &[Outcome], as_json: bool) -> Result<()> {
@@ -38,19 +38,6 @@ pub(super) fn summary(outcome: &Outcome) -> String {
     text
 }
 
-/// Says, after `opening`, how many calls remain and how many answers are reused.
-pub(super) fn announce(runner: &Runner, opening: &str, estimate: &Estimate) {
-    let (calls, models) = (counted(estimate.calls, "call"), counted(estimate.models.len(), "model"));
-    runner.control.tell(Event::Note(&format!("{opening} {calls} for {models}{}.", reuse(estimate))));
-}
-
-fn reuse(estimate: &Estimate) -> String {
-    match estimate.reused {
-        0 => String::new(),
-        reused => format!(", with {} reused from the folder", counted(reused, "answer")),
-    }
-}
-
 pub(super) fn print_estimate(estimate: &Estimate, as_json: bool) -> Result<()> {
     if as_json {
         return output::json(estimate);
@@ -81,6 +68,6 @@ pub(super) fn print_estimate(estimate: &Estimate, as_json: bool) -> Result<()> {
     let (calls, questions) = (counted(estimate.calls, "call"), counted(estimate.operations, "question"));
     output::print(format_args!(
         "\n{calls} for {questions}{}. Costs are estimates from list prices. Nothing was sent.",
-        reuse(estimate)
+        estimate.reuse()
     ))
 }

@@ -7,7 +7,7 @@ use super::output;
 use super::progress::Display;
 use super::signals::abandonable;
 use crate::batch::Damaged;
-use crate::dataset::{self, Destination, Published};
+use crate::dataset::{self, Columns, Destination, Published};
 use crate::error::Result;
 use crate::hub::RepositoryName;
 use crate::text::{counted, printable};
@@ -27,6 +27,10 @@ pub(super) struct Args {
     /// Create the dataset as a private one, and refuse to add to a public one
     #[arg(long)]
     private: bool,
+    /// Which columns of your own go out as the questions' tags [default: those that the dataset has; any
+    /// other stops the command]
+    #[arg(long, value_name = "A,B|all|none")]
+    columns: Option<Columns>,
     /// Say what would be sent, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -36,7 +40,12 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> Result<()> {
-    let to = Destination { repository: args.repository, private: args.private, dry_run: args.dry_run };
+    let to = Destination {
+        repository: args.repository,
+        private: args.private,
+        columns: args.columns,
+        dry_run: args.dry_run,
+    };
     let published = abandonable(
         dataset::publish(&args.contents.into(), &to, &Display::default().listener()),
         "interrupted; the same command again sends whatever the Hub still lacks",

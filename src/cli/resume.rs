@@ -2,8 +2,8 @@
 
 use super::flags::{Batches, Models};
 use super::outcomes::print_outcomes;
-use super::output;
 use super::signals::supervised;
+use super::{consent, output};
 use crate::batch::{self, Batch, Damaged, Listing, Manifest, Mode};
 use crate::error::Result;
 use crate::run;
@@ -90,6 +90,7 @@ pub(super) fn run(args: Args) -> Result<()> {
         .for_each(|batch| output::warning(format_args!("{} is left out: {}", batch.id, batch.error)));
     let limits = args.limits.checked()?;
     let (outcomes, control) = supervised(async |runner| {
+        runner.consent = consent::on_terminal(None);
         let mut outcomes = run::resume(runner, unfinished, &destination, limits).await?;
         let is_wanted = |manifest: &Manifest| {
             is_named(manifest)

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use super::flags::{Batches, Models};
-use super::outcomes::{announce, print_estimate, print_outcomes};
-use super::output;
+use super::outcomes::{print_estimate, print_outcomes};
 use super::signals::supervised;
+use super::{consent, output};
 use crate::batch::Batch;
 use crate::check;
 use crate::error::{Error, Result};
@@ -63,7 +63,7 @@ pub(super) struct Args {
 enum Asked {
     Named,
     /// That of a batch, again.
-    RetryOf(Batch),
+    RetryOf(Box<Batch>),
     Folders(Setups),
 }
 
@@ -97,12 +97,14 @@ pub(super) fn run(args: Args) -> Result<()> {
         if repeat == Repeat::Refuse {
             run.warn_of_repeats(runner, &mut wanted);
         }
+        let estimate = run.estimate(&mut wanted)?;
         if args.dry_run {
-            print_estimate(&run.estimate(&mut wanted)?, args.json)?;
+            print_estimate(&estimate, args.json)?;
             return Ok((Vec::new(), unreached));
         }
-        if args.fill {
-            announce(runner, "The run makes", &run.estimate(&mut wanted)?);
+        if args.fill || estimate.is_paid() {
+            runner.consent = consent::on_terminal(args.operations.as_deref());
+            runner.open("The run makes", &estimate, run.has_cap()).await?;
         }
         Ok((run.ask_all(runner, &mut wanted).await?, unreached))
     };
@@ -141,7 +143,7 @@ fn starting_point(args: &Args) -> Result<(Asked, Vec<Arm>, Vec<Operation>)> {
     if let Some(id) = &args.retry_errors {
         let batch = Batch::find(folder, id)?;
         let failed = run::failed_operations(folder, &batch, args.new)?;
-        return Ok((Asked::RetryOf(batch), Vec::new(), failed));
+        return Ok((Asked::RetryOf(batch.into()), Vec::new(), failed));
     }
     if let Some(name) = &args.like {
         let like = run::like(folder, name)?;

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use super::flags::{Batches, Judging, Models};
-use super::outcomes::{announce, print_estimate, summary};
-use super::output;
+use super::outcomes::{print_estimate, summary};
 use super::report::{self, Outputs};
 use super::signals::supervised;
+use super::{consent, output};
 use crate::error::Result;
 use crate::operations::ReadOptions;
 use crate::run::{self, Repeat, Run, Runner};
@@ -89,6 +89,7 @@ pub(super) fn run(args: Args) -> Result<()> {
         let repeat = if args.new { Repeat::StartAnew } else { Repeat::Fill };
         let mut run = Run::new(&args.batches.folder, spec.limits, repeat, args.dry_run, plan.source)?;
         run.add_all(runner, &targets, &plan.arms.concat()).await?;
+        let has_cap = run.has_cap();
         let mut study = Study::new(spec, run, plan.operations)?;
         if !study.preview(&options, args.outputs.figure.as_deref())? {
             return Err(report::nothing_to_draw(args.outputs.figure.as_deref()));
@@ -97,11 +98,9 @@ pub(super) fn run(args: Args) -> Result<()> {
         if args.dry_run {
             return print_estimate(&estimate, args.outputs.json).map(|()| None);
         }
-        announce(
-            runner,
-            if study.is_search() { "The study makes at most" } else { "The study makes" },
-            &estimate,
-        );
+        let opening = if study.is_search() { "The study makes at most" } else { "The study makes" };
+        runner.consent = consent::on_terminal(args.operations.as_deref());
+        runner.open(opening, &estimate, has_cap).await?;
         Ok(Some((study.ask(runner).await?, study)))
     };
     let (Some((outcomes, study)), control) = supervised(work)? else { return Ok(()) };

@@ -8,6 +8,7 @@ use parquet::errors::ParquetError;
 use rayon::prelude::*;
 use twox_hash::XxHash64;
 
+use super::description::Description;
 use super::details::{self, Details, Faulty, Shared};
 use super::parquet::{ParquetFile, RowGroups, milliseconds};
 use super::parquet_names;
@@ -37,7 +38,12 @@ struct Tally {
 }
 
 /// Writes the batch's files in `data/` and `details/` under `folder`.
-pub(super) fn convert(snapshot: &Snapshot, folder: &Path, listener: &Listener) -> Result<Summary> {
+pub(super) fn convert(
+    snapshot: &Snapshot,
+    description: &Description,
+    folder: &Path,
+    listener: &Listener,
+) -> Result<Summary> {
     let (id, records) = (&snapshot.batch.id, &snapshot.records);
     let task = format!("Converting {id}");
     let progress = |done| {
@@ -48,17 +54,17 @@ pub(super) fn convert(snapshot: &Snapshot, folder: &Path, listener: &Listener) -
     progress(0);
     let reader = Reader::new(&snapshot.batch);
     reader.prepare();
+    let shared = Shared::of(&snapshot.batch, description);
     let [data_path, details_path] = parquet_names(&snapshot.batch).map(|name| folder.join(name));
     let unwritable = |cause: ParquetError| Error::writing(&data_path, cause);
     write_whole(&data_path, |data| {
         write_whole(&details_path, |details| {
             let (mut data, data_groups) = ParquetFile::start(data, Record::COLUMNS).map_err(unwritable)?;
             let (mut details, detail_groups) =
-                ParquetFile::start(details, details::columns(snapshot.batch.fault().is_some()))
-                    .map_err(unwritable)?;
+                ParquetFile::start(details, details::columns(shared.fault.is_some())).map_err(unwritable)?;
             let mut whole = Tally::default();
             for parts in snapshot.parts.chunks(PARTS_AT_ONCE) {
-                let encode = |part| encode(snapshot, &reader, part, [&data_groups, &detail_groups]);
+                let encode = |part| encode(snapshot, &shared, &reader, part, [&data_groups, &detail_groups]);
                 for encoded in parts.par_iter().map(encode).collect::<Vec<_>>() {
                     let ([data_group, details_group], tally) = encoded?;
                     data.append(data_group)
@@ -68,7 +74,7 @@ pub(super) fn convert(snapshot: &Snapshot, folder: &Path, listener: &Listener) -
                 }
                 progress((records.length as f64 * whole.keys.len() as f64 / snapshot.rows as f64) as u64);
             }
-            let summary = whole.summary(snapshot, listener);
+            let summary = whole.summary(snapshot, description, listener);
             data.finish(summary.to_note())
                 .and_then(|()| details.finish(summary.to_note()))
                 .map_err(unwritable)?;
@@ -80,22 +86,22 @@ pub(super) fn convert(snapshot: &Snapshot, folder: &Path, listener: &Listener) -
 /// One part of the records as a row group of `data/` and one of `details/`.
 fn encode(
     snapshot: &Snapshot,
+    shared: &Shared<'_>,
     reader: &Reader<'_>,
     part: &Part,
     groups: [&RowGroups; 2],
 ) -> Result<([Vec<ArrowColumnChunk>; 2], Tally)> {
-    let (path, manifest) = (&snapshot.batch.path, snapshot.batch.manifest.as_ref());
+    let path = &snapshot.batch.path;
     let unfit = |cause| Error::failed(format!("{}: cannot convert it: {cause}", path.display()));
     let (mut data, mut details) = (groups[0].start().map_err(unfit)?, groups[1].start().map_err(unfit)?);
-    let shared = manifest.map(Shared::of);
     let mut tally = Tally::default();
     for record in Lines::open_at(path, part.start)?.parsed(Record::parse).take(part.rows) {
         let observation = reader.observe(record?);
         let (record, operation, calls) =
-            (&observation.record, observation.operation()?, observation.calls()?);
+            (&observation.record, shared.operation(&observation)?, observation.calls()?);
         tally.count(record);
-        let row = Details::of(record, operation.as_ref(), &calls, observation.faults()?, shared.as_ref());
-        let faulty = snapshot.batch.fault().map(|fault| Faulty::of(fault, &calls));
+        let row = Details::of(record, operation.as_ref(), &calls, observation.faults()?, shared);
+        let faulty = shared.fault.map(|fault| Faulty::of(fault, &calls));
         let cells = row.cells().chain(faulty.iter().flat_map(Faulty::cells));
         data.push(record.cells()).and_then(|()| details.push(cells)).map_err(unfit)?;
     }
@@ -130,7 +136,7 @@ impl Tally {
         self.keys.extend(later.keys);
     }
 
-    fn summary(mut self, snapshot: &Snapshot, listener: &Listener) -> Summary {
+    fn summary(mut self, snapshot: &Snapshot, description: &Description, listener: &Listener) -> Summary {
         let warn =
             |text: String| listener(Event::Warning(&format!("{}: {text}", snapshot.records.path.display())));
         if let Some(example) = &self.odd_time {
@@ -154,6 +160,7 @@ impl Tally {
             models: self.models,
             began: self.began,
             manifest: snapshot.batch.manifest.clone(),
+            description: description.clone(),
         }
     }
 }

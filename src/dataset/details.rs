@@ -2,22 +2,22 @@
 
 use std::sync::LazyLock;
 
-use serde_json::json;
-use sha2::{Digest, Sha256};
-
+use super::description::Description;
 use crate::batch::columns::{Column, with_columns};
 use crate::batch::journal::{Call, Step, last_calculation};
-use crate::batch::{CalculatorFault, Fault, Manifest, Mode, Modes, Record};
+use crate::batch::{Batch, CalculatorFault, Fault, Manifest, Mark, Mode, Observation, Record};
+use crate::error::Result;
 use crate::number::Number;
 use crate::operations::Operation;
 use crate::reply::{LAST_VERSION, Rule, extract};
-use crate::text::{hex, json_name};
+use crate::text::json_name;
 
 with_columns! {
 pub(super) struct Details<'a> {
     batch_id: &'a str, Label, "As in `data/`";
     experiment_id: &'a str, Text, "As in `data/`";
-    correct_result_exact: Option<String>, Text, "Every digit, as a decimal or as `a/b`";
+    correct_result_exact: Option<String>, Text,
+        "The newest result, which may correct the record's, with every digit, as a decimal or as `a/b`";
     llm_only_result_exact: Option<String>, Text, "Every digit";
     llm_with_calculator_result_exact: Option<String>, Text, "Every digit";
     llm_with_calculator_calculator_result_exact: Option<String>, Text,
@@ -26,7 +26,7 @@ pub(super) struct Details<'a> {
     correct_result_approximate: Option<bool>, Flag, "Whether the known result is itself rounded";
     llm_with_calculator_calculator_result_approximate: Option<bool>, Flag,
         "Whether the true value is irrational, and the calculator's only near it";
-    tags: Option<&'a str>, Text, "The question's tags, as a JSON object";
+    tags: Option<&'a str>, Text, "The question's newest tags, as a JSON object";
     llm_only_provider: Option<String>, Label, "The company that served the call";
     llm_only_finish_reason: Option<&'a str>, Label, "Why the reply ended, such as `stop` or `length`";
     llm_only_reasoning_tokens: Option<u64>, Count,
@@ -42,7 +42,7 @@ pub(super) struct Details<'a> {
     retry_of: Option<&'a str>, Label,
         "The batch in which this row replaces the one with the same `operation_id`";
     search_round: Option<u64>, Count,
-        "The round, from 1, of a search that chose the question by earlier answers; null outside a search";
+        "The round, from 1, of a search that chose the question by earlier answers; 0 if the round is unknown, and null outside a search";
     llm_only_setup_id: Option<&'a str>, Label,
         "The same, in any batch, for one version of a model that was asked in one way; null if the mode was not run";
     llm_with_calculator_setup_id: Option<&'a str>, Label, "The same, with the calculator";
@@ -73,30 +73,35 @@ pub(super) fn columns(is_faulty: bool) -> &'static [Column] {
     if is_faulty { &FAULTY } else { Details::COLUMNS }
 }
 
-/// What all the rows of a batch with side files share.
+/// What all the rows of a batch share.
 pub(super) struct Shared<'a> {
-    manifest: &'a Manifest,
-    settings_id: String,
-    /// In the order of [`Mode::BOTH`].
-    setup_ids: [Option<String>; 2],
+    manifest: Option<&'a Manifest>,
+    description: &'a Description,
+    settings_id: Option<String>,
+    search_round: Option<u64>,
+    pub(super) fault: Option<CalculatorFault>,
 }
 
 impl<'a> Shared<'a> {
-    pub(super) fn of(manifest: &'a Manifest) -> Self {
-        let setup_ids =
-            Mode::BOTH.map(|mode| manifest.settings.modes.has(mode).then(|| setup_id(manifest, mode)));
-        Self { manifest, settings_id: manifest.settings_id(), setup_ids }
+    pub(super) fn of(batch: &'a Batch, description: &'a Description) -> Self {
+        let (manifest, mark) = (batch.manifest.as_ref(), batch.mark());
+        let round = manifest.and_then(|manifest| manifest.round).unwrap_or(0);
+        Self {
+            manifest,
+            description,
+            settings_id: manifest.map(Manifest::settings_id),
+            search_round: (mark == Some(Mark::Search)).then_some(round.into()),
+            fault: mark.and_then(Mark::fault),
+        }
     }
-}
 
-/// Unlike `settings_id`, it covers the model, and does not depend on whether the other mode was run.
-fn setup_id(manifest: &Manifest, mode: Mode) -> String {
-    let mut alike = manifest.clone();
-    alike.settings.modes = Modes::Both;
-    alike.settings.sampling.logprobs = false;
-    let version = manifest.model.sha256.as_ref().or(manifest.model.revision.as_ref());
-    let parts = json!([manifest.backend, manifest.model.name, version, mode, alike.settings_id()]);
-    hex(&Sha256::digest(parts.to_string())[..6])
+    /// The operation of `observation`, with its newest result and tags.
+    pub(super) fn operation(&self, observation: &Observation<'_>) -> Result<Option<Operation>> {
+        match observation.index.and_then(|index| self.description.corrected.get(&index)) {
+            Some(corrected) => Ok(Some(corrected.clone())),
+            None => observation.operation(),
+        }
+    }
 }
 
 impl<'a> Details<'a> {
@@ -105,7 +110,7 @@ impl<'a> Details<'a> {
         operation: Option<&'a Operation>,
         calls: &'a [Call],
         faults: [Option<Fault>; 2],
-        batch: Option<&'a Shared<'a>>,
+        batch: &'a Shared<'a>,
     ) -> Self {
         let operation = operation.filter(|operation| operation.id == record.operation_id);
         let computed = record.llm_with_calculator_calculator_result.as_ref();
@@ -119,7 +124,7 @@ impl<'a> Details<'a> {
         let last_number = |mode| {
             let fields = record.mode(mode);
             let beyond = || {
-                batch.filter(|batch| batch.manifest.last_number_version == LAST_VERSION)?;
+                batch.manifest.filter(|manifest| manifest.last_number_version == LAST_VERSION)?;
                 extract(Rule::Last, fields.answer?, None).filter(|number| number.stored().is_none())
             };
             fields.result.cloned().or_else(beyond).as_ref().map(Number::to_string)
@@ -139,7 +144,7 @@ impl<'a> Details<'a> {
                 }
             })
         };
-        let setup_id = |mode: Mode| batch?.setup_ids[mode as usize].as_deref();
+        let setup_id = |mode: Mode| batch.description.setup_ids[mode as usize].as_deref();
         let cause = |mode: Mode| {
             faults[mode as usize]
                 .map(|fault| if fault.is_models_doing() { "model" } else { "infrastructure" })
@@ -171,9 +176,9 @@ impl<'a> Details<'a> {
             ),
             llm_with_calculator_finish_reason: finish_reason(of_mode(aided).next_back()),
             llm_with_calculator_reasoning_tokens: reasoning_tokens(aided),
-            settings_id: batch.map(|batch| &*batch.settings_id),
-            retry_of: batch.and_then(|batch| batch.manifest.retry_of.as_deref()),
-            search_round: batch.and_then(|batch| batch.manifest.round).map(u64::from),
+            settings_id: batch.settings_id.as_deref(),
+            retry_of: batch.manifest.and_then(|manifest| manifest.retry_of.as_deref()),
+            search_round: batch.search_round,
             llm_only_setup_id: setup_id(alone),
             llm_with_calculator_setup_id: setup_id(aided),
             llm_only_error_cause: cause(alone),

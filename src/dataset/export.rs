@@ -9,11 +9,13 @@ use serde::Serialize;
 
 use super::card::{self, Card};
 use super::convert::convert;
+use super::description::{Describer, Description, editions_for};
+use super::own_columns::{self, Names};
 use super::prefix::Prefix;
 use super::snapshot::{BatchState, RawFile, Relation, Snapshot, State};
 use super::summary::{Footer, Summary};
 use super::{BATCHES, CARD, DATA, DETAILS, FAULTY, Options, parquet_names, records_name, table_folder};
-use crate::batch::{self, Batch, LOCAL, Listing, parquet_files, stem};
+use crate::batch::{self, Batch, Edition, LOCAL, Listing, parquet_files, stem};
 use crate::error::{Error, Result};
 use crate::events::{Event, Listener};
 use crate::files::{create_parent, write_bytes, write_whole};
@@ -30,12 +32,15 @@ pub(crate) struct Exported {
     pub(crate) rows: u64,
     /// The paths in the folder that were written.
     pub(crate) files: Vec<String>,
+    /// The user's own columns, which the dataset has as tags.
+    pub(crate) columns: Names,
 }
 
 struct Export<'a> {
     out: &'a Path,
     options: &'a Options,
     listener: &'a Listener,
+    describer: Describer,
     files: Vec<String>,
 }
 
@@ -47,16 +52,31 @@ pub(crate) fn export(options: &Options, out: &Path, listener: &Listener) -> Resu
     let existed = out.exists();
     fs::create_dir_all(out).map_err(|cause| Error::writing(out, cause))?;
     let _lock = lock(out, listener);
-    let mut export = Export { out, options, listener, files: Vec::new() };
+    let mut export =
+        Export { out, options, listener, describer: Describer::new(&[], &[]), files: Vec::new() };
     let card = export.claim(&batches)?;
 
-    let mut results: Vec<_> = batches.iter().map(|batch| export.bring(batch.clone())).collect();
-    if out.join(BATCHES).is_dir() {
-        let is_kept = |kept: &Batch| batches.binary_search_by(|batch| batch.id.cmp(&kept.id)).is_err();
-        let copies = batch::list(&out.join(BATCHES))?;
-        results.extend(copies.batches.into_iter().filter(is_kept).map(|kept| export.keep(kept)));
-        damaged.extend(copies.damaged);
+    let (mut snapshots, mut results) = (Vec::new(), Vec::new());
+    for batch in &batches {
+        match Snapshot::take(batch.clone()) {
+            Ok(snapshot) => match snapshot.left_out(options.include_unfinished, listener) {
+                Some(outcome) => results.push(Ok(outcome)),
+                None => snapshots.push(snapshot),
+            },
+            Err(error) => results.push(Err(error)),
+        }
     }
+    let copies =
+        if out.join(BATCHES).is_dir() { batch::list(&out.join(BATCHES))? } else { Listing::default() };
+    let brought = snapshots.iter().map(|snapshot| &snapshot.batch);
+    export.bring_editions(&Vec::from_iter(brought.chain(&copies.batches).cloned()))?;
+    results.extend(snapshots.iter().map(|snapshot| export.bring(snapshot)));
+    let is_kept = |kept: &Batch| batches.binary_search_by(|batch| batch.id.cmp(&kept.id)).is_err();
+    results.extend(copies.batches.into_iter().filter(is_kept).map(|kept| export.keep(kept)));
+    // Bringing a batch may have mended its copy.
+    damaged.extend(
+        copies.damaged.into_iter().filter(|copy| Batch::named(&out.join(BATCHES), &copy.id).is_err()),
+    );
     results.extend(damaged.into_iter().map(|batch| Err(batch.error)));
     let rows = export.write_card(&card)?;
     if !existed {
@@ -68,12 +88,10 @@ pub(crate) fn export(options: &Options, out: &Path, listener: &Listener) -> Resu
         errors.iter().for_each(|error| listener(Event::Warning(&error.to_string())));
         return Err(last);
     }
-    Ok(Exported {
-        out: out.display().to_string(),
-        batches: results.into_iter().flatten().collect(),
-        rows,
-        files: export.files,
-    })
+    let mut batches: Vec<_> = results.into_iter().flatten().collect();
+    batches.sort_by(|a, b| a.batch_id.cmp(&b.batch_id));
+    let columns = export.own_columns()?;
+    Ok(Exported { out: out.display().to_string(), batches, rows, files: export.files, columns })
 }
 
 impl Export<'_> {
@@ -113,13 +131,39 @@ impl Export<'_> {
         Ok(card)
     }
 
-    /// Adds or updates one batch of the batches folder.
-    fn bring(&mut self, batch: Batch) -> Result<BatchState> {
-        let snapshot = Snapshot::take(batch)?;
-        if let Some(outcome) = snapshot.left_out(self.options.include_unfinished, self.listener) {
-            return Ok(outcome);
+    /// Adds the editions that go with `batches`, which are all that the dataset will have.
+    fn bring_editions(&mut self, batches: &[Batch]) -> Result<()> {
+        let folder = self.out.join(BATCHES);
+        let mut editions = Edition::all_in(&folder)?;
+        let mut new = Edition::all_in(&self.options.batches)?;
+        new.retain(|edition| editions.iter().all(|known| known.created != edition.created));
+        for edition in editions_for(batches, new)? {
+            self.files.extend(edition.copy_to(&folder)?.iter().map(|name| format!("{BATCHES}/{name}")));
+            editions.push(edition);
         }
-        let current = self.is_current(&snapshot)?;
+        self.describer = Describer::new(batches, &editions);
+        Ok(())
+    }
+
+    /// Finds the user's own columns, and says which they are.
+    fn own_columns(&self) -> Result<Names> {
+        let mut names = Names::new();
+        for list in self.describer.catalog.lists.all() {
+            names.extend(own_columns::in_file(&list.path)?);
+        }
+        if !names.is_empty() {
+            self.note(format!(
+                "The dataset holds these columns of yours, as tags: {}",
+                own_columns::listed(&names)
+            ));
+        }
+        Ok(names)
+    }
+
+    /// Adds or updates one batch of the batches folder.
+    fn bring(&mut self, snapshot: &Snapshot) -> Result<BatchState> {
+        let description = self.describer.describe(&snapshot.batch)?;
+        let current = self.is_current(snapshot, &description)?;
         let files = snapshot.files();
         let relations = files.iter().map(|file| self.relation(file, current)).collect::<Result<Vec<_>>>()?;
         let (id, copy) = (&snapshot.batch.id, self.out.join(records_name(&snapshot.batch.id)));
@@ -132,7 +176,7 @@ impl Export<'_> {
             return self.keep(Batch::open(&copy)?);
         }
         if fuller || relations.contains(&Relation::Different) {
-            if fuller || !is_correction(&snapshot, &relations, &copy) {
+            if fuller || !is_correction(snapshot, &relations, &copy) {
                 return Err(Error::input(format!(
                     "{}: it differs from {}, and may be the only copy of another batch; keep both with `llmcalc merge`, or delete that batch's files from this folder",
                     copy.display(),
@@ -141,21 +185,23 @@ impl Export<'_> {
             }
             self.note(format!("Replacing {}: {id} was edited since it was exported", copy.display()));
         }
-        self.write(&snapshot, &changed.into_iter().map(|(file, _)| file).collect::<Vec<_>>(), current)
+        let raw: Vec<_> = changed.into_iter().map(|(file, _)| file).collect();
+        self.write(snapshot, &description, &raw, current)
     }
 
     /// Brings up to date the Parquet of a batch that is in the export's own `batches/`.
     fn keep(&mut self, batch: Batch) -> Result<BatchState> {
         let exported = self.out.join(&parquet_names(&batch)[0]).exists();
         let snapshot = Snapshot::take(batch)?;
-        match snapshot.left_out(self.options.include_unfinished || exported, self.listener) {
-            Some(outcome) => Ok(outcome),
-            None => self.write(&snapshot, &[], self.is_current(&snapshot)?),
+        if let Some(outcome) = snapshot.left_out(self.options.include_unfinished || exported, self.listener) {
+            return Ok(outcome);
         }
+        let description = self.describer.describe(&snapshot.batch)?;
+        self.write(&snapshot, &description, &[], self.is_current(&snapshot, &description)?)
     }
 
     /// Whether both Parquet files are up to date. It is an error if either may not be replaced.
-    fn is_current(&self, snapshot: &Snapshot) -> Result<bool> {
+    fn is_current(&self, snapshot: &Snapshot, description: &Description) -> Result<bool> {
         let id = &snapshot.batch.id;
         let has_raw = self.out.join(records_name(id)).exists();
         let mut current = true;
@@ -167,7 +213,7 @@ impl Export<'_> {
             footer.may_replace(snapshot, has_raw).map_err(|why| {
                 Error::input(format!("{}: {why}; move it away, or export to another folder", path.display()))
             })?;
-            current &= footer.is_made_from(&snapshot.fingerprint);
+            current &= footer.is_made_from(snapshot, description);
         }
         Ok(current)
     }
@@ -184,7 +230,13 @@ impl Export<'_> {
     }
 
     /// Copies `raw` while it converts, and gives the files their names once all are whole.
-    fn write(&mut self, snapshot: &Snapshot, raw: &[&RawFile<'_>], current: bool) -> Result<BatchState> {
+    fn write(
+        &mut self,
+        snapshot: &Snapshot,
+        description: &Description,
+        raw: &[&RawFile<'_>],
+        current: bool,
+    ) -> Result<BatchState> {
         if current && raw.is_empty() {
             return Ok(snapshot.outcome(State::Unchanged));
         }
@@ -196,7 +248,7 @@ impl Export<'_> {
             let copier = scope
                 .spawn(|| raw.iter().try_for_each(|file| copy(file.content, &draft.path().join(&file.name))));
             if !current {
-                convert(snapshot, draft.path(), self.listener)?;
+                convert(snapshot, description, draft.path(), self.listener)?;
             }
             copier.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         })?;

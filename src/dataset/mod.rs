@@ -2,8 +2,10 @@
 
 mod card;
 mod convert;
+mod description;
 mod details;
 mod export;
+mod own_columns;
 mod parquet;
 mod prefix;
 mod publish;
@@ -14,6 +16,7 @@ use std::path::PathBuf;
 
 pub(crate) use card::License;
 pub(crate) use export::export;
+pub(crate) use own_columns::Columns;
 pub(crate) use parquet::ParquetRows;
 pub(crate) use publish::{Destination, Published, publish};
 pub(crate) use snapshot::{BatchState, State};

@@ -12,6 +12,7 @@ use crate::error::Result;
 use crate::events::{Event, Listener};
 
 /// The whole lines that a batch's files had at one moment. A run may go on writing meanwhile.
+#[derive(Clone)]
 pub(super) struct Snapshot {
     pub(super) batch: Batch,
     pub(super) records: Prefix,
@@ -20,11 +21,12 @@ pub(super) struct Snapshot {
     pub(super) journal: Option<Prefix>,
     pub(super) parts: Vec<Part>,
     pub(super) rows: u64,
-    /// Changes when the Parquet files would. It detects changes, and is no defence against forgery.
+    /// Changes when its files do. It detects changes, and is no defence against forgery.
     pub(super) fingerprint: String,
 }
 
 /// The records that make one row group.
+#[derive(Clone)]
 pub(super) struct Part {
     pub(super) start: Position,
     pub(super) rows: usize,

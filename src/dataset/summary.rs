@@ -10,8 +10,9 @@ use std::path::Path;
 use parquet::file::metadata::{KeyValue, ParquetMetaData, ParquetMetaDataReader};
 use serde::{Deserialize, Serialize};
 
+use super::description::Description;
 use super::snapshot::Snapshot;
-use crate::batch::Manifest;
+use crate::batch::{Manifest, Mark};
 use crate::error::{Error, Result};
 use crate::panics::contained;
 
@@ -33,6 +34,8 @@ pub(super) struct Summary {
     /// The earliest timestamp, in milliseconds.
     pub(super) began: Option<i64>,
     pub(super) manifest: Option<Manifest>,
+    #[serde(default)]
+    pub(super) description: Description,
 }
 
 impl Summary {
@@ -40,8 +43,18 @@ impl Summary {
         self.models.values().fold(0, |sum, rows| sum.saturating_add(*rows))
     }
 
+    pub(super) fn mark(&self) -> Option<Mark> {
+        self.manifest.as_ref().map_or_else(|| Mark::of_id(&self.batch_id), Mark::of_manifest)
+    }
+
     pub(super) fn is_faulty(&self) -> bool {
-        self.manifest.as_ref().is_some_and(|manifest| manifest.settings.fault.is_some())
+        self.mark().and_then(Mark::fault).is_some()
+    }
+
+    pub(super) fn is_made_from(&self, snapshot: &Snapshot, description: &Description) -> bool {
+        let own = &self.description;
+        let is_described_alike = own.setup_ids == description.setup_ids && own.has_edits_of(description);
+        self.layout == LAYOUT && self.fingerprint == snapshot.fingerprint && is_described_alike
     }
 
     pub(super) fn to_note(&self) -> KeyValue {
@@ -116,7 +129,7 @@ impl Footer {
         }
     }
 
-    pub(super) fn is_made_from(&self, fingerprint: &str) -> bool {
-        self.summary().is_some_and(|summary| summary.layout == LAYOUT && summary.fingerprint == fingerprint)
+    pub(super) fn is_made_from(&self, snapshot: &Snapshot, description: &Description) -> bool {
+        self.summary().is_some_and(|summary| summary.is_made_from(snapshot, description))
     }
 }

@@ -51,6 +51,7 @@ fn logits(file: &Path, calls: &[(Vec<Token>, usize)], traffic: &Traffic) -> BTre
         uses_tools: false,
         has_begun: true,
         may_call: false,
+        needs_cost: false,
     };
     let settings = Settings { file: file.into(), needs, threads: Threads::new(traffic.threads, true) };
     let model = Weights::load(file, 0, traffic.is_fast).unwrap();

@@ -208,13 +208,17 @@ pub(crate) async fn read_whole(
     limit: usize,
 ) -> std::result::Result<Fetched, Transport> {
     let body = read_body(&mut response, limit).await;
-    if let Some(exchange) = Exchange::of(&response) {
-        match &body {
-            Ok(body) => exchange.read(response.status(), body),
-            Err(cause) => exchange.failed(cause),
-        }
-    }
+    trace_body(&response, body.as_deref());
     Ok(Fetched { status: response.status(), headers: std::mem::take(response.headers_mut()), body: body? })
+}
+
+/// Puts the `body` of `response` in the trace, or why it did not come whole.
+pub(crate) fn trace_body(response: &Response, body: std::result::Result<&[u8], &Transport>) {
+    match (Exchange::of(response), body) {
+        (Some(exchange), Ok(body)) => exchange.read(response.status(), body),
+        (Some(exchange), Err(cause)) => exchange.failed(cause),
+        (None, _) => {}
+    }
 }
 
 async fn read_body(response: &mut Response, limit: usize) -> std::result::Result<Vec<u8>, Transport> {

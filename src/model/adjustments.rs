@@ -65,6 +65,14 @@ impl Adjustments {
         self.ignored_settings.contains(&setting)
     }
 
+    /// Each of the penalties in force, with its value.
+    pub(crate) fn penalties(&self) -> Vec<String> {
+        self.penalties_in_force
+            .iter()
+            .map(|(penalty, value)| format!("{} {value}", penalty.field()))
+            .collect()
+    }
+
     /// `sampling` without what is ignored, which some servers would reject.
     pub(crate) fn in_force<'a>(&self, sampling: &'a Sampling) -> Cow<'a, Sampling> {
         let mut sampling = Cow::Borrowed(sampling);

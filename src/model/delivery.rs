@@ -6,7 +6,7 @@ use reqwest::Response;
 use reqwest::header::HeaderMap;
 
 use super::stream::Stream;
-use crate::http::Transport;
+use crate::http::{self, Transport};
 
 /// Many times the longest reply that any model writes.
 const MAX_REPLY_BYTES: usize = 16 << 20;
@@ -107,6 +107,7 @@ impl Delivery {
             body.bytes.clear();
             broken = Some(Transport::TooLarge(MAX_REPLY_BYTES));
         }
+        http::trace_body(&response, broken.as_ref().map_or(Ok(&body.bytes), Err));
         Self {
             status: response.status().as_u16(),
             headers: std::mem::take(response.headers_mut()),

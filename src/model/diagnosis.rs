@@ -113,6 +113,9 @@ impl<'a> Diagnosis<'a> {
         };
         // OpenRouter does not bill errors.
         failure.cost = wire::usage(&self.response["usage"]).cost.or(self.is_openrouter().then_some(0.0));
+        failure.was_turned_away = !(200..300).contains(&self.status)
+            && failure.code != ErrorCode::Timeout
+            && !failure.code.is_models_doing();
         failure.provider =
             text(&self.error()["metadata"]["provider_name"]).or_else(|| wire::provider(self.response));
         failure.wait = self.wait();

@@ -105,6 +105,8 @@ pub struct Failure {
     pub(crate) wait: Option<Duration>,
     /// What the attempt cost, if that is known: zero for one that is not billed.
     pub(crate) cost: Option<f64>,
+    /// Whether the request never got to the model, so that no service bills it.
+    pub(crate) was_turned_away: bool,
     pub(crate) provider: Option<String>,
     /// The request field that the server does not take.
     pub(super) rejected_field: Option<&'static str>,
@@ -132,6 +134,7 @@ impl Failure {
             action,
             wait: None,
             cost: None,
+            was_turned_away: false,
             provider: None,
             rejected_field: None,
             status: None,

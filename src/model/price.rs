@@ -1,5 +1,6 @@
 //! What a model's tokens cost, and who says so.
 
+use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime};
 
 use genai_prices::{Calculator, PriceRequest, Usage, UsageKey};
@@ -9,6 +10,8 @@ use serde::{Deserialize, Serialize};
 
 /// The table of prices that is built in.
 const TABLE: &str = "genai-prices 0.2.1";
+/// The service tiers that it may have prices for. Any call may be served at the first.
+const TIERS: [&str; 3] = ["default", "flex", "priority"];
 
 /// US dollars a token. It gives estimates only, and never a record's cost.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -17,6 +20,9 @@ pub(crate) struct Price {
     pub(crate) completion: f64,
     /// Where it comes from, such as `OpenRouter` or `genai-prices 0.2.1: openai/gpt-5-mini`.
     pub(crate) source: String,
+    /// The two prices at each service tier where they are others. A reply is priced at the tier that it names.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) other_tiers: BTreeMap<String, [f64; 2]>,
 }
 
 /// What is known of the bill for a model's calls.
@@ -26,7 +32,9 @@ pub(crate) enum Billing {
     Free,
     /// Each reply states its cost.
     Stated,
-    /// Calls may cost money, and replies are not known to say how much.
+    /// Calls take a key or have a list price, and replies are not known to state their cost.
+    Unstated,
+    /// Calls take no key. The server may be the user's own, or a proxy that holds one.
     Unknown,
 }
 
@@ -34,11 +42,31 @@ impl Price {
     /// `None` unless both can be prices. A negative one stands for a price that is not known in advance.
     pub(crate) fn new(prompt: f64, completion: f64, source: impl Into<String>) -> Option<Self> {
         let is_price = |price: f64| (0.0..1e3).contains(&price);
-        (is_price(prompt) && is_price(completion)).then(|| Self { prompt, completion, source: source.into() })
+        let price = Self { prompt, completion, source: source.into(), other_tiers: BTreeMap::new() };
+        (is_price(prompt) && is_price(completion)).then_some(price)
     }
 
     pub(crate) fn of(&self, prompt_tokens: u64, completion_tokens: u64) -> f64 {
-        self.prompt * prompt_tokens as f64 + self.completion * completion_tokens as f64
+        self.at_tier(None, prompt_tokens, completion_tokens)
+    }
+
+    pub(crate) fn at_tier(&self, tier: Option<&str>, prompt_tokens: u64, completion_tokens: u64) -> f64 {
+        let other = tier.and_then(|tier| self.other_tiers.get(tier));
+        let [prompt, completion] = other.copied().unwrap_or([self.prompt, self.completion]);
+        prompt * prompt_tokens as f64 + completion * completion_tokens as f64
+    }
+
+    /// At the tier that was asked for or at the usual one, whichever costs more.
+    pub(crate) fn at_most(&self, prompt_tokens: u64, completion_tokens: u64) -> f64 {
+        self.of(prompt_tokens, completion_tokens).max(self.at_tier(
+            Some(TIERS[0]),
+            prompt_tokens,
+            completion_tokens,
+        ))
+    }
+
+    pub(crate) fn is_zero(&self) -> bool {
+        self.of(1, 1) == 0.0
     }
 
     /// From the table, for the provider whose API is at `base`.
@@ -51,8 +79,21 @@ impl Price {
         Self::of_provider(provider.id(), model, tier)
     }
 
-    /// From the table. Where it changes by the hour, this is the highest of the coming week.
+    /// From the table.
     pub(super) fn of_provider(provider: &str, model: &str, tier: Option<&str>) -> Option<Self> {
+        let mut price = Self::at_peak(provider, model, tier)?;
+        for tier in TIERS {
+            if let Some(Self { prompt, completion, .. }) = Self::at_peak(provider, model, Some(tier))
+                && (prompt, completion) != (price.prompt, price.completion)
+            {
+                price.other_tiers.insert(tier.into(), [prompt, completion]);
+            }
+        }
+        Some(price)
+    }
+
+    /// Where the table's price changes by the hour, this is the highest of the coming week.
+    fn at_peak(provider: &str, model: &str, tier: Option<&str>) -> Option<Self> {
         // Few enough for the rate of a short prompt.
         const TOKENS: f64 = 1000.0;
         let usage = Usage::from([(UsageKey::INPUT_TOKENS, TOKENS), (UsageKey::OUTPUT_TOKENS, TOKENS)]);
@@ -70,8 +111,7 @@ impl Price {
         let each = |dollars: f64| (dollars / TOKENS * 1e15).round() / 1e15;
         let source = format!("{TABLE}: {}/{}", peak.provider_id, peak.model_id);
         // The table has entries without token prices, which are not free for that.
-        Self::new(each(peak.input_price), each(peak.output_price), source)
-            .filter(|price| price.of(1, 1) > 0.0)
+        Self::new(each(peak.input_price), each(peak.output_price), source).filter(|price| !price.is_zero())
     }
 }
 

@@ -201,7 +201,7 @@ impl Remote {
         let openrouter = self.backend == Backend::OpenRouter;
         let cure = if openrouter { "check the network" } else { "start the server again" };
         let failure = Failure::new(ErrorCode::NetworkError, Action::Reconnect, format!("{detail}; {cure}"));
-        Failure { cost: openrouter.then_some(0.0), ..failure }
+        Failure { cost: openrouter.then_some(0.0), was_turned_away: true, ..failure }
     }
 
     fn read(

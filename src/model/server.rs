@@ -51,7 +51,11 @@ pub(crate) async fn load(
     adapt(&mut served, dialect, &workload.sampling);
     let is_unlisted = server.omits(&served.id) && !served.is_confirmed;
     served.adaptation.adjustments.unlisted_name = is_unlisted;
-    let billing = if server.is_litellm { Billing::Stated } else { served.billing.unwrap_or(dialect.billing) };
+    let own_billing =
+        if server.is_litellm { Billing::Stated } else { served.billing.unwrap_or(dialect.billing) };
+    // Some companies sell calls to servers of the kinds that users run for themselves.
+    let may_be_sold = own_billing == Billing::Free && api.key.is_some() && api.base.scheme() == "https";
+    let billing = if may_be_sold { Billing::Unknown } else { own_billing };
 
     let listed = server.ids();
     let mut model = Remote::new(api.clone(), Backend::Server, dialect, &served.id, &served.identity.name);
@@ -59,16 +63,25 @@ pub(crate) async fn load(
     model.habits().streams_badly |= server.is_litellm;
     // A server that runs its models itself, or has only one, may pass over the name in a request.
     let has_only_one = dialect.maker.is_none() && matches!(&listed[..], [only] if !only.ends_with('*'));
-    model.may_be_gone = is_unlisted && (billing == Billing::Free || has_only_one);
+    model.may_be_gone = is_unlisted && (own_billing == Billing::Free || has_only_one);
 
     let may_lack_logprobs = workload.sampling.logprobs && !dialect.has_logprobs;
-    let mut answered_as = None;
-    if workload.may_call && (is_unlisted || served.is_unsettled || may_lack_logprobs) {
-        answered_as = Trial { model: &model, workload, listed: &listed }.settle(&mut served).await?;
+    let listed_price = price_at(&server, dialect, &served.id, &workload.sampling);
+    let may_lack_cost = workload.needs_cost && billing == Billing::Unknown && listed_price.is_none();
+    let mut reply = None;
+    if workload.may_call && (is_unlisted || served.is_unsettled || may_lack_logprobs || may_lack_cost) {
+        reply = Trial { model: &model, workload, listed: &listed }.settle(&mut served).await?;
     }
     // A deployment's name says nothing of its model, and an alias can move.
-    let mut names = answered_as.iter().chain([&served.id]);
-    let price = names.find_map(|name| price_at(&server, dialect, name, &workload.sampling));
+    let answered_as = reply.as_ref().and_then(|reply| reply.model.as_ref());
+    let price =
+        answered_as.and_then(|name| price_at(&server, dialect, name, &workload.sampling)).or(listed_price);
+    let billing = match billing {
+        _ if reply.is_some_and(|reply| reply.usage.cost.is_some()) => Billing::Stated,
+        Billing::Free | Billing::Unknown if price.is_some() => Billing::Unstated,
+        Billing::Unknown if api.key.is_some() => Billing::Unstated,
+        billing => billing,
+    };
     Ok(Loaded {
         model: Arc::new(model),
         backend: Backend::Server,
@@ -80,8 +93,7 @@ pub(crate) async fn load(
         context: served.context,
         max_tokens: workload.max_tokens(true, served.context),
         adaptation: served.adaptation,
-        // Some companies sell calls to servers of the kinds that users run for themselves.
-        billing: if billing == Billing::Free && price.is_some() { Billing::Unknown } else { billing },
+        billing,
         price,
     })
 }

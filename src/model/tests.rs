@@ -46,6 +46,7 @@ async fn load(server: &Server, name: &str, sampling: &Sampling) -> Loaded {
         uses_tools: false,
         has_begun: false,
         may_call: true,
+        needs_cost: false,
     };
     let listener: Listener = Arc::new(|_| {});
     server::load(&format!("{}/v1", server.url()), None, Some(name), &workload, &listener).await.unwrap()
@@ -58,11 +59,11 @@ async fn each_kind_of_server_has_its_billing_and_the_price_that_an_estimate_find
     let routed = json!({"id": "acme/small", "providers": [provider("cheap", 3.0), provider("dear", 4.0)]});
     let owned = |id: &str, owner: &str| json!({"id": id, "owned_by": owner});
     for (model, name, billing, a_million_out) in [
-        (owned("gpt-5-mini", "system"), "gpt-5-mini", Billing::Unknown, Some(2.0)),
+        (owned("gpt-5-mini", "system"), "gpt-5-mini", Billing::Unstated, Some(2.0)),
         (owned("grok-4.3", "xai"), "grok-4.3", Billing::Stated, Some(2.5)),
         (owned("team-model", "openai"), "team-model", Billing::Stated, None),
-        (routed.clone(), "acme/small:cheap", Billing::Unknown, Some(3.0)),
-        (routed, "acme/small", Billing::Unknown, Some(4.0)),
+        (routed.clone(), "acme/small:cheap", Billing::Unstated, Some(3.0)),
+        (routed, "acme/small", Billing::Unstated, Some(4.0)),
         (owned("gpt-oss-20b", "vllm"), "gpt-oss-20b", Billing::Free, None),
         (owned("gpt-oss:20b", "library"), "gpt-oss:20b", Billing::Free, None),
         (owned("gpt-oss:120b-cloud", "library"), "gpt-oss:120b-cloud", Billing::Unknown, None),

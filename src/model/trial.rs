@@ -34,9 +34,8 @@ pub(super) struct Trial<'a> {
 
 impl Trial<'_> {
     /// Asks until the model takes the settings, and notes in `served` what it does not take. Returns the
-    /// name that its reply gives it, if that is another. Any fault that says nothing of the model is left
-    /// for the run to meet.
-    pub(super) async fn settle(&self, served: &mut Served) -> Result<Option<String>> {
+    /// reply. Any fault that says nothing of the model is left for the run to meet.
+    pub(super) async fn settle(&self, served: &mut Served) -> Result<Option<Reply>> {
         loop {
             let failure = match ask(self.model, &self.request(served)).await {
                 Ok(reply) => return self.check(reply, served).await,
@@ -78,7 +77,7 @@ impl Trial<'_> {
         }
     }
 
-    async fn check(&self, reply: Reply, served: &Served) -> Result<Option<String>> {
+    async fn check(&self, reply: Reply, served: &Served) -> Result<Option<Reply>> {
         if self.model.may_be_gone && ask(&self.model.sibling(NO_MODEL), &self.request(served)).await.is_ok() {
             return Err(names::contradiction(&served.id, self.listed, Some("it answers to any name")));
         }
@@ -86,7 +85,7 @@ impl Trial<'_> {
             self.workload
                 .refuse_logprobs(self.model.name(), "the server answered a test question without them")?;
         }
-        Ok(reply.model)
+        Ok(Some(reply))
     }
 
     /// Whether `failure` has shown how to ask in another way.

@@ -28,6 +28,8 @@ pub(crate) struct Workload {
     pub(crate) has_begun: bool,
     /// Whether the model may be sent a test question, which a dry run forbids.
     pub(crate) may_call: bool,
+    /// Whether a cap needs the cost of its calls, and the user has given no price.
+    pub(crate) needs_cost: bool,
 }
 
 impl Workload {

@@ -129,6 +129,17 @@ impl Tags {
         }
     }
 
+    /// Those of these tags whose names are `wanted`.
+    pub(crate) fn only(&self, is_wanted: impl Fn(&str) -> bool) -> Self {
+        let members = self.members();
+        if members.keys().all(|name| is_wanted(name)) {
+            return self.clone();
+        }
+        Self::from_json(
+            members.iter().filter(|(name, _)| is_wanted(name)).map(|(name, json)| (&**name, json.get())),
+        )
+    }
+
     fn members(&self) -> BTreeMap<String, &RawValue> {
         self.json().and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
     }

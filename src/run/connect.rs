@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::events::{Event, Listener};
 use crate::http;
 use crate::model::openrouter::{self, Listed, OpenRouter};
-use crate::model::{Loaded, Target, Workload, server};
+use crate::model::{Call, Failure, Loaded, Model, Request, Target, Workload, server};
 
 /// Reaches models. Those on OpenRouter share their connections and one copy of its list.
 pub(crate) struct Connector {
@@ -49,6 +49,20 @@ impl Connector {
         }
     }
 
+    /// Stands in a dry run for a model that is not loaded, with what lists say of it.
+    pub(super) async fn stand_in(&mut self, target: &Target, workload: &Workload) -> Result<Loaded> {
+        let (backend, listed) = (target.backend(), self.listing(target).await?);
+        let unlisted = workload.max_tokens(!backend.capabilities().is_in_process, None);
+        let max_tokens = listed.as_ref().map_or(unlisted, |model| model.max_tokens(workload));
+        let price = match target {
+            Target::Server { base_url, api_key_env, model } => {
+                server::price(base_url, api_key_env.as_deref(), model.as_deref(), &workload.sampling).await?
+            }
+            _ => listed.and_then(|model| model.price),
+        };
+        Ok(Loaded { price, ..Loaded::new(Arc::new(Unreached(target.label().into())), backend, max_tokens) })
+    }
+
     /// OpenRouter's entry for the model, if it is one of its models and the list can be had.
     pub(crate) async fn listing(&mut self, target: &Target) -> Result<Option<Listed>> {
         let Target::OpenRouter { model, base_url } = target else { return Ok(None) };
@@ -69,6 +83,19 @@ impl Connector {
                 place.insert(service)
             }
         })
+    }
+}
+
+/// By its name.
+struct Unreached(String);
+
+impl Model for Unreached {
+    fn name(&self) -> &str {
+        &self.0
+    }
+
+    fn complete<'a>(&'a self, _: &'a Request) -> Call<'a> {
+        Box::pin(async { Err(Failure::stop("a dry run makes no call")) })
     }
 }
 

@@ -6,7 +6,7 @@ use super::runner::Runner;
 use crate::batch::{self, Batch, Manifest, Settings};
 use crate::error::{Error, Result};
 use crate::events::Event;
-use crate::model::{Call, Failure, Loaded, Message, Model, Request, Setting, Target, Workload};
+use crate::model::{Loaded, Message, Setting, Target, Workload};
 use crate::prompt::{Question, raw_text};
 use crate::spec::{Arm, Limits};
 use crate::{calculator, reply};
@@ -45,6 +45,7 @@ pub(super) fn workload(arms: &[Arm], limits: &Limits) -> Workload {
         uses_tools: arms.iter().any(|arm| arm.settings.uses_tools()),
         has_begun: false,
         may_call: true,
+        needs_cost: limits.max_cost.is_some() && limits.price.is_none(),
     }
 }
 
@@ -102,6 +103,7 @@ impl Draft {
             tags: arm.tags.clone(),
             settings,
             adjustments: loaded.adaptation.adjustments.clone(),
+            price: None,
             concurrency,
             timeout_seconds: limits.timeout.unwrap_or(timeout.as_secs_f64()),
             rpm: limits.rpm,
@@ -136,8 +138,10 @@ impl Draft {
         destination: &Destination,
         limits: &Limits,
     ) -> Result<Self> {
-        let (target, model) = runner.reach_again(batch, &batch.local()?, destination, limits, None).await?;
+        let (target, mut model) =
+            runner.reach_again(batch, &batch.local()?, destination, limits, None).await?;
         let earlier = batch.own_manifest()?.clone();
+        model.pricing.pin(earlier.price.as_ref());
         let mut manifest = Manifest {
             format_version: batch::FORMAT_VERSION,
             batch_id: String::new(),
@@ -156,19 +160,6 @@ impl Draft {
             manifest.model.engine.clone_from(&loaded.identity.engine);
         }
         Ok(Self { manifest, target: Some(target), model })
-    }
-}
-
-/// Stands in a dry run for the model of this name.
-pub(super) struct Unreached(pub(super) String);
-
-impl Model for Unreached {
-    fn name(&self) -> &str {
-        &self.0
-    }
-
-    fn complete<'a>(&'a self, _: &'a Request) -> Call<'a> {
-        Box::pin(async { Err(Failure::stop("a dry run makes no call")) })
     }
 }
 

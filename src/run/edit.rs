@@ -2,10 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use chrono::{SubsecRound, TimeDelta, Utc};
-
 use super::inventory::{Inventory, Wanted};
-use crate::batch::{Batch, Edition, FORMAT_VERSION, List, Manifest, ModelVersion, SentTags, StoredStudy};
+use crate::batch::{Batch, Edition, List, Manifest, ModelVersion, SentTags, StoredStudy};
 use crate::error::Result;
 use crate::spec::Spec;
 
@@ -69,11 +67,9 @@ pub(super) fn edition(
     let mut is_new = !models.is_empty();
     let (mut batches, mut overlaps, mut studies) = (Vec::new(), HashMap::new(), HashSet::new());
     for (batch, manifest) in inventory.batches() {
-        let sent =
-            manifest.settings.modes.each().map(|mode| manifest.sent_tags(mode)).min_by_key(SentTags::len);
         let key = (
             List::of_batch(batch, manifest).name,
-            sent.unwrap_or_default(),
+            manifest.fewest_sent_tags(),
             catalog.later_editions(manifest),
         );
         if !overlaps.contains_key(&key) {
@@ -94,18 +90,12 @@ pub(super) fn edition(
         is_new |= studies.iter().any(|old| old.as_ref().is_none_or(|old| is_reported_otherwise(old, study)));
     }
 
-    // Another machine's clock may have been ahead.
-    let times = inventory.batches().map(|(_, manifest)| manifest.time());
-    let latest =
-        times.chain(catalog.editions().iter().map(|edition| edition.created)).max().unwrap_or_default();
     let edition = Edition {
-        format_version: FORMAT_VERSION,
-        created: Utc::now().trunc_subsecs(6).max(latest + TimeDelta::microseconds(1)),
         study: study.map(|study| study.name.clone()),
         study_file: study.and_then(|study| study.text.clone()),
         batches,
         models,
-        path: Default::default(),
+        ..catalog.next_edition()
     };
     Ok((edition, is_new))
 }

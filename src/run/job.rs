@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use super::control::Control;
 use super::driver::{Course, Driver, Task, Tasks};
-use super::money::{Budget, Tariff};
+use super::money::{Budget, Pricing, Tariff};
 use super::outcome::Outcome;
 use super::record;
 use super::retry::{Policy, Tries};
 use crate::batch::journal::{self, Entry, Step};
 use crate::batch::{self, Batch, Folder, History, Local, Manifest, Writer};
 use crate::error::{Error, Result};
-use crate::model::{Loaded, Price, Request, Target};
+use crate::model::{Loaded, Request, Target};
 use crate::operations::Operation;
 use crate::prompt::Script;
 use crate::spec::Limits;
@@ -23,7 +23,7 @@ use crate::{calculator, reply};
 pub(super) struct Reached {
     pub(super) handle: ModelHandle,
     pub(super) concurrency: usize,
-    pub(super) price: Option<Price>,
+    pub(super) pricing: Pricing,
     fingerprint: Option<String>,
 }
 
@@ -38,7 +38,8 @@ impl Reached {
     pub(super) fn new(loaded: impl Into<Arc<Loaded>>, concurrency: usize) -> Self {
         let loaded = loaded.into();
         let fingerprint = loaded.identity.fingerprint.clone();
-        Self { handle: ModelHandle::Loaded(loaded), concurrency, price: None, fingerprint }
+        let pricing = Pricing { billing: loaded.billing, price: loaded.price.clone() };
+        Self { handle: ModelHandle::Loaded(loaded), concurrency, pricing, fingerprint }
     }
 
     /// Lets go of a model that is not asked side by side with others.
@@ -92,9 +93,10 @@ impl Opened {
         Ok(Self { manifest, local, writer, history })
     }
 
-    pub(super) fn with_model(self, model: Reached, limits: &Limits) -> Job {
+    pub(super) fn with_model(self, mut model: Reached, limits: &Limits) -> Job {
         let Self { manifest, mut local, writer, history } = self;
         local.remember(limits);
+        model.pricing.pin(history.price.as_ref().or(manifest.price.as_ref()));
         local.fingerprint = model.fingerprint.clone().or(local.fingerprint);
         let policy = Policy::new(limits, &manifest, &local);
         Job { writer, manifest, local, history, model, policy, only: None, budget: None }
@@ -156,7 +158,7 @@ impl Job {
             policy: self.policy,
             concurrency: self.model.concurrency,
             purse,
-            tariff: Tariff::new(self.model.price, &self.history.progress),
+            tariff: Tariff::new(self.model.pricing, &self.history.progress),
             history: self.history,
         };
         let (History { progress, has_calls, .. }, stop) =

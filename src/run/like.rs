@@ -247,6 +247,7 @@ impl Run {
                 Err(error) => errors.push(error),
             }
         }
+        self.settle_prices()?;
         Ok(errors)
     }
 

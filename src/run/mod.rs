@@ -31,7 +31,7 @@ pub(crate) use destination::Destination;
 pub(crate) use inventory::{Selected, Wanted};
 pub(crate) use like::{Setups, like, named_batch};
 pub(crate) use mend::mend;
-pub(crate) use money::Estimate;
+pub(crate) use money::{Consent, Estimate};
 pub(crate) use outcome::{Outcome, conclusion};
 pub(crate) use replay::replay;
 pub(crate) use resume::resume;

@@ -7,13 +7,13 @@ use serde::Serialize;
 use super::destination::Destination;
 use super::driver::{Course, Driver, Task, Tasks};
 use super::job::ModelHandle;
-use super::money::{Budget, Tariff};
+use super::money::{Budget, Pricing, Tariff};
 use super::retry::{Policy, Tries};
 use super::runner::Runner;
 use crate::batch::journal::{Call, Entry, Step};
 use crate::batch::{Batch, History, Observation, Reader};
 use crate::error::{Error, Result};
-use crate::model::{Reply, Request, Target};
+use crate::model::{Reply, Request};
 use crate::prompt::Script;
 use crate::spec::Limits;
 
@@ -129,16 +129,17 @@ pub(crate) async fn replay(
         (batch.own_manifest()?, batch.local()?, History::of(batch)?.progress);
     local.remember(&limits);
     batch.verify_operations()?;
-    let has_key =
-        matches!(destination.target(manifest, &local)?, Target::Server { api_key_env: Some(_), .. });
-    let is_paid = has_key || manifest.backend.capabilities().has_account || earlier.cost > Some(0.0);
-    if is_paid && limits.max_cost.is_none() {
+    let (_, mut model) = runner.reach_again(batch, &local, destination, &limits, None).await?;
+    model.pricing.pin(manifest.price.as_ref());
+    Pricing::give(&limits, vec![&mut model.pricing]);
+    if limits.max_cost.is_some() {
+        model.pricing.check_cap(&manifest.model.name)?;
+    } else if model.pricing.is_paid() {
         return Err(Error::input(format!(
             "replaying {} costs money; give --max-cost, and perhaps --sample",
             batch.id
         )));
     }
-    let (_, model) = runner.reach_again(batch, &local, destination, &limits, None).await?;
     let ModelHandle::Loaded(loaded) = &model.handle else {
         return Err(Error::failed("the model was not loaded"));
     };
@@ -161,7 +162,7 @@ pub(crate) async fn replay(
         policy: Policy::new(&limits, manifest, &local),
         concurrency: model.concurrency,
         purse: limits.max_cost.map(Budget::unrecorded),
-        tariff: Tariff::new(model.price, &earlier),
+        tariff: Tariff::new(model.pricing.clone(), &earlier),
         history,
     };
     let (history, stop) = Driver::run(course, &mut tasks, loaded, &runner.control).await;

@@ -6,6 +6,7 @@ use chrono::Utc;
 
 use super::destination::Destination;
 use super::job::{Job, Opened};
+use super::money::{Estimate, Pricing};
 use super::outcome::Outcome;
 use super::retry::Policy;
 use super::runner::Runner;
@@ -49,6 +50,15 @@ pub(crate) async fn resume(
     if let Some(error) = first_error.filter(|_| jobs.is_empty()) {
         let reasons: Vec<_> = outcomes.into_iter().filter_map(|outcome| outcome.stopped).collect();
         return Err(Error::new(error.kind(), reasons.join("\n")));
+    }
+    Pricing::give(&limits, jobs.iter_mut().map(|job| &mut job.model.pricing).collect());
+    for job in jobs.iter().filter(|job| job.local.max_cost.is_some()) {
+        job.model.pricing.check_cap(&job.manifest.model.name)?;
+    }
+    let estimate = Estimate::of_jobs(&jobs)?;
+    if estimate.is_paid() {
+        let has_cap = jobs.iter().all(|job| job.local.max_cost.is_some() || !job.model.pricing.is_paid());
+        runner.open("The resume makes", &estimate, has_cap).await?;
     }
     runner.allow_connections(jobs.iter().map(|job| job.model.concurrency))?;
     // A cap given anew makes one run of them all.

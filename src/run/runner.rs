@@ -11,12 +11,12 @@ use super::connect::Connector;
 use super::control::Control;
 use super::destination::Destination;
 use super::job::{Job, ModelHandle, Reached};
-use super::money::Budget;
+use super::money::{Budget, Consent};
 use super::outcome::Outcome;
 use crate::batch::{Batch, Local};
 use crate::error::{Error, Result};
 use crate::events::{Event, Listener};
-use crate::model::{Loaded, Sampling, Target, Workload};
+use crate::model::{Billing, Loaded, Sampling, Target, Workload};
 use crate::spec::Limits;
 use crate::text::counted;
 
@@ -24,12 +24,17 @@ use crate::text::counted;
 const OTHER_FILES: usize = 128;
 const FILES_OF_BATCH: usize = 6;
 
+/// A model, with the settings and the concurrency that it is loaded for.
+type Purpose = (Target, Sampling, Option<usize>);
+
 /// Reaches models and runs their batches.
 pub(crate) struct Runner {
     pub(crate) control: Arc<Control>,
+    /// Without it, nobody is there to be asked before a large bill.
+    pub(crate) consent: Option<Consent>,
     pub(super) connector: Connector,
     /// The last model that was loaded for a batch that exists, with what it was loaded for.
-    last_loaded: Option<((Target, Sampling, Option<usize>), Arc<Loaded>)>,
+    last_loaded: Option<(Purpose, Arc<Loaded>)>,
     /// By what shares each.
     budgets: HashMap<Vec<String>, Arc<Budget>>,
     /// How many models can be asked side by side.
@@ -40,6 +45,7 @@ impl Runner {
     pub(crate) fn new(listener: Listener) -> Self {
         Self {
             control: Arc::new(Control::new(listener.clone())),
+            consent: None,
             connector: Connector::new(listener),
             last_loaded: None,
             budgets: HashMap::new(),
@@ -162,7 +168,11 @@ impl Runner {
         }
         let concurrency = self.concurrency(Some(wanted), &loaded);
         let mut reached = Reached::new(loaded, concurrency);
-        reached.price = self.connector.listing(&target).await?.and_then(|model| model.price);
+        // No test question is asked here. A batch that began under a cap with no price has passed one.
+        let was_tried = local.max_cost.is_some() && manifest.price.is_none() && !reached.pricing.is_free();
+        if batch.first_reply().map_or(was_tried, |reply| reply.usage.cost.is_some()) {
+            reached.pricing.billing = Billing::Stated;
+        }
         Ok((target, reached))
     }
 

@@ -5,17 +5,18 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::destination::Destination;
-use super::draft::{self, Draft, Unreached};
+use super::draft::{self, Draft};
 use super::edit;
 use super::ids::Ids;
 use super::inventory::{Gap, Inventory, Selected, Wanted};
 use super::job::{Job, Opened};
+use super::money::Pricing;
 use super::outcome::Outcome;
 use super::runner::Runner;
 use crate::batch::{self, AskingId, Batch, Folder, History, Local, Manifest, Modes, SentTags, StoredStudy};
 use crate::error::{Error, Result};
 use crate::events::Event;
-use crate::model::{Loaded, Setting, Target};
+use crate::model::{Setting, Target};
 use crate::operations::Operation;
 use crate::spec::{Arm, Limits};
 use crate::text::counted;
@@ -39,7 +40,7 @@ pub(crate) struct Run {
     pub(super) limits: Limits,
     pub(crate) repeat: Repeat,
     /// Whether no call will be made, so that a model is reached only to find its answers in the folder.
-    is_dry: bool,
+    pub(super) is_dry: bool,
     /// The study file or the operations file that its questions came from.
     source: Option<String>,
     pub(crate) drafts: Vec<Draft>,
@@ -108,7 +109,23 @@ impl Run {
             models.push(model.clone());
             self.add(runner, drafts);
         }
+        self.settle_prices()
+    }
+
+    /// Once all drafts are added: gives them the user's price, and refuses a cap that could not be kept.
+    pub(super) fn settle_prices(&mut self) -> Result<()> {
+        Pricing::give(&self.limits, self.drafts.iter_mut().map(|draft| &mut draft.model.pricing).collect());
+        for Draft { manifest, model, .. } in &mut self.drafts {
+            manifest.price.clone_from(&model.pricing.price);
+            if self.limits.max_cost.is_some() && !self.is_dry {
+                model.pricing.check_cap(&manifest.model.name)?;
+            }
+        }
         Ok(())
+    }
+
+    pub(crate) fn has_cap(&self) -> bool {
+        self.limits.max_cost.is_some()
     }
 
     /// The drafts of `arms` on `target`, of which there is at least one.
@@ -127,32 +144,28 @@ impl Run {
                 self.loads += 1;
             }
             self.unload(&mut drafts);
-            let listed = runner.connector.listing(target).await?;
+            runner.connector.listing(target).await?;
             let is_known = || {
                 self.inventory.batches().any(|(_, manifest)| target.may_be(manifest.backend, &manifest.model))
             };
-            let unreached = || {
-                let unlisted = workload.max_tokens(!target.backend().capabilities().is_in_process, None);
-                let max_tokens = listed.as_ref().map_or(unlisted, |model| model.max_tokens(&workload));
-                Loaded::new(Arc::new(Unreached(target.label().into())), target.backend(), max_tokens)
-            };
-            let loaded = if self.is_dry && !is_known() {
-                unreached()
-            } else {
+            let mut loaded = None;
+            if !self.is_dry || is_known() {
                 match runner.connector.load(target, &workload).await {
                     Err(error) if self.is_dry => {
                         let warning =
                             format!("{error}. So none of its answers in the folder are counted as reused");
                         runner.control.tell_once(Event::Warning(&warning));
-                        unreached()
                     }
-                    loaded => loaded?,
+                    outcome => loaded = Some(outcome?),
                 }
+            }
+            let loaded = match loaded {
+                Some(loaded) => loaded,
+                None => runner.connector.stand_in(target, &workload).await?,
             };
             for arm in alike {
                 for mut draft in Draft::all(runner, arm, loaded.clone(), &self.limits)? {
                     draft.target = Some(target.clone());
-                    draft.model.price = listed.as_ref().and_then(|model| model.price.clone());
                     drafts.push(draft);
                 }
             }
@@ -227,7 +240,10 @@ impl Run {
             draft.manifest.study_file = text;
         }
         self.unload(std::slice::from_mut(&mut draft));
-        Ok(self.drafts.push_mut(draft))
+        let index = self.drafts.len();
+        self.drafts.push(draft);
+        self.settle_prices()?;
+        Ok(&mut self.drafts[index])
     }
 
     /// What a run would ask of the draft at `index`, and what it would reuse.
@@ -301,10 +317,7 @@ impl Run {
         if self.drafts.iter().any(|draft| draft.manifest.retry_of.is_some()) {
             return Ok((folder, 0));
         }
-        let manifests = self.drafts.iter().map(|draft| &draft.manifest);
-        let sent: SentTags = manifests
-            .flat_map(|draft| draft.settings.modes.each().flat_map(|mode| draft.sent_tags(mode)))
-            .collect();
+        let sent: SentTags = self.drafts.iter().flat_map(|draft| draft.manifest.all_sent_tags()).collect();
         self.ids.update(&self.inventory.catalog, &sent)?;
         let renamed = self.ids.assign(Arc::make_mut(&mut wanted.operations).as_mut_slice(), &sent);
         Ok((folder, renamed))
@@ -327,8 +340,7 @@ impl Run {
         if !is_new && !is_needed {
             return Ok(None);
         }
-        edition.write(folder.path(), &wanted.operations)?;
-        Ok(Some(edition.id()))
+        Ok(Some(edition.write(folder.path(), &wanted.operations)?.id()))
     }
 
     fn open_batches(&mut self, runner: &Runner, indices: &[usize], wanted: &mut Wanted) -> Result<Vec<Job>> {

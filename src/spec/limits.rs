@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::values::{Invalid, within};
+use super::values::{Invalid, PerMillion, within};
 use crate::batch::MAX_CONCURRENCY;
 
 /// A resume may change these. What is left out is as the batch began, or else the default.
@@ -21,6 +21,10 @@ pub(crate) struct Limits {
     /// Stop when this much is spent on all models together, before any resume and after
     #[arg(long, value_name = "USD", value_parser = |text: &str| text.trim_start_matches('$').parse::<f64>())]
     pub(crate) max_cost: Option<f64>,
+    /// Dollars for a million tokens in and for a million out, for a model with no known price; 0,0 says that it
+    /// is free
+    #[arg(long, value_name = "IN,OUT")]
+    pub(crate) price: Option<PerMillion>,
     /// How long one call may take [default: 600, or a day in the process]
     #[arg(long, value_name = "SECONDS")]
     pub(crate) timeout: Option<f64>,

@@ -84,6 +84,34 @@ impl<'de> Deserialize<'de> for Temperature {
     }
 }
 
+/// US dollars for a million tokens of the prompt, and for a million of the reply.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
+pub(crate) struct PerMillion(#[schemars(schema_with = "pair_or_text")] pub(crate) [f64; 2]);
+
+fn pair_or_text(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+    schemars::json_schema!({"type": ["array", "string"]})
+}
+
+impl FromStr for PerMillion {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let dollars = |text: &str| {
+            let dollars = text.trim().trim_start_matches('$').parse().ok()?;
+            (0.0..1e9).contains(&dollars).then_some(dollars)
+        };
+        let pair = text.split_once(',').and_then(|(prompt, reply)| Some([dollars(prompt)?, dollars(reply)?]));
+        pair.map(Self)
+            .ok_or("write the dollars for a million tokens in and for a million out, such as 0.15,0.6")
+    }
+}
+
+impl<'de> Deserialize<'de> for PerMillion {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        spelled(Value::deserialize(deserializer)?).trim_matches(['[', ']']).parse().map_err(D::Error::custom)
+    }
+}
+
 /// `NAME=VALUE`.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Assignment {

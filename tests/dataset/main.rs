@@ -7,6 +7,7 @@ mod card;
 mod export;
 mod faulty;
 mod fixtures;
+mod growing;
 mod hub;
 mod journey;
 mod loaders;

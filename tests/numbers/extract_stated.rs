@@ -491,3 +491,11 @@ fn worked_solutions_end_in_their_results() {
         answers(case["question"].as_str().unwrap(), &[(working, &result.replace(',', ""))]);
     }
 }
+
+#[test]
+fn a_number_word_that_is_said_outweighs_the_questions_digits() {
+    answers(
+        "Add 3, 4 and 5.",
+        &[("Twelve is the sum of 3, 4 and 5.", "12"), ("It is twelve, the sum of 3, 4 and 5.", "12")],
+    );
+}

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
+use crate::support::faults::Fault;
 use crate::support::openrouter::{Chat, Play, Step, solve};
 use crate::support::{Exits, assert_valid_batch};
 use crate::{Lab, dice};
@@ -114,4 +115,56 @@ fn what_a_search_cannot_do_is_refused_before_any_call() {
         lab.command(&format!("study {words} --model acme/small")).exits(2).says(cure);
     }
     assert_eq!(lab.mock.chat_count(), 0);
+}
+
+#[test]
+fn one_cap_holds_over_a_search_of_several_models_through_outages_and_a_higher_cap() {
+    let lab = Lab::new(0, |chat| match (&*chat.model, chat.number) {
+        ("acme/large" | "acme/dear" | "acme/toolless", 30..90) => Play::Fail(Fault::Down(503)),
+        _ => playing(&Chat { model: "acme/small".into(), ..chat.clone() }),
+    });
+    let models = "--model acme/small --model acme/large --model acme/dear --model acme/toolless";
+    let command = format!("{STUDY} {models} --calls 100 --max-tokens 12 --retries 0 --max-outage 0");
+    for cap in [0.0012, 0.0012, 0.0012, 0.0018, 0.0018] {
+        lab.command(&format!("{command} --max-cost {cap}")).exits(3);
+        let (bill, one_call) = lab.mock.bill();
+        assert!(bill <= cap + one_call, "{bill} under {cap}");
+    }
+    assert!(lab.mock.bill().0 > 0.0017);
+}
+
+#[test]
+fn resume_finishes_a_search_and_until_then_status_and_report_call_it_unfinished() {
+    let whole = Lab::new(0, playing);
+    let cut = Lab::new(0, |chat| if chat.number == 20 { Play::Fail(Fault::NoCredit) } else { playing(chat) });
+    let command = format!("{STUDY} --model acme/small --operator add --calls 80 --concurrency 1");
+    cut.command(&command).exits(3);
+    cut.command("resume --max-cost 0.0004 --concurrency 1").exits(3);
+    assert!(cut.status().iter().any(|row| row["state"] == "unfinished"));
+    assert!(cut.report("")["notes"].to_string().contains("llmcalc resume"));
+    cut.command("resume --max-cost 1").exits(0);
+    assert!(cut.status().iter().all(|row| row["state"] == "finished"));
+    assert_eq!(cut.report("")["limits"], whole.command(&command).exits(0).json()["limits"]);
+    assert_eq!((questions(&cut), cut.mock.chat_count()), (questions(&whole), 81));
+}
+
+#[test]
+fn a_new_operator_alone_is_paid_for() {
+    let lab = Lab::new(0, playing);
+    let command = "study limit --prompt plain --max-digits 18 --model acme/small --calls 30 --operator add";
+    assert_eq!(
+        [lab.ask(command).1, lab.ask(&format!("{command} --operator mul")).1, lab.ask(command).1],
+        [30, 30, 0]
+    );
+}
+
+#[test]
+fn a_round_without_its_side_files_still_gives_no_accuracy() {
+    let lab = Lab::new(0, playing);
+    lab.command(&format!("{STUDY} --model acme/small --operator add --calls 20")).exits(0);
+    std::fs::remove_dir_all(lab.path("batches/.meta")).unwrap();
+    let score = &lab.report("")["scores"][0];
+    assert_eq!(json!([score["answers"], score["accuracy"], score["set_apart"]]), json!([20, null, true]));
+    lab.command("export --out dataset").exits(0);
+    assert!(crate::read(&lab.path("dataset/README.md")).contains("**a round of a search**"));
 }

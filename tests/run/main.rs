@@ -11,6 +11,9 @@ mod durability;
 mod endings;
 mod failures;
 mod folder;
+mod growing;
+mod histories;
+mod identity;
 mod library;
 mod limit;
 mod logprobs;
@@ -19,6 +22,7 @@ mod moving;
 mod native;
 mod outages;
 mod penalties;
+mod prices;
 mod prompts;
 mod python;
 mod records;
@@ -28,6 +32,7 @@ mod secrets;
 mod server;
 mod settings;
 mod signals;
+mod specs;
 mod streaming;
 mod studies;
 mod study_files;
@@ -73,6 +78,23 @@ impl Lab {
         std::fs::write(self.path("ops.json"), operations.to_string()).unwrap();
     }
 
+    fn write(&self, name: &str, text: impl AsRef<[u8]>) {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), text).unwrap();
+    }
+
+    /// What a command with `--json` prints, and how many calls it made.
+    #[track_caller]
+    fn ask(&self, words: &str) -> (Value, usize) {
+        let before = self.mock.chat_count();
+        (self.command(words).arg("--json").exits(0).json(), self.mock.chat_count() - before)
+    }
+
+    #[track_caller]
+    fn report(&self, more: &str) -> Value {
+        self.ask(&format!("report {more}")).0
+    }
+
     fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
@@ -109,6 +131,7 @@ impl Lab {
     fn side_folders(&self) -> Vec<PathBuf> {
         let entries = std::fs::read_dir(self.path("batches/.meta")).into_iter().flatten();
         let mut folders: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
+        folders.retain(|folder| !folder.ends_with("editions"));
         folders.sort();
         folders
     }
@@ -143,6 +166,21 @@ impl Lab {
             }
         }
     }
+}
+
+/// The values of one field in a list of objects.
+fn each(list: &Value, name: &str) -> Value {
+    list.as_array().unwrap().iter().map(|item| item[name].clone()).collect()
+}
+
+/// For each score of a report, how many answers are right and how many it has.
+fn tallies(report: &Value) -> Value {
+    report["scores"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|score| json!([score["right"], score["answers"]]))
+        .collect()
 }
 
 /// `command` as the last words of a shell's `script`.

@@ -90,5 +90,12 @@ fn ollamas_repeat_penalty_is_recorded_where_it_has_one() {
             json!({"presence_penalty": 0.0, "frequency_penalty": 0.0})
         );
         assert_valid_batch(&lab.files()[0]);
+        lab.command("export --out dataset").exits(0);
+        for text in [lab.report("")["notes"].to_string(), crate::read(&lab.path("dataset/README.md"))] {
+            assert_eq!(
+                text.contains(&format!("repeat_penalty {}", in_force.unwrap_or(1.0))),
+                in_force.is_some()
+            );
+        }
     }
 }

@@ -59,3 +59,10 @@ fn fast_is_refused_where_it_would_mean_nothing() {
     lab.run("--fast").exits(2).says("in the process only");
     assert_eq!(lab.mock.chat_count(), 0);
 }
+
+#[test]
+fn a_replay_during_an_outage_is_no_success() {
+    let lab = Lab::new(3, |chat| if chat.number < 3 { Play::Solve } else { Play::Fail(Fault::Down(503)) });
+    lab.run("--modes llm-only").exits(0);
+    lab.command("replay batches --max-cost 1 --retries 1 --max-outage 0").exits(3).says("503");
+}

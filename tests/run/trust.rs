@@ -102,3 +102,19 @@ fn a_fault_follows_from_the_seed_and_never_from_the_files_result() {
     let usual = requests(5, 0);
     assert!(usual == requests(302_470, 0) && usual != requests(5, 1));
 }
+
+#[test]
+fn a_faulty_batch_without_its_side_files_does_not_pass_for_an_ordinary_one() {
+    let lab = Lab::new(11, playing);
+    lab.command(&format!("{STUDY} --prompt plain")).exits(0);
+    for (index, file) in lab.files().iter().enumerate() {
+        lab.write(&format!("bare/{index}.jsonl"), crate::read(file));
+    }
+    let report = lab.report("bare");
+    assert_eq!(crate::each(&report["scores"], "set_apart"), json!([false, false, true, true, true]));
+    assert_eq!(crate::each(&report["comparisons"], "pairs"), json!([11]));
+    lab.command("export --batches bare --out dataset").exits(0);
+    let tables = |folder| std::fs::read_dir(lab.path(folder)).unwrap().count();
+    assert_eq!([tables("dataset/data"), tables("dataset/faulty_calculator/data")], [1, 3]);
+    assert!(crate::read(&lab.path("dataset/README.md")).contains("This dataset has 11 rows"));
+}

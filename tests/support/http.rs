@@ -56,7 +56,7 @@ impl Response {
     }
 
     /// A chat reply as a stream, if `request` asks for one. OpenRouter sends the usage unasked.
-    fn as_asked(self, request: &Request) -> Self {
+    fn streamed_for(self, request: &Request) -> Self {
         let Self::Whole { status: 200, headers, body } = &self else { return self };
         if !stream::is_wanted(request) {
             return self;
@@ -84,7 +84,7 @@ pub struct Server {
 impl Server {
     /// It streams the handler's chat replies when it is asked to.
     pub fn start(handler: impl Fn(&Request) -> Response + Send + Sync + 'static) -> Self {
-        Self::never_streaming(move |request| handler(request).as_asked(request))
+        Self::never_streaming(move |request| handler(request).streamed_for(request))
     }
 
     /// It sends the handler's responses as they are.

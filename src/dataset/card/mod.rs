@@ -74,7 +74,8 @@ impl Card {
         warn_of_names(batches, listener);
         let mut digest = Sha256::new();
         for (name, summary) in batches {
-            digest.update(format!("{name}/{}/{}/", summary.layout, summary.fingerprint));
+            let description = serde_json::json!(summary.description);
+            digest.update(format!("{name}/{}/{}/{description}/", summary.layout, summary.fingerprint));
         }
         let has = [false, true].map(|is_faulty| batches.values().any(|batch| batch.is_faulty() == is_faulty));
         let header = self.header.updated(&hex(&digest.finalize()[..8]), has, license, !self.is_ours());

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use chrono::DateTime;
 
 use crate::batch::columns::Column;
-use crate::batch::{BATCHES, META, OPERATIONS};
-use crate::batch::{Calculator, Manifest, Mode, Record, Turn};
+use crate::batch::{Calculator, Manifest, Mark, Mode, OPERATIONS, Record, Turn};
+use crate::dataset::description::Study;
 use crate::dataset::details::{Details, Faulty};
 use crate::dataset::summary::Summary;
 use crate::markdown::{self, block, code};
@@ -94,33 +94,47 @@ fn batch_list(batches: &Batches) -> String {
             batch.rows().to_string(),
             began.map(|time| time.date_naive().to_string()).unwrap_or_default(),
             batch.manifest.as_ref().map(|manifest| code(&manifest.settings_id())).unwrap_or_default(),
-            batch.manifest.as_ref().map_or_else(
-                || "no manifest, so its prompts, settings and completeness are unknown".into(),
-                |manifest| notes(manifest, batch.rows()),
-            ),
+            notes(batch),
         ]
     });
     format!("## Batches\n\n{}", table(["batch", "model", "rows", "date", "settings", "notes"], rows))
 }
 
-fn notes(manifest: &Manifest, rows: u64) -> String {
+fn notes(batch: &Summary) -> String {
+    let mark = batch.mark().map(|mark| match (mark, batch.manifest.as_ref().and_then(|manifest| manifest.round)) {
+        (Mark::Faulty(fault), _) => format!("**faulty calculator**: the model was shown {}", fault.described()),
+        (Mark::Search, round) => format!(
+            "**{} of a search**, whose questions depend on the answers, so that the share right is no accuracy",
+            round.map_or("a round".into(), |round| format!("round {round}"))
+        ),
+    });
+    let Some(manifest) = &batch.manifest else {
+        let unknown = "no manifest, so its prompts, settings and completeness are unknown";
+        return mark.map_or(unknown.into(), |mark| format!("{mark}; {unknown}"));
+    };
+    let (rows, adjustments) = (batch.rows(), &manifest.adjustments);
+    let list = |items: Vec<String>| (!items.is_empty()).then(|| items.join(", "));
     let named =
         |what: &str, value: &Option<String>| value.as_ref().map(|value| format!("{what} {}", code(value)));
     let notes = [
         (rows < manifest.operation_count)
             .then(|| format!("**unfinished**: {rows} of {} questions", manifest.operation_count)),
-        manifest.settings.fault.map(|fault| format!("**faulty calculator**: the model was shown {}", fault.described())),
-        manifest.round.map(|round| format!("**round {round} of a search**, whose questions depend on the answers, so that the share right is no accuracy")),
+        mark,
         named("retries", &manifest.retry_of),
-        named("study", &manifest.study),
+        named("study", &batch.description.study.as_ref().map(|study| study.name.clone())),
+        named(
+            "run tags",
+            &list(manifest.tags.iter().map(|(name, value)| format!("{name}={value}")).collect()),
+        ),
         serde_json::json!(manifest.backend).as_str().map(|backend| format!("backend `{backend}`")),
         named("weights", &manifest.model.repository),
         named("revision", &manifest.model.revision),
         named("chat template dated", &manifest.adjustments.template_date.map(|date| date.to_string())),
         named(
             "not in force:",
-            &Some(manifest.adjustments.ignored_settings.iter().map(|setting| setting.name()).collect::<Vec<_>>().join(", ")).filter(|names| !names.is_empty()),
+            &list(adjustments.ignored_settings.iter().map(|setting| setting.name()).collect()),
         ),
+        named("the server's own penalties, which could not be turned off:", &list(adjustments.penalties())),
         manifest.sample.map(|sample| format!("sample {}, with seed {}", sample.index + 1, sample.seed())),
         Some(format!("concurrency {}", manifest.concurrency)),
         Some(format!(
@@ -142,7 +156,7 @@ fn settings(batches: &Batches) -> String {
         return "## Prompts and settings\n\nThey are not known for any of these batches.\n".into();
     }
     format!(
-        "## Prompts and settings\n\nThe messages are exact. `{{question}}` stands for the question, `{{expression}}` for \
+        "## Prompts and settings\n\nThe messages are exact. `{{question}}` stands for the question, `{{equation}}` for it as an open equation, `{{expression}}` for \
          the expression that the model wrote, and `{{result}}` for what the calculator computed. `{{tags.NAME}}` is that \
          tag of the question. A setting that is \
          null was left to the model.\n\n{}",
@@ -153,16 +167,22 @@ fn settings(batches: &Batches) -> String {
 /// The file of each study, with which anyone can repeat it.
 fn studies(batches: &Batches) -> String {
     let mut seen = BTreeSet::new();
-    let manifests = batches.values().filter_map(|batch| batch.manifest.as_ref());
-    let sections = manifests.filter_map(|manifest| {
-        let (name, file) = manifest.study.as_ref().zip(manifest.study_file.as_ref()).filter(|_| manifest.retry_of.is_none())?;
-        let own = format!("\"{BATCHES}/{META}/{}/{OPERATIONS}\"", manifest.batch_id);
-        let text = block("toml", &file.replace(&format!("\"{OPERATIONS}\""), &own));
-        seen.insert((file, file.contains(OPERATIONS).then_some(&manifest.operations_sha256))).then(|| {
-            format!("\n### The study {}\n\nTo repeat it, save this in the dataset's folder as `study.toml`, and run `llmcalc study study.toml --model MODEL`.\n\n{text}", code(name))
-        })
-    });
-    sections.collect()
+    let mut sections = String::new();
+    for batch in batches.values() {
+        let is_retry = batch.manifest.as_ref().is_some_and(|manifest| manifest.retry_of.is_some());
+        let Some(Study { name, text: Some(text), questions, list }) = &batch.description.study else {
+            continue;
+        };
+        if !is_retry && seen.insert((text, text.contains(OPERATIONS).then_some(list))) {
+            sections += &format!(
+                "\n### The study {}\n\nTo repeat it, save this in the dataset's folder as `study.toml`, and run \
+                 `llmcalc study study.toml --model MODEL`.\n\n{}",
+                code(name),
+                block("toml", &text.replace(&format!("\"{OPERATIONS}\""), &format!("\"{questions}\"")))
+            );
+        }
+    }
+    sections
 }
 
 fn one_setting(manifest: &Manifest) -> String {
@@ -209,11 +229,11 @@ fn one_setting(manifest: &Manifest) -> String {
         }
     }
     for case in &prompts.cases {
+        let conditions = case.conditions().map(|(tag, value)| format!("{} is {}", code(tag), code(value)));
         let title = format!(
-            "In place of {} where {} is {}",
+            "In place of {} where {}",
             code(&json_name(case.step)),
-            code(&case.tag),
-            code(&case.value)
+            Vec::from_iter(conditions).join(" and ")
         );
         parts.extend(call(&title, &case.turns));
     }

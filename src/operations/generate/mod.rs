@@ -25,6 +25,12 @@ use super::{Operation, Tags, positional_id};
 use crate::error::{Error, Result};
 use crate::number::Number;
 
+/// The names of all the tags that generators give.
+pub(crate) const TAGS: [&str; 11] = [
+    "operator", "x", "y", "x_digits", "y_digits", "operands", "notation", "language", "base", "variant",
+    "pair",
+];
+
 /// Appends an operation whose id is its position.
 fn push(operations: &mut Vec<Operation>, question: String, result: Number, tags: Tags) {
     let operation = Operation::new(positional_id(operations.len()), question, result);

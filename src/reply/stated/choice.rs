@@ -22,7 +22,7 @@ struct Rank {
     /// How well its unit fits what was asked for.
     fit: usize,
     completes_question: bool,
-    /// It is computed, or is in digits and not in the question, or is what the reply has just come to.
+    /// It is computed, or is what the reply has just come to, or is not in the question and is in digits or said.
     is_new: bool,
     is_not_in_passing: bool,
     relevance: usize,
@@ -44,7 +44,8 @@ pub(super) fn choose<'e, 't, 'a>(
         let candidate = &entry.candidate;
         let is_final = !last_step.is_some_and(|last| supersedes(last, entry, working));
         let is_old_news = entry.is_in_passing && candidate.is_given && !working.has_just_come_to(candidate);
-        let is_new = is_computed(entry) || !(candidate.is_given || candidate.mention.is_worded());
+        let is_mere_word = candidate.mention.is_worded() && !candidate.is_said();
+        let is_new = is_computed(entry) || !(candidate.is_given || is_mere_word);
         // A new number with no unit may well count the right thing: "14 coins, making 24 in all".
         let may_fit = question.wants_count() && is_new && candidate.is_bare() && !entry.is_in_passing;
         Rank {

@@ -122,19 +122,28 @@ fn repeats(summary: &Summary) -> Table {
 }
 
 pub(super) fn spending(summary: &Summary) -> Vec<Table> {
-    let caption =
-        "Per question, summed over the mode's calls. Tokens are means. Cost is as the provider reported it.";
+    let caption = match summary.scores.iter().any(|score| score.cost_is_estimated) {
+        false => {
+            "Per question, summed over the mode's calls. Tokens are means. Cost is as the provider reported it."
+        }
+        true => {
+            "Per question, summed over the mode's calls. Tokens are means. An estimated cost is worked out from \
+                 the tokens and the price; any other is as the provider reported it."
+        }
+    };
     let columns =
         ["median latency", "p95 latency", "tokens in", "tokens out", "total cost", "cost per right answer"];
     let table =
         of_setups(summary.every_setup(), ("Time and cost", caption, Form::Figures), &columns, |score| {
             let latency = score.latency_seconds.as_ref();
+            let total = score.cost.into_iter().chain(score.assumed_cost).reduce(|a, b| a + b);
+            let dollars = |amount| dollars(amount) + if score.cost_is_estimated { " estimated" } else { "" };
             Some(vec![
                 Entry::of(latency.map(|latency| latency.median), wording::seconds),
                 Entry::of(latency.map(|latency| latency.p95), wording::seconds),
                 Entry::of(score.mean_tokens.prompt, brief),
                 Entry::of(score.mean_tokens.completion, brief),
-                Entry::of(score.cost, dollars),
+                Entry::of(total, dollars),
                 Entry::of(score.cost_per_right_answer.filter(|_| !score.set_apart), dollars),
             ])
         });

@@ -133,6 +133,12 @@ impl<'a> Driver<'a> {
             concurrency: self.window.most(),
             resumed: self.history.resumed,
             computation,
+            price: self
+                .tariff
+                .pricing
+                .price
+                .clone()
+                .filter(|price| Some(price) != self.manifest.price.as_ref()),
             assumed_cost: self.purse.as_ref().map(|purse| purse.lost).filter(|lost| *lost > 0.0),
         };
         let written = self.journal(&Entry::Start(start));

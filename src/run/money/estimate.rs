@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
+use super::Pricing;
 use crate::batch::journal::Step;
 use crate::batch::{AskingId, Manifest, Mode};
 use crate::error::Result;
@@ -11,7 +12,9 @@ use crate::model::Message;
 use crate::operations::Operation;
 use crate::prompt::Script;
 use crate::run::inventory::Wanted;
+use crate::run::job::Job;
 use crate::run::start::Run;
+use crate::text::counted;
 
 /// A short answer without reasoning.
 const TYPICAL_REPLY_TOKENS: u64 = 40;
@@ -20,6 +23,8 @@ const BYTES_PER_TOKEN: usize = 3;
 const TOKENS_PER_MESSAGE: usize = 5;
 /// Prompts are sized on so many operations, spread over the file.
 const SAMPLE: usize = 2000;
+/// US dollars a token, as the larger hosted models charge for a reply.
+const DEAR: f64 = 10.0 / 1e6;
 
 /// What a run would do.
 #[derive(Debug, Default, Serialize)]
@@ -54,6 +59,11 @@ pub(crate) struct ModelEstimate {
     pub(crate) estimated_cost: Option<f64>,
     /// The same if every reply, in every round, runs to the token limit.
     pub(crate) highest_cost: Option<f64>,
+    /// The same at a high price, which stands in for one that is unknown.
+    #[serde(skip)]
+    pub(super) cost_if_dear: f64,
+    #[serde(skip)]
+    is_paid: bool,
 }
 
 impl Run {
@@ -79,42 +89,89 @@ impl Run {
         reused: usize,
     ) {
         let draft = &self.drafts[index];
-        let (manifest, price) = (&draft.manifest, draft.model.price.as_ref());
-        let model = draft.target.as_ref().map_or(&*manifest.model.name, |target| target.label());
-        if estimate.models.last().is_none_or(|last| last.model != model) {
+        // A dry run may not have learnt the model's name.
+        let model = match &draft.target {
+            Some(target) if self.is_dry => target.label(),
+            _ => &draft.manifest.model.name,
+        };
+        estimate.add(model, &draft.manifest, &draft.model.pricing, operations, lacking);
+        estimate.reused += reused as u64;
+    }
+}
+
+impl Estimate {
+    /// What finishing `jobs` would take.
+    pub(in crate::run) fn of_jobs(jobs: &[Job]) -> Result<Self> {
+        let mut estimate = Self::default();
+        for Job { writer, manifest, history, model, .. } in jobs {
+            let operations = writer.batch().operations()?.take(SAMPLE).collect::<Result<Vec<_>>>()?;
+            let left = manifest.operation_count.saturating_sub(history.progress.records) as usize;
+            estimate.add(&manifest.model.name, manifest, &model.pricing, &operations, [left; 2]);
+        }
+        Ok(estimate)
+    }
+
+    /// The models that have calls to make, and are expected to bill them.
+    pub(super) fn paid(&self) -> impl Iterator<Item = &ModelEstimate> {
+        self.models.iter().filter(|model| model.is_paid && model.calls > 0)
+    }
+
+    pub(crate) fn is_paid(&self) -> bool {
+        self.paid().next().is_some()
+    }
+
+    /// How many answers are reused, to end a sentence.
+    pub(crate) fn reuse(&self) -> String {
+        match self.reused {
+            0 => String::new(),
+            reused => format!(", with {} reused from the folder", counted(reused, "answer")),
+        }
+    }
+
+    fn add(
+        &mut self,
+        model: &str,
+        manifest: &Manifest,
+        pricing: &Pricing,
+        operations: &[Operation],
+        lacking: [usize; 2],
+    ) {
+        let price = pricing.price.as_ref();
+        let index = self.models.iter().position(|known| known.model == model).unwrap_or(self.models.len());
+        if index == self.models.len() {
             let cost = price.map(|_| 0.0);
-            estimate.models.push(ModelEstimate {
+            self.models.push(ModelEstimate {
                 model: model.into(),
                 calls: 0,
                 max_tokens: 0,
                 estimated_cost: cost,
                 highest_cost: cost,
+                cost_if_dear: 0.0,
+                is_paid: pricing.is_paid(),
             });
         }
-        estimate.reused += reused as u64;
         let max_tokens = manifest.settings.sampling.max_tokens;
         for mode in manifest.settings.modes.each() {
-            let tokens = estimate.take_in(manifest, mode, operations);
+            let tokens = self.take_in(manifest, mode, operations);
             let answers = lacking[mode as usize] as u64;
-            let usual_calls = if mode == Mode::LlmOnly { 1 } else { 2 };
-            let (calls, most_calls) =
-                (answers * usual_calls, answers * manifest.settings.most_calls(mode) as u64);
-            estimate.calls += calls;
-            let Some(sum) = estimate.models.last_mut() else { return };
+            let calls = answers * if mode == Mode::LlmOnly { 1 } else { 2 };
+            let most_calls = answers * manifest.settings.most_calls(mode) as u64;
+            let most_tokens = most_calls.saturating_mul(max_tokens.into());
+            self.calls += calls;
+            let sum = &mut self.models[index];
             sum.calls += calls;
             sum.max_tokens = sum.max_tokens.max(max_tokens);
+            sum.cost_if_dear += DEAR * most_tokens as f64;
             if let (Some(price), Some(usual), Some(highest)) =
                 (price, &mut sum.estimated_cost, &mut sum.highest_cost)
             {
                 *usual += price
                     .of((tokens * calls as f64) as u64, calls * TYPICAL_REPLY_TOKENS.min(max_tokens.into()));
-                *highest += price.of((tokens * most_calls as f64) as u64, most_calls * u64::from(max_tokens));
+                *highest += price.at_most((tokens * most_calls as f64) as u64, most_tokens);
             }
         }
     }
-}
 
-impl Estimate {
     /// Adds the messages of `manifest` in `mode` if they are new, and returns the tokens of one of its prompts.
     fn take_in(&mut self, manifest: &Manifest, mode: Mode, operations: &[Operation]) -> f64 {
         *self.prompt_tokens.entry(manifest.asking(mode)).or_insert_with(|| {

@@ -208,7 +208,8 @@ pub(crate) async fn finish_searches(
             break;
         }
         let local = batch.local()?;
-        let mut run = Run::new(folder, local.limits(limits), Repeat::Fill, false, local.source)?;
+        let limits = Limits { max_cost: limits.max_cost.or(local.max_cost), ..local.limits(limits) };
+        let mut run = Run::new(folder, limits, Repeat::Fill, false, local.source)?;
         match run.add_again(runner, &batch, destination).await {
             Ok(draft) => draft.manifest.round = Some(1),
             Err(error) => {
@@ -216,7 +217,12 @@ pub(crate) async fn finish_searches(
                 continue;
             }
         }
-        outcomes.extend(Searches::new(search, spec, &run)?.ask(runner, &mut run).await?);
+        let mut searches = Searches::new(search, spec, &run)?;
+        let estimate = searches.estimate(&mut run)?;
+        if estimate.is_paid() {
+            runner.open("The rest of the search makes at most", &estimate, run.has_cap()).await?;
+        }
+        outcomes.extend(searches.ask(runner, &mut run).await?);
     }
     Ok(outcomes)
 }
