@@ -115,3 +115,20 @@ fn finished_batches_of_format_3_open_whole_and_exported() {
         assert_eq!(answers.matches("\"confidence\":0.").count(), 4);
     }
 }
+
+/// A study that grew twice, with a corrected result, a new tag and another rule. Its cap stopped its last batch.
+#[test]
+fn an_unfinished_study_of_format_4_resumes_with_its_price_and_keeps_its_editions() {
+    let (lab, service) =
+        (lab_with("format-4/unfinished"), Service::start(services::unknown(services::right)));
+    lab.command(&format!("resume --base-url {}/v1 --model tiny --max-cost 1", service.server.url())).exits(0);
+    assert_eq!(crate::each(&service.take_chats().into(), "top_p"), json!([0.9]));
+    lab.files().iter().for_each(|file| assert_valid_batch(file));
+    lab.command("check batches").exits(0);
+    lab.command("export --out dataset").exits(0);
+    for path in ["batches", "dataset"] {
+        let score = &lab.report(&format!("{path} --where level=easy --where step=2000"))["scores"][0];
+        assert_eq!(json!([score["right"], score["rule"], score["assumed_cost"]]), json!([2, "first", 0.08]));
+        assert_eq!(crate::tallies(&lab.report(path)), json!([[5, 5]]));
+    }
+}

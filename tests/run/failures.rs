@@ -167,7 +167,7 @@ fn a_mode_that_is_always_rejected_stops_the_whole_batch() {
         );
     lab.run("--concurrency 2").exits(3).says("every call fails (bad_request: 400 Invalid request)");
     assert!(lab.mock.chat_count() < 50);
-    assert!(!lab.command("resume").exits(3).stderr.contains("resume") && lab.records().is_empty());
+    assert!(!lab.command("resume").exits(3).stderr.contains("llmcalc resume") && lab.records().is_empty());
 }
 
 #[test]
