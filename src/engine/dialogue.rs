@@ -66,8 +66,8 @@ impl<'a> Dialogue<'a> {
     }
 
     /// What the template makes of a batch's settings.
-    pub(super) fn fit(&self, needs: &Workload) -> crate::Result<Adaptation> {
-        let mut adaptation = self.template.adapt(needs)?;
+    pub(super) fn adapt(&self, workload: &Workload) -> crate::Result<Adaptation> {
+        let mut adaptation = self.template.adapt(workload)?;
         adaptation.lacks_template = !self.has_template;
         adaptation
             .note_samplers(|sampler, usual| Some(super::sample::default(self.model, &sampler.name(), usual)));
@@ -75,8 +75,9 @@ impl<'a> Dialogue<'a> {
     }
 
     /// Whether the model may reason before it answers. Some do though only their vocabulary shows it.
-    pub(super) fn may_think(&self, needs: &Workload, fit: &Adaptation) -> bool {
-        let is_off = needs.sampling.thinking == Some(false) && !fit.adjustments.ignores(Setting::Thinking);
+    pub(super) fn may_think(&self, workload: &Workload, adaptation: &Adaptation) -> bool {
+        let is_off =
+            workload.sampling.thinking == Some(false) && !adaptation.adjustments.ignores(Setting::Thinking);
         !is_off && (self.markers.are_declared || self.model.tokenize("</think>", false, true).len() == 1)
     }
 

@@ -33,8 +33,8 @@ use crate::events::{Event, Listener};
 use crate::model::{Adaptation, Backend, Call, Identity, Loaded, Model, Request, Workload};
 
 /// Loads `hf:OWNER/REPO[:QUANT]`, a GGUF file or a folder, after any download and conversion.
-/// The token limit and the concurrency that `needs` come to size the cache.
-pub(crate) async fn load(spec: &str, needs: &Workload, listener: &Listener) -> Result<Loaded> {
+/// The token limit and the concurrency that `workload` comes to size the cache.
+pub(crate) async fn load(spec: &str, workload: &Workload, listener: &Listener) -> Result<Loaded> {
     let threads = Threads::from_env()?;
     native::backends::start().map_err(Error::input)?;
     if let Some(warning) = slow_build_warning(&device::essential_instructions(), &device::instructions()) {
@@ -46,12 +46,12 @@ pub(crate) async fn load(spec: &str, needs: &Workload, listener: &Listener) -> R
 
     let (orders, inbox) = mpsc::channel();
     let (report, ready) = oneshot::channel();
-    let settings = Settings { file: file.clone(), needs: needs.clone(), threads };
+    let settings = Settings { file: file.clone(), workload: workload.clone(), threads };
     let worker = Worker::start(move || setup::run(&settings, report, &inbox))?;
     let ready = worker.receive(ready).await.map_err(|reason| setup::unusable(&file, &reason))??;
     let model = Arc::new(Embedded { name: named.name.clone(), orders: Some(orders), worker });
 
-    if needs.concurrency.is_some_and(|asked| asked > MAX_CONCURRENCY) {
+    if workload.concurrency.is_some_and(|asked| asked > MAX_CONCURRENCY) {
         listener(Event::Warning(&format!("llama.cpp takes at most {MAX_CONCURRENCY} calls at once")));
     }
     let is_slower = named
@@ -78,7 +78,7 @@ pub(crate) async fn load(spec: &str, needs: &Workload, listener: &Listener) -> R
         tools: Some(false),
         context: Some(ready.context),
         max_tokens: ready.max_tokens,
-        adaptation: Adaptation { computation: Some(ready.computation), ..ready.fit },
+        adaptation: Adaptation { computation: Some(ready.computation), ..ready.adaptation },
         price: None,
         billing: crate::model::Billing::Free,
     })

@@ -19,7 +19,7 @@ const KERNELS_VERSION: u32 = 1;
 
 pub(super) struct Settings {
     pub(super) file: PathBuf,
-    pub(super) needs: Workload,
+    pub(super) workload: Workload,
     pub(super) threads: Threads,
 }
 
@@ -29,7 +29,7 @@ pub(super) struct Ready {
     /// The most tokens that the model was trained to take.
     pub(super) context: u32,
     pub(super) max_tokens: u32,
-    pub(super) fit: Adaptation,
+    pub(super) adaptation: Adaptation,
     pub(super) computation: Computation,
     /// Whether Q8_0 would get faster kernels on this processor.
     pub(super) misses_own_matmuls: bool,
@@ -45,7 +45,7 @@ pub(super) fn run(settings: &Settings, ready: oneshot::Sender<Result<Ready>>, or
     let mut last_error = None;
     // A send fails only when the caller has gone, and then `orders` is closed too.
     for layers in layer_counts(!device::gpus().is_empty()) {
-        let model = match Weights::load(&settings.file, layers, settings.needs.sampling.fast) {
+        let model = match Weights::load(&settings.file, layers, settings.workload.sampling.fast) {
             Ok(model) => model,
             Err(reason) => {
                 last_error = Some(unusable(&settings.file, &reason));
@@ -81,7 +81,7 @@ pub(super) fn prepare<'a>(
     settings: &Settings,
     gpu_layers: u32,
 ) -> Result<(Dialogue<'a>, Context<'a>, Sizes, Ready)> {
-    let Settings { file, needs, threads } = settings;
+    let Settings { file, workload, threads } = settings;
     if !model.generates_text() {
         return Err(Error::input(format!(
             "{}: this model does not continue text; choose a language model",
@@ -89,12 +89,13 @@ pub(super) fn prepare<'a>(
         )));
     }
     let dialogue = Dialogue::new(model).map_err(|reason| unusable(file, &reason))?;
-    let fit = dialogue.fit(needs)?;
-    let max_tokens = needs.max_tokens(dialogue.may_think(needs, &fit), Some(model.shape().context));
+    let adaptation = dialogue.adapt(workload)?;
+    let max_tokens =
+        workload.max_tokens(dialogue.may_think(workload, &adaptation), Some(model.shape().context));
     let gpus = (gpu_layers > 0).then(device::gpus);
     let sizes = Sizes::choose(
         model,
-        needs.concurrency,
+        workload.concurrency,
         max_tokens,
         gpus.as_ref().map(|gpus| gpus.iter().map(|gpu| gpu.free_bytes).sum()),
     );
@@ -104,10 +105,10 @@ pub(super) fn prepare<'a>(
             file.display()
         ))
     };
-    let mut context = Context::new(model, sizes, threads.clone(), needs.sampling.fast).map_err(failed)?;
+    let mut context = Context::new(model, sizes, threads.clone(), workload.sampling.fast).map_err(failed)?;
     let obstacle = match () {
         _ if gpus.is_some() => Some("a GPU rounds by the size of each step"),
-        _ if needs.sampling.fast => Some("--fast was given"),
+        _ if workload.sampling.fast => Some("--fast was given"),
         _ if model.is_recurrent() => Some("a recurrent model's calls are not computed alike"),
         _ if !context.proves_reproducible().map_err(failed)? => {
             Some("llama.cpp rounds this model by the size of each step")
@@ -136,7 +137,7 @@ pub(super) fn prepare<'a>(
         concurrency: sizes.concurrency,
         context: model.shape().context,
         max_tokens,
-        fit,
+        adaptation,
         computation,
         misses_own_matmuls,
     };

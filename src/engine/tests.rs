@@ -42,7 +42,7 @@ struct Traffic {
 fn logits(file: &Path, calls: &[(Vec<Token>, usize)], traffic: &Traffic) -> BTreeMap<usize, u64> {
     let sampling =
         serde_json::json!({"temperature": 0.8, "max_tokens": 600, "seed": 5, "fast": traffic.is_fast});
-    let needs = Workload {
+    let workload = Workload {
         sampling: serde_json::from_value(sampling).unwrap(),
         max_tokens: Some(600),
         concurrency: Some(traffic.concurrency),
@@ -53,14 +53,14 @@ fn logits(file: &Path, calls: &[(Vec<Token>, usize)], traffic: &Traffic) -> BTre
         may_call: false,
         needs_cost: false,
     };
-    let settings = Settings { file: file.into(), needs, threads: Threads::new(traffic.threads, true) };
+    let settings = Settings { file: file.into(), workload, threads: Threads::new(traffic.threads, true) };
     let model = Weights::load(file, 0, traffic.is_fast).unwrap();
     let (_, context, _, ready) = prepare(&model, &settings, 0).unwrap();
     assert_eq!(ready.computation.reproducible, !traffic.is_fast);
     let mut scheduler = Scheduler::new(context, traffic.concurrency, traffic.step_tokens);
     for turn in 0..calls.len() {
         let index = if traffic.is_reversed { calls.len() - 1 - turn } else { turn };
-        let sampler = Sampler::new(&model, &settings.needs.sampling, &calls[index].0);
+        let sampler = Sampler::new(&model, &settings.workload.sampling, &calls[index].0);
         scheduler.add(Job::new(calls[index].0.clone(), (index, sampler, DefaultHasher::new())));
     }
     let mut hashes = BTreeMap::new();

@@ -1,4 +1,4 @@
-//! The shape of a Llama model, from `config.json`.
+//! The shape of a Llama or SmolLM3 model, from `config.json`.
 
 use std::f64::consts::TAU;
 use std::num::{NonZeroU16, NonZeroU32};
@@ -13,9 +13,30 @@ use super::obstacle::{Checked, Obstacle, damaged, read_json};
 /// Far beyond any real vocabulary, and small enough to list.
 const MAX_VOCABULARY: u32 = 1 << 22;
 
+/// llama.cpp leaves RoPE out of each layer of SmolLM3 whose number, counted from 1, is a multiple of this.
+const NO_ROPE_INTERVAL: u16 = 4;
+
+/// The architectures that have Llama's tensors, by the name that transformers and llama.cpp share.
+#[derive(Deserialize, Clone, Copy, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum ModelType {
+    Llama,
+    SmolLm3,
+}
+
+impl ModelType {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Llama => "llama",
+            Self::SmolLm3 => "smollm3",
+        }
+    }
+}
+
 /// What is absent has the default that transformers gives it.
 #[derive(Deserialize)]
 pub(super) struct Architecture {
+    pub(super) model_type: ModelType,
     hidden_size: NonZeroU32,
     intermediate_size: NonZeroU32,
     num_hidden_layers: NonZeroU16,
@@ -29,8 +50,13 @@ pub(super) struct Architecture {
     /// Where transformers 5 keeps the two above.
     rope_parameters: Option<Rope>,
     hidden_act: Option<String>,
+    tie_word_embeddings: Option<bool>,
+    /// For each layer, 1 if it has RoPE.
+    no_rope_layers: Option<Vec<u8>>,
+    no_rope_layer_interval: Option<u16>,
     #[serde(default)]
-    tie_word_embeddings: bool,
+    use_sliding_window: bool,
+    layer_types: Option<Vec<String>>,
     pub(super) vocab_size: NonZeroU32,
     /// A number, or a list of them.
     #[serde(default)]
@@ -73,9 +99,11 @@ impl Architecture {
         let Some(config) = read_json::<Json>(&file)? else {
             return unsupported("it has no config.json".into());
         };
-        if config["model_type"] != "llama" {
-            let kind = &config["model_type"];
-            return unsupported(format!("its architecture is {kind}, and only \"llama\" is converted here"));
+        let kind = &config["model_type"];
+        if ModelType::deserialize(kind).is_err() {
+            return unsupported(format!(
+                "its architecture is {kind}, and only \"llama\" and \"smollm3\" are converted here"
+            ));
         }
         if !config["quantization_config"].is_null() {
             return unsupported(
@@ -89,17 +117,37 @@ impl Architecture {
         if model.vocab_size.get() > MAX_VOCABULARY {
             return Err(damaged(&file, format!("vocab_size is above {MAX_VOCABULARY}")).into());
         }
+        if model.model_type == ModelType::SmolLm3 && !model.has_layers_of_smollm3() {
+            return unsupported(
+                "llama.cpp runs \"smollm3\" only with no RoPE in every fourth layer and no sliding window"
+                    .into(),
+            );
+        }
         match (model.hidden_act.as_deref().unwrap_or("silu"), model.rope().kind()) {
-            ("silu", "default" | "linear" | "llama3") => Ok(model),
+            ("silu", "default" | "linear") => Ok(model),
+            ("silu", "llama3") if model.model_type == ModelType::Llama => Ok(model),
             ("silu", rope) => unsupported(format!("its RoPE scaling \"{rope}\" is not converted here")),
             (activation, _) => unsupported(format!("its activation \"{activation}\" is not Llama's")),
         }
     }
 
+    /// Whether the layers are as llama.cpp has them built in for SmolLM3.
+    fn has_layers_of_smollm3(&self) -> bool {
+        let has_rope = |layer: u16| match &self.no_rope_layers {
+            Some(flags) => flags.get(usize::from(layer) - 1) == Some(&1),
+            None => !layer.is_multiple_of(self.no_rope_layer_interval.unwrap_or(NO_ROPE_INTERVAL)),
+        };
+        let mut layers = 1..=self.num_hidden_layers.get();
+        layers.all(|layer| has_rope(layer) != layer.is_multiple_of(NO_ROPE_INTERVAL))
+            && !self.use_sliding_window
+            && self.layer_types.iter().flatten().all(|kind| kind == "full_attention")
+    }
+
     /// The heads for queries, and those for keys and values.
     fn heads(&self) -> (u32, u32) {
-        let queries = self.num_attention_heads;
-        (queries.get(), self.num_key_value_heads.unwrap_or(queries).get())
+        let queries = self.num_attention_heads.get();
+        let usual = if self.model_type == ModelType::SmolLm3 { 4 } else { queries };
+        (queries, self.num_key_value_heads.map_or(usual, NonZeroU32::get))
     }
 
     /// The size of a head.
@@ -112,33 +160,34 @@ impl Architecture {
     }
 
     fn rope_base(&self) -> f64 {
-        self.rope().rope_theta.or(self.rope_theta).unwrap_or(10_000.0)
+        let usual = if self.model_type == ModelType::SmolLm3 { 2_000_000.0 } else { 10_000.0 };
+        self.rope().rope_theta.or(self.rope_theta).unwrap_or(usual)
     }
 
     pub(super) fn metadata(&self) -> Metadata {
-        let mut metadata = vec![
-            ("general.architecture", Value::Text("llama".into())),
-            ("llama.vocab_size", Value::Count(self.vocab_size.get())),
-            (
-                "llama.context_length",
-                Value::Count(self.max_position_embeddings.map_or(2048, NonZeroU32::get)),
-            ),
-            ("llama.embedding_length", Value::Count(self.hidden_size.get())),
-            ("llama.feed_forward_length", Value::Count(self.intermediate_size.get())),
-            ("llama.block_count", Value::Count(self.num_hidden_layers.get().into())),
-            ("llama.attention.head_count", Value::Count(self.heads().0)),
-            ("llama.attention.head_count_kv", Value::Count(self.heads().1)),
-            ("llama.attention.key_length", Value::Count(self.head())),
-            ("llama.attention.value_length", Value::Count(self.head())),
-            ("llama.attention.layer_norm_rms_epsilon", Value::Real(self.rms_norm_eps.unwrap_or(1e-6))),
-            ("llama.rope.dimension_count", Value::Count(self.head())),
-            ("llama.rope.freq_base", Value::Real(self.rope_base() as f32)),
+        let usual_context = if self.model_type == ModelType::SmolLm3 { 32_768 } else { 2048 };
+        let context = self.max_position_embeddings.map_or(usual_context, NonZeroU32::get);
+        let mut settings = vec![
+            ("vocab_size", Value::Count(self.vocab_size.get())),
+            ("context_length", Value::Count(context)),
+            ("embedding_length", Value::Count(self.hidden_size.get())),
+            ("feed_forward_length", Value::Count(self.intermediate_size.get())),
+            ("block_count", Value::Count(self.num_hidden_layers.get().into())),
+            ("attention.head_count", Value::Count(self.heads().0)),
+            ("attention.head_count_kv", Value::Count(self.heads().1)),
+            ("attention.key_length", Value::Count(self.head())),
+            ("attention.value_length", Value::Count(self.head())),
+            ("attention.layer_norm_rms_epsilon", Value::Real(self.rms_norm_eps.unwrap_or(1e-6))),
+            ("rope.dimension_count", Value::Count(self.head())),
+            ("rope.freq_base", Value::Real(self.rope_base() as f32)),
         ];
         if self.rope().kind() == "linear" {
-            metadata.push(("llama.rope.scaling.type", Value::Text("linear".into())));
-            metadata
-                .push(("llama.rope.scaling.factor", Value::Real(self.rope().factor.unwrap_or(1.0) as f32)));
+            settings.push(("rope.scaling.type", Value::Text("linear".into())));
+            settings.push(("rope.scaling.factor", Value::Real(self.rope().factor.unwrap_or(1.0) as f32)));
         }
+        let name = self.model_type.name();
+        let mut metadata = vec![("general.architecture".into(), Value::Text(name.into()))];
+        metadata.extend(settings.into_iter().map(|(key, value)| (format!("{name}.{key}"), value)));
         metadata
     }
 
@@ -170,7 +219,7 @@ impl Architecture {
             tensor("model.embed_tokens", "token_embd", &[vocabulary, width]),
             tensor("model.norm", "output_norm", &[width]),
         ];
-        if !self.tie_word_embeddings {
+        if !self.tie_word_embeddings.unwrap_or(self.model_type == ModelType::SmolLm3) {
             tensors.push(tensor("lm_head", "output", &[vocabulary, width]));
         }
         for layer in 0..self.num_hidden_layers.get() {

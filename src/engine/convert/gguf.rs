@@ -10,7 +10,7 @@ use std::path::Path;
 const FORMAT_VERSION: u32 = 3;
 const ALIGNMENT: u64 = 32;
 
-pub(super) type Metadata = Vec<(&'static str, Value)>;
+pub(super) type Metadata = Vec<(String, Value)>;
 
 pub(super) enum Value {
     Count(u32),

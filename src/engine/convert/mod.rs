@@ -1,4 +1,4 @@
-//! Converting a Llama-architecture model from safetensors to GGUF.
+//! Converting a Llama or SmolLM3 model from safetensors to GGUF.
 //!
 //! The weights are first copied into a GGUF file as they are, and llama.cpp then quantises that.
 
@@ -171,7 +171,7 @@ impl Conversion {
             weights::find(&files, &self.architecture).map_err(|obstacle| obstacle.at(&self.place))?;
         let name = target.file_stem().unwrap_or_default().to_string_lossy();
         let model = name.strip_suffix(&format!("-{}", quantization.name)).unwrap_or(&name);
-        self.metadata.push(("general.name", Value::Text(model.into())));
+        self.metadata.push(("general.name".into(), Value::Text(model.into())));
 
         let total: u64 = tensors.iter().map(|tensor| tensor.header.bytes()).sum();
         let task = format!("Converting to {}", quantization.name);

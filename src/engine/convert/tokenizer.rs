@@ -7,7 +7,7 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use super::architecture::Architecture;
+use super::architecture::{Architecture, ModelType};
 use super::gguf::{Metadata, Value};
 use super::obstacle::{Checked, Obstacle, damaged, read_json};
 use crate::error::{Error, Result};
@@ -79,7 +79,8 @@ pub(super) fn metadata(folder: &Path, architecture: &Architecture) -> Checked<Me
         id_of("eos_token", &architecture.eos_token_id).ok_or_else(|| unsupported("it names no end token"))?;
     let template = chat_template(folder, &settings)?;
     // A chat template writes the first token itself, where the model wants one.
-    let adds_bos = template.is_none() && bos.is_some() && family == "llama-bpe";
+    let is_llama_3 = architecture.model_type == ModelType::Llama && family == "llama-bpe";
+    let adds_bos = template.is_none() && bos.is_some() && is_llama_3;
     let merges = bpe.merges.into_iter().map(|merge| match merge {
         Merge::Joined(both) => both,
         Merge::Pair(left, right) => format!("{left} {right}"),
@@ -96,7 +97,7 @@ pub(super) fn metadata(folder: &Path, architecture: &Architecture) -> Checked<Me
     ];
     metadata.extend(bos.map(|bos| ("tokenizer.ggml.bos_token_id", bos)));
     metadata.extend(template.map(|template| ("tokenizer.chat_template", Value::Text(template))));
-    Ok(metadata)
+    Ok(metadata.into_iter().map(|(key, value)| (key.into(), value)).collect())
 }
 
 /// llama.cpp's name for the way that this tokenizer splits text. It has each way built in, so only

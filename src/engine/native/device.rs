@@ -55,7 +55,7 @@ pub(in crate::engine) fn essential_instructions() -> Vec<&'static str> {
     #[cfg(target_arch = "x86_64")]
     let all = [("AVX", is_x86_feature_detected!("avx")), ("AVX2", is_x86_feature_detected!("avx2"))];
     #[cfg(target_arch = "aarch64")]
-    let all = [("dot productROD", std::arch::is_aarch64_feature_detected!("dotprod"))];
+    let all = [("DOTPROD", std::arch::is_aarch64_feature_detected!("dotprod"))];
     #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
     let all = [];
     all.into_iter().filter_map(|(name, is_present): (_, bool)| is_present.then_some(name)).collect()
