@@ -25,6 +25,8 @@ from measure import BENCH, LLMCALC, print_table
 
 # A few replies that run to the default limit would otherwise be most of a sample this small.
 MAX_TOKENS = 96
+LONG_TOKENS = 256
+LONG_QUESTIONS = ["What is 4839 * 2764? Show your working.", "What is 918273 / 457? Show your working."]
 
 
 @dataclass
@@ -32,6 +34,9 @@ class Workload:
     name: str
     operations: list[Any]
     flags: list[str]
+    # llama-server's settings that are worth trying, each as SLOTS or SLOTS:SPECULATION.
+    servers: list[str]
+    max_tokens: int = MAX_TOKENS
 
 
 @dataclass
@@ -58,22 +63,28 @@ def table(*flags: str) -> list[Any]:
     return list(json.loads(output_of([str(LLMCALC), "generate", "table", *flags, "--out", "-"]).stdout))
 
 
-def workloads(size: int) -> list[Workload]:
+def workloads(size: int) -> dict[str, Workload]:
     # A stretch from the middle of the table, in the order in which a study asks it.
     sums = table("--operator", "add", "--notation", "digits")[3700:][:size]
     standard = json.loads((BENCH.parent / "operations/standard.json").read_bytes())
     count = min(len(standard), max(2, size // 4))
-    return [
-        Workload("few-shot table", sums, ["--modes", "llm-only", "--prompt", "few-shot"]),
-        Workload("standard, both modes", [standard[i * len(standard) // count] for i in range(count)], []),
-    ]
+    sample = [standard[i * len(standard) // count] for i in range(count)]
+    # Their results are not judged.
+    long = [{"operation": question, "result": 0} for question in LONG_QUESTIONS]
+    alone, briefly = ["--modes", "llm-only"], ["--thinking", "off"]
+    return {
+        "table": Workload("few-shot table", sums, [*alone, *briefly, "--prompt", "few-shot"], ["1", "8", "16"]),
+        "standard": Workload("standard, both modes", sample, briefly, ["1", "8", "16"]),
+        "one": Workload("one long reply", long[:1], alone, ["1", "1:ngram-simple", "1:ngram-mod"], LONG_TOKENS),
+        "two": Workload("two long replies", long, alone, ["2", "2:ngram-simple", "2:ngram-mod"], LONG_TOKENS),
+    }
 
 
 def run(workload: Workload, flags: list[str], program: str = str(LLMCALC)) -> Run:
     with tempfile.TemporaryDirectory() as folder:
         operations, batches = Path(folder, "operations.json"), Path(folder, "batches")
         operations.write_text(json.dumps(workload.operations))
-        words = ["run", str(operations), "--batches", str(batches), "--max-tokens", str(MAX_TOKENS)]
+        words = ["run", str(operations), "--batches", str(batches), "--max-tokens", str(workload.max_tokens)]
         done = output_of([program, *words, *workload.flags, *flags])
         (batch,) = batches.glob("*.jsonl")
         side = batches / ".meta" / batch.stem
@@ -85,10 +96,12 @@ def run(workload: Workload, flags: list[str], program: str = str(LLMCALC)) -> Ru
 
 
 @contextlib.contextmanager
-def llama_server(program: str, gguf: str, threads: int, slots: int, log: Path) -> Iterator[str]:
+def llama_server(program: str, gguf: str, threads: int, setting: str, log: Path) -> Iterator[str]:
+    slots, _, speculation = setting.partition(":")
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    flags = f"--host 127.0.0.1 --port {port} --threads {threads} --parallel {slots} --ctx-size {512 * slots}"
+    flags = f"--host 127.0.0.1 --port {port} --threads {threads} --parallel {slots} --ctx-size {768 * int(slots)}"
+    flags += f" --spec-type {speculation or 'none'}"
     command = [program, "--model", gguf, *flags.split()]
     with log.open("w") as file, subprocess.Popen(command, stdout=file, stderr=file) as server:
         try:
@@ -111,12 +124,12 @@ def gguf_of(done: Run, model: str) -> str:
     return gguf
 
 
-def by_server(workload: Workload, options: argparse.Namespace, gguf: str, slots: list[str]) -> dict[str, float]:
+def by_server(workload: Workload, options: argparse.Namespace, gguf: str, settings: list[str]) -> dict[str, float]:
     seconds = {}
     with tempfile.TemporaryDirectory() as folder:
-        for count in slots:
-            with llama_server(options.llama_server, gguf, options.threads, int(count), Path(folder, "log")) as url:
-                seconds[count] = run(workload, ["--base-url", url]).seconds
+        for setting in settings:
+            with llama_server(options.llama_server, gguf, options.threads, setting, Path(folder, "log")) as url:
+                seconds[setting] = run(workload, ["--base-url", url]).seconds
     return seconds
 
 

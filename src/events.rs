@@ -50,6 +50,9 @@ pub(crate) struct Progress {
     pub(crate) largest_cost: Option<f64>,
     #[serde(skip)]
     pub(crate) longest_latency: f64,
+    /// How fast a model in the process is writing, once it has been for a moment.
+    #[serde(skip)]
+    pub(crate) tokens_per_second: Option<f64>,
     /// Whether an outage is being waited out.
     #[serde(skip)]
     pub(crate) is_waiting: bool,

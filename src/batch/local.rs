@@ -10,7 +10,7 @@ use super::journal::Cap;
 use super::{Batch, LOCAL};
 use crate::error::{Error, Result};
 use crate::files;
-use crate::model::Target;
+use crate::model::{Device, Target};
 
 /// A batch's file in `.local/`.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -29,6 +29,7 @@ pub(crate) struct Local {
     pub(crate) retries: Option<u32>,
     pub(crate) retry_delay_seconds: Option<f64>,
     pub(crate) max_outage_seconds: Option<f64>,
+    pub(crate) device: Option<Device>,
 }
 
 impl Local {

@@ -12,7 +12,7 @@ use sha2::{Digest, Sha256};
 use super::journal::Step;
 use super::{Mode, Prompts, StoredStudy, experiment_number};
 use crate::error::{Error, Result};
-use crate::model::{Adjustments, Backend, Computation, Identity, Loaded, Price, Sampling, Workload};
+use crate::model::{Adjustments, Backend, Computation, Device, Identity, Loaded, Price, Sampling, Workload};
 use crate::text::{excerpt, hex};
 
 /// The version of the side files that this release writes, and the newest that it reads.
@@ -279,13 +279,15 @@ impl Manifest {
         hex(&Sha256::digest(json.to_string())[..6])
     }
 
-    /// What the batch needs of its model in order to go on.
-    pub(crate) fn workload(&self, concurrency: usize) -> Workload {
+    /// What the batch needs of its model in order to go on. A reproducible one stays on the processor.
+    pub(crate) fn workload(&self, concurrency: usize, device: Option<Device>) -> Workload {
+        let was_reproducible = self.computation.as_ref().is_some_and(|computation| computation.reproducible);
         let sampling = self.settings.sampling.clone();
         Workload {
             max_tokens: Some(sampling.max_tokens),
             sampling,
             concurrency: Some(concurrency),
+            device: device.or(was_reproducible.then_some(Device::Cpu)),
             max_outage: Default::default(),
             conversations: Vec::new(),
             uses_tools: self.settings.uses_tools(),

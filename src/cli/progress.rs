@@ -71,6 +71,9 @@ impl Display {
             rate if rate > 0.0 => format!("{rate:.1} a second{}, {errors}", time_left(bar.eta())),
             _ => format!("{} made so far, {errors}", counted(progress.calls, "call")),
         };
+        if let Some(speed) = progress.tokens_per_second {
+            state = format!("{state}, {speed:.1} tokens a second");
+        }
         if progress.failed_attempts > 0 {
             state = format!("{state}, {}", counted(progress.failed_attempts, "failed attempt"));
         }

@@ -16,8 +16,10 @@ mod stop;
 mod store;
 mod threads;
 mod tokenize;
+mod trial;
 mod worker;
 
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, mpsc};
 
 use tokio::sync::oneshot;
@@ -26,17 +28,24 @@ use self::native::device;
 use self::serve::Order;
 use self::setup::Settings;
 use self::sizes::MAX_CONCURRENCY;
+pub(crate) use self::source::unconverted;
 use self::threads::Threads;
 use self::worker::Worker;
 use crate::error::{Error, Result};
 use crate::events::{Event, Listener};
-use crate::model::{Adaptation, Backend, Call, Identity, Loaded, Model, Request, Workload};
+use crate::model::{Adaptation, Backend, Call, Device, Identity, Loaded, Model, Request, Workload};
 
 /// Loads `hf:OWNER/REPO[:QUANT]`, a GGUF file or a folder, after any download and conversion.
-/// The token limit and the concurrency that `workload` comes to size the cache.
+/// The cache is sized for the token limit and the concurrency of `workload`.
 pub(crate) async fn load(spec: &str, workload: &Workload, listener: &Listener) -> Result<Loaded> {
     let threads = Threads::from_env()?;
     native::backends::start().map_err(Error::input)?;
+    if workload.device == Some(Device::Gpu) && device::gpus().is_empty() {
+        return Err(Error::input(
+            "--device gpu was given, but llama.cpp finds no GPU; leave it out, or install a build for your GPU \
+             as docs/installing.md says",
+        ));
+    }
     if let Some(warning) = slow_build_warning(&device::essential_instructions(), &device::instructions()) {
         listener(Event::Warning(&warning));
     }
@@ -46,20 +55,19 @@ pub(crate) async fn load(spec: &str, workload: &Workload, listener: &Listener) -
 
     let (orders, inbox) = mpsc::channel();
     let (report, ready) = oneshot::channel();
-    let settings = Settings { file: file.clone(), workload: workload.clone(), threads };
+    let tokens_written = Arc::<AtomicU64>::default();
+    let settings = Settings {
+        file: file.clone(),
+        workload: workload.clone(),
+        threads,
+        tokens_written: tokens_written.clone(),
+    };
     let worker = Worker::start(move || setup::run(&settings, report, &inbox))?;
     let ready = worker.receive(ready).await.map_err(|reason| setup::unusable(&file, &reason))??;
     let model = Arc::new(Embedded { name: named.name.clone(), orders: Some(orders), worker });
 
     if workload.concurrency.is_some_and(|asked| asked > MAX_CONCURRENCY) {
         listener(Event::Warning(&format!("llama.cpp takes at most {MAX_CONCURRENCY} calls at once")));
-    }
-    let is_slower = named
-        .quantization
-        .as_ref()
-        .is_some_and(|kind| ["F32", "F16", "BF16", "Q4_K_M"].contains(&kind.as_str()));
-    if ready.misses_own_matmuls && is_slower {
-        listener(Event::Note("On this processor, the same model is faster at Q8_0."));
     }
     let identity = Identity {
         sha256: Some(store::sha256(&file, listener).await?),
@@ -79,6 +87,7 @@ pub(crate) async fn load(spec: &str, workload: &Workload, listener: &Listener) -
         context: Some(ready.context),
         max_tokens: ready.max_tokens,
         adaptation: Adaptation { computation: Some(ready.computation), ..ready.adaptation },
+        tokens_written: Some(tokens_written),
         price: None,
         billing: crate::model::Billing::Free,
     })

@@ -33,7 +33,7 @@ impl Sampler {
     pub(super) fn next(&mut self, logits: &[f32]) -> Option<Token> {
         let likeliest = vectorised(
             #[inline(always)]
-            || likeliest(logits),
+            |_| likeliest(logits),
         )?;
         match self {
             Self::Greedy => Some(likeliest),

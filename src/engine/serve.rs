@@ -1,5 +1,7 @@
 //! Answering calls with a model that is loaded, until nobody can send one.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::Receiver;
 
 use tokio::sync::oneshot;
@@ -45,6 +47,7 @@ pub(super) struct Engine<'a> {
     dialogue: Dialogue<'a>,
     scheduler: Scheduler<Context<'a>, Task>,
     sizes: Sizes,
+    tokens_written: Arc<AtomicU64>,
 }
 
 /// The failure of every call once llama.cpp has failed.
@@ -59,13 +62,9 @@ impl<'a> Engine<'a> {
         dialogue: Dialogue<'a>,
         context: Context<'a>,
         sizes: Sizes,
+        tokens_written: Arc<AtomicU64>,
     ) -> Self {
-        Self {
-            model,
-            dialogue,
-            scheduler: Scheduler::new(context, sizes.concurrency, sizes.step_tokens),
-            sizes,
-        }
+        Self { model, dialogue, scheduler: Scheduler::new(context, sizes), sizes, tokens_written }
     }
 
     pub(super) fn serve(&mut self, orders: &Receiver<Order>) {
@@ -130,6 +129,7 @@ impl<'a> Engine<'a> {
         let ended = self.scheduler.step(|context, row, job| {
             let token = job.task.sampler.next(context.logits(row));
             job.tokens.extend(token);
+            self.tokens_written.fetch_add(1, Ordering::Relaxed);
             if let Some((kept, token)) = job.task.logprobs.as_mut().zip(token) {
                 kept.push(logprob(context.logits(row), token, |token| self.dialogue.piece(token)));
             }

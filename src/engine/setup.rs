@@ -1,26 +1,39 @@
 //! The start of the engine's thread: it loads a model onto what will hold it, and tries it out.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::sync::mpsc::Receiver;
 
 use tokio::sync::oneshot;
 
 use super::dialogue::Dialogue;
-use super::native::{self, Context, Weights, device};
+use super::native::{self, Context, Kernels, Weights, device};
 use super::serve::{Engine, Order};
 use super::sizes::Sizes;
 use super::threads::Threads;
+use super::trial::{Finding, Trial};
 use crate::error::{Error, Result};
-use crate::model::{Adaptation, Computation, Workload};
+use crate::model::{Adaptation, Computation, Device, Workload};
 use crate::text::printable;
 
 /// Raise it with any change to our kernels that changes a bit of a result.
-const KERNELS_VERSION: u32 = 1;
+const KERNELS_VERSION: u32 = 2;
 
 pub(super) struct Settings {
     pub(super) file: PathBuf,
     pub(super) workload: Workload,
     pub(super) threads: Threads,
+    /// Counts the tokens of all replies.
+    pub(super) tokens_written: Arc<AtomicU64>,
+}
+
+impl Settings {
+    /// Whether llama.cpp may rearrange the weights for its own matmuls, which round by the size of a step.
+    /// Those are faster than ours only with instructions that ours lack.
+    fn may_repack(&self) -> bool {
+        self.workload.sampling.fast && device::has_matrix_instructions()
+    }
 }
 
 /// What the engine tells once it can take calls.
@@ -31,8 +44,6 @@ pub(super) struct Ready {
     pub(super) max_tokens: u32,
     pub(super) adaptation: Adaptation,
     pub(super) computation: Computation,
-    /// Whether Q8_0 would get faster kernels on this processor.
-    pub(super) misses_own_matmuls: bool,
 }
 
 /// How many layers to put on a GPU, in the order of trying: all, ever fewer, and none.
@@ -42,26 +53,24 @@ fn layer_counts(has_gpu: bool) -> impl Iterator<Item = u32> {
 }
 
 pub(super) fn run(settings: &Settings, ready: oneshot::Sender<Result<Ready>>, orders: &Receiver<Order>) {
-    let mut last_error = None;
+    let uses_gpu = settings.workload.device != Some(Device::Cpu) && !device::gpus().is_empty();
     // A send fails only when the caller has gone, and then `orders` is closed too.
-    for layers in layer_counts(!device::gpus().is_empty()) {
-        let model = match Weights::load(&settings.file, layers, settings.workload.sampling.fast) {
-            Ok(model) => model,
-            Err(reason) => {
-                last_error = Some(unusable(&settings.file, &reason));
-                continue;
-            }
+    for layers in layer_counts(uses_gpu) {
+        let error = match Weights::load(&settings.file, layers, settings.may_repack()) {
+            Err(reason) => unusable(&settings.file, &reason),
+            Ok(model) => match prepare(&model, settings, layers) {
+                Err(error) => error,
+                Ok((dialogue, context, sizes, report)) => {
+                    let _ = ready.send(Ok(report));
+                    let tokens_written = settings.tokens_written.clone();
+                    return Engine::new(&model, dialogue, context, sizes, tokens_written).serve(orders);
+                }
+            },
         };
-        match prepare(&model, settings, layers) {
-            Ok((dialogue, context, sizes, report)) => {
-                let _ = ready.send(Ok(report));
-                return Engine::new(&model, dialogue, context, sizes).serve(orders);
-            }
-            Err(error) => last_error = Some(error),
+        if layers == 0 || !native::has_lacked_memory() {
+            let _ = ready.send(Err(error));
+            return;
         }
-    }
-    if let Some(error) = last_error {
-        let _ = ready.send(Err(error));
     }
 }
 
@@ -81,7 +90,7 @@ pub(super) fn prepare<'a>(
     settings: &Settings,
     gpu_layers: u32,
 ) -> Result<(Dialogue<'a>, Context<'a>, Sizes, Ready)> {
-    let Settings { file, workload, threads } = settings;
+    let Settings { file, workload, threads, .. } = settings;
     if !model.generates_text() {
         return Err(Error::input(format!(
             "{}: this model does not continue text; choose a language model",
@@ -92,29 +101,22 @@ pub(super) fn prepare<'a>(
     let adaptation = dialogue.adapt(workload)?;
     let max_tokens =
         workload.max_tokens(dialogue.may_think(workload, &adaptation), Some(model.shape().context));
-    let gpus = (gpu_layers > 0).then(device::gpus);
-    let sizes = Sizes::choose(
-        model,
-        workload.concurrency,
-        max_tokens,
-        gpus.as_ref().map(|gpus| gpus.iter().map(|gpu| gpu.free_bytes).sum()),
-    );
     let failed = |reason| {
         Error::failed(format!(
             "{}: llama.cpp cannot set the model up: {reason}; if memory is short, lower --max-tokens or --concurrency",
             file.display()
         ))
     };
-    let mut context = Context::new(model, sizes, threads.clone(), workload.sampling.fast).map_err(failed)?;
-    let obstacle = match () {
-        _ if gpus.is_some() => Some("a GPU rounds by the size of each step"),
-        _ if workload.sampling.fast => Some("--fast was given"),
-        _ if model.is_recurrent() => Some("a recurrent model's calls are not computed alike"),
-        _ if !context.proves_reproducible().map_err(failed)? => {
-            Some("llama.cpp rounds this model by the size of each step")
-        }
-        _ => None,
-    };
+    let trial = Trial::new(model, threads).map_err(failed)?;
+    let gpus = (gpu_layers > 0).then(device::gpus);
+    let gpu_bytes = gpus.as_ref().map(|gpus| gpus.iter().map(|gpu| gpu.free_bytes).sum());
+    let sizes = Sizes::choose(model, workload.concurrency, max_tokens, trial.token_bytes, gpu_bytes);
+    let (context, obstacle) = match gpus {
+        Some(_) => Context::new(model, sizes, threads.clone(), Kernels::LlamaCpp)
+            .map(|context| (context, Some("a GPU rounds by the size of each step"))),
+        None => on_processor(model, settings, sizes, &trial),
+    }
+    .map_err(failed)?;
     let device = gpus.map_or_else(device::processor, |gpus| {
         let names = Vec::from_iter(gpus.into_iter().map(|gpu| gpu.name)).join(", ");
         // The output layer counts as one.
@@ -132,16 +134,37 @@ pub(super) fn prepare<'a>(
         reproducible: obstacle.is_none(),
         obstacle: obstacle.map(Into::into),
     };
-    let misses_own_matmuls = context.misses_own_matmuls();
     let ready = Ready {
         concurrency: sizes.concurrency,
         context: model.shape().context,
         max_tokens,
         adaptation,
         computation,
-        misses_own_matmuls,
     };
     Ok((dialogue, context, sizes, ready))
+}
+
+/// A context with our kernels if they pass the `trial`, and what keeps its replies from being reproducible.
+pub(super) fn on_processor<'a>(
+    model: &'a Weights,
+    settings: &Settings,
+    sizes: Sizes,
+    trial: &Trial,
+) -> std::result::Result<(Context<'a>, Option<&'static str>), String> {
+    let with = |kernels| Context::new(model, sizes, settings.threads.clone(), kernels);
+    let mut context = with(Kernels::Own)?;
+    let obstacle = match trial.repeat(&mut context)? {
+        Finding::Disagreeing => {
+            drop(context);
+            context = with(Kernels::LlamaCpp)?;
+            Some("llmcalc's kernels disagreed with llama.cpp's on this model, so llama.cpp's are used")
+        }
+        _ if settings.may_repack() => Some("--fast was given"),
+        _ if model.is_recurrent() => Some("a recurrent model's calls are not computed alike"),
+        Finding::Uneven => Some("llama.cpp rounds this model by the size of each step"),
+        Finding::Reproducible => None,
+    };
+    Ok((context, obstacle))
 }
 
 #[cfg(test)]

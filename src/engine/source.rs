@@ -43,6 +43,41 @@ pub(super) async fn find(spec: &str, listener: &Listener) -> Result<ModelFile> {
     Ok(found)
 }
 
+/// If `spec` is `SOURCE:QUANT`, and that will have to be converted, its source and the quantisation's name.
+/// It goes by what is on this machine.
+pub(crate) async fn unconverted(spec: &str) -> Option<(&str, &'static str)> {
+    let (source, wanted) = spec.rsplit_once(':')?;
+    let repository = source.strip_prefix("hf:").and_then(Repository::new);
+    let cached = repository.as_ref().and_then(Repository::cached);
+    let files = match &cached {
+        Some(revision) => revision.files.clone(),
+        None => download::files_under(Path::new(source)),
+    };
+    let Way::Convert(quantization) = decide(source, &files, Some(wanted)).ok()? else { return None };
+    let file = match repository.zip(cached) {
+        Some((repository, revision)) => converted_from_hub(&repository, &revision.commit, quantization),
+        None => {
+            let conversion = Conversion::new(Path::new(source), source).await.ok()?;
+            converted_from_folder(Path::new(source), &conversion, quantization).ok()?
+        }
+    };
+    (!file.is_file()).then_some((source, quantization.name))
+}
+
+fn converted_from_hub(repository: &Repository, commit: &str, quantization: Quantization) -> PathBuf {
+    let id = &repository.id;
+    store::converted(id.rsplit('/').next().unwrap_or(id), quantization.name, &format!("{id} {commit}"))
+}
+
+fn converted_from_folder(
+    folder: &Path,
+    conversion: &Conversion,
+    quantization: Quantization,
+) -> Result<PathBuf> {
+    let real = fs::canonicalize(folder).map_err(|cause| Error::reading(folder, cause))?;
+    Ok(store::converted(&name_of(&real), quantization.name, &store::state(&conversion.inputs())?))
+}
+
 /// The usual wrong files get a plainer message than llama.cpp's.
 fn check_start(file: &Path) -> Result<()> {
     let mut start = Vec::new();
@@ -75,9 +110,7 @@ async fn on_disk(spec: &str, listener: &Listener) -> Result<PathBuf> {
         Way::Gguf(file) => Ok(folder.join(file)),
         Way::Convert(quantization) => {
             let conversion = Conversion::new(folder, path).await?;
-            let real = fs::canonicalize(folder).map_err(|cause| Error::reading(folder, cause))?;
-            let file =
-                store::converted(&name_of(&real), quantization.name, &store::state(&conversion.inputs())?);
+            let file = converted_from_folder(folder, &conversion, quantization)?;
             conversion.write(quantization, &file, listener).await?;
             Ok(file)
         }
@@ -161,17 +194,13 @@ impl OnHub<'_> {
         format!("hf:{}", self.repository.id)
     }
 
-    fn converted(&self, commit: &str, quantization: Quantization) -> PathBuf {
-        let id = &self.repository.id;
-        store::converted(id.rsplit('/').next().unwrap_or(id), quantization.name, &format!("{id} {commit}"))
-    }
-
     /// The wanted GGUF file, if it has been downloaded or converted.
     fn ready(&self, cached: &Revision, wanted: Option<&str>) -> Option<PathBuf> {
         let downloaded = Offer::new(&cached.files).choose(wanted).ok();
         downloaded.map(|file| self.repository.snapshot(&cached.commit).join(file)).or_else(|| {
             let quantization = Quantization::named(wanted?, "").ok()?;
-            Some(self.converted(&cached.commit, quantization)).filter(|file| file.is_file())
+            Some(converted_from_hub(&self.repository, &cached.commit, quantization))
+                .filter(|file| file.is_file())
         })
     }
 
@@ -194,7 +223,7 @@ impl OnHub<'_> {
                 get(convert::DESCRIPTIONS.map(String::from).into()).await?;
                 let conversion = Conversion::new(&snapshot, &self.name()).await?;
                 get(conversion.weight_files().to_vec()).await?;
-                let file = self.converted(commit, quantization);
+                let file = converted_from_hub(&self.repository, commit, quantization);
                 conversion.write(quantization, &file, self.listener).await?;
                 Ok(file)
             }

@@ -28,3 +28,13 @@ impl Computation {
             && (&self.instructions, self.kernels_version) == (&other.instructions, other.kernels_version)
     }
 }
+
+/// Where a model in the process runs.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema, clap::ValueEnum,
+)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Device {
+    Cpu,
+    Gpu,
+}

@@ -37,7 +37,7 @@ pub(crate) use adjustments::{Adaptation, Adjustments};
 pub(crate) use backend::Backend;
 pub(crate) use chat::ToolCall;
 pub use chat::{Message, Reply, Request, Usage};
-pub(crate) use computation::Computation;
+pub(crate) use computation::{Computation, Device};
 pub(crate) use ending::{LOOPED, NOTHING_GENERATED};
 pub use failure::Failure;
 pub(crate) use failure::{Action, ErrorCode};
@@ -80,6 +80,8 @@ pub(crate) struct Loaded {
     /// The token limit that was asked for, or else the one that suits it.
     pub(crate) max_tokens: u32,
     pub(crate) adaptation: Adaptation,
+    /// How many tokens it has written so far, if it tells that while replies are under way.
+    pub(crate) tokens_written: Option<std::sync::Arc<std::sync::atomic::AtomicU64>>,
     /// What its tokens cost, if a list has that.
     pub(crate) price: Option<Price>,
     pub(crate) billing: Billing,
@@ -99,6 +101,7 @@ impl Loaded {
             context: None,
             max_tokens,
             adaptation: Adaptation::default(),
+            tokens_written: None,
             price: None,
             billing: Billing::Unknown,
         }

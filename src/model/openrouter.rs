@@ -137,6 +137,7 @@ impl OpenRouter {
             context: listed.and_then(|model| model.context),
             max_tokens: listed.map_or(workload.max_tokens(true, None), |model| model.max_tokens(workload)),
             adaptation,
+            tokens_written: None,
             price: listed.and_then(|model| model.price.clone()),
             billing: Billing::Stated,
         })

@@ -93,6 +93,7 @@ pub(crate) async fn load(
         context: served.context,
         max_tokens: workload.max_tokens(true, served.context),
         adaptation: served.adaptation,
+        tokens_written: None,
         billing,
         price,
     })

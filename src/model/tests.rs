@@ -41,6 +41,7 @@ async fn load(server: &Server, name: &str, sampling: &Sampling) -> Loaded {
         sampling: sampling.clone(),
         max_tokens: None,
         concurrency: None,
+        device: None,
         max_outage: Default::default(),
         conversations: Vec::new(),
         uses_tools: false,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Message, Sampling};
+use super::{Device, Message, Sampling};
 use crate::error::{Error, Result};
 
 /// The default token limit for a model that may think, and for one that is known not to.
@@ -18,6 +18,8 @@ pub(crate) struct Workload {
     pub(crate) sampling: Sampling,
     pub(crate) max_tokens: Option<u32>,
     pub(crate) concurrency: Option<usize>,
+    /// Without it, a model in the process runs on a GPU if there is one.
+    pub(crate) device: Option<Device>,
     /// How long to wait for a server that is down, because it has answered this batch before.
     pub(crate) max_outage: Duration,
     /// The messages of each kind of call, with which a chat template is tried out.

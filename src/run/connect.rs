@@ -101,6 +101,13 @@ impl Model for Unreached {
 
 #[cfg(feature = "embedded")]
 use crate::engine::load as embedded;
+#[cfg(feature = "embedded")]
+pub(super) use crate::engine::unconverted;
+
+#[cfg(not(feature = "embedded"))]
+pub(super) async fn unconverted(_: &str) -> Option<(&str, &'static str)> {
+    None
+}
 
 #[cfg(not(feature = "embedded"))]
 async fn embedded(model: &str, _: &Workload, _: &Listener) -> Result<Loaded> {

@@ -61,7 +61,12 @@ impl Control {
         self.calling.store(true, Ordering::SeqCst);
     }
 
-    /// Lets no new call start. Says whether calls have begun, and so whether to wait for the run.
+    /// For work between calls, which an interrupt need not wait for.
+    pub(super) fn end_calls(&self) {
+        self.calling.store(false, Ordering::SeqCst);
+    }
+
+    /// Lets no new call start. Says whether calls are under way, and so whether to wait for the run.
     pub(crate) fn interrupt(&self) -> bool {
         self.interrupted.store(true, Ordering::SeqCst);
         self.halt(Stop::new("interrupted".into()));

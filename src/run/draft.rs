@@ -40,6 +40,7 @@ pub(super) fn workload(arms: &[Arm], limits: &Limits) -> Workload {
         sampling,
         max_tokens: arms[0].max_tokens,
         concurrency: limits.concurrency,
+        device: limits.device,
         max_outage: Default::default(),
         conversations,
         uses_tools: arms.iter().any(|arm| arm.settings.uses_tools()),

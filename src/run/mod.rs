@@ -16,6 +16,7 @@ mod mend;
 mod money;
 mod outcome;
 mod pace;
+mod postponed;
 mod record;
 mod replay;
 mod resume;

@@ -30,6 +30,7 @@ impl Local {
     /// Keeps the limits that the manifest does not, for the next resume.
     pub(super) fn remember(&mut self, limits: &Limits) {
         self.max_cost = limits.max_cost.or(self.max_cost);
+        self.device = limits.device.or(self.device);
         self.retries = limits.retries.or(self.retries);
         self.retry_delay_seconds = limits.retry_delay.or(self.retry_delay_seconds);
         self.max_outage_seconds = limits.max_outage.or(self.max_outage_seconds);

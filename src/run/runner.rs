@@ -16,7 +16,7 @@ use super::outcome::Outcome;
 use crate::batch::{Batch, Local};
 use crate::error::{Error, Result};
 use crate::events::{Event, Listener};
-use crate::model::{Billing, Loaded, Sampling, Target, Workload};
+use crate::model::{Billing, Device, Loaded, Sampling, Target, Workload};
 use crate::spec::Limits;
 use crate::text::counted;
 
@@ -24,8 +24,8 @@ use crate::text::counted;
 const OTHER_FILES: usize = 128;
 const FILES_OF_BATCH: usize = 6;
 
-/// A model, with the settings and the concurrency that it is loaded for.
-type Purpose = (Target, Sampling, Option<usize>);
+/// A model, with the settings, the concurrency and the device that it is loaded for.
+type Purpose = (Target, Sampling, Option<usize>, Option<Device>);
 
 /// Reaches models and runs their batches.
 pub(crate) struct Runner {
@@ -34,7 +34,7 @@ pub(crate) struct Runner {
     pub(crate) consent: Option<Consent>,
     pub(super) connector: Connector,
     /// The last model that was loaded for a batch that exists, with what it was loaded for.
-    last_loaded: Option<(Purpose, Arc<Loaded>)>,
+    pub(super) last_loaded: Option<(Purpose, Arc<Loaded>)>,
     /// By what shares each.
     budgets: HashMap<Vec<String>, Arc<Budget>>,
     /// How many models can be asked side by side.
@@ -124,7 +124,8 @@ impl Runner {
                 Err(Error::stopped(stop.reason))
             }
             ModelHandle::Unloaded(target) => {
-                let loaded = self.load_again(target, job.manifest.workload(job.model.concurrency)).await?;
+                let workload = job.manifest.workload(job.model.concurrency, job.local.device);
+                let loaded = self.load_again(target, workload).await?;
                 if job.history.snapshot.as_ref() != Some(&loaded.identity.name) {
                     job.manifest.check_model(&loaded, &job.local.fingerprint)?;
                 }
@@ -134,8 +135,12 @@ impl Runner {
     }
 
     async fn load_again(&mut self, target: &Target, workload: Workload) -> Result<Arc<Loaded>> {
-        let purpose =
-            (target.clone(), Sampling { seed: None, ..workload.sampling.clone() }, workload.concurrency);
+        let purpose = (
+            target.clone(),
+            Sampling { seed: None, ..workload.sampling.clone() },
+            workload.concurrency,
+            workload.device,
+        );
         // Any other is let go first, so that two models are never in memory together.
         let loaded = match self.last_loaded.take().filter(|(known, _)| *known == purpose) {
             Some((_, loaded)) => loaded,
@@ -157,7 +162,7 @@ impl Runner {
         let manifest = batch.own_manifest()?;
         let target = destination.target(manifest, local)?;
         let wanted = limits.concurrency.unwrap_or(manifest.concurrency);
-        let mut workload = manifest.workload(wanted);
+        let mut workload = manifest.workload(wanted, limits.device.or(local.device));
         if local.target.as_ref() == Some(&target) {
             workload.max_outage = patience.unwrap_or_default();
         }

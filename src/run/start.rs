@@ -1,4 +1,5 @@
-//! A run: every model is reached and checked, and every manifest written, before the first call.
+//! A run: every model is reached and checked, and every manifest written, before the first call. The one
+//! exception is in `postponed`.
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
@@ -12,6 +13,7 @@ use super::inventory::{Gap, Inventory, Selected, Wanted};
 use super::job::{Job, Opened};
 use super::money::Pricing;
 use super::outcome::Outcome;
+use super::postponed::Postponed;
 use super::runner::Runner;
 use crate::batch::{self, AskingId, Batch, Folder, History, Local, Manifest, Modes, SentTags, StoredStudy};
 use crate::error::{Error, Result};
@@ -44,6 +46,7 @@ pub(crate) struct Run {
     /// The study file or the operations file that its questions came from.
     source: Option<String>,
     pub(crate) drafts: Vec<Draft>,
+    postponed: Vec<Postponed>,
     /// The setups and samples that `drafts` have.
     setups: HashSet<(String, Option<String>, AskingId, u32)>,
     /// How many models have been loaded that take memory or connections.
@@ -81,6 +84,7 @@ impl Run {
             is_dry,
             source,
             drafts: Vec::new(),
+            postponed: Vec::new(),
             setups: HashSet::new(),
             loads: 0,
             inventory,
@@ -96,9 +100,20 @@ impl Run {
         targets: &[Target],
         arms: &[Arm],
     ) -> Result<()> {
+        let is_in_process = |target: &Target| target.backend().capabilities().is_in_process;
+        if self.limits.device.is_some() && !targets.iter().any(is_in_process) {
+            return Err(Error::input(
+                "--device applies to models in the process only; run other models without it",
+            ));
+        }
         let mut models = Vec::new();
         for target in targets {
-            let drafts = self.reach(runner, target, arms).await?;
+            let stand_ins = if self.is_dry { None } else { self.stand_ins(target).await };
+            let (is_postponed, first) = (stand_ins.is_some(), self.drafts.len());
+            let drafts = match stand_ins {
+                Some(drafts) => drafts,
+                None => self.reach(runner, target, arms).await?,
+            };
             let model = &drafts[0].manifest.model;
             if models.contains(model) {
                 return Err(Error::input(format!(
@@ -108,6 +123,13 @@ impl Run {
             }
             models.push(model.clone());
             self.add(runner, drafts);
+            if is_postponed {
+                self.postponed.push(Postponed {
+                    target: target.clone(),
+                    arms: arms.into(),
+                    drafts: first..self.drafts.len(),
+                });
+            }
         }
         self.settle_prices()
     }
@@ -275,6 +297,36 @@ impl Run {
 
     /// Asks the `wanted` questions of the drafts at `indices`. They get their ids in the folder.
     pub(crate) async fn ask(
+        &mut self,
+        runner: &mut Runner,
+        indices: &[usize],
+        wanted: &mut Wanted,
+    ) -> Result<Vec<Outcome>> {
+        let is_asked =
+            |postponed: &mut Postponed| indices.iter().any(|index| postponed.drafts.contains(index));
+        let later: Vec<_> = self.postponed.extract_if(.., is_asked).collect();
+        let is_ready = |index: &usize| !later.iter().any(|postponed| postponed.drafts.contains(index));
+        let ready: Vec<_> = indices.iter().copied().filter(is_ready).collect();
+        let mut outcomes =
+            if ready.is_empty() { Vec::new() } else { self.ask_now(runner, &ready, wanted).await? };
+        for postponed in later {
+            if runner.control.halt_for(postponed.target.backend()).is_some() {
+                let warning = format!(
+                    "{} was not begun, so a resume will not ask it; give the same command again, for `run` with --fill",
+                    postponed.target.label()
+                );
+                runner.control.tell(Event::Warning(&warning));
+                continue;
+            }
+            let own: Vec<_> =
+                indices.iter().copied().filter(|index| postponed.drafts.contains(index)).collect();
+            self.catch_up(runner, postponed).await?;
+            outcomes.extend(self.ask_now(runner, &own, wanted).await?);
+        }
+        Ok(outcomes)
+    }
+
+    async fn ask_now(
         &mut self,
         runner: &mut Runner,
         indices: &[usize],

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::values::{Invalid, PerMillion, within};
 use crate::batch::MAX_CONCURRENCY;
+use crate::model::Device;
 
 /// A resume may change these. What is left out is as the batch began, or else the default.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, JsonSchema, clap::Args)]
@@ -15,6 +16,10 @@ pub(crate) struct Limits {
     /// the backend]
     #[arg(long, value_name = "N")]
     pub(crate) concurrency: Option<usize>,
+    /// Where a model in the process runs; only the processor gives reproducible replies [default: a GPU if
+    /// there is one]
+    #[arg(long, value_enum)]
+    pub(crate) device: Option<Device>,
     /// The most calls a minute, to all models together
     #[arg(long, value_name = "N")]
     pub(crate) rpm: Option<f64>,

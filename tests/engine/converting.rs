@@ -2,10 +2,10 @@
 
 use std::fs;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use sha2::Sha256;
 
-use crate::support::Exits;
+use crate::support::{Exits, batch_files, json_lines, llmcalc, side_file};
 use crate::toy::{END, Toy};
 use crate::{Desk, digest};
 
@@ -53,6 +53,65 @@ fn a_folder_takes_a_quantisation() {
     let sizes = ["Q4_0", "F16", "F32"].map(|kind| fs::metadata(desk.converted(kind)).unwrap().len());
     assert!(sizes.is_sorted_by(|small, large| small * 3 < large * 2), "{sizes:?}");
     desk.run("./toy:Q9").exits(2).says("cannot be converted to \"Q9\"").says("Q4_K_M");
+}
+
+#[test]
+fn each_of_several_quantisations_is_converted_when_its_turn_comes() {
+    let desk = Toy::new().on_desk();
+    let study = "modes = \"llm-only\"\n[[questions]]\nfile = \"operations.json\"\n";
+    fs::write(desk.path("mine.toml"), study).unwrap();
+    let with = |start: &[&str], more: &[&str]| {
+        let mut command = llmcalc(&desk.path(""));
+        command.env("HF_HOME", desk.path("hf")).env_remove("HF_ASSETS_CACHE").env("LLMCALC_THREADS", "1");
+        command.args(start).args(more.iter().flat_map(|kind| ["--model".into(), format!("./toy{kind}")]));
+        command
+    };
+    let (run, study) = (["run", "operations.json", "--modes", "llm-only", "--fill"], ["study", "mine.toml"]);
+    for (start, [first, second]) in [(&run[..], ["Q8_0", "F16"]), (&study, ["Q4_0", "Q5_0"])] {
+        let kinds = [&*format!(":{first}"), &*format!(":{second}")];
+        let stderr = with(start, &kinds).exits(0).stderr;
+        let steps =
+            [first, second].map(|kind| [format!("Converting to {kind}"), format!("asking toy:{kind}")]);
+        let places: Option<Vec<_>> = steps.iter().flatten().map(|step| stderr.find(step)).collect();
+        assert!(places.is_some_and(|places| places.is_sorted()), "{stderr}");
+        assert!(!with(start, &kinds).exits(0).stderr.contains("asking"));
+    }
+    let files = batch_files(&desk.path("batches"));
+    assert_eq!(files.len(), 4);
+    for (file, kind) in files.iter().zip(["Q8_0", "F16", "Q4_0", "Q5_0"]) {
+        let manifest: Value =
+            serde_json::from_slice(&fs::read(side_file(file, "manifest.json")).unwrap()).unwrap();
+        assert_eq!(manifest["model"]["sha256"], digest::<Sha256>(&fs::read(desk.converted(kind)).unwrap()));
+        assert_eq!(json_lines(file)[0]["model"], format!("toy:{kind}"));
+    }
+    // A wrong name is still found before any call.
+    let refused = with(&run, &[":F32", ":Q9"]).exits(2);
+    assert!(refused.stderr.contains("\"Q9\"") && !refused.stderr.contains("asking"), "{}", refused.stderr);
+    with(&run, &["", ":BF16", ":bf16"]).exits(2).says("twice");
+}
+
+#[test]
+fn smollm3_is_converted_if_its_layers_are_as_llama_cpp_has_them() {
+    let smollm3 = |more: Value| {
+        let mut toy = Toy::new();
+        let own = json!({"model_type": "smollm3", "num_key_value_heads": 9, "tie_word_embeddings": false});
+        for settings in [own, more] {
+            toy.config.as_object_mut().unwrap().extend(settings.as_object().unwrap().clone());
+        }
+        toy.on_desk()
+    };
+    let desk = smollm3(json!({"no_rope_layers": [1], "layer_types": ["full_attention"]}));
+    let batch = desk.batch(desk.run("./toy").arg("--verbose"));
+    assert_eq!(batch.records[0]["llm_only_answer"], "42");
+    batch.ran.says("= smollm3");
+    for other in [
+        json!({"no_rope_layers": [0]}),
+        json!({"no_rope_layer_interval": 1}),
+        json!({"use_sliding_window": true}),
+        json!({"layer_types": ["sliding_attention"]}),
+    ] {
+        smollm3(other).run("./toy").exits(2).says("every fourth layer");
+    }
 }
 
 #[test]

@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 use std::fs;
-use std::process::Command;
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
@@ -193,4 +194,20 @@ fn damaged_weights_stop_the_run_and_pass_for_no_answer() {
 #[test]
 fn a_bad_thread_count_is_refused() {
     Toy::new().on_desk().run("./toy").env("LLMCALC_THREADS", "0").exits(2).says("LLMCALC_THREADS is \"0\"");
+}
+
+#[test]
+fn progress_shows_the_tokens_a_second_of_a_reply_that_has_not_ended() {
+    let mut toy = Toy::saying(&[b'a'.into(), b'b'.into(), b'a'.into()]);
+    toy.config["max_position_embeddings"] = 200_000.into();
+    let desk = toy.on_desk();
+    let mut command = desk.run("./toy");
+    // The Python module gets a line twice a second, where a log gets one in thirty.
+    command.args(["--max-tokens", "100000"]).env("LLMCALC_FOR_PYTHON", "1");
+    let mut child = command.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
+    let line = lines.find(|line| line.contains("tokens a second"));
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert!(line.is_some_and(|line| line.contains("0/1")));
 }

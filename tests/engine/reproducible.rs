@@ -8,6 +8,7 @@ use serde_json::Value;
 use crate::Desk;
 use crate::real::MODEL;
 use crate::support::{Exits, batch_files, json_lines, llmcalc};
+use crate::toy::Toy;
 
 fn replies(records: &[Value], field: &str) -> Vec<String> {
     let mut all: Vec<_> =
@@ -38,7 +39,10 @@ fn sampled_replies_survive_another_order_one_mode_and_a_kill() {
     questions.reverse();
     desk.ask(&questions);
     let other = desk.batch(&mut run("--seed 5 --modes llm-only --fast"));
-    assert_eq!(other.manifest["computation"]["obstacle"], "--fast was given");
+    // The flag changes something only on a processor with matrix instructions.
+    let instructions = other.manifest["computation"]["instructions"].as_str().unwrap();
+    let may_gain = instructions.split(' ').any(|name| ["AMX_INT8", "MATMUL_INT8", "SME"].contains(&name));
+    assert_eq!(other.manifest["computation"]["obstacle"].as_str(), may_gain.then_some("--fast was given"));
     assert_ne!(replies(&other.records, "llm_only_answer"), wanted);
 
     let folder = desk.path("batches");
@@ -53,4 +57,15 @@ fn sampled_replies_survive_another_order_one_mode_and_a_kill() {
         llmcalc(&desk.path("")).args(["resume", "--concurrency", "4"]).env("LLMCALC_THREADS", "1").exits(0);
     resumed.says("asking");
     assert_eq!(replies(&json_lines(&batch_files(&folder)[0]), "llm_only_answer"), wanted);
+}
+
+#[test]
+fn the_device_is_the_one_that_is_named() {
+    let desk = Toy::new().on_desk();
+    let batch = desk.batch(desk.run("./toy").args(["--device", "cpu"]));
+    assert_eq!(batch.manifest["computation"]["reproducible"], true);
+    if !cfg!(any(feature = "cuda", feature = "metal", feature = "vulkan", target_os = "macos")) {
+        desk.run("./toy").args(["--device", "gpu"]).exits(2).says("finds no GPU");
+        llmcalc(&desk.path("")).args(["replay", "batches", "--device", "gpu"]).exits(2).says("finds no GPU");
+    }
 }

@@ -57,6 +57,7 @@ fn a_replay_that_costs_money_needs_a_cap_and_keeps_it() {
 fn fast_is_refused_where_it_would_mean_nothing() {
     let lab = Lab::solving(1);
     lab.run("--fast").exits(2).says("in the process only");
+    lab.run("--device cpu").exits(2).says("--device applies to models in the process only");
     assert_eq!(lab.mock.chat_count(), 0);
 }
 

@@ -10,9 +10,9 @@ use std::path::Path;
 const FORMAT_VERSION: u32 = 3;
 const ALIGNMENT: u64 = 32;
 
-pub(super) type Metadata = Vec<(String, Value)>;
+pub(in crate::engine) type Metadata = Vec<(String, Value)>;
 
-pub(super) enum Value {
+pub(in crate::engine) enum Value {
     Count(u32),
     Real(f32),
     Flag(bool),
@@ -23,29 +23,33 @@ pub(super) enum Value {
 
 /// The types of a tensor's numbers, with ggml's codes.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Float {
+pub(in crate::engine) enum Float {
     Single = 0,
     Half = 1,
     Brain = 30,
 }
 
-pub(super) struct Header {
-    pub(super) name: String,
+pub(in crate::engine) struct Header {
+    pub(in crate::engine) name: String,
     /// Rows first, as in safetensors. GGUF lists them the other way round.
-    pub(super) shape: Vec<usize>,
-    pub(super) float: Float,
+    pub(in crate::engine) shape: Vec<usize>,
+    pub(in crate::engine) float: Float,
 }
 
 impl Header {
-    pub(super) fn bytes(&self) -> u64 {
+    pub(in crate::engine) fn bytes(&self) -> u64 {
         self.shape.iter().product::<usize>() as u64 * if self.float == Float::Single { 4 } else { 2 }
     }
 }
 
-pub(super) struct Writer(BufWriter<File>);
+pub(in crate::engine) struct Writer(BufWriter<File>);
 
 impl Writer {
-    pub(super) fn create(path: &Path, metadata: &Metadata, tensors: &[&Header]) -> io::Result<Self> {
+    pub(in crate::engine) fn create(
+        path: &Path,
+        metadata: &Metadata,
+        tensors: &[&Header],
+    ) -> io::Result<Self> {
         let mut head = Head(b"GGUF".to_vec());
         head.word(FORMAT_VERSION).length(tensors.len()).length(metadata.len());
         for (key, value) in metadata {
@@ -66,13 +70,13 @@ impl Writer {
     }
 
     /// Writes the next tensor's data.
-    pub(super) fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
+    pub(in crate::engine) fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
         let padding = bytes.len().next_multiple_of(ALIGNMENT as usize) - bytes.len();
         self.0.write_all(bytes)?;
         self.0.write_all(&[0; ALIGNMENT as usize][..padding])
     }
 
-    pub(super) fn finish(mut self) -> io::Result<()> {
+    pub(in crate::engine) fn finish(mut self) -> io::Result<()> {
         self.0.flush()
     }
 }

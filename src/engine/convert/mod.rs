@@ -3,7 +3,7 @@
 //! The weights are first copied into a GGUF file as they are, and llama.cpp then quantises that.
 
 mod architecture;
-mod gguf;
+pub(super) mod gguf;
 mod obstacle;
 mod tokenizer;
 mod weights;

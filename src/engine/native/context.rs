@@ -1,32 +1,34 @@
 //! A llama.cpp context: the cache, and the steps that fill it.
 
-use std::marker::PhantomData;
 use std::ptr::{self, NonNull};
 
 use llama_cpp_sys_2 as sys;
+use tracing::debug;
 
 use super::graph::{Graph, on_node};
-use super::{Token, Weights, take_error};
+use super::matmul::Kernel;
+use super::{Weights, take_error};
 use crate::engine::schedule::{Decoder, Entry, Refusal, SPARE_SLOTS};
 use crate::engine::sizes::Sizes;
 use crate::engine::threads::Threads;
 
-/// The most tokens that a step is padded to.
-const MAX_PADDING: usize = 8;
+/// Whose kernels compute attention and matmuls.
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::engine) enum Kernels {
+    /// Ours, wherever they can. They need the whole model on the processor.
+    Own,
+    LlamaCpp,
+}
 
 /// Every unsafe call on it relies on this: `context` is alive until the drop, as is the model that
 /// it borrows, and the pointer keeps it on one thread. llama.cpp checks slots, positions, tokens
 /// and rows itself, and they fit its 32 bits because the context's sizes do.
 pub(in crate::engine) struct Context<'a> {
     context: NonNull<sys::llama_context>,
-    model: PhantomData<&'a Weights>,
-    vocabulary_size: usize,
-    is_recurrent: bool,
+    model: &'a Weights,
     threads: Threads,
     /// From a box, which the drop frees. llama.cpp uses it only within `decode`.
     graph: *mut Graph,
-    /// The sequence of the tokens that pad a step, if steps are padded.
-    padding_slot: Option<usize>,
 }
 
 impl<'a> Context<'a> {
@@ -34,22 +36,26 @@ impl<'a> Context<'a> {
         model: &'a Weights,
         sizes: Sizes,
         threads: Threads,
-        is_fast: bool,
+        kernels: Kernels,
     ) -> Result<Self, String> {
-        let (slots, graph) = (sizes.concurrency + SPARE_SLOTS + 1, Box::into_raw(Box::<Graph>::default()));
+        let kernel = Kernel::available().into_iter().next().filter(|_| kernels == Kernels::Own);
+        if let Some(kernel) = kernel {
+            debug!("llmcalc's matmuls use {}", kernel.name);
+        }
+        let (slots, graph) = (sizes.concurrency + SPARE_SLOTS, Box::into_raw(Box::new(Graph::new(kernel))));
         // llama.cpp wants a batch to hold a token of every sequence.
         let batch_tokens = sizes.step_tokens.max(slots);
-        // SAFETY: the model is alive and has no other context, and the graph outlives this one.
+        // SAFETY: the model is alive, and the graph outlives this context.
         let context = unsafe {
             let parameters = sys::llama_context_params {
-                n_ctx: (sizes.cache_tokens.max(batch_tokens) + MAX_PADDING) as u32,
+                n_ctx: sizes.cache_tokens.max(batch_tokens) as u32,
                 n_batch: batch_tokens as u32,
                 n_ubatch: batch_tokens as u32,
                 n_seq_max: slots as u32,
                 kv_unified: true,
                 swa_full: true,
                 no_perf: true,
-                cb_eval: if sizes.is_on_gpu { None } else { Some(on_node) },
+                cb_eval: if kernels == Kernels::Own { Some(on_node) } else { None },
                 cb_eval_user_data: graph.cast(),
                 ..sys::llama_context_default_params()
             };
@@ -60,52 +66,46 @@ impl<'a> Context<'a> {
             drop(unsafe { Box::from_raw(graph) });
             return Err(take_error());
         };
-        Ok(Self {
-            context,
-            graph,
-            padding_slot: (!is_fast && !sizes.is_on_gpu).then_some(slots - 1),
-            model: PhantomData,
-            vocabulary_size: model.token_count(),
-            is_recurrent: model.is_recurrent(),
-            threads,
-        })
+        Ok(Self { context, model, threads, graph })
     }
 
-    fn graph(&self) -> &Graph {
+    /// Whether our kernels have done all that llama.cpp could round by the size of a step, in the steps so far.
+    pub(in crate::engine) fn is_even(&self) -> bool {
         // SAFETY: see the field.
-        unsafe { &*self.graph }
+        let graph = unsafe { &*self.graph };
+        graph.has_own_attention && !graph.is_uneven
     }
 
-    /// Whether llama.cpp is left with matmuls that our kernels would do in another quantisation.
-    pub(in crate::engine) fn misses_own_matmuls(&self) -> bool {
-        #[cfg(target_arch = "x86_64")]
-        return self.graph().matmuls.kernel.is_some() && self.graph().least_rows > 0;
-        #[cfg(not(target_arch = "x86_64"))]
-        false
+    /// The size of what the cache holds for `slot`.
+    pub(in crate::engine) fn slot_bytes(&self, slot: usize) -> usize {
+        // SAFETY: see the type.
+        unsafe { sys::llama_state_seq_get_size(self.context.as_ptr(), slot as i32) }
     }
 
-    /// Computes one token among others and then alone, and says whether a reply will depend on its
-    /// request alone. This must be the first step, since it also finds how steps must be padded.
-    pub(in crate::engine) fn proves_reproducible(&mut self) -> Result<bool, String> {
-        const LENGTH: usize = 2 * MAX_PADDING + 3;
-        let entry = |position| {
-            let token = Token(((position + 1) * self.vocabulary_size / (LENGTH + 1)) as i32);
-            Entry { token, position, slot: 0, predicts: position + MAX_PADDING >= LENGTH }
-        };
-        let entries: Vec<_> = (0..LENGTH).map(entry).collect();
-        let mut last_logits = |start: usize| {
-            self.cut(0, start);
-            self.decode(&entries[start..]).map_err(|refusal| refusal.to_string())?;
-            Ok::<_, String>(Vec::from_iter(
-                self.logits(LENGTH - 1 - start).iter().map(|logit| logit.to_bits()),
-            ))
-        };
-        let is_same = last_logits(0)? == last_logits(LENGTH - 1)?;
-        self.cut(0, 0);
-        Ok(is_same && self.graph().has_own_attention && !self.graph().is_uneven)
+    fn memory(&self) -> sys::llama_memory_t {
+        // SAFETY: see the type.
+        unsafe { sys::llama_get_memory(self.context.as_ptr()) }
     }
 
-    fn compute(&mut self, entries: &[Entry]) -> Result<(), Refusal> {
+    /// Where the scores of `row` are, with one for each token. They last until the next `decode`.
+    fn scores(&self, row: usize) -> Option<NonNull<f32>> {
+        // SAFETY: see the type.
+        NonNull::new(unsafe { sys::llama_get_logits_ith(self.context.as_ptr(), row as i32) })
+    }
+
+    /// Rules out, after `row`, the tokens that the model's file says must never be written.
+    fn suppress(&mut self, row: usize) {
+        for token in self.model.suppressed() {
+            if let Some(scores) = self.scores(row) {
+                // SAFETY: the token is one of the model's, and nothing else borrows the scores.
+                unsafe { scores.add(token.0 as usize).write(f32::NEG_INFINITY) };
+            }
+        }
+    }
+}
+
+impl Decoder for Context<'_> {
+    fn decode(&mut self, entries: &[Entry]) -> Result<(), Refusal> {
         let column = |field: fn(&Entry) -> i32| entries.iter().map(field).collect::<Vec<_>>();
         let mut tokens = column(|entry| entry.token.0);
         let mut positions = column(|entry| entry.position as i32);
@@ -129,51 +129,21 @@ impl<'a> Context<'a> {
             sys::llama_decode(self.context.as_ptr(), batch)
         };
         match status {
-            0 => Ok(()),
-            1 => Err(Refusal::Full),
-            _ => Err(Refusal::Failed(take_error())),
+            0 => {}
+            1 => return Err(Refusal::Full),
+            _ => return Err(Refusal::Failed(take_error())),
         }
-    }
-
-    fn memory(&self) -> sys::llama_memory_t {
-        // SAFETY: see the type.
-        unsafe { sys::llama_get_memory(self.context.as_ptr()) }
-    }
-}
-
-impl Decoder for Context<'_> {
-    /// A small step is padded, with tokens and with predictions, so that it takes a large one's kernels.
-    fn decode(&mut self, entries: &[Entry]) -> Result<(), Refusal> {
-        let (least, predictions) =
-            (self.graph().least_rows, entries.iter().filter(|entry| entry.predicts).count());
-        let Some(slot) = self.padding_slot.filter(|_| least > 0 && predictions < least) else {
-            return self.compute(entries);
-        };
-        let filler = (0..least.saturating_sub(entries.len())).map(|position| Entry {
-            token: entries[0].token,
-            position,
-            slot,
-            predicts: false,
-        });
-        let mut padded: Vec<_> = entries.iter().copied().chain(filler).collect();
-        let missing = if predictions == 0 { 0 } else { least - predictions };
-        padded
-            .iter_mut()
-            .filter(|entry| !entry.predicts)
-            .take(missing)
-            .for_each(|entry| entry.predicts = true);
-        let outcome = self.compute(&padded);
-        self.cut(slot, 0);
-        outcome
+        for row in (0..entries.len()).filter(|row| entries[*row].predicts) {
+            self.suppress(row);
+        }
+        Ok(())
     }
 
     fn logits(&self, row: usize) -> &[f32] {
-        // SAFETY: see the type. A row has a number for each token, and lasts until the next
-        // `decode`, which needs `&mut self`.
-        unsafe {
-            let logits = sys::llama_get_logits_ith(self.context.as_ptr(), row as i32);
-            if logits.is_null() { &[] } else { std::slice::from_raw_parts(logits, self.vocabulary_size) }
-        }
+        // SAFETY: see `scores`. The next `decode` needs `&mut self`.
+        self.scores(row).map_or(&[], |scores| unsafe {
+            std::slice::from_raw_parts(scores.as_ptr(), self.model.token_count())
+        })
     }
 
     fn share_prefix(&mut self, from: usize, to: usize, length: usize) {
@@ -188,7 +158,8 @@ impl Decoder for Context<'_> {
 
     fn is_divisible(&self, slot: usize) -> bool {
         // SAFETY: see the type.
-        !self.is_recurrent && unsafe { sys::llama_memory_seq_pos_min(self.memory(), slot as i32) } <= 0
+        !self.model.is_recurrent()
+            && unsafe { sys::llama_memory_seq_pos_min(self.memory(), slot as i32) } <= 0
     }
 }
 

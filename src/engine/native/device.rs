@@ -60,3 +60,8 @@ pub(in crate::engine) fn essential_instructions() -> Vec<&'static str> {
     let all = [];
     all.into_iter().filter_map(|(name, is_present): (_, bool)| is_present.then_some(name)).collect()
 }
+
+/// Whether llama.cpp multiplies repacked weights with matrix instructions, which our kernels do not use.
+pub(in crate::engine) fn has_matrix_instructions() -> bool {
+    instructions().split(' ').any(|name| ["AMX_INT8", "MATMUL_INT8", "SME"].contains(&name))
+}

@@ -2,34 +2,33 @@
 
 #![allow(unsafe_code, reason = "llama.cpp is a C library; each use says why it is sound")]
 
+mod attention_node;
 pub(super) mod backends;
 mod context;
 pub(super) mod device;
 mod graph;
-#[cfg(target_arch = "x86_64")]
 mod matmul;
-#[cfg(target_arch = "x86_64")]
-mod matmul_node;
 mod model;
 mod sampler;
 mod vector;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::path::Path;
 
 use llama_cpp_sys_2 as sys;
 use tracing::{Level, debug, enabled};
 
-pub(super) use self::context::Context;
+pub(super) use self::context::{Context, Kernels};
 pub(super) use self::model::{Token, Weights};
 pub(super) use self::sampler::Chain;
-pub(super) use self::vector::{vectorised, widen};
+pub(super) use self::vector::{Instructions, prefetch, vectorised};
 use super::worker;
 use crate::text::excerpt;
 
 thread_local! {
     static FIRST_ERROR: RefCell<Option<String>> = const { RefCell::new(None) };
+    static LACKED_MEMORY: Cell<bool> = const { Cell::new(false) };
     /// llama.cpp logs some lines in pieces.
     static OPEN_LINE: RefCell<String> = const { RefCell::new(String::new()) };
 }
@@ -38,6 +37,11 @@ thread_local! {
 /// of any later ones. Its functions themselves return only a null or a code.
 pub(super) fn take_error() -> String {
     FIRST_ERROR.take().unwrap_or_else(|| "it gave no reason".into())
+}
+
+/// Whether llama.cpp has logged a failed allocation on this thread since the last call.
+pub(super) fn has_lacked_memory() -> bool {
+    LACKED_MEMORY.take()
 }
 
 unsafe extern "C" fn on_log(level: sys::ggml_log_level, text: *const c_char, _: *mut c_void) {
@@ -50,6 +54,10 @@ unsafe extern "C" fn on_log(level: sys::ggml_log_level, text: *const c_char, _: 
         let _ = OPEN_LINE.try_with(|open| trace_lines(&mut open.borrow_mut(), &text));
     }
     if level == sys::GGML_LOG_LEVEL_ERROR {
+        // Whatever a back end says first, llama.cpp goes on to say "failed to" or "unable to allocate".
+        if text.contains(" to allocate") || text.contains("out of memory") {
+            LACKED_MEMORY.set(true);
+        }
         let without_function = text.split_once(": ").map_or(&*text, |(_, rest)| rest);
         let _ = FIRST_ERROR.try_with(|first| {
             first.borrow_mut().get_or_insert_with(|| excerpt(without_function.trim(), 300));

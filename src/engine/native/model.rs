@@ -25,8 +25,6 @@ pub(in crate::engine) struct Shape {
     pub(in crate::engine) layers: u32,
     /// The most tokens that it was trained to take.
     pub(in crate::engine) context: u32,
-    /// The numbers in one token's keys in one layer.
-    pub(in crate::engine) key_width: usize,
 }
 
 impl Weights {
@@ -59,11 +57,9 @@ impl Weights {
     pub(in crate::engine) fn shape(&self) -> Shape {
         // SAFETY: see the type.
         unsafe {
-            let head = sys::llama_model_n_embd(self.raw()) / sys::llama_model_n_head(self.raw()).max(1);
             Shape {
                 layers: sys::llama_model_n_layer(self.raw()) as u32,
                 context: sys::llama_model_n_ctx_train(self.raw()) as u32,
-                key_width: head as usize * sys::llama_model_n_head_kv(self.raw()) as usize,
             }
         }
     }
@@ -76,14 +72,20 @@ impl Weights {
 
     /// Whether the model is a plain decoder, and not one for embeddings, translation or diffusion.
     pub(in crate::engine) fn generates_text(&self) -> bool {
-        let architecture = self.setting("general.architecture").unwrap_or_default();
-        let setting = |name: &str| self.setting(&format!("{architecture}.{name}"));
         // SAFETY: see the type.
         let is_other =
             unsafe { sys::llama_model_has_encoder(self.raw()) || sys::llama_model_is_diffusion(self.raw()) };
         !is_other
-            && setting("attention.causal").is_none_or(|causal| causal != "false")
-            && setting("pooling_type").is_none_or(|pooling| pooling == "0")
+            && self.setting_of_architecture("attention.causal").is_none_or(|causal| causal != "false")
+            && self.setting_of_architecture("pooling_type").is_none_or(|pooling| pooling == "0")
+    }
+
+    pub(in crate::engine) fn has_experts(&self) -> bool {
+        self.setting_of_architecture("expert_count").is_some_and(|count| count != "0")
+    }
+
+    fn setting_of_architecture(&self, name: &str) -> Option<String> {
+        self.setting(&format!("{}.{name}", self.setting("general.architecture")?))
     }
 
     /// The file's setting of that name, cut to 255 bytes.
@@ -112,6 +114,16 @@ impl Weights {
         // SAFETY: see the type.
         let ids = unsafe { [sys::llama_vocab_bos(self.vocabulary), sys::llama_vocab_eos(self.vocabulary)] };
         ids.map(|id| (id >= 0).then_some(Token(id)))
+    }
+
+    /// The tokens that the file says must never be written. llama.cpp keeps only those that exist.
+    pub(super) fn suppressed(&self) -> &[Token] {
+        let mut count = 0;
+        // SAFETY: see the type. It returns a list of the model's, and a `Token` is one of its own.
+        unsafe {
+            let first = sys::llama_vocab_get_suppress_tokens(self.vocabulary, &mut count);
+            if count > 0 { std::slice::from_raw_parts(first.cast(), count as usize) } else { &[] }
+        }
     }
 
     pub(in crate::engine) fn adds_bos(&self) -> bool {

@@ -4,10 +4,13 @@
 //! that any slot holds, which costs nothing, so together the slots form a prefix tree. A slot
 //! whose job has ended keeps its tokens until a newer job needs the slot or the room.
 
+mod lookup;
+
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use super::native::Token;
+use super::sizes::Sizes;
 
 /// Slots beyond those of running jobs. They keep prefixes that are not in use at the moment.
 pub(super) const SPARE_SLOTS: usize = 7;
@@ -46,7 +49,8 @@ pub(super) trait Decoder {
     /// Drops what `slot` holds after its first `length` tokens.
     fn cut(&mut self, slot: usize, length: usize);
     /// Whether the tokens of `slot` can be shared and cut. A recurrent model has no state for each
-    /// token, and one with a sliding window forgets the first tokens of a long sequence.
+    /// token, and one with a sliding window forgets the first tokens of a long sequence. If a slot
+    /// was divisible before a step, that step's tokens can be cut in any case.
     fn is_divisible(&self, slot: usize) -> bool;
 }
 
@@ -99,16 +103,26 @@ pub(super) struct Scheduler<D, T> {
     /// How many jobs may run now: fewer than `concurrency` after the cache has been full.
     allowed: usize,
     step_tokens: usize,
+    small_step_tokens: usize,
     steps: u64,
 }
 
 impl<D: Decoder, T> Scheduler<D, T> {
-    /// `decoder` must have `concurrency + SPARE_SLOTS` sequences, and take `step_tokens` at once.
-    pub(super) fn new(decoder: D, concurrency: usize, step_tokens: usize) -> Self {
+    /// `decoder` must have been made for these `sizes`, with `SPARE_SLOTS` more sequences than calls.
+    pub(super) fn new(decoder: D, Sizes { concurrency, step_tokens, small_step_tokens, .. }: Sizes) -> Self {
         let slot = |_| Slot { held: Vec::new(), job: None, used: 0 };
         let slots = (0..concurrency + SPARE_SLOTS).map(slot).collect();
         let waiting = VecDeque::new();
-        Self { decoder, slots, waiting, concurrency, allowed: concurrency, step_tokens, steps: 0 }
+        Self {
+            decoder,
+            slots,
+            waiting,
+            concurrency,
+            allowed: concurrency,
+            step_tokens,
+            small_step_tokens,
+            steps: 0,
+        }
     }
 
     /// `job` must have a token, and must fit in the cache alone until it ends.
@@ -141,19 +155,30 @@ impl<D: Decoder, T> Scheduler<D, T> {
     ) -> Result<Vec<Job<T>>, String> {
         self.steps += 1;
         self.admit();
+        let mut may_guess = true;
         let entries = loop {
-            let entries = self.plan();
+            let mut entries = self.plan();
+            if may_guess {
+                self.add_guesses(&mut entries);
+            }
             match self.decoder.decode(&entries) {
                 Ok(()) => break entries,
+                Err(Refusal::Full) if may_guess => may_guess = false,
                 Err(Refusal::Full) => self.make_room()?,
                 Err(Refusal::Failed(reason)) => return Err(reason),
             }
         };
         let mut ended = Vec::new();
         for (row, entry) in entries.iter().enumerate() {
-            let slot = &mut self.slots[entry.slot];
-            slot.held.push(entry.token);
-            if entry.predicts && slot.job.as_mut().is_some_and(|job| !next(&self.decoder, row, job)) {
+            let Slot { held, job, .. } = &mut self.slots[entry.slot];
+            // Only a guess can fail this: it was wrong, or one before it was, or its job has ended.
+            let is_next = |job: &&mut Job<T>| job.tokens.get(entry.position) == Some(&entry.token);
+            let Some(job) = job.as_mut().filter(is_next).filter(|_| held.len() == entry.position) else {
+                self.decoder.cut(entry.slot, held.len());
+                continue;
+            };
+            held.push(entry.token);
+            if entry.predicts && !next(&self.decoder, row, job) {
                 ended.extend(self.release(entry.slot));
             }
         }
@@ -213,6 +238,23 @@ impl<D: Decoder, T> Scheduler<D, T> {
             })
         });
         entries.take(self.step_tokens).collect()
+    }
+
+    /// Fills a small step up with guesses at how its replies go on.
+    fn add_guesses(&self, entries: &mut Vec<Entry>) {
+        let each = (self.small_step_tokens / entries.len().max(1)).saturating_sub(1);
+        if each == 0 {
+            return;
+        }
+        for last in entries
+            .clone()
+            .into_iter()
+            .filter(|entry| entry.predicts && self.decoder.is_divisible(entry.slot))
+        {
+            let tokens = self.slots[last.slot].job.as_ref().map_or(&[][..], |job| &job.tokens);
+            let guesses = lookup::guesses(tokens, each).iter().zip(last.position + 1..);
+            entries.extend(guesses.map(|(token, position)| Entry { token: *token, position, ..last }));
+        }
     }
 
     /// Frees part of a full cache: what an ended job left, or else all of the newest job, which

@@ -11,13 +11,17 @@ struct Fake {
     capacity: usize,
     /// Slots longer than this cannot be shared or cut.
     window: usize,
+    /// Which slots were divisible before the last step, and how long they were.
+    before: Vec<(bool, usize)>,
     predictions: Vec<Option<Token>>,
     computed: usize,
     steps: Vec<usize>,
 }
 
+/// It mostly counts on in a circle, so that guesses are often right and often wrong.
 fn predict(tokens: impl Iterator<Item = Token>) -> Token {
-    Token(tokens.fold(7, |hash, token| (hash * 31 + token.0) % 10_007))
+    let (hash, last) = tokens.fold((7, 0), |(hash, _), token| ((hash * 31 + token.0) % 10_007, token.0));
+    Token(if hash % 4 == 0 { hash } else { (last + 1) % 5 })
 }
 
 impl Decoder for Fake {
@@ -28,6 +32,8 @@ impl Decoder for Fake {
             return Err(Refusal::Full);
         }
         self.predictions.clear();
+        self.before =
+            (0..self.slots.len()).map(|slot| (self.is_divisible(slot), self.slots[slot].len())).collect();
         for entry in entries {
             let slot = &mut self.slots[entry.slot];
             assert_eq!(entry.position, slot.len());
@@ -49,7 +55,8 @@ impl Decoder for Fake {
     }
 
     fn cut(&mut self, slot: usize, length: usize) {
-        assert!(length == 0 || self.is_divisible(slot));
+        let is_of_last_step = || self.before[slot].0 && length >= self.before[slot].1;
+        assert!(length == 0 || self.is_divisible(slot) || is_of_last_step());
         self.slots[slot].truncate(length);
     }
 
@@ -61,7 +68,8 @@ impl Decoder for Fake {
 /// A task is the length of its reply.
 fn scheduler(concurrency: usize, step: usize, capacity: usize, window: usize) -> Scheduler<Fake, usize> {
     let slots = vec![Vec::new(); concurrency + SPARE_SLOTS];
-    Scheduler::new(Fake { slots, capacity, window, ..Fake::default() }, concurrency, step)
+    let sizes = Sizes { concurrency, ..Sizes::of_one_step(step) };
+    Scheduler::new(Fake { slots, capacity, window, ..Fake::default() }, sizes)
 }
 
 fn step(scheduler: &mut Scheduler<Fake, usize>) -> Vec<Job<usize>> {
@@ -154,6 +162,22 @@ fn replies_are_right_whatever_the_cache_can_hold_or_share() {
         };
         let calls: Vec<_> = (0..30).map(|_| call(&mut random)).collect();
         let (capacity, window) = (random.usize(80..300), [0, 12, usize::MAX][random.usize(..3)]);
-        run(&mut scheduler(random.usize(1..12), random.usize(1..30), capacity, window), &calls);
+        let mut scheduler = scheduler(random.usize(1..12), random.usize(1..30), capacity, window);
+        scheduler.small_step_tokens = random.usize(..12);
+        run(&mut scheduler, &calls);
     }
+}
+
+#[test]
+fn right_guesses_save_steps_and_only_small_steps_have_any() {
+    let steps = |concurrency: i32, small_step_tokens| {
+        let mut scheduler = scheduler(concurrency as usize, 60, usize::MAX, usize::MAX);
+        scheduler.small_step_tokens = small_step_tokens;
+        run(&mut scheduler, &Vec::from_iter((0..concurrency).map(|id| (vec![id], 300))));
+        scheduler.decoder.steps
+    };
+    let (plain, guessing) = (steps(1, 0), steps(1, 4));
+    assert_eq!((plain.len(), guessing.iter().max()), (300, Some(&4)));
+    assert!(guessing.len() < 250, "{}", guessing.len());
+    assert_eq!(steps(3, 4), [3; 300]);
 }

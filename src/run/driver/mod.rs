@@ -4,6 +4,7 @@ mod completion;
 mod money;
 mod outage;
 mod probes;
+mod speed;
 mod state;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -14,6 +15,7 @@ use tokio::task::JoinSet;
 use tokio::time::Instant;
 
 use self::outage::Health;
+use self::speed::Speedometer;
 use self::state::{Asked, Completed, Held, Open, Waiting};
 pub(super) use self::state::{Task, Tasks};
 use super::clock::Stopwatch;
@@ -73,6 +75,7 @@ pub(super) struct Driver<'a> {
     stop: Option<Stop>,
     warned: Vec<String>,
     reported: Instant,
+    speedometer: Option<Speedometer>,
 }
 
 impl<'a> Driver<'a> {
@@ -119,6 +122,7 @@ impl<'a> Driver<'a> {
             stop: None,
             warned: Vec::new(),
             reported: Instant::now(),
+            speedometer: loaded.tokens_written.clone().map(Speedometer::new),
         };
         driver.drive(loaded.adaptation.computation.clone()).await;
         driver.report(true);
@@ -172,6 +176,7 @@ impl<'a> Driver<'a> {
                     }
                 }
                 () = until(wake) => {}
+                () = until(self.speedometer.as_ref().map(Speedometer::due)) => self.report(false),
                 _ = changes.changed() => {}
             }
             if self.reported.elapsed() >= REPORT_INTERVAL {
@@ -297,6 +302,8 @@ impl<'a> Driver<'a> {
 
     fn report(&mut self, ended: bool) {
         self.reported = Instant::now();
+        self.history.progress.tokens_per_second =
+            self.speedometer.as_mut().and_then(|meter| meter.read(self.reported));
         self.control.tell(Event::Batch { progress: &self.history.progress, ended });
     }
 }

@@ -1,0 +1,165 @@
+//! A matmul of llama.cpp's graph, of one matrix, of one for each head, or of the experts that tokens chose.
+
+use std::cell::UnsafeCell;
+use std::ffi::{c_int, c_void};
+use std::slice;
+use std::sync::atomic::Ordering;
+
+use llama_cpp_sys_2::{self as sys, ggml_tensor as Tensor};
+
+use super::span::Span;
+use super::tile::ROWS;
+use super::{Format, Kernel, Matmul, Product};
+use crate::engine::native::graph::{Custom, Graph, has_only, share};
+use crate::engine::native::vectorised;
+use crate::engine::worker::halt;
+
+/// The parameters that a matmul may have: the precisions that it asks for, of its sums and of its
+/// tokens. They are meant for GPUs, and llama.cpp does not heed them on a processor either.
+const PRECISIONS: [usize; 2] = [0, 3];
+
+/// What the matmuls of a graph share.
+pub(in super::super) struct Matmuls {
+    kernel: Kernel,
+    /// The tokens of the matmul under way. llama.cpp's threads meet between any two nodes.
+    spans: Vec<UnsafeCell<Span>>,
+}
+
+impl Matmuls {
+    pub(in super::super) fn new(kernel: Kernel) -> Self {
+        Self { kernel, spans: Vec::new() }
+    }
+
+    /// Whether [`compute`] can do this node. If so, it makes room for that.
+    ///
+    /// # Safety
+    /// `node` must be a `MUL_MAT` or a `MUL_MAT_ID` of a graph that is about to be computed.
+    pub(in super::super) unsafe fn take(&mut self, node: &Tensor) -> bool {
+        // SAFETY: both operations have these sources.
+        let (weights, tokens) = unsafe { (&*node.src[0], &*node.src[1]) };
+        let Some(format) = Format::of(weights.type_) else { return false };
+        let (width, sources) =
+            (weights.ne[0] as usize, if node.op == sys::GGML_OP_MUL_MAT_ID { 3 } else { 2 });
+        // SAFETY: a source has its buffer by now, and a view has its origin.
+        let is_as_stored = unsafe {
+            sys::ggml_backend_buffer_get_usage(weights.buffer) == sys::GGML_BACKEND_BUFFER_USAGE_WEIGHTS
+                // Weights that llama.cpp has repacked have an `extra`.
+                && weights.view_src.as_ref().unwrap_or(weights).extra.is_null()
+        };
+        let is_known = has_only(node, sources, &PRECISIONS)
+            && is_as_stored
+            && format.divides(width)
+            && weights.nb[1] == format.bytes(width)
+            && [node, tokens].iter().all(|floats| (floats.type_, floats.nb[0]) == (sys::GGML_TYPE_F32, 4))
+            && tokens.ne[3] == 1;
+        if is_known {
+            let spans = width.div_ceil(format.form.span_width()) * (tokens.ne[1] * tokens.ne[2]) as usize;
+            self.spans.resize_with(self.spans.len().max(spans), Default::default);
+        }
+        is_known
+    }
+}
+
+/// One thread's share of a node that [`Matmuls::take`] has taken.
+pub(in super::super) unsafe extern "C" fn compute(
+    node: *mut Tensor,
+    thread: c_int,
+    threads: c_int,
+    graph: *mut c_void,
+) {
+    // SAFETY: `take` has checked the tensors and made room for the spans. The threads' rows do not overlap.
+    unsafe {
+        let weights = &*(*node).src[0];
+        let (Some(matmuls), Some(format)) = (&(*graph.cast::<Graph>()).matmuls, Format::of(weights.type_))
+        else {
+            halt("a matmul was taken that has no kernel");
+        };
+        let (width, rows) = (weights.ne[0] as usize, weights.ne[1] as usize);
+        let (matrices, products) = products(node);
+        let spans = rounded_tokens(node, format, &matmuls.spans, threads);
+        let mut done = 0;
+        for same in matrices.chunk_by(|a, b| a == b) {
+            let start = weights.data.byte_add(same[0] * weights.nb[2]);
+            let weights = slice::from_raw_parts(start.cast(), rows * weights.nb[1]);
+            let matmul =
+                Matmul { format, weights, width, rows, spans, products: &products[done..][..same.len()] };
+            // The shares move on with each matrix, so that the larger ones fall to every thread in turn.
+            let turn = (thread + same[0] as c_int) % threads;
+            (matmuls.kernel.multiply)(&matmul, share(rows.div_ceil(ROWS), turn, threads));
+            done += same.len();
+        }
+    }
+}
+
+/// Each column of the node's result with the matrix that makes it, in the order of the matrices.
+unsafe fn products(node: *const Tensor) -> (Vec<usize>, Vec<Product>) {
+    // SAFETY: see `compute`. Only experts have a third source, with an expert's number for each column.
+    unsafe {
+        let (weights, tokens, experts) = (&*(*node).src[0], &*(*node).src[1], (*node).src[2].as_ref());
+        let ([_, columns, planes, _], strides) = ((*node).ne.map(|size| size as usize), (*node).nb);
+        let (matrices, inputs) = (weights.ne[2] as usize, tokens.ne[1] as usize);
+        let mut all = Vec::with_capacity(columns * planes);
+        for plane in 0..planes {
+            for column in 0..columns {
+                let matrix = match experts {
+                    Some(ids) => {
+                        ids.data.byte_add(column * ids.nb[0] + plane * ids.nb[1]).cast::<u32>().read()
+                            as usize
+                    }
+                    None => plane / (planes / matrices),
+                };
+                if matrix >= matrices {
+                    halt("a token chose an expert that the model lacks");
+                }
+                let out = (*node).data.byte_add(column * strides[1] + plane * strides[2]).cast();
+                all.push((matrix, Product { token: plane * inputs + column % inputs, out }));
+            }
+        }
+        all.sort_by_key(|(matrix, _)| *matrix);
+        all.into_iter().unzip()
+    }
+}
+
+/// The node's tokens as spans. The threads round them together, and each returns when all are done.
+unsafe fn rounded_tokens(
+    node: *mut Tensor,
+    format: Format,
+    room: &[UnsafeCell<Span>],
+    threads: c_int,
+) -> &[Span] {
+    // SAFETY: see `compute`. A span is written by the one thread that drew it, and read only once all are done.
+    unsafe {
+        let (tokens, (drawn, done)) = (&*(*node).src[1], Custom::counters(node));
+        let ([width, columns, planes, _], span_width) =
+            (tokens.ne.map(|size| size as usize), format.form.span_width());
+        let count = columns * planes;
+        let room = &room[..count * width.div_ceil(span_width)];
+        // Several spans at a time, since each draw moves a cache line between the cores.
+        let draw = room.len().div_ceil(threads as usize);
+        let draws = std::iter::repeat_with(|| drawn.fetch_add(draw as u32, Ordering::Relaxed) as usize);
+        for first in draws.take_while(|first| *first < room.len()) {
+            let own = first..room.len().min(first + draw);
+            vectorised(
+                #[inline(always)]
+                |_| {
+                    for at in own.clone() {
+                        let (start, token) = (at / count * span_width, at % count);
+                        let numbers = tokens
+                            .data
+                            .byte_add(token % columns * tokens.nb[1] + token / columns * tokens.nb[2]);
+                        let numbers = slice::from_raw_parts(
+                            numbers.cast::<f32>().add(start),
+                            span_width.min(width - start),
+                        );
+                        (*room[at].get()).set(format.form, numbers);
+                    }
+                },
+            );
+            done.fetch_add(own.len() as u32, Ordering::Release);
+        }
+        while (done.load(Ordering::Acquire) as usize) < room.len() {
+            std::hint::spin_loop();
+        }
+        slice::from_raw_parts(room.as_ptr().cast(), room.len())
+    }
+}
