@@ -23,9 +23,12 @@ from typing import Any
 
 from measure import BENCH, LLMCALC, print_table
 
+WORKLOADS = ["table", "standard", "one", "two"]
 # A few replies that run to the default limit would otherwise be most of a sample this small.
 MAX_TOKENS = 96
 LONG_TOKENS = 256
+# What the engine must trace for `shares_of_limits`.
+TRACE = "llmcalc::engine::schedule=trace,llmcalc::engine::native=debug"
 LONG_QUESTIONS = ["What is 4839 * 2764? Show your working.", "What is 918273 / 457? Show your working."]
 
 
@@ -37,6 +40,14 @@ class Workload:
     # llama-server's settings that are worth trying, each as SLOTS or SLOTS:SPECULATION.
     servers: list[str]
     max_tokens: int = MAX_TOKENS
+
+
+@dataclass
+class Limits:
+    """The most that this machine does in a second."""
+
+    bytes_read: float
+    products: float
 
 
 @dataclass
@@ -133,58 +144,95 @@ def by_server(workload: Workload, options: argparse.Namespace, gguf: str, settin
     return seconds
 
 
-def by_transformers(ours: Run, options: argparse.Namespace, settings: list[str]) -> dict[str, float]:
+def by_transformers(workload: Workload, ours: Run, options: argparse.Namespace) -> dict[str, float]:
     script = [str(BENCH / "peers/transformers_generate.py"), options.model.split(":")[1]]
-    command = [options.transformers, *script, str(options.threads), str(MAX_TOKENS), *settings]
+    command = [options.transformers, *script, str(options.threads), str(workload.max_tokens), *options.generate]
     return dict(json.loads(output_of(command, json.dumps([call["messages"] for call in ours.calls])).stdout))
 
 
-def column(workload: Workload, options: argparse.Namespace) -> dict[str, str]:
+def machine_limits() -> Limits:
+    with tempfile.TemporaryDirectory() as folder:
+        program = str(Path(folder, "limits"))
+        output_of(["cc", "-O3", "-march=native", "-fopenmp", str(BENCH / "limits.c"), "-o", program])
+        return Limits(*map(float, output_of([program]).stdout.split()))
+
+
+def shares_of_limits(done: Run, gguf: str, limits: Limits) -> tuple[float, float]:
+    """The shares of the memory's bandwidth and of the peak rate of products that a run's weights took.
+
+    Each step reads all weights once. Each token meets every weight, but the output layer's only if it predicts.
+    This holds for a model without experts whose output layer is its embeddings.
+    """
+
+    def traced(pattern: str) -> re.Match[str]:
+        return re.search(pattern, done.stderr) or sys.exit(f"the trace has no {pattern!r}:\n{done.stderr}")
+
+    count, unit = traced(r"model params += ([\d.]+) ([MB])").groups()
+    output = int(traced(r"n_vocab += (\d+)")[1]) * int(traced(r"n_embd += (\d+)")[1])
+    layers = float(count) * {"M": 1e6, "B": 1e9}[unit] - output
+    steps = re.findall(r"computed (\d+) tokens, and predicted after (\d+)", done.stderr)
+    products = sum(int(tokens) * layers + int(predictions) * output for tokens, predictions in steps)
+    bytes_read = len(steps) * Path(gguf).stat().st_size
+    return bytes_read / done.seconds / limits.bytes_read, products / done.seconds / limits.products
+
+
+def best(workload: Workload, peer: str, seconds: dict[str, float]) -> str:
+    print(f"{workload.name}, {peer}: {seconds}", file=sys.stderr)
+    return min(seconds, key=seconds.__getitem__)
+
+
+def column(workload: Workload, options: argparse.Namespace, limits: Limits) -> dict[str, str]:
     """One column of the table, by the names of its rows. A peer's best setting is found in the first round."""
-    model, slots, settings = ["--model", options.model], options.slots, options.generate
+    model, chosen = ["--model", options.model], {}
     runs, times = [], defaultdict(list)
     for turn in range(options.rounds):
         ours = run(workload, model)
         runs.append(ours)
-        times["`--fast`"].append(run(workload, [*model, "--fast"]).seconds)
-        if options.earlier:
-            times["the earlier release"].append(run(workload, model, options.earlier).seconds)
+        gguf = gguf_of(ours, options.model)
         if options.llama_server:
-            tried = by_server(workload, options, gguf_of(ours, options.model), slots)
-            slots = [min(tried, key=tried.__getitem__)]
-            times["llama-server"].append(tried[slots[0]])
-            print(f"{workload.name}, llama-server: {tried}", file=sys.stderr)
-        # It is too slow to be run in every round.
-        if options.transformers and turn == 0:
-            tried = by_transformers(ours, options, settings)
-            settings = [min(tried, key=tried.__getitem__)]
-            times["transformers"].append(tried[settings[0]])
-            print(f"{workload.name}, transformers: {tried}", file=sys.stderr)
+            settings = [chosen["llama-server"]] if turn else workload.servers
+            tried = by_server(workload, options, gguf, settings)
+            chosen["llama-server"] = best(workload, "llama-server", tried)
+            times["llama-server"].append(min(tried.values()))
+        if options.earlier:
+            times["the earlier release"].append(run(workload, ["--model", gguf], options.earlier).seconds)
+        # The others are too slow, or too plain, to be run in every round.
+        if turn == 0:
+            times["`--fast`"].append(run(workload, [*model, "--fast"]).seconds)
+        if turn == 0 and options.transformers:
+            tried = by_transformers(workload, ours, options)
+            chosen["transformers"] = best(workload, "transformers", tried)
+            times["transformers"].append(min(tried.values()))
 
-    alone = run(workload, [*model, "--concurrency", "1"])
-    times["one call at a time"].append(alone.seconds)
-    same = len(runs[0].replies().items() & alone.replies().items())
+    typical = sorted(runs, key=lambda one: one.seconds)[len(runs) // 2]
+    alone = run(workload, [*model, "--concurrency", "1"]) if len(typical.calls) > 1 else runs[0]
+    same = len(typical.replies().items() & alone.replies().items())
+    bandwidth, peak = shares_of_limits(typical, gguf, limits)
     rows = {
         "Questions, and tokens in a reply": f"{len(workload.operations)}, {alone.tokens() / len(alone.calls):.1f}",
-        "Questions a second": f"{len(workload.operations) / statistics.median(one.seconds for one in runs):.1f}",
+        "Seconds": f"{typical.seconds:.1f}",
+        "Share of the memory's bandwidth": f"{bandwidth:.0%}",
+        "Share of the peak rate of products": f"{peak:.0%}",
         "Replies that are the same one at a time": f"{same} of {len(alone.calls)}",
     }
-    chosen = {"llama-server": f", {slots[0]} slots", "transformers": f", {settings[0]}"}
     for name, seconds in times.items():
         ratios = [theirs / ours.seconds for theirs, ours in zip(seconds, runs, strict=False)]
         spread = f" ({min(ratios):.2f} to {max(ratios):.2f})" if len(ratios) > 1 else ""
-        rows[f"Speed against {name}"] = f"{statistics.median(ratios):.2f}×{spread}{chosen.get(name, '')}"
+        rows[f"Speed against {name}"] = f"{statistics.median(ratios):.2f}×{spread}"
+        if name in chosen:
+            rows[f"Best setting of {name}"] = chosen[name]
+    print(f"{workload.name}: {rows}", file=sys.stderr)
     return rows
 
 
 def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="hf:HuggingFaceTB/SmolLM2-360M-Instruct:Q8_0")
+    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=WORKLOADS)
     parser.add_argument("--size", type=int, default=200, help="table questions; a quarter as many standard ones")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--threads", type=int, default=os.cpu_count(), help="set it to the physical cores")
     parser.add_argument("--llama-server", default=shutil.which("llama-server"), help="the program; empty for none")
-    parser.add_argument("--slots", nargs="+", default=["1", "8", "16"], help="llama-server's settings to try")
     python = os.environ.get("LLMCALC_BENCH_TRANSFORMERS")
     parser.add_argument("--transformers", default=python, help="a Python that has it; empty for none")
     parser.add_argument("--generate", nargs="+", default=["bfloat16:8", "bfloat16:32"], help="its DTYPE:BATCH_SIZE")
@@ -194,11 +242,14 @@ def arguments() -> argparse.Namespace:
 
 def main() -> None:
     options = arguments()
-    os.environ["LLMCALC_THREADS"] = str(options.threads)
-    columns = {workload.name: column(workload, options) for workload in workloads(options.size)}
+    threads = str(options.threads)
+    os.environ.update(LLMCALC_THREADS=threads, OMP_NUM_THREADS=threads, LLMCALC_LOG=TRACE)
+    limits, every = machine_limits(), workloads(options.size)
+    columns = {every[key].name: column(every[key], options, limits) for key in options.workloads}
     names = next(iter(columns.values()))
     print_table(["", *columns], ([name, *(rows[name] for rows in columns.values())] for name in names))
-    print(f"\n`{options.model}`, {options.threads} threads, replies of at most {MAX_TOKENS} tokens.")
+    print(f"\n`{options.model}` with {threads} threads, on a machine that reads {limits.bytes_read / 1e9:.1f} GB", end="")
+    print(f" and makes {limits.products / 1e9:.0f} billion 8-bit products a second.")
 
 
 if __name__ == "__main__":

@@ -103,7 +103,7 @@ fn log_probabilities_in_the_process_are_near_those_of_a_real_llama_server() {
 
 #[test]
 fn a_real_llama_servers_own_penalties_are_turned_off() {
-    let penalties = ["--presence-penalty", "2", "--repeat-penalty", "2", "--dry-multiplier", "2"];
+    let penalties = ["--presence-penalty", "20", "--repeat-penalty", "20", "--dry-multiplier", "20"];
     let Some(server) = Daemon::llama_server(&[&["--model", converted()], &penalties[..]].concat()) else {
         return;
     };

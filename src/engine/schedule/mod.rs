@@ -9,6 +9,8 @@ mod lookup;
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use tracing::trace;
+
 use super::native::Token;
 use super::sizes::Sizes;
 
@@ -168,6 +170,8 @@ impl<D: Decoder, T> Scheduler<D, T> {
                 Err(Refusal::Failed(reason)) => return Err(reason),
             }
         };
+        let predicting = entries.iter().filter(|entry| entry.predicts);
+        trace!("computed {} tokens, and predicted after {}", entries.len(), predicting.count());
         let mut ended = Vec::new();
         for (row, entry) in entries.iter().enumerate() {
             let Slot { held, job, .. } = &mut self.slots[entry.slot];
