@@ -90,6 +90,20 @@ def starts(server: Mock) -> None:
     print(f"\nA run of one question takes {new:.1f} ms beside a few batches, and {full:.1f} ms beside 1,000.")
 
 
+def many_batches(server: Mock) -> None:
+    """The processor time of one run that makes many batches under a cap, with few open files allowed."""
+
+    def cpu(batches: int) -> float:
+        sweep = [word for step in range(batches // 100) for word in ["--temperature", f"{0.5 + step / 100:.2f}"]]
+        limited: Command = ["sh", "-c", 'ulimit -n 256; exec "$@"', "sh", *RUN]
+        with tempfile.TemporaryDirectory() as name:
+            write_operations(Path(name, "operations.jsonl"), 2)
+            return measure([*limited, *sweep, "--repeats", 100, "--max-cost", 10], Path(name), server.environment()).cpu
+
+    few, many = cpu(200), cpu(2000)
+    print(f"Under a cap, 200 batches take {few:.2f} CPU seconds, and 2,000 take {many / few:.1f} times that.")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--records", type=int, default=100_000, help="the smaller size")
@@ -98,6 +112,7 @@ def main() -> None:
     with mock(0) as server:
         sizes(server, options.records, options.rounds)
         starts(server)
+        many_batches(server)
 
 
 if __name__ == "__main__":

@@ -33,21 +33,21 @@ pub(super) struct Custom {
     /// What the node was.
     op: sys::ggml_op,
     pub(super) parameters: [i32; KEPT_PARAMETERS],
-    counters: [u32; 2],
+    counters: [u32; 3],
 }
 
 const _: () = assert!(size_of::<Custom>() <= offset_of!(Tensor, flags) - offset_of!(Tensor, op_params));
 
 impl Custom {
-    /// Two counters for the node's threads, which start at 0.
+    /// Three counters for the node's threads, which start at 0.
     ///
     /// # Safety
     /// `node` must be one that [`on_node`] has taken, and must be under way for as long as they are used.
-    pub(super) unsafe fn counters<'a>(node: *mut Tensor) -> (&'a AtomicU32, &'a AtomicU32) {
+    pub(super) unsafe fn counters<'a>(node: *mut Tensor) -> [&'a AtomicU32; 3] {
         // SAFETY: as above, and the threads touch them in no other way.
         unsafe {
             let first = (&raw mut (*(&raw mut (*node).op_params).cast::<Self>()).counters).cast::<u32>();
-            (AtomicU32::from_ptr(first), AtomicU32::from_ptr(first.add(1)))
+            [0, 1, 2].map(|at| AtomicU32::from_ptr(first.add(at)))
         }
     }
 }
@@ -118,7 +118,7 @@ pub(super) unsafe extern "C" fn on_node(node: *mut Tensor, _: bool, graph: *mut 
                 graph,
                 op: node.op,
                 parameters: std::array::from_fn(|at| node.op_params[at]),
-                counters: [0; 2],
+                counters: [0; 3],
             };
             node.op_params.as_mut_ptr().cast::<Custom>().write(custom);
             node.op = sys::GGML_OP_CUSTOM;

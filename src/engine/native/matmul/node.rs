@@ -2,21 +2,25 @@
 
 use std::cell::UnsafeCell;
 use std::ffi::{c_int, c_void};
+use std::ops::Range;
 use std::slice;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use llama_cpp_sys_2::{self as sys, ggml_tensor as Tensor};
 
 use super::span::Span;
 use super::tile::ROWS;
 use super::{Format, Kernel, Matmul, Product};
-use crate::engine::native::graph::{Custom, Graph, has_only, share};
+use crate::engine::native::graph::{Custom, Graph, has_only};
 use crate::engine::native::vectorised;
 use crate::engine::worker::halt;
 
 /// The parameters that a matmul may have: the precisions that it asks for, of its sums and of its
 /// tokens. They are meant for GPUs, and llama.cpp does not heed them on a processor either.
 const PRECISIONS: [usize; 2] = [0, 3];
+
+/// Each draw moves a cache line between the cores, and starts on weights that were not prefetched.
+const LEAST_DRAW: usize = 3;
 
 /// What the matmuls of a graph share.
 pub(in super::super) struct Matmuls {
@@ -63,7 +67,7 @@ impl Matmuls {
 /// One thread's share of a node that [`Matmuls::take`] has taken.
 pub(in super::super) unsafe extern "C" fn compute(
     node: *mut Tensor,
-    thread: c_int,
+    _: c_int,
     threads: c_int,
     graph: *mut c_void,
 ) {
@@ -76,19 +80,37 @@ pub(in super::super) unsafe extern "C" fn compute(
         };
         let (width, rows) = (weights.ne[0] as usize, weights.ne[1] as usize);
         let (matrices, products) = products(node);
-        let spans = rounded_tokens(node, format, &matmuls.spans, threads);
-        let mut done = 0;
-        for same in matrices.chunk_by(|a, b| a == b) {
-            let start = weights.data.byte_add(same[0] * weights.nb[2]);
-            let weights = slice::from_raw_parts(start.cast(), rows * weights.nb[1]);
-            let matmul =
-                Matmul { format, weights, width, rows, spans, products: &products[done..][..same.len()] };
-            // The shares move on with each matrix, so that the larger ones fall to every thread in turn.
-            let turn = (thread + same[0] as c_int) % threads;
-            (matmuls.kernel.multiply)(&matmul, share(rows.div_ceil(ROWS), turn, threads));
-            done += same.len();
+        let [spans_drawn, spans_done, bands_drawn] = Custom::counters(node);
+        let spans = rounded_tokens(node, format, &matmuls.spans, [spans_drawn, spans_done], threads);
+        // The bands of all matrices are numbered in one row.
+        let (bands, used) = (rows.div_ceil(ROWS), matrices.chunk_by(|a, b| a == b));
+        for drawn in draws(bands_drawn, used.clone().count() * bands, threads) {
+            let mut done = 0;
+            for (at, same) in used.clone().enumerate() {
+                let own =
+                    drawn.start.saturating_sub(at * bands)..drawn.end.saturating_sub(at * bands).min(bands);
+                if !own.is_empty() {
+                    let start = weights.data.byte_add(same[0] * weights.nb[2]);
+                    let weights = slice::from_raw_parts(start.cast(), rows * weights.nb[1]);
+                    let products = &products[done..][..same.len()];
+                    (matmuls.kernel.multiply)(&Matmul { format, weights, width, rows, spans, products }, own);
+                }
+                done += same.len();
+            }
         }
     }
+}
+
+/// The stretches of `count` pieces of work that this thread gets. They shrink towards the end, so that
+/// cores of unequal speed finish together.
+fn draws(drawn: &AtomicU32, count: usize, threads: c_int) -> impl Iterator<Item = Range<usize>> {
+    let end =
+        move |start: usize| count.min(start + LEAST_DRAW.max((count - start) * 3 / (4 * threads as usize)));
+    std::iter::from_fn(move || {
+        let next = |start: u32| ((start as usize) < count).then(|| end(start as usize) as u32);
+        let start = drawn.fetch_update(Ordering::Relaxed, Ordering::Relaxed, next).ok()? as usize;
+        Some(start..end(start))
+    })
 }
 
 /// Each column of the node's result with the matrix that makes it, in the order of the matrices.
@@ -121,24 +143,21 @@ unsafe fn products(node: *const Tensor) -> (Vec<usize>, Vec<Product>) {
 }
 
 /// The node's tokens as spans. The threads round them together, and each returns when all are done.
-unsafe fn rounded_tokens(
+unsafe fn rounded_tokens<'a>(
     node: *mut Tensor,
     format: Format,
-    room: &[UnsafeCell<Span>],
+    room: &'a [UnsafeCell<Span>],
+    [drawn, done]: [&AtomicU32; 2],
     threads: c_int,
-) -> &[Span] {
+) -> &'a [Span] {
     // SAFETY: see `compute`. A span is written by the one thread that drew it, and read only once all are done.
     unsafe {
-        let (tokens, (drawn, done)) = (&*(*node).src[1], Custom::counters(node));
+        let tokens = &*(*node).src[1];
         let ([width, columns, planes, _], span_width) =
             (tokens.ne.map(|size| size as usize), format.form.span_width());
         let count = columns * planes;
         let room = &room[..count * width.div_ceil(span_width)];
-        // Several spans at a time, since each draw moves a cache line between the cores.
-        let draw = room.len().div_ceil(threads as usize);
-        let draws = std::iter::repeat_with(|| drawn.fetch_add(draw as u32, Ordering::Relaxed) as usize);
-        for first in draws.take_while(|first| *first < room.len()) {
-            let own = first..room.len().min(first + draw);
+        for own in draws(drawn, room.len(), threads) {
             vectorised(
                 #[inline(always)]
                 |_| {

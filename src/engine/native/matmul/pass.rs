@@ -214,16 +214,27 @@ impl<const N: usize> Pass<'_, N> {
 
     #[inline(always)]
     unsafe fn floats<V: Vector, const PARTS: usize>(&self, sums: &mut [[V; PARTS]; N]) {
-        let mut totals = *sums;
-        for word in 0..self.tile.width.min(64) {
-            self.prefetch.request(word / 4);
+        // Several short chains of sums overlap, where one long one would wait for each step.
+        for chain in 0..4 {
+            // SAFETY: see the type.
+            let mut totals = [[unsafe { V::splat(0) }; PARTS]; N];
+            for four in 4 * chain..4 * chain + 4 {
+                if 4 * four >= self.tile.width {
+                    break;
+                }
+                self.prefetch.request(four);
+                for word in 4 * four..4 * four + 4 {
+                    each!(|token, part| {
+                        let (weights, number) =
+                            (load(&self.tile.weights[word], part), self.spans[token].numbers[word]);
+                        totals[token][part] = totals[token][part].add_product(weights, V::splat(number));
+                    });
+                }
+            }
             each!(|token, part| {
-                let (weights, number) =
-                    (load(&self.tile.weights[word], part), self.spans[token].numbers[word]);
-                totals[token][part] = totals[token][part].add_product(weights, V::splat(number));
+                sums[token][part] = sums[token][part].add_product(totals[token][part], float(1.0));
             });
         }
-        *sums = totals;
     }
 
     /// The dot products of `count` words from `first` on. Signed bytes come eight words at a time.

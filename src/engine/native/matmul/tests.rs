@@ -8,7 +8,7 @@ use super::tile::{Column, ROWS};
 use super::vector::{Unpacker, Vector};
 use super::{Format, Kernel, Matmul, Product};
 
-/// One word at a time, as the traits describe it, and in the manner of VNNI, which few test machines have.
+/// One word at a time, as the traits describe it, and in the manner of VNNI, which not every machine has.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
 struct Word(u32);
@@ -185,7 +185,7 @@ fn each_kernel_multiplies_what_llama_cpp_unpacks_with_the_same_bits_alone_as_in_
         }
     }
     // The bits are the same on every processor. If they change, raise `KERNELS_VERSION`.
-    assert_eq!(digest, 4_144_220_471_857_890_547);
+    assert_eq!(digest, 10_308_157_597_385_824_073);
 }
 
 #[test]

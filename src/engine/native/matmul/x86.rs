@@ -47,7 +47,7 @@ enabling!(with_avx512_vnni, "avx512f,avx512bw,avx512vnni");
 struct Avx512<const VNNI: bool>(__m512i);
 
 impl<const VNNI: bool> Vector for Avx512<VNNI> {
-    type Unpacker = Avx2<false>;
+    type Unpacker = Avx512<false>;
 
     const SUMS_IN_HALVES: bool = !VNNI;
     const SHIFTS_SIGNED: bool = VNNI;
@@ -113,6 +113,46 @@ impl<const VNNI: bool> Vector for Avx512<VNNI> {
     unsafe fn add_product(self, a: Self, b: Self) -> Self {
         let (a, b, sum) = (_mm512_castsi512_ps(a.0), _mm512_castsi512_ps(b.0), _mm512_castsi512_ps(self.0));
         Self(_mm512_castps_si512(_mm512_fmadd_ps(a, b, sum)))
+    }
+}
+
+impl Unpacker for Avx512<false> {
+    #[inline(always)]
+    unsafe fn enable(work: impl FnOnce()) {
+        with_avx512(work);
+    }
+
+    #[inline(always)]
+    unsafe fn transposed(first: *const u8, stride: usize) -> [Column; 4] {
+        let mut rows = [_mm512_setzero_si512(); 4];
+        for (at, four) in rows.iter_mut().enumerate() {
+            let row = opaque(first.add(at * stride));
+            let load = |quarter: usize| row.add(quarter * 4 * stride).cast::<__m128i>().read_unaligned();
+            *four = _mm512_inserti32x4::<1>(_mm512_castsi128_si512(load(0)), load(1));
+            *four = _mm512_inserti32x4::<3>(_mm512_inserti32x4::<2>(*four, load(2)), load(3));
+        }
+        let [a, b, c, d] = rows;
+        let (low, high) = (_mm512_unpacklo_epi32(a, b), _mm512_unpackhi_epi32(a, b));
+        let (other_low, other_high) = (_mm512_unpacklo_epi32(c, d), _mm512_unpackhi_epi32(c, d));
+        transmute::<[__m512i; 4], [Column; 4]>([
+            _mm512_unpacklo_epi64(low, other_low),
+            _mm512_unpackhi_epi64(low, other_low),
+            _mm512_unpacklo_epi64(high, other_high),
+            _mm512_unpackhi_epi64(high, other_high),
+        ])
+    }
+
+    #[inline(always)]
+    unsafe fn looked_up(indexes: Column, table: [i8; 16]) -> Column {
+        let table = transmute::<[[i8; 16]; 4], __m512i>([table; 4]);
+        transmute::<__m512i, Column>(_mm512_shuffle_epi8(table, transmute::<Column, __m512i>(indexes)))
+    }
+
+    #[inline(always)]
+    unsafe fn widened(words: Column) -> Column {
+        transmute::<__m512, Column>(_mm512_cvtph_ps(_mm512_cvtepi32_epi16(transmute::<Column, __m512i>(
+            words,
+        ))))
     }
 }
 
