@@ -248,7 +248,9 @@ def main() -> None:
     columns = {every[key].name: column(every[key], options, limits) for key in options.workloads}
     names = next(iter(columns.values()))
     print_table(["", *columns], ([name, *(rows[name] for rows in columns.values())] for name in names))
-    print(f"\n`{options.model}` with {threads} threads, on a machine that reads {limits.bytes_read / 1e9:.1f} GB", end="")
+    print(
+        f"\n`{options.model}` with {threads} threads, on a machine that reads {limits.bytes_read / 1e9:.1f} GB", end=""
+    )
     print(f" and makes {limits.products / 1e9:.0f} billion 8-bit products a second.")
 
 

@@ -7,7 +7,7 @@ use std::slice;
 
 use llama_cpp_sys_2::{self as sys, ggml_tensor as Tensor};
 
-use super::graph::{Custom, Graph, has_only, share};
+use super::graph::{Custom, Graph, has_only};
 use super::{Instructions, vectorised};
 use crate::engine::attention::{Head, HeadCache, LANES, View};
 use crate::engine::worker::halt;
@@ -117,7 +117,9 @@ pub(super) unsafe extern "C" fn compute(
         let Some(Some(visible)) = graph.attentions.visible.get(&node.src[3].cast_const()) else {
             halt("an attention was taken whose mask was not read");
         };
-        let pairs = share((*node.src[1]).ne[2] as usize * visible.len(), thread, threads);
+        let count = (*node.src[1]).ne[2] as usize * visible.len();
+        let bound = |thread: c_int| count * thread as usize / threads as usize;
+        let pairs = bound(thread)..bound(thread + 1);
         vectorised(
             #[inline(always)]
             |instructions| attend(node, visible, pairs, instructions),

@@ -6,7 +6,6 @@
 
 use std::ffi::{c_int, c_void};
 use std::mem::offset_of;
-use std::ops::Range;
 use std::sync::atomic::AtomicU32;
 
 use llama_cpp_sys_2::{self as sys, ggml_tensor as Tensor};
@@ -131,12 +130,6 @@ pub(super) unsafe extern "C" fn on_node(node: *mut Tensor, _: bool, graph: *mut 
 pub(super) fn has_only(node: &Tensor, sources: usize, parameters: &[usize]) -> bool {
     node.src[sources..].iter().all(|source| source.is_null())
         && node.op_params.iter().enumerate().all(|(at, value)| *value == 0 || parameters.contains(&at))
-}
-
-/// The part of `count` pieces of work that falls to thread `thread` of `threads`.
-pub(super) fn share(count: usize, thread: c_int, threads: c_int) -> Range<usize> {
-    let bound = |thread: c_int| count * thread as usize / threads as usize;
-    bound(thread)..bound(thread + 1)
 }
 
 #[cfg(test)]
