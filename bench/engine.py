@@ -183,7 +183,8 @@ def best(workload: Workload, peer: str, seconds: dict[str, float]) -> str:
 
 def column(workload: Workload, options: argparse.Namespace, limits: Limits) -> dict[str, str]:
     """One column of the table, by the names of its rows. A peer's best setting is found in the first round."""
-    model, chosen = ["--model", options.model], {}
+    model = ["--model", options.model]
+    chosen: dict[str, str] = {}
     runs, times = [], defaultdict(list)
     for turn in range(options.rounds):
         ours = run(workload, model)
