@@ -16,6 +16,8 @@
 //! | `vector`, `x86`, `arm` | The instructions that these need, and each processor's |
 //! | `node` | Finding the weights and tokens in a node of llama.cpp's graph |
 
+#![allow(clippy::needless_range_loop, reason = "an index also places a word in a block or a tile")]
+
 #[cfg(target_arch = "aarch64")]
 mod arm;
 mod formats;

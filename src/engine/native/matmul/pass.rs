@@ -138,7 +138,6 @@ macro_rules! each {
     };
 }
 
-#[allow(clippy::needless_range_loop, reason = "the indexes serve several arrays")]
 impl<const N: usize> Pass<'_, N> {
     #[inline(always)]
     unsafe fn superblock<V: Vector, const PARTS: usize, const ROOM: usize>(
