@@ -82,8 +82,9 @@ impl Delivery {
         let mut broken = None;
         while broken.is_none() && !body.is_done() {
             let chunk = response.chunk().await;
-            silence = silence.max(heard.elapsed());
-            heard = Instant::now();
+            let now = Instant::now();
+            silence = silence.max(now - heard);
+            heard = now;
             match chunk {
                 Ok(Some(chunk)) => broken = body.add(&chunk).err(),
                 Ok(None) => break,

@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use serde_json::value::RawValue;
 use sse_core::{SseDecoder, SseEvent};
 
 use super::wire;
@@ -11,34 +12,48 @@ use super::wire;
 /// The events so far.
 pub(super) struct Stream {
     decoder: SseDecoder,
-    whole: Event,
+    whole: Event<Box<RawValue>>,
     /// Whether the server has said `[DONE]`.
     pub(super) is_done: bool,
     /// Whether an event could not be read, so that part of the reply is missing.
     is_damaged: bool,
 }
 
-/// One event, or all of them added up. Values stay untyped, since `wire` decides what they mean.
+/// One event, or all of them added up. Values stay untyped, since `wire` decides what they mean. Most come
+/// again with every token, so they are left as `Json` text, which an event only borrows.
 #[derive(Default, Deserialize, Serialize)]
-#[serde(default)]
-struct Event {
-    id: Value,
-    model: Value,
-    provider: Value,
-    service_tier: Value,
-    system_fingerprint: Value,
-    openrouter_metadata: Value,
+struct Event<Json> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    id: Option<Json>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    model: Option<Json>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    provider: Option<Json>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    service_tier: Option<Json>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    system_fingerprint: Option<Json>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    openrouter_metadata: Option<Json>,
     choices: Option<Vec<Choice>>,
-    usage: Value,
-    error: Value,
-    user_id: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    usage: Option<Json>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<Json>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    user_id: Option<Json>,
     // Some servers put an error's fields at the top.
-    object: Value,
-    r#type: Value,
-    code: Value,
-    message: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    object: Option<Json>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    r#type: Option<Json>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    code: Option<Json>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    message: Option<Json>,
     /// The Responses API sends all of it so far, in the first event and in the last.
-    response: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    response: Option<Json>,
 }
 
 #[derive(Default, Deserialize, Serialize)]
@@ -46,10 +61,14 @@ struct Event {
 struct Choice {
     #[serde(rename(deserialize = "delta"))]
     message: Option<Box<Delta>>,
+    #[serde(skip_serializing_if = "Value::is_null")]
     text: Value,
+    #[serde(skip_serializing_if = "Value::is_null")]
     logprobs: Value,
     finish_reason: Value,
+    #[serde(skip_serializing_if = "Value::is_null")]
     native_finish_reason: Value,
+    #[serde(skip_serializing_if = "Value::is_null")]
     error: Value,
 }
 
@@ -57,9 +76,13 @@ struct Choice {
 #[serde(default)]
 struct Delta {
     content: Value,
+    #[serde(skip_serializing_if = "Value::is_null")]
     reasoning: Value,
+    #[serde(skip_serializing_if = "Value::is_null")]
     reasoning_content: Value,
+    #[serde(skip_serializing_if = "Value::is_null")]
     refusal: Value,
+    #[serde(skip_serializing_if = "Value::is_null")]
     extra_content: Value,
     tool_calls: Option<Vec<ToolCall>>,
     reasoning_details: Option<Vec<Value>>,
@@ -114,7 +137,7 @@ impl Stream {
         if data == "[DONE]" {
             self.is_done = true;
         } else if data.starts_with('{') {
-            match serde_json::from_str(&wire::decode(data.as_bytes())) {
+            match serde_json::from_str(&wire::mended(data.into())) {
                 Ok(event) => self.whole.add(event),
                 Err(_) => self.is_damaged = true,
             }
@@ -124,12 +147,13 @@ impl Stream {
     /// Whether the server has sent all that it meant to. Some never say `[DONE]`, and a gateway may say it
     /// for a reply that broke off, so it takes two of that, the finish reason and the usage.
     pub(super) fn is_complete(&self) -> bool {
-        if let Some(status) = self.whole.response["status"].as_str() {
+        let response = self.whole.response.as_ref().and_then(|json| json.get().parse::<Value>().ok());
+        if let Some(status) = response.unwrap_or_default()["status"].as_str() {
             return !matches!(status, "queued" | "in_progress");
         }
         let choice = self.whole.choices.iter().flatten().next();
         let has_ended = choice.is_some_and(|choice| !choice.finish_reason.is_null());
-        let signs = [self.is_done, has_ended, !self.whole.usage.is_null()];
+        let signs = [self.is_done, has_ended, self.whole.usage.is_some()];
         !self.is_damaged && signs.into_iter().filter(|sign| *sign).count() >= 2
     }
 
@@ -139,22 +163,31 @@ impl Stream {
     }
 }
 
-impl Event {
-    fn add(&mut self, event: Self) {
-        update(&mut self.id, event.id);
-        update(&mut self.model, event.model);
-        update(&mut self.provider, event.provider);
-        update(&mut self.service_tier, event.service_tier);
-        update(&mut self.system_fingerprint, event.system_fingerprint);
-        update(&mut self.openrouter_metadata, event.openrouter_metadata);
-        update(&mut self.usage, event.usage);
-        update(&mut self.error, event.error);
-        update(&mut self.user_id, event.user_id);
-        update(&mut self.response, event.response);
-        if event.object == "error" || event.r#type == "error" {
-            self.object = "error".into();
-            self.code = event.code;
-            self.message = event.message;
+impl Event<Box<RawValue>> {
+    fn add(&mut self, event: Event<&RawValue>) {
+        for (field, json) in [
+            (&mut self.id, event.id),
+            (&mut self.model, event.model),
+            (&mut self.provider, event.provider),
+            (&mut self.service_tier, event.service_tier),
+            (&mut self.system_fingerprint, event.system_fingerprint),
+            (&mut self.openrouter_metadata, event.openrouter_metadata),
+            (&mut self.usage, event.usage),
+            (&mut self.error, event.error),
+            (&mut self.user_id, event.user_id),
+            (&mut self.response, event.response),
+        ] {
+            let known = field.as_deref().map(RawValue::get);
+            if json.is_some_and(|json| json.get() != r#""""# && known != Some(json.get())) {
+                *field = json.map(RawValue::to_owned);
+            }
+        }
+        if let Some(error) =
+            [event.object, event.r#type].into_iter().flatten().find(|json| json.get() == r#""error""#)
+        {
+            self.object = Some(error.to_owned());
+            self.code = event.code.map(RawValue::to_owned);
+            self.message = event.message.map(RawValue::to_owned);
         }
         if let Some(choice) = event.choices.into_iter().flatten().next() {
             self.choices.get_or_insert_with(|| vec![Choice::default()])[0].add(choice);

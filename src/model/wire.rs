@@ -16,11 +16,15 @@ use crate::number::decimal_sum;
 /// A response's body as JSON text. Half of a character, whether bytes or a lone surrogate such as
 /// `\ud83d`, becomes U+FFFD: a tokenizer can split a character, and the rest of the reply is good.
 pub(super) fn decode(body: &[u8]) -> Cow<'_, str> {
+    mended(String::from_utf8_lossy(body))
+}
+
+/// The same for JSON that is text already.
+pub(super) fn mended(text: Cow<'_, str>) -> Cow<'_, str> {
     static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?i-u)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})")
             .expect("a constant pattern")
     });
-    let text = String::from_utf8_lossy(body);
     if !text.contains("\\u") {
         return text;
     }
