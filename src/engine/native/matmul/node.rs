@@ -82,20 +82,21 @@ pub(in super::super) unsafe extern "C" fn compute(
         let (matrices, products) = products(node);
         let [spans_drawn, spans_done, bands_drawn] = Custom::counters(node);
         let spans = rounded_tokens(node, format, &matmuls.spans, [spans_drawn, spans_done], threads);
-        // The bands of all matrices are numbered in one row.
-        let (bands, used) = (rows.div_ceil(ROWS), matrices.chunk_by(|a, b| a == b));
-        for drawn in draws(bands_drawn, used.clone().count() * bands, threads) {
-            let mut done = 0;
-            for (at, same) in used.clone().enumerate() {
-                let own =
-                    drawn.start.saturating_sub(at * bands)..drawn.end.saturating_sub(at * bands).min(bands);
-                if !own.is_empty() {
-                    let start = weights.data.byte_add(same[0] * weights.nb[2]);
-                    let weights = slice::from_raw_parts(start.cast(), rows * weights.nb[1]);
-                    let products = &products[done..][..same.len()];
-                    (matmuls.kernel.multiply)(&Matmul { format, weights, width, rows, spans, products }, own);
-                }
-                done += same.len();
+        let (mut each, mut done) = (Vec::new(), 0);
+        for same in matrices.chunk_by(|a, b| a == b) {
+            let start = weights.data.byte_add(same[0] * weights.nb[2]);
+            let weights = slice::from_raw_parts(start.cast(), rows * weights.nb[1]);
+            let products = &products[done..][..same.len()];
+            each.push(Matmul { format, weights, width, rows, spans, products });
+            done += same.len();
+        }
+        // The bands of all matrices are numbered in one row, so a draw may reach into several.
+        let bands = rows.div_ceil(ROWS);
+        for drawn in draws(bands_drawn, each.len() * bands, threads) {
+            for at in drawn.start / bands..drawn.end.div_ceil(bands) {
+                let first = at * bands;
+                let own = drawn.start.max(first) - first..drawn.end.min(first + bands) - first;
+                (matmuls.kernel.multiply)(&each[at], own);
             }
         }
     }
