@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::num::NonZeroU32;
 
+use super::calls::Thought;
 use super::digits::Places;
 use super::mistake::Mistake;
 use super::provenance::{Aid, Trust};
@@ -52,6 +53,11 @@ impl Answers {
         })
     }
 
+    /// The answers that the model of `aided` gave alone, when it was otherwise asked alike.
+    pub(crate) fn alone_for(&self, aided: &Group) -> Option<&Group> {
+        self.groups.iter().find(|other| other.mode == Mode::LlmOnly && other.goes_with(aided))
+    }
+
     /// The groups of the studies that ask for `analysis`.
     pub(crate) fn for_analysis(&self, analysis: Analysis) -> impl Iterator<Item = (usize, &Group, &Setup)> {
         self.all().filter(move |(_, group, setup)| !group.is_apart && setup.wants(analysis))
@@ -89,8 +95,10 @@ pub(crate) struct Answer {
     pub(super) cost: Measure,
     /// Whether that is worked out from a price.
     pub(super) is_cost_assumed: bool,
-    /// Prompt, completion and total.
-    pub(super) tokens: [Tokens; 3],
+    /// Prompt, completion, total and reasoning.
+    pub(super) tokens: [Tokens; 4],
+    pub(super) thought: Thought,
+    pub(crate) tool_calls: u16,
 }
 
 impl Answer {
@@ -117,12 +125,18 @@ impl Answer {
             latency: unknown,
             cost: unknown,
             is_cost_assumed: false,
-            tokens: [Tokens(None); 3],
+            tokens: [Tokens(None); 4],
+            thought: Thought::Never,
+            tool_calls: 0,
         }
     }
 
     pub(super) fn verdict(&self) -> Verdict {
         self.verdicts[0]
+    }
+
+    pub(crate) fn reasoning_tokens(&self) -> Option<u64> {
+        self.tokens[3].get()
     }
 
     pub(crate) fn is_scored(&self) -> bool {
@@ -198,7 +212,7 @@ impl<'a> Scored<'a> {
     }
 
     /// The share of its scored answers for which `holds` is true.
-    pub(super) fn share(&self, holds: impl Fn(&Answer) -> bool) -> f64 {
+    pub(crate) fn share(&self, holds: impl Fn(&Answer) -> bool) -> f64 {
         let scored = || self.repeats.iter().filter(|row| row.is_scored());
         scored().filter(|row| holds(row)).count() as f64 / scored().count() as f64
     }

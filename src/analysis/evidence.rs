@@ -9,6 +9,7 @@ use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
 
 use super::answers::{Answer, Group};
+use super::calls::Thought;
 use super::heatmap::MAX_SPAN;
 use super::load::Judged;
 use super::questions::{Names, page_key};
@@ -33,7 +34,8 @@ pub(crate) struct Evidence {
     /// `[[batch, operator, notation, [x, y], [x digits, y digits], verdicts, mistake, source, failure,
     /// question key, carries, group, whether the rules differ, trust],
     /// [experiment id, question, result, answer, numbers read, error, [expression, its result, what was shown],
-    /// [confidence, index of the first wrong token, [[token, probability, [[alternative, probability]]]]]]]`.
+    /// [confidence, index of the first wrong token, [[token, probability, [[alternative, probability]]]]],
+    /// [reasoning, its tokens]]]`.
     /// Verdicts and numbers go by the score's rules.
     pub(crate) json: String,
 }
@@ -70,6 +72,8 @@ impl Spool {
                 )
             }),
             tokens(judged),
+            (judged.answer.thought != Thought::Never)
+                .then(|| (judged.reasoning.map(clipped), judged.answer.reasoning_tokens())),
         );
         let bytes = serde_json::to_vec(&text).map_err(|cause| failed(cause.into()))?;
         self.offsets.push(self.offsets[self.offsets.len() - 1] + bytes.len() as u64);

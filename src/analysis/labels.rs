@@ -19,6 +19,8 @@ pub(super) fn differences<'a>(setups: &[&'a Setup]) -> Vec<&'a str> {
     let mut names: Vec<_> = all.filter(|name| seen.insert(*name)).filter(differs).collect();
     let prompts: BTreeSet<_> = known.iter().map(|settings| settings["prompt"].as_str()).collect();
     let texts: BTreeSet<_> = known.iter().map(|settings| settings["prompt_hash"].as_str()).collect();
+    // It follows from other settings, which say more.
+    names.sort_by_key(|name| *name == "wording");
     names.retain(|name| *name != "prompt_hash" || texts.len() > prompts.len());
     names
 }
@@ -57,6 +59,20 @@ pub(super) fn label(setups: &mut [Setup]) -> Vec<String> {
     by_model.into_keys().map(|(model, _)| model).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
+impl Setup {
+    /// Its label if there were only `setups`, and none had the setting `except`.
+    pub(crate) fn label_among(&self, setups: &[&Self], except: &str) -> String {
+        let siblings: Vec<_> = setups.iter().copied().filter(|other| other.model == self.model).collect();
+        let mut names = differences(&siblings);
+        names.retain(|name| *name != except);
+        if names.is_empty() {
+            self.model.clone()
+        } else {
+            format!("{} ({})", self.model, mark(self, &names, &siblings))
+        }
+    }
+}
+
 /// Such as `prompt tagged, temperature 0.7`: enough of `names` to tell `setup` from its siblings.
 fn mark(setup: &Setup, names: &[&str], siblings: &[&Setup]) -> String {
     let Some(settings) = &setup.settings else {
@@ -74,6 +90,7 @@ fn mark(setup: &Setup, names: &[&str], siblings: &[&Setup]) -> String {
         others.retain(|other| other.get(*name) == settings.get(*name));
         if others.len() < before {
             let value = match settings.get(*name).unwrap_or(&Value::Null) {
+                Value::Null if *name == "thinking_budget" => "unlimited".into(),
                 Value::Null => "unset".into(),
                 Value::String(text) => excerpt(text, 40),
                 other => excerpt(&other.to_string(), 40),

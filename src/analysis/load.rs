@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 
 use super::answers::{Answer, Answers, Group, Measure, Tokens};
+use super::calls::Calls;
 use super::digits::{Places, is_right_in_base_10};
 use super::mistake::{self, Mistake};
 use super::options::Options;
-use super::provenance::{Aid, Trust};
+use super::provenance::{Aid, Trust, Used};
 use super::questions::{Describer, Names, Occurrences, Question, ResultKey};
 use super::rightness::{Precision, Reference};
 use super::setups::{Pool, Setup};
@@ -45,6 +46,8 @@ pub(super) struct Judged<'a> {
     pub(super) calculation: Option<(&'a str, Option<&'a Number>)>,
     /// The calculator's fault, and what it showed in place of its result.
     pub(super) faulty: Option<(CalculatorFault, Option<&'a str>)>,
+    pub(super) calls: Calls<'a>,
+    pub(super) reasoning: Option<&'a str>,
     pub(super) tokenized: Option<&'a Tokenized<'a>>,
     pub(super) confidence: Option<f64>,
 }
@@ -132,8 +135,9 @@ struct Case<'a> {
     computed: Option<&'a Number>,
     faults: [Option<Fault>; 2],
     calculator_fault: Option<CalculatorFault>,
-    /// Only if they have log-probabilities, assumed costs, or wrong results that were shown.
+    /// Only if they add something to the record.
     calls: Vec<Call>,
+    has_tools: bool,
     batch: usize,
     list: usize,
 }
@@ -208,7 +212,9 @@ impl Loader<'_> {
 
     fn note_damage(&mut self, batch: usize, error: Error) {
         let id = &self.sources.batches[batch].id;
-        if self.damaged.iter().filter(|damaged| damaged.id == *id).count() < MOST_DAMAGE {
+        let known: Vec<_> = self.damaged.iter().filter(|damaged| damaged.id == *id).collect();
+        if known.len() < MOST_DAMAGE && known.iter().all(|known| known.error.to_string() != error.to_string())
+        {
             self.damaged.push(Damaged { id: id.clone(), error });
         }
     }
@@ -288,6 +294,15 @@ impl Loader<'_> {
                 };
                 let needs_calls =
                     has_logprobs || setup.fault().is_some() || (has_price && modes.iter().any(lacks_cost));
+                let calls = if needs_calls {
+                    observation.calls()?
+                } else {
+                    // No verdict depends on them, so a damaged journal costs only what it would have added.
+                    further_calls(&observation, setup).unwrap_or_else(|error| {
+                        self.note_damage(batch, error);
+                        Vec::new()
+                    })
+                };
                 let case = Case {
                     record,
                     question,
@@ -296,7 +311,8 @@ impl Loader<'_> {
                     computed: exact.as_ref().or(record.llm_with_calculator_calculator_result.as_ref()),
                     faults: observation.faults()?,
                     calculator_fault: setup.fault(),
-                    calls: if needs_calls { observation.calls()? } else { Vec::new() },
+                    calls,
+                    has_tools: setup.has_tools,
                     batch,
                     list: listed.map_or(self.batches[batch].list, |listed| listed.list),
                 };
@@ -338,17 +354,15 @@ impl Loader<'_> {
             Mistake::of(wrong, reference.result, &operands)
         });
         let shown = last_calculation(&case.calls).and_then(|used| used.shown.as_deref()).filter(|_| aided);
-        let reply = case
-            .calls
-            .iter()
-            .rfind(|call| call.step.mode() == group.mode)
-            .and_then(|call| call.reply.as_ref());
+        let calls = Calls { all: &case.calls, mode: group.mode };
+        let reply = calls.each().next_back().and_then(|call| call.reply.as_ref());
+        let reasoning = calls.reasoning(fields.answer);
         let tokenized = fields.answer.zip(reply).and_then(|(text, reply)| {
             Tokenized::of(text, &reply.logprobs, reading.span.as_ref().map(|span| span.end))
         });
         let confidence =
             tokenized.as_ref().zip(reading.span.as_ref()).map(|(reply, number)| reply.confidence(number));
-        let assumed_cost = if fields.cost.is_none() { assumed_cost(&case.calls, group.mode) } else { None };
+        let assumed_cost = if fields.cost.is_none() { calls.assumed_cost() } else { None };
         let answer = Answer {
             question: case.question,
             number: self.rows - 1,
@@ -372,8 +386,10 @@ impl Loader<'_> {
             }),
             places: Places::of(value, reference.result),
             mistake,
-            aid: (aided && case.calculator_fault.is_none())
-                .then(|| Aid::of(reference, expression, case.computed, fault, reading)),
+            aid: (aided && case.calculator_fault.is_none()).then(|| {
+                let last = Used { expression, result: case.computed, is_optional: case.has_tools };
+                Aid::of(reference, last, calls, fault, reading)
+            }),
             trust: case
                 .computed
                 .zip(shown.and_then(Number::parse))
@@ -383,7 +399,15 @@ impl Loader<'_> {
             latency: Measure::new(fields.latency_seconds),
             cost: Measure::new(fields.cost.or(assumed_cost)),
             is_cost_assumed: assumed_cost.is_some(),
-            tokens: [fields.prompt_tokens, fields.completion_tokens, fields.total_tokens].map(Tokens::new),
+            tokens: [
+                fields.prompt_tokens,
+                fields.completion_tokens,
+                fields.total_tokens,
+                calls.reasoning_tokens(),
+            ]
+            .map(Tokens::new),
+            thought: calls.thought(reasoning.is_some()),
+            tool_calls: calls.tool_calls().try_into().unwrap_or(u16::MAX),
         };
         if let Pass::Keep(visit) | Pass::Visit(visit) = &mut self.pass {
             let calculation = expression.map(|expression| (expression, case.computed));
@@ -400,6 +424,8 @@ impl Loader<'_> {
                 rules,
                 calculation,
                 faulty: case.calculator_fault.map(|fault| (fault, shown)),
+                calls,
+                reasoning: reasoning.as_deref(),
                 tokenized: tokenized.as_ref(),
                 confidence: confidence.as_ref().map(|confidence| confidence.whole),
             })?;
@@ -412,16 +438,9 @@ impl Loader<'_> {
     }
 }
 
-/// The cost of the replies in `mode`, by their price where they have no bill. A cap assumes the worst of a reply
-/// without token counts, which is no estimate.
-fn assumed_cost(calls: &[Call], mode: Mode) -> Option<f64> {
-    let mut sum = None;
-    for call in calls.iter().filter(|call| call.step.mode() == mode) {
-        let Some(usage) = call.reply.as_ref().map(|reply| reply.usage) else { continue };
-        let is_counted = usage.prompt_tokens > Some(0) && usage.completion_tokens.is_some();
-        *sum.get_or_insert(0.0) += usage.cost.or(call.assumed_cost.filter(|_| is_counted))?;
-    }
-    sum
+/// The calls of `observation`, if they have reasoning or may have tool calls.
+fn further_calls(observation: &Observation<'_>, setup: &Setup) -> Result<Vec<Call>> {
+    if setup.has_tools || observation.may_have_reasoning()? { observation.calls() } else { Ok(Vec::new()) }
 }
 
 fn was_asked(record: &Record, mode: Mode) -> bool {

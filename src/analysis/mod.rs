@@ -3,6 +3,7 @@
 mod answers;
 pub(crate) mod baseline;
 pub(crate) mod calibration;
+mod calls;
 pub(crate) mod compare;
 mod digits;
 mod evidence;
@@ -39,7 +40,7 @@ pub(crate) use preview::Preview;
 pub(crate) use provenance::{Grounding, Trust, grounding};
 pub(crate) use rows::{Row, RowFilter, Rows};
 pub(crate) use setups::Setup;
-pub(crate) use slices::{ByOperator, Tally, operator_order};
+pub(crate) use slices::{ByOperator, Tally, by_length, mean_of, operator_order};
 pub(crate) use sources::Sources;
 pub(crate) use summary::{Summary, summarize};
 pub(crate) use verdict::Verdict;

@@ -4,8 +4,10 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
+use super::calls::Calls;
 use super::rightness::Reference;
 use super::verdict::{Reading, Verdict};
+use super::written::Written;
 use crate::batch::Fault;
 use crate::calculator;
 use crate::model::ErrorCode;
@@ -16,7 +18,7 @@ use crate::reply;
 /// How far an expression can be traced to its question.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Grounding {
-    /// It computes something, and every number in it is in the question.
+    /// It computes something, and every number in it is in the question, or is an earlier result of that kind.
     Grounded,
     /// It is a number and no more, so the calculator only hands it back.
     AlreadyAnAnswer,
@@ -38,11 +40,20 @@ const IMPLIED: [(&[&str], &[&str]); 8] = [
 
 /// Tests `expression` against `question`. Numbers match by value, whatever their sign and spelling.
 pub(crate) fn grounding(question: &str, expression: &str) -> Grounding {
+    grounding_after(question, expression, &[])
+}
+
+/// The same where the calculator has shown the model `earlier` results, which it may have rounded.
+fn grounding_after(question: &str, expression: &str, earlier: &[Number]) -> Grounding {
     let Some(operands) = calculator::operands(expression) else { return Grounding::Unverifiable };
-    if !operands.computes && !operands.literals.is_empty() {
+    let is_bare = !operands.computes && !operands.literals.is_empty();
+    let mut missing: HashSet<_> = operands.literals.into_iter().collect();
+    missing.retain(|literal| {
+        !earlier.iter().any(|result| Written::plain(literal.clone()).stands_for(&result.abs()))
+    });
+    if is_bare && !missing.is_empty() {
         return Grounding::AlreadyAnAnswer;
     }
-    let mut missing: HashSet<_> = operands.literals.into_iter().collect();
     // The plainest source first: most expressions need no other.
     for source in [spelled, calculated, implied] {
         for number in source(question) {
@@ -117,7 +128,7 @@ pub(super) enum Failure {
     WrongExpression,
     FailedEvaluation,
     Miscopy,
-    /// No tool was called, or the reply was cut off, refused, unreadable or rounded too far.
+    /// The reply was cut off, refused, unreadable or rounded too far.
     Other,
 }
 
@@ -162,49 +173,81 @@ impl Trust {
     }
 }
 
+/// The use of the calculator that a record states.
+#[derive(Clone, Copy)]
+pub(super) struct Used<'a> {
+    pub(super) expression: Option<&'a str>,
+    pub(super) result: Option<&'a Number>,
+    /// Whether the model was free to answer without it.
+    pub(super) is_optional: bool,
+}
+
+/// Each result in `calls`, and how far it can be traced. The model saw only those of its earlier replies.
+fn chain<'a>(question: &str, calls: Calls<'a>) -> Vec<(&'a Number, Grounding)> {
+    let mut chain: Vec<(&Number, Grounding)> = Vec::new();
+    for call in calls.each() {
+        let grounded = chain.iter().filter(|(_, grounding)| *grounding == Grounding::Grounded);
+        let earlier: Vec<_> = grounded.map(|(result, _)| (*result).clone()).collect();
+        for used in &call.calculations {
+            if let (Some(expression), Some(result)) = (&used.expression, &used.result) {
+                chain.push((result, grounding_after(question, expression, &earlier)));
+            }
+        }
+    }
+    chain
+}
+
 /// What the calculator did for one answer.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Aid {
     pub(super) source: Source,
     pub(super) failure: Option<Failure>,
-    pub(super) calculator_right: bool,
+    /// `None` if the model chose not to use it.
+    pub(super) calculator_right: Option<bool>,
 }
 
 impl Aid {
     pub(super) fn of(
         reference: &Reference<'_>,
-        expression: Option<&str>,
-        computed: Option<&Number>,
+        last: Used<'_>,
+        calls: Calls<'_>,
         fault: Option<Fault>,
         reading: &Reading,
     ) -> Self {
-        let changed = reading
-            .number
-            .as_ref()
-            .zip(computed)
-            .is_some_and(|(answer, computed)| !reference.is_copy(answer, computed));
-        let source = match (&reading.number, computed) {
-            (None, _) => Source::NoNumber,
-            (_, None) => Source::ModelAuthored,
-            _ => match expression.map(|expression| grounding(reference.question, expression)) {
-                Some(Grounding::AlreadyAnAnswer) => Source::ModelAuthored,
-                _ if changed => Source::Miscopied,
-                Some(Grounding::Grounded) => Source::Computed,
-                Some(Grounding::Unverifiable) | None => Source::NotVerifiable,
-            },
+        let is_copied =
+            |result: &Number| reading.number.as_ref().is_some_and(|answer| reference.is_copy(answer, result));
+        let chain = if last.is_optional { chain(reference.question, calls) } else { Vec::new() };
+        // A model may go on to check the result that it then gives.
+        let mut copied: Vec<_> = chain.iter().filter(|(result, _)| is_copied(result)).collect();
+        copied.sort_by_key(|(_, grounding)| *grounding == Grounding::Grounded);
+        let (computed, traced) = match copied.pop().or(chain.last().filter(|_| last.result.is_some())) {
+            Some((result, traced)) => (Some(*result), Some(*traced)),
+            None => {
+                (last.result, last.expression.map(|expression| grounding(reference.question, expression)))
+            }
         };
+        let changed = reading.number.is_some() && computed.is_some_and(|computed| !is_copied(computed));
+        let source = match (&reading.number, computed, traced) {
+            (None, ..) => Source::NoNumber,
+            (_, None, _) | (.., Some(Grounding::AlreadyAnAnswer)) => Source::ModelAuthored,
+            _ if changed => Source::Miscopied,
+            (.., Some(Grounding::Grounded)) => Source::Computed,
+            _ => Source::NotVerifiable,
+        };
+        let code = fault.and_then(Fault::code);
+        let unusable = code.map_or(last.expression.is_some(), |code| code == ErrorCode::BadExpression);
+        let was_used = !last.is_optional || unusable || last.expression.is_some() || calls.tool_calls() > 0;
+        if !was_used {
+            return Self { source, failure: None, calculator_right: None };
+        }
         let calculator_right = computed.is_some_and(|computed| reference.accepts_computed(computed));
-        let unusable = match fault.and_then(Fault::code) {
-            Some(code) => code == ErrorCode::BadExpression,
-            None => expression.is_some(),
-        };
         let failure = (reading.verdict != Verdict::Right).then_some(match computed {
             None if unusable => Failure::FailedEvaluation,
             Some(_) if !calculator_right => Failure::WrongExpression,
             _ if changed => Failure::Miscopy,
             _ => Failure::Other,
         });
-        Self { source, failure, calculator_right }
+        Self { source, failure, calculator_right: Some(calculator_right) }
     }
 }
 

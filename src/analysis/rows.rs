@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use serde::Serialize;
+use serde_json::json;
 
 use super::labels;
 use super::load::{Judged, Pass, load};
@@ -49,17 +50,24 @@ pub(crate) struct Row<'a> {
     assumed_cost: Option<f64>, Measure, "US dollars worked out from the price, where the service reported none";
     prompt_tokens: Option<u64>, Count, "Summed over the mode's calls";
     completion_tokens: Option<u64>, Count, "Summed over the mode's calls";
+    pub(crate) reasoning: Option<&'a str>, Text, "What the model thought before it replied, in all the mode's calls";
+    pub(crate) reasoning_tokens: Option<u64>, Count, "The part of the completion tokens that was reasoning, where it was counted";
+    tool_calls: u64, Count, "How often the model called the calculator as a tool";
+    #[serde(serialize_with = "as_json")]
+    expressions: String, Text, "All that the calculator was given, in order, as a JSON list";
     operator: Option<String>, Label, "From the tags, or else as the question reads";
     digits: Option<u64>, Count, "The length of the longer operand";
     carries: Option<u64>, Count, "Of an addition or a subtraction";
     question_id: String, Text, "The same for every answer to one question";
     cluster_id: String, Text, "The same for every form of one problem";
-    #[serde(serialize_with = "as_object")]
+    #[serde(serialize_with = "as_json")]
     tags: &'a str, Text, "The question's tags, as a JSON object";
+    #[serde(serialize_with = "as_json")]
+    settings: &'a str, Text, "The setup's settings and run tags, as a JSON object";
 }
 }
 
-fn as_object<S: serde::Serializer>(json: &&str, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+fn as_json<S: serde::Serializer>(json: &str, serializer: S) -> std::result::Result<S::Ok, S::Error> {
     let object: &serde_json::value::RawValue =
         serde_json::from_str(json).map_err(serde::ser::Error::custom)?;
     object.serialize(serializer)
@@ -80,7 +88,8 @@ pub(crate) struct Rows {
     /// The batches and lines that are left out.
     pub(crate) damaged: Vec<Damaged>,
     options: Options,
-    labels: Vec<String>,
+    /// Each setup's label, and its settings as JSON.
+    setups: Vec<(String, String)>,
     /// For each batch, whether it is contested.
     contested: Vec<bool>,
     /// The numbers of the answers of those batches that stand.
@@ -95,7 +104,11 @@ impl Rows {
         Ok(Self {
             standing: answers.groups.iter().flat_map(|group| &group.rows).map(|row| row.number).collect(),
             contested: answers.batches.iter().map(|batch| batch.is_contested).collect(),
-            labels: answers.setups.into_iter().map(|setup| setup.label).collect(),
+            setups: answers
+                .setups
+                .into_iter()
+                .map(|it| (it.label, json!(it.settings.unwrap_or_default()).to_string()))
+                .collect(),
             damaged: answers.damaged,
             sources,
             options,
@@ -114,18 +127,25 @@ impl Rows {
             let is_wanted = (filter.outcomes.is_empty() || filter.outcomes.contains(&answer.verdict()))
                 && (answer.rules_differ || !filter.rules_differ);
             // A batch that is being written may have gained its first record since the first reading.
-            let label = self.labels.get(judged.setup).unwrap_or(&judged.record.model);
-            if stands && is_wanted { take(&Row::of(judged, label)) } else { Ok(()) }
+            let setup = self.setups.get(judged.setup);
+            let (label, settings) =
+                setup.map_or((&*judged.record.model, "{}"), |(label, settings)| (label, settings));
+            if stands && is_wanted { take(&Row::of(judged, label, settings)) } else { Ok(()) }
         };
         load(&self.sources, &self.options, None, Pass::Visit(&mut visit)).map(drop)
     }
 }
 
 impl<'a> Row<'a> {
-    fn of(judged: &Judged<'a>, label: &'a str) -> Self {
+    fn of(judged: &Judged<'a>, label: &'a str, settings: &'a str) -> Self {
         let Judged { answer, record, mode, reference, tags, calculation, .. } = *judged;
         let (fields, question) = (record.mode(mode), &answer.question);
         let value = |reading: &Reading| reading.value().map(Number::to_string);
+        let mut expressions: Vec<_> =
+            judged.calls.calculations().filter_map(|used| used.expression.as_deref()).collect();
+        if expressions.is_empty() {
+            expressions.extend(calculation.map(|(expression, _)| expression));
+        }
         Self {
             label,
             model: &record.model,
@@ -157,12 +177,17 @@ impl<'a> Row<'a> {
             assumed_cost: answer.cost.get().filter(|_| answer.is_cost_assumed),
             prompt_tokens: fields.prompt_tokens,
             completion_tokens: fields.completion_tokens,
+            reasoning: judged.reasoning,
+            reasoning_tokens: answer.reasoning_tokens(),
+            tool_calls: answer.tool_calls.into(),
+            expressions: json!(expressions).to_string(),
             operator: question.operator.map(|name| judged.names.text(name).into()),
             digits: question.digits.map(|(x, y)| x.max(y).into()),
             carries: question.carries.map(u64::from),
             question_id: format!("q{:016x}", question.key),
             cluster_id: format!("c{:016x}", question.cluster()),
             tags: tags.json().unwrap_or("{}"),
+            settings,
         }
     }
 }

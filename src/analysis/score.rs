@@ -7,6 +7,7 @@ use serde::{Serialize, Serializer};
 use super::answers::{Answer, Group, Measure};
 use super::baseline::{Baseline, baselines};
 use super::calibration::Calibration;
+use super::calls::Thought;
 use super::mistake::Mistake;
 use super::provenance::{Failure, Source};
 use super::questions::Names;
@@ -48,6 +49,8 @@ pub(crate) struct Score {
     pub(crate) errors: BTreeMap<&'static str, u64>,
     pub(crate) latency_seconds: Option<Latency>,
     pub(crate) mean_tokens: MeanTokens,
+    /// The answers for which the model is known to have reasoned.
+    pub(crate) with_reasoning: u64,
     /// US dollars, as the service reported them.
     pub(crate) cost: Option<f64>,
     /// US dollars worked out from the price, for the answers whose cost was not reported.
@@ -96,6 +99,8 @@ pub(crate) struct MeanTokens {
     pub(crate) prompt: Option<f64>,
     pub(crate) completion: Option<f64>,
     pub(crate) total: Option<f64>,
+    /// A part of `completion`.
+    pub(crate) reasoning: Option<f64>,
 }
 
 /// Where the numbers of the calculator mode came from.
@@ -103,9 +108,11 @@ pub(crate) struct MeanTokens {
 pub(crate) struct Provenance {
     #[serde(flatten)]
     pub(crate) sources: Breakdown,
-    /// Had the calculator's own result been taken as the answer.
+    /// The answers for which the model was free to do without the calculator, and did.
+    pub(crate) without_call: u64,
+    /// Had the calculator's own result been taken as the answer, over the other answers.
     pub(crate) calculator_accuracy: Option<Estimate>,
-    /// The scored answers that are not right, by the step that failed first.
+    /// Those of them that are not right, by the step that failed first.
     pub(crate) failures: Breakdown,
 }
 
@@ -142,7 +149,7 @@ impl Score {
         let rows = &group.rows;
         let verdicts = |verdict| count(rows, |row| row.verdict() == verdict);
         let mut latencies = measured(rows, |row| row.latency);
-        let [prompt, completion, total] = [0, 1, 2].map(|kind| mean_tokens(rows, kind));
+        let [prompt, completion, total, reasoning] = [0, 1, 2, 3].map(|kind| mean_tokens(rows, kind));
         let cost = sum_of_costs(rows, |row| !row.is_cost_assumed);
         let assumed_cost = sum_of_costs(rows, |row| row.is_cost_assumed);
         let negative_results = count(rows, |row| row.is_scored() && row.question.is_negative);
@@ -167,7 +174,8 @@ impl Score {
             latency_seconds: percentile(&mut latencies, 0.5)
                 .zip(percentile(&mut latencies, 0.95))
                 .map(|(median, p95)| Latency { median, p95 }),
-            mean_tokens: MeanTokens { prompt, completion, total },
+            mean_tokens: MeanTokens { prompt, completion, total, reasoning },
+            with_reasoning: count(rows, |row| row.is_scored() && row.thought != Thought::Never),
             cost,
             assumed_cost,
             cost_per_right_answer: sum_of_costs(rows, |_| true)
@@ -216,11 +224,15 @@ impl Score {
 
 impl Provenance {
     fn of(group: &Group) -> Self {
-        let right = group.questions().map(|scored| {
-            (scored.question.cluster(), scored.share(|row| row.aid.is_some_and(|aid| aid.calculator_right)))
+        let outcome = |row: &Answer| row.aid.and_then(|aid| aid.calculator_right);
+        let right = group.questions().filter_map(|scored| {
+            let used = scored.share(|row| outcome(row).is_some());
+            (used > 0.0)
+                .then(|| (scored.question.cluster(), scored.share(|row| outcome(row) == Some(true)) / used))
         });
         Self {
             sources: Breakdown::of(&group.rows, &Source::HEADINGS, |row| Some(row.aid?.source)),
+            without_call: count(&group.rows, |row| row.aid.is_some() && outcome(row).is_none()),
             calculator_accuracy: right.collect::<Clusters>().accuracy(),
             failures: Breakdown::of(&group.rows, &Failure::HEADINGS, |row| row.aid?.failure),
         }

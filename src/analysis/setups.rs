@@ -11,12 +11,21 @@ use super::answers::Group;
 use super::labels::differences;
 use super::options::Judging;
 use crate::batch::{CalculatorFault, Catalog, Manifest, Mark, Mode, SetupId};
+use crate::prompt;
 use crate::spec::{Analysis, Spec};
 use crate::text::hex;
 
 /// The settings that tell apart two runs of one name that were asked alike.
-pub(super) const SERVING: [&str; 7] =
-    ["study", "backend", "weights", "revision", "dialect", "template_variables", "penalties_in_force"];
+pub(super) const SERVING: [&str; 8] = [
+    "study",
+    "backend",
+    "weights",
+    "revision",
+    "dialect",
+    "template_variables",
+    "penalties_in_force",
+    "wording",
+];
 
 /// A row of a report: a model's setup in each mode in which it was asked.
 #[derive(Debug, Clone, Serialize)]
@@ -38,6 +47,9 @@ pub(crate) struct Setup {
     /// The most calls that one answer can take, in each mode.
     #[serde(skip)]
     pub(crate) most_calls: [usize; 2],
+    /// Whether the calculator is offered as a tool.
+    #[serde(skip)]
+    pub(crate) has_tools: bool,
     #[serde(skip)]
     pub(super) run_tags: BTreeMap<String, String>,
     /// That of its newest batch that has one.
@@ -73,6 +85,7 @@ impl Setup {
             ignored_settings: BTreeSet::new(),
             penalties_in_force: BTreeSet::new(),
             most_calls: [1, 2],
+            has_tools: false,
             run_tags: BTreeMap::new(),
             study: None,
             mark,
@@ -96,6 +109,7 @@ impl Setup {
                 .collect(),
             penalties_in_force: manifest.adjustments.penalties().into_iter().collect(),
             most_calls: Mode::BOTH.map(|mode| manifest.settings.most_calls(mode)),
+            has_tools: manifest.settings.uses_tools(),
             run_tags: manifest.tags.clone(),
             study,
             mark: Mark::of_manifest(manifest),
@@ -104,8 +118,13 @@ impl Setup {
         }
     }
 
+    /// The value of one of its `settings`, or null.
+    pub(crate) fn setting(&self, name: &str) -> &Value {
+        self.settings.as_ref().and_then(|settings| settings.get(name)).unwrap_or(&Value::Null)
+    }
+
     pub(super) fn study_name(&self) -> Option<&str> {
-        self.settings.as_ref()?.get("study")?.as_str()
+        self.setting("study").as_str()
     }
 
     /// Whether its study asks for `analysis`.
@@ -131,7 +150,9 @@ impl Setup {
 }
 
 fn shown_settings(manifest: &Manifest, version: Option<&str>, study: Option<String>) -> Map<String, Value> {
-    let mut prompts = json!(manifest.prompts);
+    // A prompt is the same one in its wording for a model that thinks.
+    let usual = prompt::worded(&manifest.prompts, false);
+    let mut prompts = json!(usual);
     prompts.sort_all_objects();
     let mut settings: Map<_, _> =
         manifest.tags.iter().map(|(name, value)| (name.clone(), json!(value))).collect();
@@ -151,6 +172,9 @@ fn shown_settings(manifest: &Manifest, version: Option<&str>, study: Option<Stri
     settings.insert("revision".into(), json!(revision));
     if let Value::Object(adjustments) = json!(manifest.adjustments) {
         settings.extend(adjustments.into_iter().filter(|(name, _)| SERVING.contains(&name.as_str())));
+    }
+    if usual != manifest.prompts {
+        settings.insert("wording".into(), "for thinking".into());
     }
     settings
 }
@@ -182,6 +206,7 @@ impl Pool {
         let row = &mut self.setups[index / 2];
         row.ids[own] = new.ids[own].clone();
         row.most_calls[own] = new.most_calls[own];
+        row.has_tools |= new.has_tools;
         // The newest batch names the prompt and the study, if it describes both modes of the row.
         if row.ids[other] == new.ids[other] && (new.study.is_some() || row.study.is_none()) {
             row.settings.clone_from(&new.settings);

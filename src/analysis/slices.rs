@@ -106,6 +106,26 @@ pub(crate) struct ByPosition {
     pub(crate) tally: Tally,
 }
 
+/// The mean over `questions` of a share of each one's answers.
+pub(crate) fn mean_of(questions: &[Scored<'_>], share: impl Fn(Scored<'_>) -> f64) -> Option<Estimate> {
+    questions
+        .iter()
+        .map(|scored| (scored.question.cluster(), share(*scored)))
+        .collect::<Clusters>()
+        .accuracy()
+}
+
+/// `questions` by the length of their longer operand, without those that have none.
+pub(crate) fn by_length<'a>(questions: &[Scored<'a>]) -> BTreeMap<u16, Vec<Scored<'a>>> {
+    let mut parts = BTreeMap::<_, Vec<_>>::new();
+    for scored in questions {
+        if let Some((x, y)) = scored.question.digits {
+            parts.entry(x.max(y)).or_default().push(*scored);
+        }
+    }
+    parts
+}
+
 /// A slice for each value of `key`, and one for the questions that have none.
 fn split<K: Ord>(questions: &[Scored<'_>], key: impl Fn(&Question) -> Option<K>) -> (Vec<(K, Slice)>, Slice) {
     let mut parts = BTreeMap::<_, Vec<_>>::new();

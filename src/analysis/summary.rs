@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::answers::{Answers, Group};
+use super::calls::Thought;
 use super::compare::{self, Comparison, Kind, Unpaired};
 use super::evidence::{Evidence, Spool};
 use super::heatmap::{self, Heatmap};
@@ -119,6 +120,7 @@ pub(crate) fn summarize(sources: &Sources, options: &Options) -> Result<(Summary
     }
     notes.extend(pooling_notes(&answers, &kept_apart, &scores, &comparisons));
     notes.extend(unpaired_notes(&unpaired));
+    notes.extend(thinking_notes(&answers));
     notes.extend(answer_notes(&answers));
     if let Some(tag) =
         options.compare.as_ref().filter(|_| !comparisons.iter().any(|test| test.kind == Kind::Tag))
@@ -278,6 +280,33 @@ fn unpaired_notes(unpaired: &[Unpaired]) -> Vec<String> {
     by_reason.into_iter().map(note).collect()
 }
 
+/// Where a model did not think as it was meant to, so that its modes may differ in more than the calculator.
+fn thinking_notes(answers: &Answers) -> Vec<String> {
+    let mut notes = Vec::new();
+    for (index, setup) in answers.setups.iter().enumerate() {
+        let groups =
+            answers.groups.iter().filter(|group| group.setup == index && group.asked().next().is_some());
+        let has = |group: &Group, thought| group.rows.iter().any(|row| row.thought == thought);
+        let (thinking, silent): (Vec<_>, Vec<_>) = groups.partition(|group| has(group, Thought::AtFirst));
+        let is_on = *setup.setting("thinking") == true
+            && *setup.setting("thinking_budget") != 0
+            && !setup.ignored_settings.contains("thinking");
+        let label = &setup.label;
+        notes.extend(match silent.last() {
+            Some(group) if has(group, Thought::Later) => Some(format!(
+                "{label} never reasoned before it used the calculator, though it did afterwards, so its modes did not think alike."
+            )),
+            Some(group) if !thinking.is_empty() => Some(format!(
+                "Thinking was on for {label}, but no reply had any reasoning in the mode {}, so its modes did not think alike.",
+                group.mode.name()
+            )),
+            Some(_) if is_on => Some(format!("Thinking was on for {label}, but no reply had any reasoning.")),
+            _ => None,
+        });
+    }
+    notes
+}
+
 fn answer_notes(answers: &Answers) -> Vec<String> {
     let mut notes = Vec::new();
     if answers.unscorable > 0 {
@@ -300,6 +329,13 @@ fn answer_notes(answers: &Answers) -> Vec<String> {
         notes.push(format!(
             "Right only because a quotient or a function's value may be rounded or cut: {}. To require every digit, use --tolerance 0.",
             counted(shortened, "answer")
+        ));
+    }
+    let unrun = rows().filter(|row| row.fault == Some(Fault::CallNotRun)).count();
+    if unrun > 0 {
+        notes.push(format!(
+            "The reply is a tool call that was never run in {}, which count as the infrastructure's errors.",
+            counted(unrun, "answer")
         ));
     }
     let worded =

@@ -9,6 +9,7 @@ use super::written::Written;
 use crate::batch::{Fault, ModeFields};
 use crate::model::ErrorCode;
 use crate::number::Number;
+use crate::reply::tool_call::ends_in_call;
 use crate::reply::{self, Asked, Rule};
 
 /// The five outcomes that reports count apart.
@@ -55,6 +56,8 @@ impl Reading {
             )
         };
         let (found, otherwise) = match fault {
+            // A model may write a tool call even where it was offered no tool.
+            None if fields.answer.is_some_and(ends_in_call) => (None, Verdict::Unreadable),
             None => (fields.answer.and_then(find), Verdict::Unreadable),
             Some(Fault::Coded(ErrorCode::Truncated)) => {
                 let complete = |answer| match rule {

@@ -11,6 +11,8 @@ pub(crate) enum Fault {
     Looped,
     /// `empty_response` because the server generated nothing.
     NothingGenerated,
+    /// No error was recorded, but the answer is a tool call that was never run.
+    CallNotRun,
     /// In another program's wording.
     Worded {
         models_doing: bool,
@@ -55,7 +57,7 @@ impl Fault {
         match self {
             Self::Coded(code) => code.is_models_doing(),
             Self::Looped => true,
-            Self::NothingGenerated => false,
+            Self::NothingGenerated | Self::CallNotRun => false,
             Self::Worded { models_doing } => models_doing,
         }
     }
@@ -66,6 +68,7 @@ impl Fault {
             Self::Coded(code) => Some(code),
             Self::Looped => Some(ErrorCode::Truncated),
             Self::NothingGenerated => Some(ErrorCode::EmptyResponse),
+            Self::CallNotRun => Some(ErrorCode::BadResponse),
             Self::Worded { .. } => None,
         }
     }

@@ -87,6 +87,8 @@ pub(crate) struct History {
     pub(crate) answered: [bool; 2],
     /// Whether any call has ended, or anything been billed.
     pub(crate) has_calls: bool,
+    /// Whether any reply has had a tool call that could be read.
+    pub(crate) has_tool_calls: bool,
     /// Whether it was read for a resume. Only then is the rest filled in.
     pub(crate) resumed: bool,
     /// The indices of the operations that have their record.
@@ -156,7 +158,10 @@ impl History {
         self.progress.count_entry(entry);
         self.has_calls |= self.progress.calls > 0 || self.progress.cost.is_some_and(|cost| cost > 0.0);
         match entry {
-            Entry::Call(call) => self.answered[call.step.mode() as usize] |= call.reply.is_some(),
+            Entry::Call(call) => {
+                self.answered[call.step.mode() as usize] |= call.reply.is_some();
+                self.has_tool_calls |= call.reply.as_ref().is_some_and(|reply| !reply.tool_calls.is_empty());
+            }
             Entry::Start(start) => {
                 self.stop = None;
                 self.price.clone_from(&start.price);

@@ -16,7 +16,7 @@ use crate::model::{Adjustments, Backend, Computation, Device, Identity, Loaded, 
 use crate::text::{excerpt, hex};
 
 /// The version of the side files that this release writes, and the newest that it reads.
-pub(crate) const FORMAT_VERSION: u32 = 4;
+pub(crate) const FORMAT_VERSION: u32 = 5;
 
 /// The most calls at once that a batch may ask for.
 pub(crate) const MAX_CONCURRENCY: usize = 65_536;

@@ -1,7 +1,7 @@
 //! The one place where a record is joined to its side files.
 //!
 //! Records come in completion order, so a side file is indexed and then read a line at a time. That
-//! happens only when something is asked of it: a report seldom needs the journal.
+//! happens only when something is asked of it.
 
 use std::borrow::Cow;
 use std::fs::File;
@@ -17,6 +17,7 @@ use super::{Batch, Fault, JOURNAL, Manifest, Mode, OPERATIONS, Record};
 use crate::error::{Error, Result};
 use crate::model::ErrorCode;
 use crate::operations::{Findings, Operation};
+use crate::reply::tool_call::calls_in;
 use crate::text::excerpt;
 
 /// Reads one batch as observations. Several threads may share it.
@@ -90,6 +91,13 @@ impl Observation<'_> {
         self.index.map_or(Ok(Vec::new()), |index| self.reader.calls(index))
     }
 
+    /// Whether any of its calls may have reasoning, which is known without parsing them.
+    pub(crate) fn may_have_reasoning(&self) -> Result<bool> {
+        let Some(index) = self.index else { return Ok(false) };
+        let mentions = |line: &[u8]| Ok(memchr::memmem::find(line, b"\"reasoning").is_some());
+        self.reader.journal()?.read(index, mentions).try_fold(false, |any, found| Ok(any | found?))
+    }
+
     /// The fault of each mode, in the order of [`Mode::BOTH`].
     pub(crate) fn faults(&self) -> Result<[Option<Fault>; 2]> {
         let mut faults = self.record.faults();
@@ -102,6 +110,14 @@ impl Observation<'_> {
             if *fault == Some(Fault::Coded(ErrorCode::EmptyResponse)) && self.calls()?.iter().any(is_void) {
                 *fault = Some(Fault::NothingGenerated);
             }
+        }
+        // Before format 5, a call that the server left in the text was recorded as the answer.
+        let aided = &mut faults[Mode::LlmWithCalculator as usize];
+        if aided.is_none()
+            && self.reader.batch.manifest.as_ref().is_some_and(|manifest| manifest.settings.uses_tools())
+            && self.record.llm_with_calculator_answer.as_deref().and_then(calls_in).is_some()
+        {
+            *aided = Some(Fault::CallNotRun);
         }
         Ok(faults)
     }

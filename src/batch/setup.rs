@@ -39,6 +39,8 @@ pub(crate) type SentTags = BTreeSet<String>;
 enum Role {
     /// A part of it in both modes.
     Part,
+    /// The same if it has a value. A field that is added must be such, or the ids of stored setups would change.
+    PartIfSet,
     /// A part of it where that call is made.
     PartFor(Step),
     /// A part of it with the calculator.
@@ -64,6 +66,7 @@ const FIELDS: &[(&str, Role)] = &[
     ("/settings/max_tokens", Role::Part),
     ("/settings/thinking", Role::Part),
     ("/settings/reasoning_effort", Role::Part),
+    ("/settings/thinking_budget", Role::PartIfSet),
     ("/settings/provider", Role::Part),
     ("/settings/service_tier", Role::Part),
     ("/settings/extra_body", Role::Part),
@@ -95,6 +98,7 @@ const FIELDS: &[(&str, Role)] = &[
     ("/neutral_penalties", Role::NoPart),
     ("/thinking_type", Role::NoPart),
     ("/unlisted_name", Role::NoPart),
+    ("/template_shows_calls", Role::NoPart),
     ("/computation", Role::NoPart),
     ("/price", Role::NoPart),
     ("/format_version", Role::NoPart),
@@ -132,6 +136,7 @@ impl Manifest {
         for (field, role) in FIELDS {
             let is_part = match role {
                 Role::Part => true,
+                Role::PartIfSet => manifest.pointer(field).is_some(),
                 Role::PartFor(step) => steps.contains(step),
                 Role::PartWithCalculator => mode == Mode::LlmWithCalculator,
                 Role::Special | Role::NoPart => false,

@@ -14,7 +14,8 @@ use super::native::{Token, Weights};
 use super::reasoning::Markers;
 use super::tokenize::Tokenizer;
 use crate::model::template::Template;
-use crate::model::{Adaptation, Request, Setting, Workload};
+use crate::model::{Adaptation, Reply, Request, Setting, Usage, Workload};
+use crate::reply::tool_call::calls_in;
 
 /// For the unfinished chat batches of a model without a template, as in llama-server. New ones are completions.
 const CHATML: &str = "{% for message in messages %}\
@@ -25,10 +26,52 @@ const CHATML: &str = "{% for message in messages %}\
 /// number between two of these. Unicode reserves the character for such uses.
 const HIDDEN: &str = "\u{fdd0}";
 
+/// No marker that opens reasoning is longer, so a reply with so many bytes of answer reasons no more.
+const LONGEST_MARKER: usize = 64;
+
 pub(super) struct Prompt {
     pub(super) tokens: Vec<Token>,
+    pub(super) layout: Layout,
+}
+
+/// What a prompt says about the parts of its reply.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Layout {
     /// Whether the reply starts inside the model's reasoning.
-    pub(super) opens_reasoning: bool,
+    opens_reasoning: bool,
+    has_tools: bool,
+}
+
+/// How far a reply has come.
+pub(super) enum Stage {
+    /// It is reasoning, and has been for so many tokens.
+    Reasoning {
+        tokens: usize,
+    },
+    Answering,
+    /// It is in the middle of a character, or perhaps of a marker.
+    Unsettled,
+}
+
+/// A reply's bytes, with its control tokens spelled out.
+struct Spelled {
+    bytes: Vec<u8>,
+    /// The bytes of each token.
+    tokens: Vec<Range<usize>>,
+    controls: Vec<Range<usize>>,
+}
+
+impl Spelled {
+    /// How many tokens have bytes of `parts`, once `trim` has taken white space off each.
+    fn count(&self, parts: &[Range<usize>], trim: fn(&[u8]) -> &[u8]) -> usize {
+        let count = |part: &Range<usize>| {
+            let text = &self.bytes[part.clone()];
+            let start = part.end - text.trim_ascii_start().len();
+            let end = start + trim(text).len();
+            self.tokens.iter().filter(|token| token.start.max(start) < token.end.min(end)).count()
+        };
+        parts.iter().map(count).sum()
+    }
 }
 
 /// A model's way of writing a conversation.
@@ -65,6 +108,15 @@ impl<'a> Dialogue<'a> {
         Ok(Self { model, template, markers, controls, control_text, has_template, tokenizer })
     }
 
+    pub(super) fn model(&self) -> &'a Weights {
+        self.model
+    }
+
+    /// Whether the template offers tools, and the model's calls can be read.
+    pub(super) fn calls_tools(&self) -> bool {
+        self.template.tool_support().is_some_and(|tools| tools.has_known_format)
+    }
+
     /// What the template makes of a batch's settings.
     pub(super) fn adapt(&self, workload: &Workload) -> crate::Result<Adaptation> {
         let mut adaptation = self.template.adapt(workload)?;
@@ -84,18 +136,31 @@ impl<'a> Dialogue<'a> {
     /// Only the template can write a control token: in a message, `<|im_end|>` is ten characters.
     pub(super) fn prompt(&self, request: &Request) -> Result<Prompt, minijinja::Error> {
         if let Some(text) = request.text() {
-            return Ok(Prompt { tokens: self.model.tokenize(text, true, false), opens_reasoning: false });
+            return Ok(Prompt { tokens: self.model.tokenize(text, true, false), layout: Layout::default() });
         }
         let mut hidden = Vec::new();
-        let mut hide = |found: &Captures<'_>| {
-            hidden.push(found[0].to_owned());
-            format!("{HIDDEN}{}{HIDDEN}", hidden.len() - 1)
+        let mut hide = |text: &mut String| {
+            let number = |found: &Captures<'_>| {
+                hidden.push(found[0].to_owned());
+                format!("{HIDDEN}{}{HIDDEN}", hidden.len() - 1)
+            };
+            *text = self.control_text.replace_all(text, number).into_owned();
         };
-        let turns = request.messages.iter().map(|message| {
-            (message.role.as_str(), self.control_text.replace_all(&message.content, &mut hide).into_owned())
-        });
-        let variables = request.adjustments.variables(&request.sampling);
-        let text = self.template.render(turns.collect(), &variables, request.adjustments.template_date)?;
+        let mut messages = request.messages.clone();
+        for message in &mut messages {
+            hide(&mut message.content);
+            for call in &mut message.tool_calls {
+                hide(&mut call.function.arguments);
+            }
+            if let Some(serde_json::Value::String(reasoning)) = message.state.get_mut("reasoning_content") {
+                hide(reasoning);
+            }
+        }
+        let mut variables = request.adjustments.variables(&request.sampling);
+        if let Some(tools) = &request.tools {
+            variables.insert("tools".into(), serde_json::from_str(tools.get()).unwrap_or_default());
+        }
+        let text = self.template.render(messages, &variables, request.adjustments.template_date)?;
 
         let mut tokens = Vec::new();
         let mut start = 0;
@@ -117,7 +182,9 @@ impl<'a> Dialogue<'a> {
         {
             tokens.insert(0, bos);
         }
-        Ok(Prompt { tokens, opens_reasoning: self.markers.are_opened_by(&text) })
+        let layout =
+            Layout { opens_reasoning: self.markers.are_opened_by(&text), has_tools: request.tools.is_some() };
+        Ok(Prompt { tokens, layout })
     }
 
     /// `text` without the white space that the control tokens around it swallow.
@@ -136,18 +203,67 @@ impl<'a> Dialogue<'a> {
         self.model.ends_reply(token)
     }
 
-    /// A reply's reasoning and its answer. Bytes that are no whole character become U+FFFD.
-    pub(super) fn reply(&self, tokens: &[Token], opens_reasoning: bool) -> (Option<String>, String) {
-        let (mut bytes, mut controls) = (Vec::new(), Vec::new());
+    fn spell(&self, tokens: &[Token]) -> Spelled {
+        let mut spelled = Spelled { bytes: Vec::new(), tokens: Vec::new(), controls: Vec::new() };
         for &token in tokens.iter().filter(|token| !self.ends_reply(**token)) {
-            let start = bytes.len();
-            bytes.extend(self.piece(token));
-            controls.extend(self.model.has(token, CONTROL).then_some(start..bytes.len()));
+            let start = spelled.bytes.len();
+            spelled.bytes.extend(self.piece(token));
+            spelled.tokens.push(start..spelled.bytes.len());
+            if self.model.has(token, CONTROL) {
+                spelled.controls.push(start..spelled.bytes.len());
+            }
         }
-        let parts = self.markers.split(&bytes, opens_reasoning);
-        let text = |part| without_controls(&bytes, part, &controls);
-        let reasoning = parts.reasoning.into_iter().map(text).collect::<Vec<_>>().join("\n");
-        (Some(reasoning.trim().to_owned()).filter(|reasoning| !reasoning.is_empty()), text(parts.answer))
+        spelled
+    }
+
+    pub(super) fn stage(&self, reply: &[Token], layout: Layout) -> Stage {
+        let spelled = self.spell(reply);
+        let parts = self.markers.split(&spelled.bytes, layout.opens_reasoning);
+        let is_in_character = std::str::from_utf8(&spelled.bytes).is_err_and(|cut| cut.error_len().is_none());
+        if parts.is_open && !is_in_character {
+            Stage::Reasoning { tokens: spelled.count(&parts.reasoning, <[u8]>::trim_ascii_start) }
+        } else if parts.answer.len() > LONGEST_MARKER {
+            Stage::Answering
+        } else {
+            Stage::Unsettled
+        }
+    }
+
+    /// What is put in a reply to end its reasoning. A model with tools stays free to call one.
+    pub(super) fn end_of_reasoning(&self, message: &str, layout: Layout) -> Vec<Token> {
+        let cue = if layout.has_tools { "" } else { self.markers.answer_cue };
+        self.model.tokenize(&format!("{message}{}{cue}", self.markers.closing), false, true)
+    }
+
+    /// The reasoning and the answer in `tokens`. A `message` that was put in to end the reasoning is left out, and
+    /// bytes that are no whole character become U+FFFD.
+    pub(super) fn reply(&self, tokens: &[Token], message: &str, layout: Layout) -> Reply {
+        let spelled = self.spell(tokens);
+        let mut parts = self.markers.split(&spelled.bytes, layout.opens_reasoning);
+        for part in &mut parts.reasoning {
+            if spelled.bytes[part.clone()].ends_with(message.as_bytes()) {
+                part.end -= message.len();
+            }
+        }
+        let text = |part: &Range<usize>| without_controls(&spelled.bytes, part.clone(), &spelled.controls);
+        let reasoning = parts.reasoning.iter().map(text).collect::<Vec<_>>().join("\n");
+        let count = spelled.count(&parts.reasoning, <[u8]>::trim_ascii) as u64;
+        let mut reply = Reply {
+            content: text(&parts.answer),
+            reasoning: Some(reasoning.trim().to_owned()).filter(|reasoning| !reasoning.is_empty()),
+            usage: Usage {
+                reasoning_tokens: (self.markers.are_declared || count > 0).then_some(count),
+                ..Usage::default()
+            },
+            ..Reply::default()
+        };
+        // A tool call keeps its control tokens, by which it is read, and its reasoning goes back with it.
+        let answer = String::from_utf8_lossy(&spelled.bytes[parts.answer]);
+        if layout.has_tools && calls_in(&answer).is_some() {
+            reply.content = answer.into_owned();
+            reply.state.extend(reply.reasoning.clone().map(|text| ("reasoning_content".into(), text.into())));
+        }
+        reply
     }
 }
 

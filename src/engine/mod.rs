@@ -4,6 +4,7 @@ mod attention;
 mod choice;
 mod convert;
 mod dialogue;
+mod generation;
 mod native;
 mod reasoning;
 mod sample;
@@ -83,7 +84,7 @@ pub(crate) async fn load(spec: &str, workload: &Workload, listener: &Listener) -
         former_name: None,
         concurrency: ready.concurrency,
         slots: Some(ready.concurrency),
-        tools: Some(false),
+        tools: Some(ready.calls_tools),
         context: Some(ready.context),
         max_tokens: ready.max_tokens,
         adaptation: Adaptation { computation: Some(ready.computation), ..ready.adaptation },

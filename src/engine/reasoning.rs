@@ -4,12 +4,15 @@ use std::ops::Range;
 
 use regex::bytes::Regex;
 
-use crate::reply::reasoning::{FAMILIES, Family, THINK_TAGS};
+use crate::reply::reasoning::{Family, THINK_TAGS, family_of, pattern as regex};
 
 /// One model's markers, ready to be looked for.
 pub(super) struct Markers {
     /// Whether its template shows that it reasons.
     pub(super) are_declared: bool,
+    /// The text that ends its reasoning, and what then makes it answer.
+    pub(super) closing: String,
+    pub(super) answer_cue: &'static str,
     open_at_end: Regex,
     open: Regex,
     close: Regex,
@@ -22,23 +25,30 @@ pub(super) struct Markers {
 pub(super) struct Parts {
     pub(super) reasoning: Vec<Range<usize>>,
     pub(super) answer: Range<usize>,
+    /// Whether the reply ends inside its reasoning.
+    pub(super) is_open: bool,
 }
 
 impl Markers {
     /// The markers of the model that has this chat template.
     pub(super) fn of_template(source: &str) -> Self {
-        let regex = |pattern: &str| Regex::new(&format!("(?-u){pattern}")).expect("a constant pattern");
-        let declared = FAMILIES
-            .iter()
-            .chain([&THINK_TAGS])
-            .find(|family| regex(family.sign).is_match(source.as_bytes()));
-        let Family { open, close, before_answer, after_answer, .. } = declared.unwrap_or(&THINK_TAGS);
+        let declared = family_of(source);
+        let Family { open, close, before_answer, after_answer, answer_cue, .. } =
+            declared.unwrap_or(&THINK_TAGS);
+        // Tags have many spellings, of which the template has the model's own. Any other marker has one.
+        let closing = if *close == THINK_TAGS.close {
+            regex(close).find(source.as_bytes()).map_or("</think>", |own| &source[own.range()]).to_owned()
+        } else {
+            close.replace('\\', "")
+        };
         // White space goes only with a marker: an answer is kept as the model wrote it.
         let or_nothing = |marker: &str, pattern: String, nothing| {
             regex(if marker.is_empty() { nothing } else { &pattern })
         };
         Self {
             are_declared: declared.is_some(),
+            closing,
+            answer_cue,
             open_at_end: regex(&format!(r"({open})\s*$")),
             open: regex(&format!(r"^\s*({open})")),
             close: regex(&format!(r"({close})\s*")),
@@ -56,7 +66,9 @@ impl Markers {
     pub(super) fn split(&self, reply: &[u8], mut opened: bool) -> Parts {
         let (mut parts, mut at) = (Parts::default(), 0);
         loop {
-            let open = self.open.find(&reply[at..]);
+            // gpt-oss may call a tool from the channel of its reasoning.
+            let open =
+                self.open.find(&reply[at..]).filter(|open| !reply[at + open.end()..].starts_with(b" to="));
             at += open.map_or(0, |open| open.end());
             let close = self.close.find_at(reply, at);
             // A model that chooses not to think may write the closing marker alone.
@@ -64,6 +76,7 @@ impl Markers {
             if !(std::mem::take(&mut opened) || open.is_some() || is_skipped) {
                 break;
             }
+            parts.is_open = close.is_none();
             let close = close.map_or(reply.len()..reply.len(), |close| close.range());
             parts.reasoning.push(at..close.start);
             at = close.end;
@@ -123,6 +136,10 @@ mod tests {
             "[THINK]5?[/THINK]4",
         ] {
             assert_eq!(split(reply, reply, false), ("5?".into(), "4".into()), "{reply}");
+            let markers = Markers::of_template(reply);
+            let ended =
+                format!("{}{}{}4", &reply[..reply.find('?').unwrap()], markers.closing, markers.answer_cue);
+            assert_eq!(split(reply, &ended, false), ("5".into(), "4".into()), "{ended}");
         }
         assert_eq!(split("<|channel|>", "<|channel|>final<|message|>4", false), (String::new(), "4".into()));
     }

@@ -1,24 +1,27 @@
 //! Answering calls with a model that is loaded, until nobody can send one.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::Receiver;
+use std::time::Duration;
 
 use tokio::sync::oneshot;
 use tracing::{Level, debug, enabled};
 
-use super::dialogue::Dialogue;
-use super::native::{Context, Token, Weights};
-use super::sample::{Sampler, logprob};
+use super::dialogue::{Dialogue, Prompt};
+use super::generation::Generation;
+use super::native::{Context, Token};
 use super::schedule::{Decoder, Job, Scheduler};
 use super::sizes::Sizes;
-use super::stop::Stop;
 use crate::http::scrub;
-use crate::model::{Action, ErrorCode, Failure, Reply, Request, TokenLogprob, Usage};
+use crate::model::{Action, ErrorCode, Failure, Reply, Request, Sampling};
 use crate::text::{TRACED_CHARS, counted, excerpt};
 
 /// No vocabulary averages this many bytes a token, so a longer text need not be tokenised to be refused.
 const MAX_TOKEN_BYTES: usize = 128;
+/// No more replies are got ready while so many wait for their calls.
+const MAX_PREPARED: usize = 100_000;
 
 type CallResult = std::result::Result<Reply, Failure>;
 
@@ -31,23 +34,46 @@ pub(super) struct Order {
 /// A call's state, apart from its tokens.
 struct Task {
     answer: oneshot::Sender<CallResult>,
-    sampler: Sampler,
-    /// The length, with the prompt, at which the reply is cut off.
-    limit: usize,
-    opens_reasoning: bool,
-    stop: Stop,
-    /// Of the reply so far, if they are to be kept.
-    logprobs: Option<Vec<TokenLogprob>>,
-    /// Whether the model computed something that is not a number.
-    broke: bool,
+    generation: Generation,
+    /// What its calls under other budgets share with it, if there will be any.
+    call: Option<Arc<Unbudgeted>>,
+    /// Each reply that is whole, with its budget. The caller's own is the first.
+    replies: Vec<(Option<u32>, CallResult)>,
+    /// How much of the job's time has gone into other replies than the one that is being written.
+    spent_elsewhere: Duration,
+}
+
+/// A call's prompt, and its settings as JSON without the thinking budget.
+type Unbudgeted = (Vec<Token>, String);
+
+impl Task {
+    /// Keeps the reply that `job` has ended, and goes back for the next. Returns whether there is one to write.
+    fn turn_to_next_reply(job: &mut Job<Self>, dialogue: &Dialogue) -> bool {
+        loop {
+            let now = job.latency();
+            let Self { generation, replies, spent_elsewhere, .. } = &mut job.task;
+            let reply = generation.reply(dialogue, &job.tokens, now.saturating_sub(*spent_elsewhere));
+            replies.push((generation.budget(), reply.clone()));
+            replies
+                .extend(generation.take_unreached().into_iter().map(|budget| (Some(budget), reply.clone())));
+            let Some(fork) = generation.take_last_fork() else { return false };
+            *spent_elsewhere = now.saturating_sub(fork.latency);
+            job.rewind(fork.length);
+            job.task.generation.resume_at(fork, dialogue, &mut job.tokens);
+            if job.task.generation.has_room(&job.tokens) {
+                return true;
+            }
+        }
+    }
 }
 
 pub(super) struct Engine<'a> {
-    model: &'a Weights,
     dialogue: Dialogue<'a>,
     scheduler: Scheduler<Context<'a>, Task>,
     sizes: Sizes,
     tokens_written: Arc<AtomicU64>,
+    /// The replies under shorter budgets, until they are asked for.
+    prepared: HashMap<(Arc<Unbudgeted>, Option<u32>), Reply>,
 }
 
 /// The failure of every call once llama.cpp has failed.
@@ -58,13 +84,18 @@ pub(super) fn stopped(reason: &str) -> Failure {
 
 impl<'a> Engine<'a> {
     pub(super) fn new(
-        model: &'a Weights,
         dialogue: Dialogue<'a>,
         context: Context<'a>,
         sizes: Sizes,
         tokens_written: Arc<AtomicU64>,
     ) -> Self {
-        Self { model, dialogue, scheduler: Scheduler::new(context, sizes), sizes, tokens_written }
+        Self {
+            dialogue,
+            scheduler: Scheduler::new(context, sizes),
+            sizes,
+            tokens_written,
+            prepared: HashMap::new(),
+        }
     }
 
     pub(super) fn serve(&mut self, orders: &Receiver<Order>) {
@@ -88,8 +119,8 @@ impl<'a> Engine<'a> {
             refused(format!("the prompt has {size}, and the context holds {room} tokens with the reply"))
         };
         let bytes: usize = request.messages.iter().map(|message| message.content.len()).sum();
-        let prompt = if request.tools.is_some() || request.sampling.extra_body.is_some() {
-            let detail = "a model in the process takes neither tools nor extra request fields; \
+        let prompt = if request.sampling.extra_body.is_some() {
+            let detail = "a model in the process takes no extra request fields; \
                           serve it with llama-server and use --base-url";
             Err(Failure::new(ErrorCode::BadRequest, Action::StopModel { permanent: true }, detail))
         } else if bytes / MAX_TOKEN_BYTES > room {
@@ -108,45 +139,64 @@ impl<'a> Engine<'a> {
             _ => Ok(prompt),
         });
         match prompt {
-            Ok(prompt) => {
-                debug!("prompt of {}", self.traced(&prompt.tokens));
-                let task = Task {
-                    answer,
-                    sampler: Sampler::new(self.model, &request.sampling, &prompt.tokens),
-                    limit: room.min(prompt.tokens.len().saturating_add(request.max_tokens() as usize)),
-                    opens_reasoning: prompt.opens_reasoning,
-                    stop: Stop::new(request.sampling.clone()),
-                    logprobs: request.sampling.logprobs.then(Vec::new),
-                    broke: false,
-                };
-                self.scheduler.add(Job::new(prompt.tokens, task));
-            }
+            Ok(prompt) => self.begin(prompt, Order { request, answer }),
             Err(failure) => drop(answer.send(Err(failure))),
+        }
+    }
+
+    fn begin(&mut self, Prompt { tokens, layout }: Prompt, Order { request, answer }: Order) {
+        debug!("prompt of {}", self.traced(&tokens));
+        let shorter_budgets = &request.adjustments.shorter_budgets;
+        let call = (!shorter_budgets.is_empty() || !self.prepared.is_empty()).then(|| {
+            let settings = Sampling { thinking_budget: None, ..(*request.sampling).clone() };
+            Arc::new((tokens.clone(), serde_json::json!(settings).to_string()))
+        });
+        let budget = request.sampling.thinking_budget;
+        if let Some(reply) = call.clone().and_then(|call| self.prepared.remove(&(call, budget))) {
+            return drop(answer.send(Ok(reply)));
+        }
+        let mut generation =
+            Generation::new(&self.dialogue, &request, &tokens, layout, self.sizes.call_tokens);
+        if self.prepared.len() < MAX_PREPARED {
+            generation.fork_at(shorter_budgets.clone());
+        }
+        let task = Task { answer, generation, call, replies: Vec::new(), spent_elsewhere: Duration::ZERO };
+        let mut job = Job::new(tokens, task);
+        job.task.generation.keep_budget(&self.dialogue, &mut job.tokens, Duration::ZERO);
+        if job.task.generation.has_room(&job.tokens) || Task::turn_to_next_reply(&mut job, &self.dialogue) {
+            self.scheduler.add(job);
+        } else {
+            self.finish(job);
         }
     }
 
     fn step(&mut self) {
         let ended = self.scheduler.step(|context, row, job| {
-            let token = job.task.sampler.next(context.logits(row));
-            job.tokens.extend(token);
             self.tokens_written.fetch_add(1, Ordering::Relaxed);
-            if let Some((kept, token)) = job.task.logprobs.as_mut().zip(token) {
-                kept.push(logprob(context.logits(row), token, |token| self.dialogue.piece(token)));
-            }
-            job.task.broke = token.is_none();
-            job.task.stop.watch(|| token.map(|token| self.dialogue.piece(token)).unwrap_or_default());
-            token.is_some_and(|token| !self.dialogue.ends_reply(token))
-                && !job.task.stop.is_reached
-                && job.tokens.len() < job.task.limit
+            let latency = job.latency();
+            job.task.generation.advance(&self.dialogue, context.logits(row), &mut job.tokens, latency)
+                || Task::turn_to_next_reply(job, &self.dialogue)
         });
-        let (jobs, failure) = match ended {
-            Ok(jobs) => (jobs, None),
-            Err(reason) => (self.scheduler.remove(|_| true), Some(stopped(&reason))),
-        };
-        for job in jobs {
-            debug!("reply after {:.3} s, of {}", job.latency().as_secs_f64(), self.traced(job.reply()));
-            let answer = failure.clone().map_or_else(|| self.answer(&job), Err);
-            let _ = job.task.answer.send(answer);
+        match ended {
+            Ok(jobs) => jobs.into_iter().for_each(|job| self.finish(job)),
+            Err(reason) => {
+                for job in self.scheduler.remove(|_| true) {
+                    let _ = job.task.answer.send(Err(stopped(&reason)));
+                }
+            }
+        }
+    }
+
+    fn finish(&mut self, job: Job<Task>) {
+        debug!("reply after {:.3} s, of {}", job.latency().as_secs_f64(), self.traced(job.reply()));
+        let mut replies = job.task.replies.into_iter();
+        if let Some((_, own)) = replies.next() {
+            let _ = job.task.answer.send(own);
+        }
+        for (budget, reply) in replies {
+            if let (Some(call), Ok(reply)) = (&job.task.call, reply) {
+                self.prepared.insert((call.clone(), budget), reply);
+            }
         }
     }
 
@@ -159,30 +209,5 @@ impl<'a> Engine<'a> {
             counted(tokens.len(), "token"),
             excerpt(&text, if enabled!(Level::TRACE) { usize::MAX } else { TRACED_CHARS })
         )
-    }
-
-    fn answer(&self, job: &Job<Task>) -> CallResult {
-        if job.task.broke {
-            let detail = "the model computed values that are not numbers, so its file is probably damaged; \
-                          delete the file and get it again";
-            return Err(Failure::stop(detail));
-        }
-        let (reasoning, content) = self.dialogue.reply(job.reply(), job.task.opens_reasoning);
-        let is_whole = job.task.stop.is_reached
-            || job.reply().last().is_some_and(|token| self.dialogue.ends_reply(*token));
-        Ok(Reply {
-            content: job.task.stop.cut(content),
-            reasoning,
-            finish_reason: Some(if is_whole { "stop" } else { "length" }.into()),
-            usage: Usage {
-                prompt_tokens: Some(job.prompt_length as u64),
-                completion_tokens: Some(job.reply().len() as u64),
-                total_tokens: Some(job.tokens.len() as u64),
-                ..Usage::default()
-            },
-            logprobs: job.task.logprobs.clone().unwrap_or_default(),
-            latency: Some(job.latency()),
-            ..Reply::default()
-        })
     }
 }

@@ -42,6 +42,7 @@ pub(super) struct Ready {
     /// The most tokens that the model was trained to take.
     pub(super) context: u32,
     pub(super) max_tokens: u32,
+    pub(super) calls_tools: bool,
     pub(super) adaptation: Adaptation,
     pub(super) computation: Computation,
 }
@@ -63,7 +64,7 @@ pub(super) fn run(settings: &Settings, ready: oneshot::Sender<Result<Ready>>, or
                 Ok((dialogue, context, sizes, report)) => {
                     let _ = ready.send(Ok(report));
                     let tokens_written = settings.tokens_written.clone();
-                    return Engine::new(&model, dialogue, context, sizes, tokens_written).serve(orders);
+                    return Engine::new(dialogue, context, sizes, tokens_written).serve(orders);
                 }
             },
         };
@@ -99,8 +100,14 @@ pub(super) fn prepare<'a>(
     }
     let dialogue = Dialogue::new(model).map_err(|reason| unusable(file, &reason))?;
     let adaptation = dialogue.adapt(workload)?;
-    let max_tokens =
-        workload.max_tokens(dialogue.may_think(workload, &adaptation), Some(model.shape().context));
+    let may_think = dialogue.may_think(workload, &adaptation);
+    if !may_think {
+        workload.refuse_budget(
+            &file.display().to_string(),
+            "it has no markers for reasoning, so it does not think",
+        )?;
+    }
+    let max_tokens = workload.max_tokens(may_think, Some(model.shape().context));
     let failed = |reason| {
         Error::failed(format!(
             "{}: llama.cpp cannot set the model up: {reason}; if memory is short, lower --max-tokens or --concurrency",
@@ -138,6 +145,7 @@ pub(super) fn prepare<'a>(
         concurrency: sizes.concurrency,
         context: model.shape().context,
         max_tokens,
+        calls_tools: dialogue.calls_tools(),
         adaptation,
         computation,
     };

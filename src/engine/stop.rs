@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::model::Sampling;
 
 /// Watches a reply for the texts that end it.
+#[derive(Clone)]
 pub(super) struct Stop {
     sampling: Arc<Sampling>,
     reply: Vec<u8>,

@@ -46,6 +46,14 @@ pub(crate) struct Adjustments {
     /// Whether the server did not list the model's name, so that a test question tried it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) unlisted_name: bool,
+    /// Whether the chat template shows the model its earlier tool calls, if it has been examined. If it does not,
+    /// they are written into their messages, and their results are put in tags.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) template_shows_calls: Option<bool>,
+    /// The thinking budgets under which the same calls will be made next. A model in the process gets those replies
+    /// ready while it has the reasoning.
+    #[serde(skip)]
+    pub(crate) shorter_budgets: Vec<u32>,
 }
 
 /// A value of Anthropic's `thinking.type`.
@@ -112,11 +120,18 @@ pub(crate) struct Adaptation {
     pub(crate) defaults: Vec<(Setting, Value)>,
     /// Whether the model is known to have no chat template, as a base model has none.
     pub(crate) lacks_template: bool,
+    /// Whether the model is known to think unless it is told not to.
+    pub(crate) thinks_unasked: bool,
     /// For a model in the process.
     pub(crate) computation: Option<Computation>,
 }
 
 impl Adaptation {
+    /// Whether the model is known to think under these settings.
+    pub(crate) fn thinks(&self, sampling: &Sampling) -> bool {
+        !sampling.completion && self.adjustments.in_force(sampling).thinking.unwrap_or(self.thinks_unasked)
+    }
+
     /// Notes that `setting` is not in force, if `sampling` asks for it at all.
     pub(super) fn ignore(&mut self, setting: Setting, sampling: &Sampling, why: impl Into<String>) {
         let is_asked_for = setting == Setting::TemplateDate || !sampling.get(setting).is_null();

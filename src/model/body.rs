@@ -34,6 +34,9 @@ pub(super) fn request_body(
     let Sampling { max_tokens, temperature, seed, .. } = *sampling;
     let mut options = options(dialect, sampling, &request.adjustments);
     options.extend(seed.map(|seed| (dialect.seed.into(), seed.into())));
+    if let Some((field, budget)) = dialect.budget_message.zip(sampling.thinking_budget) {
+        options.insert(field.into(), request.budget_message(budget).into());
+    }
     for penalty in &request.adjustments.neutral_penalties {
         options.insert(penalty.field().into(), penalty.neutral().into());
     }
@@ -61,6 +64,11 @@ pub(super) fn options(
     adjustments: &Adjustments,
 ) -> Map<String, Value> {
     let Value::Object(mut options) = (dialect.options)(sampling, adjustments) else { return Map::new() };
+    if let Some((fields, tokens)) = dialect.budget.zip(sampling.thinking_budget)
+        && let Value::Object(fields) = fields(tokens)
+    {
+        options.extend(fields);
+    }
     options.insert("top_p".into(), sampling.top_p.into());
     options.insert("top_k".into(), sampling.top_k.into());
     options.insert("min_p".into(), sampling.min_p.into());

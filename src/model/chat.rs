@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 
 use super::logprobs::LogprobsFlaw;
 use super::{Adjustments, Penalty, Sampling, TokenLogprob};
+use crate::reply::reasoning;
 
 /// One turn of a conversation, in the shape of the OpenAI chat API.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -84,6 +85,16 @@ impl Request {
     /// The text to continue, if this is a completion and no chat.
     pub(crate) fn text(&self) -> Option<&str> {
         self.messages.first().filter(|_| self.sampling.completion).map(|only| &*only.content)
+    }
+
+    /// What is put at the end of reasoning that a `budget` cuts short, and is no part of the reply. Without it, a
+    /// model goes on with its working in its answer.
+    pub(crate) fn budget_message(&self, budget: u32) -> &'static str {
+        match (budget, &self.tools) {
+            (0, _) => "",
+            (_, None) => "\n\nTime is up, so I will give my final answer now.\n",
+            (_, Some(_)) => "\n\nTime is up, so I will act on this now.\n",
+        }
     }
 
     /// The most tokens that the reply may take.
@@ -163,6 +174,17 @@ impl Reply {
     /// A complete reply with this text and no reported usage.
     pub fn new(content: impl Into<String>) -> Self {
         Self { content: content.into(), finish_reason: Some("stop".into()), ..Self::default() }
+    }
+
+    /// Its reasoning, whether that arrived apart from the content or in it.
+    pub(crate) fn thoughts(&self) -> Vec<&str> {
+        let apart = self.reasoning.as_deref().map(str::trim).filter(|text| !text.is_empty());
+        apart.into_iter().chain(reasoning::inline(&self.content)).collect()
+    }
+
+    /// Whether the model reasoned, though a service may show only a count of the tokens.
+    pub(crate) fn shows_reasoning(&self) -> bool {
+        self.usage.reasoning_tokens > Some(0) || !self.thoughts().is_empty()
     }
 
     /// For a reply that was asked for with its log-probabilities.

@@ -7,7 +7,7 @@ use crate::text::excerpt;
 pub(crate) const LOOPED: &str = "the server stopped a reply that kept repeating itself";
 /// The detail of an `empty_response` error that is the infrastructure's doing.
 pub(crate) const NOTHING_GENERATED: &str = "no token was generated";
-pub(super) const MALFORMED_CALL: &str = "the model wrote a malformed tool call";
+pub(crate) const MALFORMED_CALL: &str = "the model wrote a malformed tool call";
 
 /// What a finish reason means.
 #[derive(Debug, Clone, Copy, PartialEq)]

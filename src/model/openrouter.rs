@@ -25,6 +25,7 @@ pub(super) static DIALECT: Dialect = Dialect {
             sampling.provider.as_ref().map(|name| json!({"order": [name], "allow_fallbacks": false}));
         json!({"reasoning": effort.or(sampling.thinking.map(switch)), "provider": provider})
     },
+    budget: Some(|tokens| json!({"reasoning": {"max_tokens": tokens}})),
     // Its `reasoning_details` always go back.
     returned: &[],
     streams_usage_unasked: true,
@@ -39,6 +40,8 @@ pub(crate) struct Listed {
     pub(crate) price: Option<Price>,
     pub(crate) tools: Option<bool>,
     reasoning_is_mandatory: bool,
+    thinks_unasked: bool,
+    takes_budget: bool,
     dated_name: Option<String>,
     /// The request fields that at least one of its providers takes.
     parameters: Option<Vec<String>>,
@@ -119,6 +122,9 @@ impl OpenRouter {
 
     pub(crate) async fn load(&self, name: &str, workload: &Workload) -> Result<Loaded> {
         let listed = self.find(name)?;
+        if !workload.has_begun {
+            check_budget(name, listed, workload)?;
+        }
         let adaptation = match listed {
             Some(listed) if !workload.has_begun => self.adapt(name, listed, workload).await?,
             _ => Adaptation::default(),
@@ -176,7 +182,13 @@ impl OpenRouter {
             );
             workload.refuse_logprobs(&model.id, &why)?;
         }
-        let mut adaptation = Adaptation::default();
+        if endpoints.iter().any(|endpoint| lacks(&strings(&endpoint["supported_parameters"]), "reasoning")) {
+            workload.refuse_budget(
+                &model.id,
+                "one of its providers drops it, though --provider may pin another",
+            )?;
+        }
+        let mut adaptation = Adaptation { thinks_unasked: model.thinks_unasked, ..Adaptation::default() };
         for (setting, field) in [
             (Setting::Temperature, "temperature"),
             (Setting::TopP, "top_p"),
@@ -221,6 +233,17 @@ impl OpenRouter {
         }
         Ok(adaptation)
     }
+}
+
+/// For a model that takes no thinking budget, OpenRouter would turn one into an effort.
+fn check_budget(name: &str, listed: Option<&Listed>, workload: &Workload) -> Result<()> {
+    if !listed.is_some_and(|model| model.takes_budget) {
+        workload.refuse_budget(name, "OpenRouter does not list it as taking one")?;
+    }
+    if workload.sampling.reasoning_effort.is_some() {
+        workload.refuse_budget(name, "OpenRouter takes none beside a --reasoning-effort")?;
+    }
+    dialect::check_budget(name, workload)
 }
 
 /// The `endpoints` that a call to the model `name` may reach.
@@ -290,6 +313,9 @@ fn listed(entry: &Value) -> Option<Listed> {
             .and_then(|(prompt, completion)| Price::new(prompt, completion, "OpenRouter")),
         tools: entry["supported_parameters"].as_array().map(|all| all.iter().any(|name| name == "tools")),
         reasoning_is_mandatory: entry["reasoning"]["mandatory"] == true,
+        thinks_unasked: entry["reasoning"]["mandatory"] == true
+            || entry["reasoning"]["default_enabled"] == true,
+        takes_budget: entry["reasoning"]["supports_max_tokens"] == true,
         dated_name: text(&entry["canonical_slug"]),
         parameters: strings(&entry["supported_parameters"]),
         efforts: strings(&entry["reasoning"]["supported_efforts"]),

@@ -163,6 +163,8 @@ impl Remote {
             // A batch goes on in the dialect that it began in.
             _ => (*dialect::named(adjustments.dialect.as_deref()), adjustments.in_force(&request.sampling)),
         };
+        dialect.budget = self.dialect.budget;
+        dialect.budget_message = self.dialect.budget_message;
         // OpenAI's models reject it behind any proxy.
         if habits.refuses("max_tokens") {
             dialect.token_limit = dialect::OPENAI.token_limit;
@@ -263,6 +265,10 @@ impl Remote {
         self.check_ending(&mut reply, &response, delivery.form)?;
         self.habits().has_answered = true;
         reply.cut_at_stop(&request.sampling);
+        if let Some(budget) = request.sampling.thinking_budget {
+            reply.reasoning =
+                reply.reasoning.map(|text| text.replace(request.budget_message(budget).trim_end(), ""));
+        }
         if self.backend == Backend::Server {
             reply.model = reply.model.map(|served| self.snapshot(served)).transpose()?.flatten();
         }

@@ -25,6 +25,9 @@ pub(crate) struct Sampling {
     /// Null if left to the model's default.
     pub(crate) thinking: Option<bool>,
     pub(crate) reasoning_effort: Option<String>,
+    /// After so many tokens of reasoning the model must answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) thinking_budget: Option<u32>,
     /// The OpenRouter provider that calls were pinned to.
     pub(crate) provider: Option<String>,
     /// The grade of service that was asked for, such as `flex`. The journal has the one that answered.

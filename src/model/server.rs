@@ -45,6 +45,11 @@ pub(crate) async fn load(
         Error::input("Ollama puts a completion through the model's chat template too; for --completion, use llama-server or vLLM")
     })?;
     let mut served = (dialect.describe)(&server, workload).await?;
+    if dialect.budget.is_none() {
+        workload.refuse_budget(&served.identity.name, "this server is not known to take one")?;
+    } else if dialect.maker.is_some() {
+        dialect::check_budget(&served.id, workload)?;
+    }
     if dialect.lists_models {
         server.warn_if_unchecked();
     }
@@ -68,9 +73,13 @@ pub(crate) async fn load(
     let may_lack_logprobs = workload.sampling.logprobs && !dialect.has_logprobs;
     let listed_price = price_at(&server, dialect, &served.id, &workload.sampling);
     let may_lack_cost = workload.needs_cost && billing == Billing::Unknown && listed_price.is_none();
+    let trial = Trial { model: &model, workload, listed: &listed };
     let mut reply = None;
     if workload.may_call && (is_unlisted || served.is_unsettled || may_lack_logprobs || may_lack_cost) {
-        reply = Trial { model: &model, workload, listed: &listed }.settle(&mut served).await?;
+        reply = trial.settle(&mut served).await?;
+    }
+    if workload.may_call && dialect.maker.is_none() {
+        trial.check_budget(&served).await?;
     }
     // A deployment's name says nothing of its model, and an alias can move.
     let answered_as = reply.as_ref().and_then(|reply| reply.model.as_ref());

@@ -12,9 +12,12 @@ use super::remote::Remote;
 use super::{Action, Failure, Message, Model, Reply, Request, Sampling, Setting, Workload, names};
 use crate::error::{Error, Result};
 use crate::http;
+use crate::reply::reasoning::final_text;
 
 const QUESTION: &str = "What is 1 + 1?";
 const TOKENS: u32 = 16;
+/// No model that thinks has finished with it in so many tokens.
+const HARD_QUESTION: (&str, u32) = ("What is 4839 × 2764?", 96);
 const DEADLINE: Duration = Duration::from_secs(120);
 const TRIES: u32 = 4;
 /// A server that answers to this name answers to any.
@@ -66,12 +69,54 @@ impl Trial<'_> {
         }
     }
 
-    /// It leaves out the service tier, at which it might wait for long.
+    /// A server that runs models itself passes over a thinking budget if it is old, or does not know the model's
+    /// markers. So it must end a model's reasoning after a few tokens.
+    pub(super) async fn check_budget(&self, served: &Served) -> Result<()> {
+        if self.workload.sampling.thinking_budget.is_none() || self.workload.sampling.completion {
+            return Ok(());
+        }
+        let (question, max_tokens) = HARD_QUESTION;
+        let usual = self.request(served);
+        let request = Request {
+            messages: vec![Message::new("user", question)],
+            sampling: Arc::new(Sampling {
+                max_tokens,
+                thinking_budget: Some(4),
+                ..(*usual.sampling).clone()
+            }),
+            ..usual
+        };
+        let why = match ask(self.model, &request).await {
+            Ok(reply) if reply.shows_reasoning() && final_text(&reply.content).is_empty() => {
+                "the server let it think on past the budget of a test question".into()
+            }
+            Ok(_) => return Ok(()),
+            Err(failure) if failure.status == Some(400) => {
+                format!("the server rejects it ({})", cause(&failure))
+            }
+            Err(failure) => {
+                let name = self.model.name();
+                return Err(Error::stopped(format!(
+                    "{name}: a test of the thinking budget failed: {}",
+                    failure.detail
+                )));
+            }
+        };
+        self.workload.refuse_budget(self.model.name(), &why)
+    }
+
+    /// It leaves out the service tier, at which it might wait for long, and any budget beyond its few tokens.
     fn request(&self, served: &Served) -> Request {
         let max_tokens = TOKENS.max(served.least_tokens);
+        let sampling = self.workload.sampling.clone();
         Request {
             messages: vec![Message::new("user", QUESTION)],
-            sampling: Arc::new(Sampling { max_tokens, service_tier: None, ..self.workload.sampling.clone() }),
+            sampling: Arc::new(Sampling {
+                max_tokens,
+                service_tier: None,
+                thinking_budget: None,
+                ..sampling
+            }),
             adjustments: Arc::new(served.adaptation.adjustments.clone()),
             tools: None,
         }

@@ -121,21 +121,21 @@ pub(super) fn provider(response: &Value) -> Option<String> {
 fn tool_calls(calls: &Value, request: &Request) -> Vec<ToolCall> {
     let Some(calls) = calls.as_array().filter(|_| request.tools.is_some()) else { return Vec::new() };
     let mut seen = HashSet::new();
-    let read = |(index, call): (usize, &Value)| ToolCall {
-        // Some providers take only ids of nine letters and digits.
-        id: text(&call["id"])
-            .filter(|id| seen.insert(id.clone()))
-            .unwrap_or_else(|| format!("call{:03}{index:02}", request.messages.len())),
-        kind: "function".into(),
-        function: Function {
+    let read = |(index, call): (usize, &Value)| {
+        let function = Function {
             name: text(&call["function"]["name"]).unwrap_or_default(),
             arguments: match &call["function"]["arguments"] {
                 Value::String(json) if !json.is_empty() => json.clone(),
                 object @ Value::Object(_) => object.to_string(),
                 _ => "{}".into(),
             },
-        },
-        extra_content: Some(call["extra_content"].clone()).filter(|extra| !extra.is_null()),
+        };
+        let numbered = ToolCall::new(request, index, function);
+        ToolCall {
+            id: text(&call["id"]).filter(|id| seen.insert(id.clone())).unwrap_or(numbered.id),
+            extra_content: Some(call["extra_content"].clone()).filter(|extra| !extra.is_null()),
+            ..numbered
+        }
     };
     calls.iter().enumerate().map(read).collect()
 }

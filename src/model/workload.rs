@@ -38,6 +38,8 @@ impl Workload {
     /// The token limit for a model with this `context`.
     pub(crate) fn max_tokens(&self, may_think: bool, context: Option<u32>) -> u32 {
         let usual = if may_think { THINKING_TOKENS } else { ANSWER_TOKENS };
+        let budget = self.sampling.thinking_budget;
+        let usual = budget.map_or(usual, |budget| usual.max(budget.saturating_add(2 * ANSWER_TOKENS)));
         let room = context.map_or(usual, |context| context - PROMPT_TOKENS.min(context / 2));
         self.max_tokens.unwrap_or(usual.min(room))
     }
@@ -47,6 +49,16 @@ impl Workload {
         self.refuse_if(self.sampling.logprobs, || {
             Error::input(format!("{model} gives no log-probabilities: {why}. Run it without --logprobs"))
         })
+    }
+
+    /// Refuses `--thinking-budget` for a `model` that would not keep to it.
+    pub(crate) fn refuse_budget(&self, model: &str, why: &str) -> Result<()> {
+        match self.sampling.thinking_budget {
+            Some(budget) => Err(Error::input(format!(
+                "{model} cannot be held to a thinking budget of {budget}: {why}. Give another --thinking-budget, or `unlimited`"
+            ))),
+            None => Ok(()),
+        }
     }
 
     /// Refuses settings that cannot work, unless their batch has begun and so must stay resumable.

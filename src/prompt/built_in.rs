@@ -14,6 +14,9 @@ pub(crate) const TOOL_NAME: &str = "calculate";
 const TAGGED: &str = "Reply with only the final number, in this exact format: <start>number</start>";
 const SHOW_WORK: &str = "Work it out step by step, then end with a line of the form \"Answer: number\".";
 const WITH_RESULT: &str = "{question}\n\nA calculator computed {expression} and got {result}.";
+const USE_TOOL: &str = "Use the calculate tool for all arithmetic, then give the final answer.";
+const EXPRESSION_IN_ONE_MESSAGE: &str = "{question}\n\nWrite the arithmetic expression that a calculator needs to answer \
+    the question. Do not solve it. Reply with the expression only.";
 
 /// The built-in prompts of that name.
 pub(crate) fn built_in(name: &str) -> Option<Prompts> {
@@ -67,10 +70,7 @@ pub(crate) fn plain() -> Prompts {
         final_answer: vec![user(&format!(
             "{WITH_RESULT} Give the final answer to the question in one short sentence."
         ))],
-        native: vec![
-            turn("system", "Use the calculate tool for all arithmetic, then give the final answer."),
-            user("{question}"),
-        ],
+        native: vec![turn("system", USE_TOOL), user("{question}")],
         tool: json!({"type": "function", "function": {
             "name": TOOL_NAME,
             "description": "Evaluate an arithmetic expression exactly.",
@@ -85,6 +85,30 @@ pub(crate) fn plain() -> Prompts {
         tags: BTreeSet::new(),
         cases: Vec::new(),
     }
+}
+
+/// `prompts` with the built-in calls of the calculator mode worded for a model that `thinks`, or for one that does not.
+///
+/// A system message can replace a model's instructions to think, and it copies examples that show no reasoning.
+/// So a model that thinks gets one message, as it does alone. Messages of the user's own stay as they are.
+pub(crate) fn worded(prompts: &Prompts, thinks: bool) -> Prompts {
+    let mut prompts = prompts.clone();
+    let expressions = [plain().expression, vec![user(EXPRESSION_IN_ONE_MESSAGE)]];
+    if expressions.contains(&prompts.expression) {
+        prompts.expression.clone_from(&expressions[usize::from(thinks)]);
+    }
+    let instruction = format!("\n\n{USE_TOOL}");
+    let question = match &prompts.native[..] {
+        [system, question] if *system == turn("system", USE_TOOL) => Some(&*question.content),
+        [only] => only.content.strip_suffix(&instruction),
+        _ => None,
+    };
+    match question {
+        Some(question) if thinks => prompts.native = vec![user(&format!("{question}{instruction}"))],
+        Some(question) => prompts.native = vec![turn("system", USE_TOOL), user(question)],
+        None => {}
+    }
+    prompts
 }
 
 fn turn(role: &str, content: &str) -> Turn {

@@ -13,9 +13,10 @@ use super::{faulty, raw_text};
 use crate::batch::journal::{Calculation, Call, Step};
 use crate::batch::{Case, Mode, Prompts, Settings, Turn};
 use crate::calculator::{self, calculate};
-use crate::model::{Adjustments, ErrorCode, Message, Reply, Request, Sampling, ToolCall};
+use crate::model::{Adjustments, ErrorCode, MALFORMED_CALL, Message, Reply, Request, Sampling, ToolCall};
 use crate::operations::{Notation, Operation, Operator, Shape, Tags, generate};
 use crate::reply::find_expression;
+use crate::reply::tool_call::calls_in;
 use crate::text::excerpt;
 
 const MAX_TOOL_CALLS: usize = 16;
@@ -166,7 +167,9 @@ impl Script {
             },
             Step::Native => {
                 let mut messages = filled("", "");
-                messages.extend(calls.iter().filter(|call| call.step == Step::Native).flat_map(tool_turns));
+                let rounds = calls.iter().filter(|call| call.step == Step::Native);
+                messages
+                    .extend(rounds.flat_map(|call| tool_turns(call, self.adjustments.template_shows_calls)));
                 messages
             }
         };
@@ -207,6 +210,9 @@ impl Script {
                     calculation.error.as_deref().map(|error| ErrorCode::BadExpression.with(error)),
                     vec![calculation],
                 )
+            }
+            Step::Native if reply.tool_calls.is_empty() && calls_in(&reply.content).is_some() => {
+                (Some(ErrorCode::BadExpression.with(MALFORMED_CALL)), Vec::new())
             }
             Step::Native => {
                 let round = 1 + calls.iter().filter(|call| call.step == Step::Native).count();
@@ -297,17 +303,16 @@ fn shown(calculation: &Calculation) -> String {
 }
 
 /// A round of tool calls as it goes back to the model: its own message, then each result.
-fn tool_turns(call: &Call) -> Vec<Message> {
+fn tool_turns(call: &Call, template_shows_calls: Option<bool>) -> Vec<Message> {
     let Some(reply) = &call.reply else { return Vec::new() };
-    let asked = Message {
-        tool_calls: reply.tool_calls.clone(),
-        reasoning_details: reply.reasoning_details.clone(),
-        state: reply.state.clone(),
-        ..Message::new("assistant", &reply.content)
+    // A template that knows no calls shows a result as the user's own words, and the model would call again.
+    let framed = |result: String| match template_shows_calls {
+        Some(false) => format!("<tool_response>\n{result}\n</tool_response>"),
+        _ => result,
     };
     let results = reply.tool_calls.iter().zip(&call.calculations).map(|(tool_call, calculation)| Message {
         tool_call_id: Some(tool_call.id.clone()),
-        ..Message::new("tool", shown(calculation))
+        ..Message::new("tool", framed(shown(calculation)))
     });
-    std::iter::once(asked).chain(results).collect()
+    std::iter::once(reply.as_message(template_shows_calls)).chain(results).collect()
 }

@@ -8,7 +8,7 @@ mod few_shot;
 mod file;
 pub(crate) mod raw_text;
 
-pub(crate) use built_in::{BUILT_IN, built_in, plain};
+pub(crate) use built_in::{BUILT_IN, built_in, plain, worded};
 pub(crate) use check::{check, depends_on_questions};
 pub(crate) use conversation::{Question, Script};
 pub(crate) use file::{own, read};

@@ -1,4 +1,4 @@
-//! What a model wrote: its reasoning, its equations, its expression and its number.
+//! What a model wrote: its reasoning, its tool calls, its equations, its expression and its number.
 
 mod equation;
 mod expression;
@@ -11,6 +11,7 @@ mod rule;
 mod stated;
 mod token;
 mod tokenize;
+pub(crate) mod tool_call;
 
 pub(crate) use self::expression::find_expression;
 pub(crate) use self::form::Form;

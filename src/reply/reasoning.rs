@@ -18,10 +18,12 @@ pub(crate) struct Family {
     /// What stands before the answer and after it, with or without reasoning.
     pub(crate) before_answer: &'static str,
     pub(crate) after_answer: &'static str,
+    /// Plain text that makes it answer after `close`, where it could otherwise reason again.
+    pub(crate) answer_cue: &'static str,
 }
 
 const fn between(sign: &'static str, open: &'static str, close: &'static str) -> Family {
-    Family { sign, open, close, before_answer: "", after_answer: "" }
+    Family { sign, open, close, before_answer: "", after_answer: "", answer_cue: "" }
 }
 
 /// Qwen, DeepSeek, GLM and most others, and the spellings of Seed, MiniMax, K2-Horizon and Hunyuan.
@@ -42,7 +44,7 @@ const PROMPTED_TAGS: Family = between(
 /// gpt-oss on a server that drops its special tokens and leaves the names of its channels.
 const BARE_CHANNELS: Family = between("", r"(?-i:^analysis[A-Z0-9])", "assistantfinal");
 
-pub(crate) const FAMILIES: [Family; 11] = [
+const FAMILIES: [Family; 11] = [
     // gpt-oss, and LLM-jp, whose tokenizer puts a space after each marker.
     Family {
         sign: r"<\|channel\|>",
@@ -50,6 +52,7 @@ pub(crate) const FAMILIES: [Family; 11] = [
         close: r"<\|end\|>",
         before_answer: r"(<\|start\|> ?assistant)?<\|channel\|> ?final( ?<\|constrain\|> ?\w+)?(<\|message\|>)?",
         after_answer: r"<\|end\|>",
+        answer_cue: "<|start|>assistant<|channel|>final<|message|>",
     },
     // Muse.
     Family {
@@ -58,6 +61,7 @@ pub(crate) const FAMILIES: [Family; 11] = [
         close: r"<\|eom\|>",
         before_answer: r"(<\|start\|>assistant)? ?(to=user)?<\|message\|>",
         after_answer: "",
+        answer_cue: "<|start|>assistant to=user<|message|>",
     },
     // Solar.
     Family {
@@ -66,6 +70,7 @@ pub(crate) const FAMILIES: [Family; 11] = [
         close: r"<\|end\|>",
         before_answer: r"(<\|begin\|>assistant)?<\|content\|>",
         after_answer: r"<\|end\|>",
+        answer_cue: "<|begin|>assistant<|content|>",
     },
     // Inkling.
     Family {
@@ -74,6 +79,7 @@ pub(crate) const FAMILIES: [Family; 11] = [
         close: r"<\|end_message\|>",
         before_answer: r"(<\|message_model\|>)?<\|content_text\|>",
         after_answer: r"<\|end_message\|>",
+        answer_cue: "<|message_model|><|content_text|>",
     },
     // Kimi K3.
     Family {
@@ -82,6 +88,7 @@ pub(crate) const FAMILIES: [Family; 11] = [
         close: r"<\|close\|>think<\|sep\|>",
         before_answer: r"<\|open\|>response<\|sep\|>",
         after_answer: r"<\|close\|>response<\|sep\|>(<\|close\|>message<\|sep\|>)?",
+        answer_cue: "<|open|>response<|sep|>",
     },
     // Kimi VL and Kimi Dev.
     between("◁think▷", "◁think▷", "◁/think▷"),
@@ -104,6 +111,16 @@ pub(crate) const FAMILIES: [Family; 11] = [
     between(r"\[THINK\]", r"\[THINK\]", r"\[/THINK\]"),
 ];
 
+/// One of a family's patterns.
+pub(crate) fn pattern(pattern: &str) -> Regex {
+    Regex::new(&format!("(?-u){pattern}")).expect("a constant pattern")
+}
+
+/// The family whose markers a chat template mentions. `None` for a model that is not known to reason.
+pub(crate) fn family_of(template: &str) -> Option<&'static Family> {
+    FAMILIES.iter().chain([&THINK_TAGS]).find(|family| pattern(family.sign).is_match(template.as_bytes()))
+}
+
 /// Each marker in `reply`, and whether it opens reasoning or closes it.
 fn markers(reply: &str) -> impl Iterator<Item = (Range<usize>, bool)> {
     static OPEN_AND_ANY: LazyLock<[Regex; 2]> = LazyLock::new(|| {
@@ -118,22 +135,22 @@ fn markers(reply: &str) -> impl Iterator<Item = (Range<usize>, bool)> {
         [format!("^({})", opens.join("|")), any.join("|")]
             .map(|pattern| Regex::new(&format!("(?i-u){pattern}")).expect("a constant pattern"))
     });
-    let [open, any] = &*OPEN_AND_ANY;
-    any.find_iter(reply.as_bytes()).map(|marker| (marker.range(), open.is_match(marker.as_bytes())))
+    // Most replies have no markup, and are spared compiling the patterns.
+    let has_markup =
+        reply.contains(['<', '[', '◁']) || reply.starts_with("analysis") || reply.contains("assistantfinal");
+    has_markup.then(|| &*OPEN_AND_ANY).into_iter().flat_map(|[open, any]| {
+        any.find_iter(reply.as_bytes()).map(|marker| (marker.range(), open.is_match(marker.as_bytes())))
+    })
 }
 
 /// The last stretch of `reply` that is neither reasoning nor blank.
 ///
 /// Reasoning that never closes runs to the end. A closing marker alone also ends reasoning, because
 /// some chat templates put the opening one in the prompt.
-pub(super) fn final_text(reply: &str) -> Range<usize> {
+pub(crate) fn final_text(reply: &str) -> Range<usize> {
     let (mut last, mut start) = (0..0, Some(0));
     let end = (reply.len()..reply.len(), true);
-    // Most replies have no markup, and are spared compiling the patterns.
-    let has_markup =
-        reply.contains(['<', '[', '◁']) || reply.starts_with("analysis") || reply.contains("assistantfinal");
-    let found = has_markup.then(|| markers(reply)).into_iter().flatten();
-    for (marker, opens) in found.chain([end]) {
+    for (marker, opens) in markers(reply).chain([end]) {
         if let Some(start) = start.filter(|start| !reply[*start..marker.start].trim_start().is_empty()) {
             last = start..marker.start;
         }
@@ -142,10 +159,21 @@ pub(super) fn final_text(reply: &str) -> Range<usize> {
     last
 }
 
-/// Whether `reply` opens reasoning and writes something in it.
-pub(crate) fn is_inline(reply: &str) -> bool {
-    let mut found = markers(reply).skip_while(|(_, opens)| !opens).map(|(marker, _)| marker);
-    found.next().is_some_and(|open| {
-        !reply[open.end..found.next().map_or(reply.len(), |close| close.start)].trim().is_empty()
-    })
+/// Where the text after the last closing marker starts. `<|message|>` is none here, since it stands inside a tool call.
+pub(super) fn after_reasoning(reply: &str) -> usize {
+    let closes = markers(reply).filter(|(marker, opens)| !opens && &reply[marker.clone()] != "<|message|>");
+    closes.last().map_or(0, |(marker, _)| marker.end)
+}
+
+/// The stretches of reasoning that stand in `reply` itself, apart from blank ones.
+pub(crate) fn inline(reply: &str) -> Vec<&str> {
+    let mut stretches = Vec::new();
+    let mut start = None;
+    for (index, (marker, opens)) in markers(reply).enumerate() {
+        let is_opened_by_prompt = index == 0 && !opens && reply[marker.clone()].starts_with("</");
+        stretches.extend(start.or(is_opened_by_prompt.then_some(0)).map(|start| &reply[start..marker.start]));
+        start = opens.then_some(marker.end);
+    }
+    stretches.extend(start.map(|start| &reply[start..]));
+    stretches.into_iter().map(str::trim).filter(|stretch| !stretch.is_empty()).collect()
 }

@@ -8,7 +8,7 @@ use anstyle::{AnsiColor, Style};
 use crate::analysis::Row;
 use crate::batch::columns::Datum;
 use crate::number::Number;
-use crate::report::sections::wording::percent;
+use crate::report::sections::wording::{amount, percent};
 use crate::text::{excerpt, printable};
 
 /// The most of a reply that a terminal shows: its last lines, and their last bytes.
@@ -26,6 +26,14 @@ pub(crate) fn answer_text(row: &Row<'_>) -> String {
         excerpt(&format!("{}, {} · {} {}", row.label, row.mode, row.batch_id, row.experiment_id), 400);
     let mut lines =
         vec![format!("{colour}{}{colour:#}  {}", spaced(&row.outcome), excerpt(row.question, 1000))];
+    if row.reasoning.is_some() || row.reasoning_tokens > Some(0) {
+        let tokens =
+            row.reasoning_tokens.map(|tokens| format!(", {}", amount(tokens, "token"))).unwrap_or_default();
+        lines.push(format!(
+            "{faint}reasoning{tokens}: {}{faint:#}",
+            excerpt(row.reasoning.unwrap_or("not shown"), 300)
+        ));
+    }
     if let Some(expression) = row.expression {
         let result = row.calculator_result.as_deref().unwrap_or("no result");
         let shown =

@@ -3,11 +3,11 @@
 use super::destination::Destination;
 use super::job::{ModelHandle, Reached};
 use super::runner::Runner;
-use crate::batch::{self, Batch, Manifest, Settings};
+use crate::batch::{self, Batch, Manifest, Prompts, Settings};
 use crate::error::{Error, Result};
 use crate::events::Event;
-use crate::model::{Loaded, Message, Setting, Target, Workload};
-use crate::prompt::{Question, raw_text};
+use crate::model::{Loaded, Message, Sampling, Setting, Target, Workload};
+use crate::prompt::{self, Question, raw_text};
 use crate::spec::{Arm, Limits};
 use crate::{calculator, reply};
 
@@ -57,8 +57,8 @@ pub(super) fn share_workload(a: &Arm, b: &Arm) -> bool {
         && (a.samples > 1) == (b.samples > 1)
 }
 
-/// The arm's settings, with what it leaves to the model filled in.
-pub(super) fn settle(runner: &Runner, arm: &Arm, loaded: &mut Loaded) -> Settings {
+/// The arm's prompts and settings as they suit the model, with what it leaves to the model filled in.
+pub(super) fn settle(runner: &Runner, arm: &Arm, loaded: &mut Loaded) -> (Prompts, Settings) {
     let mut settings = arm.settings.clone();
     settings.sampling.max_tokens = loaded.max_tokens;
     if loaded.adaptation.lacks_template && !settings.sampling.completion {
@@ -72,14 +72,28 @@ pub(super) fn settle(runner: &Runner, arm: &Arm, loaded: &mut Loaded) -> Setting
         loaded.adaptation = std::mem::take(&mut loaded.adaptation).without_template(&settings.sampling);
     }
     loaded.adaptation.fill_in(&mut settings.sampling);
-    settings
+    raw_text::adapted(&prompt::worded(&arm.prompts, loaded.adaptation.thinks(&settings.sampling)), &settings)
+}
+
+/// Refuses a thinking budget that could never come into force.
+fn check_budget(model: &str, sampling: &Sampling) -> Result<()> {
+    let why = match sampling.thinking_budget {
+        Some(_) if sampling.completion => "a completion has no reasoning to end; leave it out".into(),
+        Some(budget) if budget >= sampling.max_tokens => format!(
+            "a reply has at most {} tokens, which leaves none for the answer; lower it, or raise --max-tokens",
+            sampling.max_tokens
+        ),
+        _ => return Ok(()),
+    };
+    Err(Error::input(format!("{model} cannot take this --thinking-budget: {why}")))
 }
 
 impl Draft {
     /// One for each sample of `arm`.
     pub(super) fn all(runner: &Runner, arm: &Arm, mut loaded: Loaded, limits: &Limits) -> Result<Vec<Self>> {
-        let (prompts, settings) = raw_text::adapted(&arm.prompts, &settle(runner, arm, &mut loaded));
+        let (prompts, settings) = settle(runner, arm, &mut loaded);
         let name = &loaded.identity.name;
+        check_budget(name, &settings.sampling)?;
         if settings.uses_tools() && (loaded.tools == Some(false) || settings.sampling.completion) {
             return Err(Error::input(format!(
                 "{name} cannot call tools here, so the calculator would never reach it; use --calculator two-step"

@@ -11,6 +11,7 @@ use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::model::Target;
 use crate::operations::Operation;
+use crate::prompt;
 use crate::spec::Arm;
 
 /// What some batches asked, and how.
@@ -32,6 +33,7 @@ pub(crate) fn like(folder: &Path, name: &str) -> Result<Like> {
         manifest.settings.sampling.fast = false;
         manifest.settings = manifest.given_settings();
         manifest.adjustments = Default::default();
+        manifest.prompts = prompt::worded(&manifest.prompts, false);
         for mode in manifest.settings.modes.each() {
             let (asking, first) = *askers.entry(mode).or_insert((manifest.asking(mode), batch));
             if asking != manifest.asking(mode) {

@@ -25,6 +25,7 @@ mod retry_errors;
 mod runner;
 mod single;
 mod start;
+mod sweep;
 
 pub use api::Experiment;
 pub(crate) use control::Control;

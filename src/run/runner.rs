@@ -13,6 +13,7 @@ use super::destination::Destination;
 use super::job::{Job, ModelHandle, Reached};
 use super::money::{Budget, Consent};
 use super::outcome::Outcome;
+use super::sweep;
 use crate::batch::{Batch, Local};
 use crate::error::{Error, Result};
 use crate::events::{Event, Listener};
@@ -83,7 +84,7 @@ impl Runner {
         let remote = futures_util::stream::iter(lanes).buffer_unordered(self.lanes).concat();
         let local = async {
             let mut outcomes = Vec::new();
-            for job in in_turn {
+            for job in sweep::longest_budget_first(in_turn) {
                 outcomes.push(match self.load_for(&job).await {
                     Ok(loaded) => job.run(&loaded, &control).await,
                     Err(error) => job.stopped(&error),
@@ -135,12 +136,8 @@ impl Runner {
     }
 
     async fn load_again(&mut self, target: &Target, workload: Workload) -> Result<Arc<Loaded>> {
-        let purpose = (
-            target.clone(),
-            Sampling { seed: None, ..workload.sampling.clone() },
-            workload.concurrency,
-            workload.device,
-        );
+        let sampling = Sampling { seed: None, thinking_budget: None, ..workload.sampling.clone() };
+        let purpose = (target.clone(), sampling, workload.concurrency, workload.device);
         // Any other is let go first, so that two models are never in memory together.
         let loaded = match self.last_loaded.take().filter(|(known, _)| *known == purpose) {
             Some((_, loaded)) => loaded,

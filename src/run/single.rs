@@ -10,7 +10,7 @@ use crate::batch::journal::{Calculation, Step};
 use crate::error::{Error, Result};
 use crate::model::{Action, Loaded, Reply, Target};
 use crate::operations::Tags;
-use crate::prompt::{Question, Script, raw_text};
+use crate::prompt::{Question, Script};
 use crate::spec::{Arm, Limits};
 
 /// Somebody is waiting for the answer, so there are fewer retries than in a batch.
@@ -27,8 +27,7 @@ impl Single {
     pub(crate) async fn new(runner: &mut Runner, target: &Target) -> Result<Self> {
         let (arms, limits) = ([Arm::default()], Limits { concurrency: Some(1), ..Limits::default() });
         let mut loaded = runner.connector.load(target, &draft::workload(&arms, &limits)).await?;
-        let (prompts, settings) =
-            raw_text::adapted(&arms[0].prompts, &draft::settle(runner, &arms[0], &mut loaded));
+        let (prompts, settings) = draft::settle(runner, &arms[0], &mut loaded);
         Ok(Self {
             script: Script::new(&prompts, &settings, &loaded.adaptation.adjustments),
             loaded,

@@ -20,6 +20,7 @@ use crate::error::{Error, Result};
 use crate::events::Event;
 use crate::model::{Setting, Target};
 use crate::operations::Operation;
+use crate::prompt;
 use crate::spec::{Arm, Limits};
 use crate::text::counted;
 
@@ -209,6 +210,9 @@ impl Run {
     pub(super) fn add(&mut self, runner: &Runner, drafts: Vec<Draft>) {
         for mut draft in drafts {
             let manifest = &mut draft.manifest;
+            if self.repeat == Repeat::Fill {
+                self.keep_wording(manifest);
+            }
             let (model, asked) = (&manifest.model, manifest.settings.modes);
             let modes = Modes::of(|mode| {
                 let version = model.version().map(String::from);
@@ -242,6 +246,22 @@ impl Run {
                 manifest.adjustments.template_date = date.or(manifest.adjustments.template_date);
             }
             self.drafts.push(draft);
+        }
+    }
+
+    /// A setup that the folder has is filled up in its own wording, so that none of its answers is paid for again.
+    fn keep_wording(&self, draft: &mut Manifest) {
+        let is_in_folder = |manifest: &Manifest| {
+            let mut aided = manifest.clone();
+            aided.settings.modes = Modes::Calculator;
+            !self.inventory.batches_like(&aided).is_empty()
+        };
+        let wordings = [false, true].map(|thinks| prompt::worded(&draft.prompts, thinks));
+        for prompts in wordings {
+            let other = Manifest { prompts, ..draft.clone() };
+            if other.prompts != draft.prompts && is_in_folder(&other) && !is_in_folder(draft) {
+                *draft = other;
+            }
         }
     }
 

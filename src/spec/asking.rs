@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::Arm;
-use super::values::{Assignment, Invalid, Temperature, assignments, assignments_schema, within};
+use super::values::{Assignment, Budget, Invalid, Temperature, assignments, assignments_schema, within};
 use crate::batch::{Calculator, CalculatorFault, Modes};
 use crate::several::{Several, several};
 use crate::text::json_name;
@@ -91,6 +91,11 @@ pub(crate) struct Asking {
     #[serde(deserialize_with = "several")]
     #[schemars(with = "Several<Effort>")]
     pub(super) reasoning_effort: Vec<Effort>,
+    /// Think, but answer after N tokens of reasoning; `unlimited` sets no budget
+    #[arg(long, value_name = "N")]
+    #[serde(deserialize_with = "several")]
+    #[schemars(with = "Several<Budget>")]
+    pub(super) thinking_budget: Vec<Budget>,
     /// The one OpenRouter provider that may answer, such as deepinfra
     #[arg(long, value_name = "NAME")]
     provider: Option<String>,
@@ -166,6 +171,12 @@ impl Asking {
             let cure = "and the reasoning effort contradict each other; give the effort alone, where none turns thinking off";
             return Err(Invalid::new("thinking", cure));
         }
+        if !self.thinking_budget.is_empty() && self.forbids_thinking() {
+            return Err(Invalid::new(
+                "thinking_budget",
+                "has no use while thinking is off; leave out one of the two",
+            ));
+        }
         let reserved = ["model", "mode", "prompt", "study", "backend", "weights", "revision"];
         let settings = serde_json::json!(self);
         match self.tag.iter().find(|tag| reserved.contains(&&*tag.name) || settings.get(&tag.name).is_some())
@@ -178,16 +189,25 @@ impl Asking {
         }
     }
 
+    /// Whether it turns thinking off in every arm.
+    pub(super) fn forbids_thinking(&self) -> bool {
+        self.thinking == [false] || self.reasoning_effort == [Effort::None]
+    }
+
     /// `base` with every combination of its values, but for its prompts and its faults.
     pub(super) fn sweep(&self, base: Arm) -> Result<Vec<Arm>, Invalid> {
         // With no `..`, a new field does not compile until it is put to use here.
         #[rustfmt::skip]
         let Self {
             modes, calculator, max_rounds, temperature, top_p, top_k, min_p, max_tokens, completion, stop, fast,
-            logprobs, thinking, reasoning_effort, provider, service_tier, extra_body, repeats, tag, sampling_seed,
-            prompt: _, prompts: _, fault: _,
+            logprobs, thinking, reasoning_effort, thinking_budget, provider, service_tier, extra_body, repeats, tag,
+            sampling_seed, prompt: _, prompts: _, fault: _,
         } = self.clone();
         let mut arms = Sweep(vec![base]);
+        arms.cross(thinking_budget, |arm, budget| {
+            arm.settings.sampling.thinking = Some(true);
+            arm.settings.sampling.thinking_budget = budget.0;
+        });
         arms.cross(modes, |arm, modes| arm.settings.modes = modes);
         arms.cross(calculator, |arm, calculator| arm.settings.calculator = calculator);
         arms.cross(max_rounds, |arm, most| arm.settings.max_rounds = most);
@@ -214,6 +234,9 @@ impl Asking {
         arms.cross(sampling_seed, |arm, seed| arm.settings.sampling.seed = Some(seed));
         for arm in &mut arms.0 {
             arm.tags.extend(tag.iter().map(|tag| (tag.name.clone(), tag.value.clone())));
+            if arm.settings.sampling.thinking == Some(false) {
+                arm.settings.sampling.thinking_budget = None;
+            }
             arm.settings.sampling.fast |= fast;
             arm.settings.sampling.logprobs |= logprobs;
             if !stop.is_empty() {

@@ -191,6 +191,11 @@ impl Spec {
             calls.extend(settings.modes.each().flat_map(|mode| settings.steps(mode)).map(json_name));
         }
         let asking = &self.asking;
+        if self.reporting.analysis == Some(Analysis::Tools)
+            && !["llm_only", "native"].iter().all(|call| calls.contains(&(*call).into()))
+        {
+            return Err(self.origin.refuse("analysis", "tools needs both modes, and the native calculator"));
+        }
         // One calculator beside modes that were named contradicts nothing.
         if !has_calculator && asking.calculator.len() > usize::from(!asking.modes.is_empty()) {
             return Err(self.origin.refuse(

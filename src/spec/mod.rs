@@ -82,6 +82,12 @@ impl Spec {
             self.asking.thinking.clear();
             self.asking.reasoning_effort.clear();
         }
+        if flags.asking.forbids_thinking() {
+            self.asking.thinking_budget.clear();
+        } else if !flags.asking.thinking_budget.is_empty() && self.asking.forbids_thinking() {
+            self.asking.thinking.clear();
+            self.asking.reasoning_effort.clear();
+        }
         // Run tags add to the study's, and its own rules go on being shown.
         if !flags.asking.tag.is_empty() {
             flags.asking.tag.splice(..0, self.asking.tag.clone());

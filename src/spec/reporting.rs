@@ -43,6 +43,10 @@ pub(crate) enum Analysis {
     Tables,
     /// Tests originals against twins, on the pairs in which both follow the tagged format.
     Whitespace,
+    /// Sets how often the calculator is called beside the accuracy alone, by operand length.
+    Tools,
+    /// Draws accuracy against the thinking budget, by operand length.
+    Thinking,
 }
 
 impl Reporting {

@@ -84,6 +84,34 @@ impl<'de> Deserialize<'de> for Temperature {
     }
 }
 
+/// Tokens of reasoning. `None` is as many as the model takes.
+#[derive(Debug, Clone, Copy, PartialEq, JsonSchema)]
+pub(crate) struct Budget(#[schemars(schema_with = "number_or_text")] pub(crate) Option<u32>);
+
+impl FromStr for Budget {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.parse() {
+            Ok(tokens) => Ok(Self(Some(tokens))),
+            Err(_) if text == "unlimited" => Ok(Self(None)),
+            Err(_) => Err("write a number of tokens, such as 0 or 1024, or unlimited"),
+        }
+    }
+}
+
+impl Serialize for Budget {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.0.map_or(Value::from("unlimited"), Value::from).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Budget {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        as_flag(deserializer)
+    }
+}
+
 /// US dollars for a million tokens of the prompt, and for a million of the reply.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
 pub(crate) struct PerMillion(#[schemars(schema_with = "pair_or_text")] pub(crate) [f64; 2]);

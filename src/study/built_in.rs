@@ -9,7 +9,7 @@ use crate::report::sections::FIGURES;
 use crate::spec::Spec;
 
 /// The text of each, by name.
-pub(crate) const BUILT_IN: [(&str, &str); 8] = [
+pub(crate) const BUILT_IN: [(&str, &str); 10] = [
     ("tables", include_str!("../../studies/tables.toml")),
     ("whitespace", include_str!("../../studies/whitespace.toml")),
     ("digits", include_str!("../../studies/digits.toml")),
@@ -18,6 +18,8 @@ pub(crate) const BUILT_IN: [(&str, &str); 8] = [
     ("bases", include_str!("../../studies/bases.toml")),
     ("limit", include_str!("../../studies/limit.toml")),
     ("trust", include_str!("../../studies/trust.toml")),
+    ("tools", include_str!("../../studies/tools.toml")),
+    ("thinking", include_str!("../../studies/thinking.toml")),
 ];
 
 fn built_in(name: &str) -> Option<&'static str> {

@@ -54,6 +54,8 @@ impl Study {
             Some("tables" | "tables-full") => preview.maps.contains(&MapKind::Table),
             Some("digits") => preview.maps.contains(&MapKind::Digits),
             Some("whitespace") => self.spec.reporting.analysis == Some(Analysis::Whitespace),
+            Some("tools") => self.spec.reporting.analysis == Some(Analysis::Tools),
+            Some("thinking") => self.spec.reporting.analysis == Some(Analysis::Thinking),
             Some("trust") => manifests.iter().any(|manifest| manifest.settings.fault.is_some()),
             Some("calibration" | "confidence") => {
                 manifests.iter().any(|manifest| manifest.settings.sampling.logprobs)

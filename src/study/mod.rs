@@ -4,6 +4,8 @@ mod built_in;
 mod conduct;
 mod limit;
 mod tables;
+mod thinking;
+mod tools;
 mod trust;
 mod whitespace;
 
@@ -52,15 +54,18 @@ pub(crate) fn report(sources: &Sources, options: Options) -> Result<(Summary, Se
         notes.dedup();
         summary.notes.splice(..0, notes);
     }
-    let (spaces, effects) = whitespace::analyse(&summary, &answers);
-    let (searches, limits) = limit::analyse(&answers);
-    let (faults, trust) = trust::analyse(&answers);
-    let parts = vec![tables::section(&summary, &answers), spaces, searches, faults];
-    summary.studies.extend([
-        ("whitespace".into(), effects),
-        ("limits".into(), limits),
-        ("trust".into(), trust),
-    ]);
+    let analyses = [
+        ("whitespace", whitespace::analyse(&summary, &answers)),
+        ("limits", limit::analyse(&answers)),
+        ("trust", trust::analyse(&answers)),
+        ("tools", tools::analyse(&answers)),
+        ("thinking", thinking::analyse(&answers)),
+    ];
+    let mut parts = vec![tables::section(&summary, &answers)];
+    for (name, (section, json)) in analyses {
+        summary.studies.insert(name.into(), json);
+        parts.push(section);
+    }
     let mut whole = sections::whole(&summary, parts);
     whole.figures.sort_by_key(|figure| Some(figure.name()) != only.figure.as_deref());
     Ok((summary, whole))

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::analysis::statistics::{Estimate, SIGNIFICANCE};
 use crate::analysis::{Answers, Group, Pair, PairedTest, Scored, Setup, Trust};
-use crate::batch::{CalculatorFault, Mode};
+use crate::batch::CalculatorFault;
 use crate::report::sections::wording::{
     amount, change, count, listed, name, outcome, p_value, percent, reach,
 };
@@ -103,15 +103,13 @@ pub(super) fn analyse(answers: &Answers) -> (Section, serde_json::Value) {
                 other.fault().is_none() && other.is_like(setup, &["fault", "fault_seed"])
             })
         };
-        let mut others = answers.all().map(|(_, other, _)| other);
-        let alone = others.find(|other| other.mode == Mode::LlmOnly && other.goes_with(group));
         Some(Faulty {
             score,
             group,
             setup,
             fault,
             sound_label: &sound().next().map_or(setup, |(.., sound)| sound).label,
-            alone,
+            alone: answers.alone_for(group),
         })
     });
     let mut all = Vec::from_iter(faulty);

@@ -64,16 +64,31 @@ pub(super) struct Job<T> {
     /// When it took its slot, and how long it had held one before.
     started: Instant,
     earlier: Duration,
+    /// How many of its tokens it has kept, if it has taken some back in this step.
+    rewound_to: Option<usize>,
 }
 
 impl<T> Job<T> {
     pub(super) fn new(prompt: Vec<Token>, task: T) -> Self {
         let prompt_length = prompt.len();
-        Self { tokens: prompt, prompt_length, task, started: Instant::now(), earlier: Duration::ZERO }
+        Self {
+            tokens: prompt,
+            prompt_length,
+            task,
+            started: Instant::now(),
+            earlier: Duration::ZERO,
+            rewound_to: None,
+        }
     }
 
     pub(super) fn reply(&self) -> &[Token] {
         &self.tokens[self.prompt_length..]
+    }
+
+    /// Takes back all but its first `length` tokens. It needs another before it can go on.
+    pub(super) fn rewind(&mut self, length: usize) {
+        self.tokens.truncate(length);
+        self.rewound_to = Some(length);
     }
 
     /// How long it has held a slot.
@@ -150,7 +165,7 @@ impl<D: Decoder, T> Scheduler<D, T> {
     }
 
     /// Computes one batch, and returns the jobs that have ended. `next` gets each job that is due
-    /// a token, with its row of the batch. It appends the token, or returns false to end the job.
+    /// a token, with its row of the batch. It appends that and perhaps more, or returns false to end the job.
     pub(super) fn step(
         &mut self,
         mut next: impl FnMut(&D, usize, &mut Job<T>) -> bool,
@@ -182,7 +197,14 @@ impl<D: Decoder, T> Scheduler<D, T> {
                 continue;
             };
             held.push(entry.token);
-            if entry.predicts && !next(&self.decoder, row, job) {
+            if held.len() < job.tokens.len() {
+                continue;
+            }
+            let goes_on = next(&self.decoder, row, job);
+            if let Some(length) = job.rewound_to.take() {
+                self.cut(entry.slot, if self.decoder.is_divisible(entry.slot) { length } else { 0 });
+            }
+            if !goes_on {
                 ended.extend(self.release(entry.slot));
             }
         }

@@ -8,7 +8,7 @@ use crate::model::adjustments::ThinkingType;
 use crate::model::{Setting, Workload, names};
 
 /// The smallest budget for thinking. The token limit must be higher than the budget.
-const LEAST_BUDGET: u32 = 1024;
+pub(super) const LEAST_BUDGET: u32 = 1024;
 
 pub(super) static ANTHROPIC: Dialect = Dialect {
     name: Some("anthropic"),
@@ -26,6 +26,7 @@ pub(super) static ANTHROPIC: Dialect = Dialect {
         };
         json!({"thinking": thinking})
     },
+    budget: Some(|tokens| json!({"thinking": {"type": "enabled", "budget_tokens": tokens}})),
     returned: &[],
     has_tiers: false,
     maker: Some("anthropic"),
@@ -47,6 +48,9 @@ fn describe(server: &Introduction<'_>, workload: &Workload) -> Result<Served> {
     workload.refuse_logprobs(&served.id, "Anthropic has none")?;
     let thinking = Thinking::of(&served.id);
     served.is_unsettled = thinking.is_none();
+    if thinking.is_none() {
+        workload.refuse_budget(&served.id, "only Claude before 4.7 is known to take one")?;
+    }
     note_fixed_sampling(&served.id, sampling, &mut served.adaptation);
     match sampling.thinking {
         Some(true) => turn_on(thinking, &mut served, workload)?,

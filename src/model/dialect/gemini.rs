@@ -20,6 +20,9 @@ pub(super) static GEMINI: Dialect = Dialect {
     },
     describe: |server, workload| Box::pin(async move { describe(server, workload) }),
     options: |sampling, _| json!({"reasoning_effort": effort(sampling)}),
+    budget: Some(
+        |tokens| json!({"reasoning_effort": null, "extra_body": {"google": {"thinking_config": {"thinking_budget": tokens}}}}),
+    ),
     // The signature of the model's thoughts.
     returned: &["extra_content"],
     maker: Some("google"),
@@ -33,6 +36,9 @@ fn describe(server: &Introduction<'_>, workload: &Workload) -> Result<Served> {
     served.former_name = Some(format!("{PREFIX}{}", served.id));
     served.is_confirmed = ids.contains(&served.id);
     workload.refuse_logprobs(&served.id, "Gemini's compatible endpoint has none")?;
+    if workload.sampling.reasoning_effort.is_some() {
+        workload.refuse_budget(&served.id, "Gemini takes none beside a --reasoning-effort")?;
+    }
     served.adaptation.ignore(Setting::Seed, &workload.sampling, "Gemini's compatible endpoint takes none");
     note_fixed_sampling(&served.id, &workload.sampling, &mut served.adaptation);
     if workload.sampling.thinking == Some(false) && always_thinks(&served.id) {
@@ -54,6 +60,11 @@ pub(super) fn has_fixed_sampling(id: &str) -> bool {
     version(id).is_some_and(|(version, name)| version > (3, 5) || name.starts_with("3.5-flash-lite"))
 }
 
+/// Whether its thinking is steered by levels, and not by a number of tokens.
+pub(super) fn has_only_levels(id: &str) -> bool {
+    version(id).is_some_and(|(version, _)| version >= (3, 0))
+}
+
 pub(super) fn always_thinks(id: &str) -> bool {
-    version(id).is_some_and(|(version, name)| version >= (3, 0) || name.starts_with("2.5-pro"))
+    has_only_levels(id) || version(id).is_some_and(|(_, name)| name.starts_with("2.5-pro"))
 }

@@ -1,6 +1,6 @@
 //! llama-server, with one model or as a router for several.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Dialect, Introduction, LONGEST_LOAD, SELF_RUN, Served, tokens};
 use crate::error::{Error, Result};
@@ -13,6 +13,8 @@ use crate::text::excerpt;
 pub(super) static LLAMA_SERVER: Dialect = Dialect {
     recognizes: |server| server.properties["model_path"].is_string() || is_router(server),
     describe: |server, workload| Box::pin(describe(server, workload)),
+    budget: Some(|tokens| json!({"thinking_budget_tokens": tokens})),
+    budget_message: Some("reasoning_budget_message"),
     has_logprobs: true,
     penalties: &[Penalty::Presence, Penalty::Frequency, Penalty::Repeat, Penalty::Dry],
     ..SELF_RUN

@@ -67,6 +67,10 @@ pub(super) struct Dialect {
     pub(super) seed: &'static str,
     /// The request fields that steer thinking, as an object. Null ones are not sent.
     pub(super) options: fn(&Sampling, &Adjustments) -> Value,
+    /// The request fields for a thinking budget, which replace those of `options`. Without them, one is refused.
+    pub(super) budget: Option<fn(u32) -> Value>,
+    /// The request field for the words that end the reasoning then.
+    pub(super) budget_message: Option<&'static str>,
     /// The samplers that a request can set. Any other is recorded as ignored.
     pub(super) samplers: &'static [Setting],
     /// The penalties that it may add by itself, and that a request can turn off.
@@ -108,6 +112,8 @@ pub(super) const GENERIC: Dialect = Dialect {
         let variables = Some(adjustments.variables(sampling)).filter(|variables| !variables.is_empty());
         json!({"chat_template_kwargs": variables, "reasoning_effort": sampling.reasoning_effort})
     },
+    budget: None,
+    budget_message: None,
     samplers: &[Setting::TopP, Setting::TopK, Setting::MinP],
     penalties: &[Penalty::Presence, Penalty::Frequency, Penalty::Repetition],
     has_tiers: true,
@@ -131,6 +137,19 @@ pub(super) fn note_fixed_sampling(id: &str, sampling: &Sampling, adaptation: &mu
     if anthropic::has_fixed_sampling(id) || gemini::has_fixed_sampling(id) {
         adaptation.ignore_sampling(sampling, "this model's maker has fixed how it samples");
     }
+}
+
+/// Refuses a thinking budget that the model called `id` does not take, whoever passes it on.
+pub(super) fn check_budget(id: &str, workload: &Workload) -> Result<()> {
+    let is_short = workload.sampling.thinking_budget < Some(anthropic::LEAST_BUDGET);
+    let why = match anthropic::Thinking::of(id) {
+        Some(anthropic::Thinking::WithBudget) if is_short => "Anthropic's least is 1024",
+        Some(anthropic::Thinking::WithBudget) => return Ok(()),
+        Some(_) => "Claude takes none from 4.7 on",
+        None if gemini::has_only_levels(id) => "Gemini takes only a --reasoning-effort from version 3 on",
+        None => return Ok(()),
+    };
+    workload.refuse_budget(id, why)
 }
 
 /// Whether `id` names a model that only its maker runs, so that no host can add a penalty.

@@ -100,7 +100,7 @@ fn note_parameters(parameters: &Value, version: &Value, adaptation: &mut Adaptat
 
 /// gpt-oss has levels of thinking and cannot stop. Other models that think have a switch alone.
 fn adapt(thinks: Option<bool>, family: &Value, sampling: &Sampling) -> Adaptation {
-    let mut adaptation = Adaptation::default();
+    let mut adaptation = Adaptation { thinks_unasked: thinks == Some(true), ..Adaptation::default() };
     let is_gpt_oss = family.as_str().map(|family| family.replace('-', "") == "gptoss");
     if thinks == Some(false) {
         adaptation.ignore_reasoning(sampling, "Ollama knows no thinking for this model");

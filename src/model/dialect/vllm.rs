@@ -16,6 +16,7 @@ pub(super) static VLLM: Dialect = Dialect {
     describe: |server, workload| Box::pin(describe(server, workload)),
     // They compute all calls together, and state no limit.
     concurrency: 32,
+    budget: Some(|tokens| json!({"thinking_token_budget": tokens})),
     returned: &["reasoning", "reasoning_content"],
     has_logprobs: true,
     ..SELF_RUN
@@ -33,6 +34,12 @@ async fn describe(server: &Introduction<'_>, workload: &Workload) -> Result<Serv
             "the server holds {context} tokens for a prompt and its reply, and rejects every call that allows more; \
              lower --max-tokens, or start it with a longer context"
         )));
+    }
+    if server.owner() == "sglang" {
+        workload.refuse_budget(
+            &served.id,
+            "SGLang takes one only through --extra-body, and only if it was started for that",
+        )?;
     }
     served.identity.fingerprint_from(&[&server.entry()["root"]]);
     served.adaptation = adapt(api, &served.id, workload).await?;

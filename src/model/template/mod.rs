@@ -1,6 +1,7 @@
 //! A model's own Jinja chat template, rendered as transformers renders it.
 
 pub(super) mod survey;
+mod tools;
 
 use std::fmt::Write;
 
@@ -8,12 +9,14 @@ use chrono::{Days, NaiveDate, NaiveTime, Utc};
 use futures_util::FutureExt;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
-use minijinja::{Environment, Error, ErrorKind, State, Value, context};
+use minijinja::{Environment, Error, ErrorKind, State, Value};
 use regex::Regex;
+use serde_json::json;
 
 use self::survey::Prompts;
 use super::adjustments::{Variables, date_variables};
-use super::{Adaptation, Workload};
+use super::{Adaptation, Message, Workload};
+use crate::reply::reasoning::family_of;
 
 /// Far more instructions than any real template needs: a model file cannot make rendering endless.
 const FUEL: u64 = 5_000_000;
@@ -21,14 +24,13 @@ const NAME: &str = "chat template";
 /// The variable that tells `strftime_now` which day it is.
 const TODAY: &str = "llmcalc_today";
 
-/// A role and what it says.
-pub(crate) type Turn<'a> = (&'a str, String);
-
 pub(crate) struct Template {
     environment: Environment<'static>,
     /// Whether an assistant's turn must have a field for its reasoning, as in K2-Horizon.
     needs_reasoning: bool,
     takes_system: bool,
+    /// Whether it mentions the markers of reasoning.
+    has_markers: bool,
 }
 
 impl Template {
@@ -40,6 +42,7 @@ impl Template {
         environment.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
         environment.add_function("raise_exception", |text: String| Err::<Value, _>(invalid(text)));
         environment.add_function("strftime_now", strftime_now);
+        environment.add_filter("tojson", tools::tojson);
         // Templates ask this of `tools`, and Python cannot iterate over None.
         environment.add_test("iterable", |value: Value| !value.is_none() && value.try_iter().is_ok());
         environment.add_global("bos_token", bos.to_owned());
@@ -50,7 +53,12 @@ impl Template {
         environment.add_global("functions", "");
         environment.add_template_owned(NAME, without_generation_blocks(source))?;
 
-        let mut template = Self { environment, needs_reasoning: false, takes_system: true };
+        let mut template = Self {
+            environment,
+            needs_reasoning: false,
+            takes_system: true,
+            has_markers: family_of(source).is_some(),
+        };
         let dialogue = ["user", "assistant", "user"];
         if !template.shows_first_of(&dialogue).unwrap_or(false) {
             template.needs_reasoning = true;
@@ -66,33 +74,65 @@ impl Template {
 
     /// Whether the first of some turns in these roles reaches the prompt.
     fn shows_first_of(&self, roles: &[&str]) -> Result<bool, Error> {
-        let turns = roles.iter().zip(1..).map(|(role, number)| (*role, format!("the text of turn {number}")));
+        let turns = roles
+            .iter()
+            .zip(1..)
+            .map(|(role, number)| Message::new(role, format!("the text of turn {number}")));
         let text = self.render(turns.collect(), &date_variables(Utc::now().date_naive()), None)?;
         Ok(text.contains("the text of turn 1"))
     }
 
-    /// The prompt for the assistant's next turn, on the day `today` or else now. If the template
-    /// refuses or drops a system message, that goes at the head of the first turn after it.
+    /// The prompt for the assistant's next turn, on the day `today` or else now. Any tools are among the `variables`.
     pub(crate) fn render(
         &self,
-        mut turns: Vec<Turn<'_>>,
+        messages: Vec<Message>,
         variables: &Variables,
         today: Option<NaiveDate>,
     ) -> Result<String, Error> {
-        if let (false, [("system", system), (_, first), ..]) = (self.takes_system, &mut turns[..]) {
-            *first = format!("{system}\n{first}");
-            turns.remove(0);
+        let mut messages = self.with_calls_apart(messages);
+        // A system message that the template refuses or drops goes at the head of the next one.
+        if let [system, first, ..] = &mut messages[..]
+            && system.role == "system"
+            && !self.takes_system
+        {
+            first.content = format!("{}\n{}", system.content, first.content);
+            messages.remove(0);
         }
-        let message = |(role, content): Turn<'_>| match role {
-            "assistant" if self.needs_reasoning => context! {role, content, reasoning_content => ""},
-            _ => context! {role, content},
-        };
-        let own = [
-            ("messages", Value::from(Vec::from_iter(turns.into_iter().map(message)))),
-            (TODAY, Value::from(Serde(today))),
-        ];
+        self.render_as_given(messages, variables, today)
+    }
+
+    fn render_as_given(
+        &self,
+        messages: Vec<Message>,
+        variables: &Variables,
+        today: Option<NaiveDate>,
+    ) -> Result<String, Error> {
+        let messages: Vec<_> = messages.into_iter().map(|message| self.fields(message)).collect();
+        let own = [("messages", Value::from(Serde(messages))), (TODAY, Value::from(Serde(today)))];
         let variables = variables.iter().map(|(name, value)| (name.as_str(), Value::from(Serde(value))));
         self.environment.get_template(NAME)?.render(Value::from_pairs(variables.chain(own)))
+    }
+
+    /// `message` as templates take it.
+    fn fields(&self, message: Message) -> serde_json::Value {
+        let mut fields = json!({"role": message.role, "content": message.content});
+        if message.role == "assistant" && self.needs_reasoning {
+            fields["reasoning_content"] = "".into();
+        }
+        if let Some(reasoning) = message.state.get("reasoning_content") {
+            fields["reasoning_content"] = reasoning.clone();
+            // gpt-oss has this name for it, and rejects it beside any content.
+            if message.content.is_empty() {
+                fields["thinking"] = reasoning.clone();
+            }
+        }
+        if !message.tool_calls.is_empty() {
+            fields["tool_calls"] = message.tool_calls.iter().map(tools::call_for_template).collect();
+        }
+        if let Some(id) = message.tool_call_id {
+            fields["tool_call_id"] = id.into();
+        }
+        fields
     }
 
     fn prompts(&self, workload: &Workload, variables: &Variables, today: NaiveDate) -> Prompts {
@@ -100,8 +140,7 @@ impl Template {
         let mut all = date_variables(today);
         all.extend(variables.clone());
         let prompts = workload.conversations.iter().map(|messages| {
-            let turns = messages.iter().map(|message| (message.role.as_str(), message.content.clone()));
-            self.render(turns.collect(), &all, Some(today)).map_err(|cause| cause.to_string())
+            self.render(messages.clone(), &all, Some(today)).map_err(|cause| cause.to_string())
         });
         prompts.collect()
     }
@@ -112,6 +151,10 @@ impl Template {
         let render = |variables: Variables| std::future::ready(self.prompts(workload, &variables, today));
         let found = survey::thinking(&render, sampling, true).now_or_never().transpose()?;
         let mut adaptation = found.flatten().unwrap_or_default();
+        adaptation.thinks_unasked |= self.has_markers;
+        if workload.uses_tools {
+            adaptation.adjustments.template_shows_calls = self.tool_support().map(|tools| tools.shows_calls);
+        }
         survey::date(&render, sampling, &mut adaptation).now_or_never();
         if self.reads_the_clock(workload, &adaptation) {
             adaptation.adjustments.template_date = Some(today);
@@ -154,7 +197,7 @@ mod tests {
     use super::*;
 
     fn rendered(source: &str, thinking: Option<bool>) -> String {
-        let turns = vec![("system", "Be brief.".into()), ("user", " 2 < 3 ".into())];
+        let turns = vec![Message::new("system", "Be brief."), Message::new("user", " 2 < 3 ")];
         let template = Template::new(source, "<s>", "</s>").unwrap();
         let variables = thinking.map(|on| ("enable_thinking".into(), on.into())).into_iter().collect();
         template.render(turns, &variables, None).unwrap()
@@ -175,6 +218,17 @@ mod tests {
             {% if tools is not none or (tools is iterable and tools | length) %}tools{% endif %}\
             {{ strftime_now('%Y') | length }}";
         assert_eq!(rendered(source, None), "<s>\nBe brief.|2 < 3|4");
+    }
+
+    #[test]
+    fn json_is_written_as_python_writes_it() {
+        let source =
+            "{{ messages[-1] | tojson(ensure_ascii=False) }}{{ {'b': ['×'], 'a': {}} | tojson(indent=1) }}";
+        let indented = "{\n \"b\": [\n  \"×\"\n ],\n \"a\": {}\n}";
+        assert_eq!(
+            rendered(source, None),
+            format!(r#"{{"role": "user", "content": "Be brief.\n 2 < 3 "}}{indented}"#)
+        );
     }
 
     #[test]

@@ -53,6 +53,10 @@ pub(in crate::model) async fn thinking<F: Future<Output = Prompts>>(
     } else if on_by_default {
         variables.insert("enable_thinking".into(), true.into());
     }
+    if sampling.thinking.is_none() {
+        adaptation.thinks_unasked =
+            render(with(&none, "enable_thinking", false)).await != render(variables.clone()).await;
+    }
     if let Some(effort) = sampling.effort_level() {
         let mut is_read = false;
         for name in EFFORTS {

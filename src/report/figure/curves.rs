@@ -34,7 +34,7 @@ pub(super) fn curves(chart: &CurveChart, title: &str, width: f64, height: Option
         let frame = [x, y, pitch - GUTTER - MARGIN, room.max(80.0)];
         canvas.text(x, y - 12.0, Font::new(14.0, INK).bold(), name);
         canvas.text(x + frame[2] / 2.0, y + frame[3] + 38.0, TICK.centred(), chart.across);
-        panel(&mut canvas, curves, chart.guide, frame, range);
+        panel(&mut canvas, curves, chart, frame, range);
     }
     Some(canvas.finish(title, width, top + step * rows + MARGIN / 2.0))
 }
@@ -57,7 +57,7 @@ fn legend(canvas: &mut Canvas, names: &[String], mut y: f64, width: f64) -> f64 
 fn panel(
     canvas: &mut Canvas,
     curves: &[Curve],
-    guide: Guide,
+    chart: &CurveChart,
     [left, top, width, height]: [f64; 4],
     [least, most]: [u16; 2],
 ) {
@@ -68,7 +68,7 @@ fn panel(
         canvas.rectangle([left, down(share) - 0.5, width, 1.0], RULED);
         canvas.text(left - 6.0, down(share) + 4.0, TICK.right(), &format!("{}%", 100.0 * share));
     }
-    let lines = match guide {
+    let lines = match chart.guide {
         Guide::Levels(levels) => {
             levels.iter().map(|level| [[left, down(*level)], [left + width, down(*level)]]).collect()
         }
@@ -86,7 +86,8 @@ fn panel(
         .find(|every| f64::from(*every) * cell >= 26.0)
         .unwrap_or(10_000);
     for x in (least..=most).filter(|x| x % every == 0) {
-        canvas.text(across(x), top + height + 19.0, TICK.centred(), &x.to_string());
+        let tick = chart.ticks.get(usize::from(x)).cloned().unwrap_or_else(|| x.to_string());
+        canvas.text(across(x), top + height + 19.0, TICK.centred(), &tick);
     }
     for (series, curve) in curves.iter().enumerate() {
         // Each series stands a little apart, so that whiskers do not hide each other.

@@ -57,15 +57,23 @@ function shaded(reply, [, wrong, tokens]) {
   return [element("pre", "", reply.slice(0, start), ...spans, reply.slice(start + spelled.length)), line];
 }
 
+// A service may count the tokens of the reasoning and keep its text, or the other way round.
+function folded(reasoning, tokens) {
+  const title = `Reasoning${tokens === null ? "" : `, ${grouped(tokens)} tokens`}`;
+  if (reasoning === null) return element("p", "caption", `${title}, which the service did not show`);
+  return element("details", "reasoning", element("summary", "caption", title), element("pre", "", reasoning));
+}
+
 // `named` says whether the card must say whose answer it is.
 function card(answer, rule, named) {
-  const [id, question, result, reply, read, error, calculation, tokens] = answer.text;
+  const [id, question, result, reply, read, error, calculation, tokens, reasoning] = answer.text;
   const verdict = answer.verdicts[rule];
   const note = (text) => element("p", "caption", text);
   const asked = element("button", "question", question);
   Object.assign(asked, { type: "button", title: "Show every answer to this question", onclick: () => showQuestion(answer) });
   const item = element("article", "", element("div", "asked", asked, element("span", `verdict ${verdict}`, VERDICTS[verdict])));
   if (named) item.append(element("p", "whose", data.scores[answer.score].title));
+  if (reasoning) item.append(folded(...reasoning));
   if (calculation) item.append(note(`Calculator: ${calculation[0]} → ${calculation[1] ?? "no result"}${calculation[2] ? `, shown as ${calculation[2]}` : ""}`));
   if (tokens) item.append(...shaded(reply, tokens));
   else if (reply) item.append(element("pre", "", reply));

@@ -157,6 +157,7 @@ fn by_length(summary: &Summary) -> CurveChart {
         title: "Accuracy by operand length",
         caption,
         across: "digits of the longer operand",
+        ticks: Vec::new(),
         guide: Guide::Levels(&[0.9]),
         series: setups.iter().map(|scores| wording::name(&scores[0].1.label)).collect(),
         panels,

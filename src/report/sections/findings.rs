@@ -268,15 +268,19 @@ fn trivial(summary: &Summary, score: &Score, name_mode: bool) -> Option<String> 
 
 fn provenance(score: &Score, name_model: bool) -> Option<String> {
     let provenance = score.provenance.as_ref()?;
-    let (own, given) = (provenance.calculator_accuracy?.value, score.accuracy?.value);
+    let given = score.accuracy?.value;
     let mut sentence = format!(
         "{} of {} in calculator mode{} can be traced to a calculation on the question's numbers.",
         count(provenance.sources.0.first()?.2),
         amount(score.scored(), "answer"),
         if name_model { format!(" by {}", name(&score.label)) } else { String::new() },
     );
-    if percent(own) != percent(given) {
-        sentence += &format!(" Taking the calculator's own result would have scored {}.", percent(own));
+    if provenance.without_call > 0 {
+        sentence += &format!(" For {}, it did not use the calculator.", count(provenance.without_call));
+    } else if let Some(own) =
+        provenance.calculator_accuracy.filter(|own| percent(own.value) != percent(given))
+    {
+        sentence += &format!(" Taking the calculator's own result would have scored {}.", percent(own.value));
     }
     Some(sentence)
 }

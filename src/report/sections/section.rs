@@ -101,7 +101,7 @@ impl Entry {
 }
 
 /// The names of the figures, and what each shows.
-pub(crate) const FIGURES: [(&str, &str); 11] = [
+pub(crate) const FIGURES: [(&str, &str); 13] = [
     ("accuracy", "Accuracy by model and mode, with intervals"),
     ("groups", "Accuracy by what --by names, with intervals"),
     ("length", "Accuracy by the length of the operands, as curves with intervals"),
@@ -111,6 +111,8 @@ pub(crate) const FIGURES: [(&str, &str); 11] = [
     ("whitespace", "Accuracy on the original and the distorted questions"),
     ("limit", "The curves that a search has fitted, with the points that it asked"),
     ("trust", "How often a faulty calculator's result was copied"),
+    ("tools", "How often the calculator was called, beside the accuracy alone"),
+    ("thinking", "Accuracy by thinking budget and operand length"),
     ("calibration", "Accuracy by the model's confidence, for batches with --logprobs"),
     ("confidence", "The model's confidence at each digit, for the same"),
 ];
@@ -170,6 +172,8 @@ pub(crate) struct CurveChart {
     pub(crate) caption: String,
     /// What the whole number is.
     pub(crate) across: &'static str,
+    /// What each whole number from 0 stands for, unless it stands for itself.
+    pub(crate) ticks: Vec<String>,
     pub(crate) guide: Guide,
     pub(crate) series: Vec<String>,
     /// Each with its title, and the points of each series in their order.

@@ -131,8 +131,17 @@ pub(super) fn spending(summary: &Summary) -> Vec<Table> {
                  the tokens and the price; any other is as the provider reported it."
         }
     };
-    let columns =
-        ["median latency", "p95 latency", "tokens in", "tokens out", "total cost", "cost per right answer"];
+    let columns = [
+        "median latency",
+        "p95 latency",
+        "tokens in",
+        "tokens out",
+        "of them reasoning",
+        "answers that reasoned",
+        "total cost",
+        "cost per right answer",
+    ];
+    let has_reasoning = summary.scores.iter().any(|score| score.with_reasoning > 0);
     let table =
         of_setups(summary.every_setup(), ("Time and cost", caption, Form::Figures), &columns, |score| {
             let latency = score.latency_seconds.as_ref();
@@ -143,6 +152,8 @@ pub(super) fn spending(summary: &Summary) -> Vec<Table> {
                 Entry::of(latency.map(|latency| latency.p95), wording::seconds),
                 Entry::of(score.mean_tokens.prompt, brief),
                 Entry::of(score.mean_tokens.completion, brief),
+                Entry::of(score.mean_tokens.reasoning.filter(|_| has_reasoning), brief),
+                Entry::of(has_reasoning.then_some(score.with_reasoning), count),
                 Entry::of(total, dollars),
                 Entry::of(score.cost_per_right_answer.filter(|_| !score.set_apart), dollars),
             ])
@@ -186,7 +197,7 @@ fn errors(summary: &Summary) -> Table {
 }
 
 fn provenance(summary: &Summary) -> Table {
-    let caption = "Computed: the calculator's result, from an expression whose numbers are in the question, though \
+    let caption = "Computed: the calculator's result, from an expression whose numbers are in the question or are earlier results, though \
                    perhaps the wrong expression. Miscopied: the model changed the result. Model-authored: the \
                    expression was already an answer, or there was none. Not verifiable: it has numbers that the \
                    question lacks.";
@@ -198,7 +209,7 @@ fn provenance(summary: &Summary) -> Table {
 
 fn failures(summary: &Summary) -> Table {
     let caption = "Answers that are not right, by the step that failed first, and the accuracy had the calculator's \
-                   own result been the answer.";
+                   own result been the answer. Both leave out the answers for which the model chose not to use it.";
     let about = ("Where the calculator mode failed", caption, Form::Figures);
     let mut table = of_breakdowns(summary, about, "failure", |score| {
         Some(&score.provenance.as_ref().filter(|_| score.scored() > 0)?.failures)

@@ -10,7 +10,6 @@ use crate::batch::journal::{Attempt, Call, Entry, Probe};
 use crate::batch::{self, Mode};
 use crate::error::Result;
 use crate::model::{Action, ErrorCode, Failure, Reply, Sampling};
-use crate::reply::reasoning;
 use crate::run::retry::{Tries, Verdict};
 use crate::text::excerpt;
 
@@ -54,8 +53,19 @@ impl Driver<'_> {
         Ok(())
     }
 
-    /// `reply`, unless it is to be asked for again or comes from another model.
-    fn accepted(&self, open: &Open, reply: Reply) -> std::result::Result<Reply, Failure> {
+    /// `reply`, unless it is to be asked for again, has a call that cannot be read, or comes from another model.
+    fn accepted(&self, open: &Open, mut reply: Reply) -> std::result::Result<Reply, Failure> {
+        let has_unknown_call = reply.read_calls_in_text(&open.request);
+        // Where the model's calls are known to be readable, it has garbled this one.
+        let are_readable = self.history.has_tool_calls || self.manifest.backend.capabilities().is_in_process;
+        if has_unknown_call && !are_readable {
+            let reason = format!(
+                "the server does not parse this model's tool calls, and llmcalc does not know their format (\"{}\"); \
+                 start the server with a parser for them and resume, or run with --calculator two-step",
+                excerpt(&reply.content, 120)
+            );
+            return Err(Failure::stop(reason).instead_of(&reply));
+        }
         if let Some((code @ ErrorCode::EmptyResponse, detail)) = reply.flaw()
             && open.task.tries.may_retry_once(code, self.policy)
         {
@@ -126,12 +136,17 @@ impl Driver<'_> {
 
     /// Says at once if replies show that the settings do not suit the model.
     fn warn_of(&mut self, reply: &Reply, mode: Mode) {
-        let Sampling { thinking, max_tokens, logprobs, .. } = self.manifest.settings.sampling;
+        let Sampling { thinking, thinking_budget, max_tokens, logprobs, .. } =
+            self.manifest.settings.sampling;
         if logprobs && let Some(flaw) = reply.logprobs_flaw() {
             self.warn_once(flaw.warning());
         }
-        if thinking == Some(false) && shows_reasoning(reply) {
+        if thinking == Some(false) && reply.shows_reasoning() {
             self.warn_once("reasoning came back although thinking is off");
+        }
+        let spent = reply.usage.reasoning_tokens.unwrap_or(0);
+        if thinking_budget.is_some_and(|budget| spent > 2 * u64::from(budget) + 64) {
+            self.warn_once("the service lets the model reason far beyond its thinking budget");
         }
         if reply.flaw() == Some((ErrorCode::Truncated, "")) {
             self.cut_off[mode as usize] += 1;
@@ -139,7 +154,7 @@ impl Driver<'_> {
             if cut_off >= MANY_CUT_OFF.min(self.manifest.operation_count) && cut_off * 5 >= replies {
                 self.warn_once(&format!(
                     "many replies are cut off at the limit of {max_tokens} tokens, which counts against the model; \
-                     to give it room, press Ctrl-C and run again with a higher --max-tokens"
+                     to give it room, press Ctrl-C and run again with a higher --max-tokens, or a --thinking-budget if it thinks"
                 ));
             }
         }
@@ -259,10 +274,4 @@ impl Driver<'_> {
         task.tries = Tries::default();
         self.advance(task)
     }
-}
-
-fn shows_reasoning(reply: &Reply) -> bool {
-    reply.reasoning.as_deref().is_some_and(|reasoning| !reasoning.trim().is_empty())
-        || reply.usage.reasoning_tokens.is_some_and(|tokens| tokens > 0)
-        || reasoning::is_inline(&reply.content)
 }

@@ -217,6 +217,7 @@ fn chart(all: &[Found<'_>]) -> CurveChart {
             left_out.map(|text| format!(" It leaves out {text}.")).unwrap_or_default()
         ),
         across: "digits of each operand",
+        ticks: Vec::new(),
         guide: Guide::Levels(&LEVELS),
         series: drawn
             .iter()

@@ -1,0 +1,153 @@
+//! The analysis of the tools study: whether a model calls the calculator when it needs it.
+
+use serde::Serialize;
+use serde_json::json;
+
+use crate::analysis::statistics::Estimate;
+use crate::analysis::{Answers, Group, Scored, Setup, by_length, mean_of};
+use crate::batch::Mode;
+use crate::report::sections::wording::{amount, brief, count, name, percent};
+use crate::report::sections::{
+    Curve, CurveChart, Entry, Figure, Form, Guide, Highlight, Section, Table, TableRow,
+};
+use crate::spec::Analysis;
+
+/// One setup's questions of one length, or all of them. With repeats, the counts are sums of shares.
+#[derive(Serialize)]
+struct Row<'a> {
+    label: &'a str,
+    digits: Option<u16>,
+    questions: u64,
+    accuracy_alone: Option<Estimate>,
+    call_rate: Option<Estimate>,
+    accuracy_with_calculator: Option<Estimate>,
+    /// It called, though it was right alone.
+    needless_calls: f64,
+    /// It did not call, though it was not right alone.
+    missed_calls: f64,
+    #[serde(skip)]
+    score: usize,
+}
+
+/// A setup that was offered the tool, and its answers alone.
+struct Offered<'a> {
+    score: usize,
+    setup: &'a Setup,
+    aided: &'a Group,
+    alone: &'a Group,
+}
+
+impl<'a> Offered<'a> {
+    /// The whole, and then each length.
+    fn rows(&self) -> Vec<Row<'a>> {
+        let paired: Vec<_> =
+            self.aided.asked().filter(|scored| self.alone.same_as(*scored).is_some()).collect();
+        let lengths = by_length(&paired).into_iter().map(|(digits, part)| self.row(Some(digits), &part));
+        std::iter::once(self.row(None, &paired)).chain(lengths).collect()
+    }
+
+    fn row(&self, digits: Option<u16>, questions: &[Scored<'_>]) -> Row<'a> {
+        let could = |scored: Scored<'_>| self.alone.same_as(scored).map_or(0.0, |alone| alone.right(0));
+        let called = |scored: Scored<'_>| scored.share(|row| row.tool_calls > 0);
+        let sum = |share: &dyn Fn(Scored<'_>) -> f64| questions.iter().copied().map(share).sum::<f64>() + 0.0;
+        Row {
+            label: &self.setup.label,
+            digits,
+            questions: questions.len() as u64,
+            accuracy_alone: mean_of(questions, could),
+            call_rate: mean_of(questions, called),
+            accuracy_with_calculator: mean_of(questions, |scored| scored.right(0)),
+            needless_calls: sum(&|scored| called(scored) * could(scored)),
+            missed_calls: sum(&|scored| (1.0 - called(scored)) * (1.0 - could(scored))),
+            score: self.score,
+        }
+    }
+}
+
+/// The section, and its rows as JSON.
+pub(super) fn analyse(answers: &Answers) -> (Section, serde_json::Value) {
+    let aided =
+        answers.for_analysis(Analysis::Tools).filter(|(_, group, _)| group.mode == Mode::LlmWithCalculator);
+    let offered = aided.filter(|(.., setup)| setup.has_tools).filter_map(|(score, aided, setup)| {
+        Some(Offered { score, setup, aided, alone: answers.alone_for(aided)? }.rows())
+    });
+    let setups: Vec<_> = offered.filter(|rows| rows[0].questions > 0).collect();
+    let section = Section {
+        highlights: setups.iter().map(|rows| highlight(&rows[0])).collect(),
+        findings: setups.iter().map(|rows| finding(&rows[0])).collect(),
+        tables: vec![table(&setups)],
+        figures: vec![Figure::Curves(chart(&setups))],
+        ..Section::default()
+    };
+    (section, json!(Vec::from_iter(setups.iter().flatten())))
+}
+
+fn share(estimate: Option<Estimate>) -> f64 {
+    estimate.map_or(0.0, |estimate| estimate.value)
+}
+
+fn highlight(whole: &Row<'_>) -> Highlight {
+    Highlight {
+        topic: "Calls to the calculator",
+        answer: format!("{} missed, {} needless", brief(whole.missed_calls), brief(whole.needless_calls)),
+        detail: format!("{}, in {}.", name(whole.label), amount(whole.questions, "question")),
+    }
+}
+
+fn finding(whole: &Row<'_>) -> String {
+    let could = share(whole.accuracy_alone) * whole.questions as f64;
+    let [could, could_not] =
+        [could, whole.questions as f64 - could].map(|sum| brief((sum * 1e6).round() / 1e6));
+    format!(
+        "{} called the calculator for {} of {}. It missed the call for {} of the {could_not} that it got wrong alone, \
+         and called needlessly for {} of the {could} that it got right alone.",
+        name(whole.label),
+        percent(share(whole.call_rate)),
+        amount(whole.questions, "question"),
+        brief(whole.missed_calls),
+        brief(whole.needless_calls),
+    )
+}
+
+fn table(setups: &[Vec<Row<'_>>]) -> Table {
+    let row = |row: &Row<'_>| {
+        let filter = row.digits.map_or(("all", String::new()), |digits| ("length", digits.to_string()));
+        let mut entries = vec![Entry { filter: Some(filter), ..Entry::new(count(row.questions)) }];
+        let shares = [row.accuracy_alone, row.call_rate, row.accuracy_with_calculator];
+        entries.extend(shares.map(|estimate| Entry::new(percent(share(estimate)))));
+        entries.extend([row.needless_calls, row.missed_calls].map(|sum| Entry::new(brief(sum))));
+        let length = row.digits.map_or("all".into(), |digits| amount(digits.into(), "digit"));
+        TableRow { group: name(row.label), name: length, score: row.score, entries }
+    };
+    let columns =
+        ["questions", "right alone", "called", "right when offered", "needless calls", "missed calls"];
+    Table {
+        title: "When the model called the calculator".into(),
+        caption: "A call is needless if the model got that question right alone, and missed if it did not and made none.",
+        form: Form::Whole,
+        stub: ["model", "length"],
+        columns: columns.map(String::from).into(),
+        rows: setups.iter().flatten().map(row).collect(),
+    }
+}
+
+fn chart(setups: &[Vec<Row<'_>>]) -> CurveChart {
+    let panel = |rows: &Vec<Row<'_>>| {
+        let curve = |of: fn(&Row<'_>) -> Option<Estimate>| {
+            rows.iter().filter_map(|row| row.digits.zip(of(row))).collect::<Curve>()
+        };
+        let curves = vec![curve(|row| row.accuracy_alone), curve(|row| row.call_rate)];
+        (name(rows[0].label), curves)
+    };
+    CurveChart {
+        name: "tools",
+        title: "Does the model call the calculator when it needs it?",
+        caption: "A model that knows its limits calls more often as its accuracy alone falls. Whiskers are 95% intervals."
+            .into(),
+        across: "digits of the longer operand",
+        ticks: Vec::new(),
+        guide: Guide::Levels(&[]),
+        series: vec!["right without a calculator".into(), "called the calculator when it had one".into()],
+        panels: setups.iter().map(panel).collect(),
+    }
+}
