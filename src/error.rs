@@ -23,6 +23,8 @@ pub enum ErrorKind {
     Input,
     /// The work stopped early and can be taken up again. Exit code 3.
     Stopped,
+    /// The work was done, and what it checked did not pass. Exit code 4.
+    Rejected,
     /// The user interrupted the work. Exit code 130.
     Interrupted,
 }

@@ -39,8 +39,8 @@
 //! # }
 //! ```
 //!
-//! [`read_operations`], [`calculate`] and [`extract()`] are the file reader, the calculator and the
-//! extraction rules on their own. [`run_command`] does whatever else the command line can.
+//! [`read_operations`], [`calculate`], [`extract()`] and [`verify()`] are the file reader, the calculator, the
+//! extraction rules and the checker of equations on their own. [`run_command`] does whatever else the command line can.
 
 mod analysis;
 mod ask;
@@ -77,5 +77,5 @@ pub use error::{Error, ErrorKind, Result};
 pub use model::{Call, Failure, Message, Model, Reply, Request, Usage};
 pub use number::Number;
 pub use operations::{Operation, read_operations};
-pub use reply::{Rule, extract, extract_with_tags};
+pub use reply::{Equation, Rule, extract, extract_with_tags, verify};
 pub use run::Experiment;

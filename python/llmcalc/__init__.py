@@ -6,7 +6,7 @@ Each function runs the `llmcalc` command of its name, and takes that command's f
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,7 +18,7 @@ import pyarrow.parquet as pq
 from . import _frames
 from ._program import Error, Option, StrPath, call
 
-__all__ = ["Error", "answers", "records", "report", "resume", "run", "study"]
+__all__ = ["Error", "answers", "records", "report", "resume", "run", "study", "verify"]
 
 
 class _Frame(Protocol):
@@ -71,6 +71,17 @@ def records(
         if not files:
             raise Error(f'{os.fspath(batches)}: its batches have no rows for the table "{table}"', 2)
         return pa.concat_tables(map(_table, files))
+
+
+def verify(text: str, question: str | None = None, tags: Mapping[str, Any] | None = None) -> list[dict[str, Any]]:
+    """Checks the equations in `text`. Each has its "start" and "end" there, whether it "holds", and the "exact"
+    value of its left side as a string. The `question` and its `tags` show the language and the base.
+    """
+    with TemporaryDirectory() as folder:
+        file = Path(folder, "reply.jsonl")
+        file.write_text(json.dumps({"answer": text, "question": question, "tags": dict(tags or {})}))
+        equations: list[dict[str, Any]] = _json("verify", [file], {})["equations"]
+        return equations
 
 
 def _json(command: str, arguments: list[StrPath], options: dict[str, Option]) -> dict[str, Any]:

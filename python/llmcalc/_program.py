@@ -67,7 +67,8 @@ def call(command: str, arguments: list[StrPath], options: Mapping[str, Option], 
                 screen.end_line()
         if interrupts and (stopped.is_set() or child.returncode in (130, -signal.SIGINT)):
             raise KeyboardInterrupt(screen.error())
-        if child.returncode != 0:
+        # With the code 4 the work was done, and its output says what did not pass.
+        if child.returncode not in (0, 4):
             raise Error(screen.error() or f"llmcalc ended with the code {child.returncode}", child.returncode)
         output.seek(0)
         return output.read()

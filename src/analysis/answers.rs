@@ -12,7 +12,8 @@ use super::setups::{Key, Setup};
 use super::sources::BatchInfo;
 use super::tokens::Confidence;
 use super::verdict::Verdict;
-use crate::batch::{Damaged, Fault, Mode};
+use super::working::Sum;
+use crate::batch::{Calculator, Damaged, Fault, Mode};
 use crate::number::Number;
 use crate::reply::Rule;
 use crate::spec::{Analysis, Reporting};
@@ -58,6 +59,23 @@ impl Answers {
         self.groups.iter().find(|other| other.mode == Mode::LlmOnly && other.goes_with(aided))
     }
 
+    /// The setups of the studies that ask for `analysis`, if they have `calculator`: each with the index of its group
+    /// in that mode, and its answers alone and in that mode.
+    pub(crate) fn paired_with_alone(
+        &self,
+        analysis: Analysis,
+        calculator: Calculator,
+    ) -> impl Iterator<Item = (usize, &Setup, [&Group; 2])> {
+        self.for_analysis(analysis).filter_map(move |(index, aided, setup)| {
+            let has_it = aided.mode == Mode::LlmWithCalculator && setup.calculator == Some(calculator);
+            Some((index, setup, [self.alone_for(aided).filter(|_| has_it)?, aided]))
+        })
+    }
+
+    pub(crate) fn operator_of(&self, scored: Scored<'_>) -> Option<&str> {
+        scored.question.operator.map(|name| self.names.text(name))
+    }
+
     /// The groups of the studies that ask for `analysis`.
     pub(crate) fn for_analysis(&self, analysis: Analysis) -> impl Iterator<Item = (usize, &Group, &Setup)> {
         self.all().filter(move |(_, group, setup)| !group.is_apart && setup.wants(analysis))
@@ -99,6 +117,9 @@ pub(crate) struct Answer {
     pub(super) tokens: [Tokens; 4],
     pub(super) thought: Thought,
     pub(crate) tool_calls: u16,
+    /// In its reply and its reasoning, of those that could be checked.
+    pub(super) equations: u32,
+    pub(crate) false_equations: u32,
 }
 
 impl Answer {
@@ -128,6 +149,8 @@ impl Answer {
             tokens: [Tokens(None); 4],
             thought: Thought::Never,
             tool_calls: 0,
+            equations: 0,
+            false_equations: 0,
         }
     }
 
@@ -190,6 +213,7 @@ pub(crate) struct Group {
     pub(super) is_apart: bool,
     /// By the number of the answer.
     pub(super) confidences: HashMap<u32, Confidence>,
+    pub(super) sums: Vec<Sum>,
 }
 
 /// One question that has an answer to score.
@@ -238,6 +262,7 @@ impl Group {
             rows: Vec::new(),
             is_apart,
             confidences: HashMap::new(),
+            sums: Vec::new(),
         }
     }
 

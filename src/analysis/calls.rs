@@ -1,7 +1,7 @@
 //! What the journal adds to an answer: the model's reasoning, and its uses of the calculator.
 
-use crate::batch::Mode;
-use crate::batch::journal::{Calculation, Call};
+use crate::batch::journal::{Calculation, Call, Step};
+use crate::batch::{Mode, Transcript};
 use crate::model::Reply;
 use crate::reply::reasoning;
 
@@ -39,13 +39,17 @@ impl<'a> Calls<'a> {
         self.replies().map(|reply| reply.tool_calls.len()).sum()
     }
 
-    /// That of all the replies, or without them, what stands in the `answer` itself.
-    pub(super) fn reasoning(self, answer: Option<&str>) -> Option<String> {
-        let stretches = match self.each().next() {
-            Some(_) => self.replies().flat_map(Reply::thoughts).collect(),
-            None => reasoning::inline(answer?),
-        };
-        (!stretches.is_empty()).then(|| stretches.join("\n\n"))
+    /// The stretches of it in all the replies, or without them, those that stand in the `answer` itself.
+    pub(super) fn reasoning(self, answer: Option<&str>) -> Vec<String> {
+        let in_answer = || reasoning::inline(answer.unwrap_or_default()).into_iter().map(String::from);
+        match self.each().next().map(|call| call.step) {
+            Some(Step::Inline) => {
+                let apart = Transcript::of(self.all).reasoning.trim().to_owned();
+                std::iter::once(apart).filter(|text| !text.is_empty()).chain(in_answer()).collect()
+            }
+            Some(_) => self.replies().flat_map(Reply::thoughts).map(String::from).collect(),
+            None => in_answer().collect(),
+        }
     }
 
     /// The sum over the replies that have a count.

@@ -32,10 +32,11 @@ pub(crate) struct Evidence {
     pub(crate) kept: u64,
     /// An array with an entry for each:
     /// `[[batch, operator, notation, [x, y], [x digits, y digits], verdicts, mistake, source, failure,
-    /// question key, carries, group, whether the rules differ, trust],
+    /// question key, carries, group, whether the rules differ, trust, what its equations show],
     /// [experiment id, question, result, answer, numbers read, error, [expression, its result, what was shown],
     /// [confidence, index of the first wrong token, [[token, probability, [[alternative, probability]]]]],
-    /// [reasoning, its tokens]]]`.
+    /// [reasoning, its tokens], [first false equation, its exact value, whether it is in the reasoning, how often
+    /// the same words stand before it], [[value that the inline calculator replaced, what it put in]]]]`.
     /// Verdicts and numbers go by the score's rules.
     pub(crate) json: String,
 }
@@ -57,6 +58,7 @@ impl Spool {
         let (fields, result) = (record.mode(judged.mode), judged.reference.result);
         let spelled = |number: &Number| clipped(&number.shown()).into_owned();
         let read: Vec<_> = readings.iter().map(|reading| reading.value().map(spelled)).collect();
+        let corrections = judged.calls.calculations().filter_map(|used| used.correction.as_ref());
         let text = (
             clipped(&record.experiment_id),
             clipped(&record.question),
@@ -74,6 +76,13 @@ impl Spool {
             tokens(judged),
             (judged.answer.thought != Thought::Never)
                 .then(|| (judged.reasoning.map(clipped), judged.answer.reasoning_tokens())),
+            judged
+                .checked
+                .first_slip()
+                .map(|slip| (clipped(slip.text), spelled(slip.exact), slip.is_in_reasoning, slip.occurrence)),
+            Vec::from_iter(
+                corrections.map(|correction| [clipped(&correction.written), clipped(&correction.inserted)]),
+            ),
         );
         let bytes = serde_json::to_vec(&text).map_err(|cause| failed(cause.into()))?;
         self.offsets.push(self.offsets[self.offsets.len() - 1] + bytes.len() as u64);
@@ -155,6 +164,7 @@ fn write_facts(json: &mut Vec<u8>, row: &Answer, rules: usize, names: &Names) ->
         question.grouped.map(|name| names.text(name)),
         row.rules_differ,
         row.trust,
+        row.finding(),
     );
     Ok(serde_json::to_writer(json, &facts)?)
 }

@@ -14,9 +14,10 @@ use super::setups::{Pool, Setup};
 use super::sources::{BatchInfo, Sources};
 use super::tokens::Tokenized;
 use super::verdict::{Reading, Verdict};
+use super::working::Checked;
 use crate::batch::journal::{Call, last_calculation};
 use crate::batch::{
-    CalculatorFault, Damaged, Fault, Manifest, Mode, Observation, QuestionIds, Reader, Record,
+    Calculator, CalculatorFault, Damaged, Fault, Manifest, Mode, Observation, QuestionIds, Reader, Record,
 };
 use crate::error::{Error, Result};
 use crate::model::ErrorCode;
@@ -48,6 +49,7 @@ pub(super) struct Judged<'a> {
     pub(super) faulty: Option<(CalculatorFault, Option<&'a str>)>,
     pub(super) calls: Calls<'a>,
     pub(super) reasoning: Option<&'a str>,
+    pub(super) checked: &'a Checked<'a>,
     pub(super) tokenized: Option<&'a Tokenized<'a>>,
     pub(super) confidence: Option<f64>,
 }
@@ -137,7 +139,8 @@ struct Case<'a> {
     calculator_fault: Option<CalculatorFault>,
     /// Only if they add something to the record.
     calls: Vec<Call>,
-    has_tools: bool,
+    calculator: Option<Calculator>,
+    has_budget: bool,
     batch: usize,
     list: usize,
 }
@@ -312,7 +315,8 @@ impl Loader<'_> {
                     faults: observation.faults()?,
                     calculator_fault: setup.fault(),
                     calls,
-                    has_tools: setup.has_tools,
+                    calculator: setup.calculator,
+                    has_budget: !setup.setting("thinking_budget").is_null(),
                     batch,
                     list: listed.map_or(self.batches[batch].list, |listed| listed.list),
                 };
@@ -357,6 +361,10 @@ impl Loader<'_> {
         let calls = Calls { all: &case.calls, mode: group.mode };
         let reply = calls.each().next_back().and_then(|call| call.reply.as_ref());
         let reasoning = calls.reasoning(fields.answer);
+        let is_cut = fault.and_then(Fault::code) == Some(ErrorCode::Truncated);
+        let checked =
+            Checked::of(&reasoning, fields.answer, reference.asked(), [is_cut || case.has_budget, is_cut]);
+        let [equations, false_equations] = checked.counts();
         let tokenized = fields.answer.zip(reply).and_then(|(text, reply)| {
             Tokenized::of(text, &reply.logprobs, reading.span.as_ref().map(|span| span.end))
         });
@@ -387,7 +395,11 @@ impl Loader<'_> {
             places: Places::of(value, reference.result),
             mistake,
             aid: (aided && case.calculator_fault.is_none()).then(|| {
-                let last = Used { expression, result: case.computed, is_optional: case.has_tools };
+                let last = Used {
+                    expression,
+                    result: case.computed,
+                    calculator: case.calculator.unwrap_or(Calculator::TwoStep),
+                };
                 Aid::of(reference, last, calls, fault, reading)
             }),
             trust: case
@@ -406,7 +418,9 @@ impl Loader<'_> {
                 calls.reasoning_tokens(),
             ]
             .map(Tokens::new),
-            thought: calls.thought(reasoning.is_some()),
+            thought: calls.thought(!reasoning.is_empty()),
+            equations,
+            false_equations,
             tool_calls: calls.tool_calls().try_into().unwrap_or(u16::MAX),
         };
         if let Pass::Keep(visit) | Pass::Visit(visit) = &mut self.pass {
@@ -425,22 +439,25 @@ impl Loader<'_> {
                 calculation,
                 faulty: case.calculator_fault.map(|fault| (fault, shown)),
                 calls,
-                reasoning: reasoning.as_deref(),
+                reasoning: Some(&*reasoning.join("\n\n")).filter(|text| !text.is_empty()),
+                checked: &checked,
                 tokenized: tokenized.as_ref(),
                 confidence: confidence.as_ref().map(|confidence| confidence.whole),
             })?;
         }
         if !matches!(self.pass, Pass::Visit(_)) {
             group.confidences.extend(confidence.map(|confidence| (answer.number, confidence)));
+            group.sums.extend(checked.sums(answer.number));
             group.rows.push(answer);
         }
         Ok(())
     }
 }
 
-/// The calls of `observation`, if they have reasoning or may have tool calls.
+/// The calls of `observation`, if they have reasoning or may have used the calculator several times.
 fn further_calls(observation: &Observation<'_>, setup: &Setup) -> Result<Vec<Call>> {
-    if setup.has_tools || observation.may_have_reasoning()? { observation.calls() } else { Ok(Vec::new()) }
+    let has_rounds = matches!(setup.calculator, Some(Calculator::Native | Calculator::Inline));
+    if has_rounds || observation.may_have_reasoning()? { observation.calls() } else { Ok(Vec::new()) }
 }
 
 fn was_asked(record: &Record, mode: Mode) -> bool {

@@ -29,6 +29,7 @@ pub(crate) mod statistics;
 mod summary;
 mod tokens;
 mod verdict;
+mod working;
 mod written;
 
 pub(crate) use answers::{Answer, Answers, Group, Scored};

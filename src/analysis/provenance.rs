@@ -8,7 +8,7 @@ use super::calls::Calls;
 use super::rightness::Reference;
 use super::verdict::{Reading, Verdict};
 use super::written::Written;
-use crate::batch::Fault;
+use crate::batch::{Calculator, Fault};
 use crate::calculator;
 use crate::model::ErrorCode;
 use crate::number::Number;
@@ -178,8 +178,7 @@ impl Trust {
 pub(super) struct Used<'a> {
     pub(super) expression: Option<&'a str>,
     pub(super) result: Option<&'a Number>,
-    /// Whether the model was free to answer without it.
-    pub(super) is_optional: bool,
+    pub(super) calculator: Calculator,
 }
 
 /// Each result in `calls`, and how far it can be traced. The model saw only those of its earlier replies.
@@ -202,7 +201,8 @@ fn chain<'a>(question: &str, calls: Calls<'a>) -> Vec<(&'a Number, Grounding)> {
 pub(super) struct Aid {
     pub(super) source: Source,
     pub(super) failure: Option<Failure>,
-    /// `None` if the model chose not to use it.
+    pub(super) was_used: bool,
+    /// `None` unless it was asked for the answer.
     pub(super) calculator_right: Option<bool>,
 }
 
@@ -216,10 +216,26 @@ impl Aid {
     ) -> Self {
         let is_copied =
             |result: &Number| reading.number.as_ref().is_some_and(|answer| reference.is_copy(answer, result));
-        let chain = if last.is_optional { chain(reference.question, calls) } else { Vec::new() };
+        let is_optional = last.calculator != Calculator::TwoStep;
+        let chain = if is_optional { chain(reference.question, calls) } else { Vec::new() };
         // A model may go on to check the result that it then gives.
         let mut copied: Vec<_> = chain.iter().filter(|(result, _)| is_copied(result)).collect();
         copied.sort_by_key(|(_, grounding)| *grounding == Grounding::Grounded);
+        if last.calculator == Calculator::Inline {
+            // A correction is a step on the way, so any other number is the model's own, and no miscopy.
+            let source = match copied.pop() {
+                _ if reading.number.is_none() => Source::NoNumber,
+                Some((_, Grounding::Grounded)) => Source::Computed,
+                Some(_) => Source::NotVerifiable,
+                None => Source::ModelAuthored,
+            };
+            return Self {
+                source,
+                failure: None,
+                was_used: last.expression.is_some(),
+                calculator_right: None,
+            };
+        }
         let (computed, traced) = match copied.pop().or(chain.last().filter(|_| last.result.is_some())) {
             Some((result, traced)) => (Some(*result), Some(*traced)),
             None => {
@@ -236,9 +252,9 @@ impl Aid {
         };
         let code = fault.and_then(Fault::code);
         let unusable = code.map_or(last.expression.is_some(), |code| code == ErrorCode::BadExpression);
-        let was_used = !last.is_optional || unusable || last.expression.is_some() || calls.tool_calls() > 0;
+        let was_used = !is_optional || unusable || last.expression.is_some() || calls.tool_calls() > 0;
         if !was_used {
-            return Self { source, failure: None, calculator_right: None };
+            return Self { source, failure: None, was_used, calculator_right: None };
         }
         let calculator_right = computed.is_some_and(|computed| reference.accepts_computed(computed));
         let failure = (reading.verdict != Verdict::Right).then_some(match computed {
@@ -247,7 +263,7 @@ impl Aid {
             _ if changed => Failure::Miscopy,
             _ => Failure::Other,
         });
-        Self { source, failure, calculator_right: Some(calculator_right) }
+        Self { source, failure, was_used, calculator_right: Some(calculator_right) }
     }
 }
 

@@ -19,6 +19,8 @@ pub(super) struct Question {
     pub(super) key: u64,
     /// A hash of what the forms of one problem share: the `pair` tag, or else operator and operands.
     pub(super) pair: Option<NonZeroU64>,
+    /// A hash of the tag of that name, which the instances of one story share.
+    template: Option<NonZeroU64>,
     /// A hash of its text alone.
     pub(super) text: u32,
     pub(super) result: ResultKey,
@@ -43,9 +45,9 @@ pub(super) struct Question {
 }
 
 impl Question {
-    /// What it shares with the other forms of its problem.
+    /// What it shares with the other forms of its problem, or with the other instances of its story.
     pub(super) fn cluster(&self) -> u64 {
-        self.pair.map_or(self.key, NonZeroU64::get)
+        self.template.or(self.pair).map_or(self.key, NonZeroU64::get)
     }
 }
 
@@ -151,6 +153,7 @@ impl<'a> Describer<'a> {
         Question {
             key,
             pair: pair.and_then(NonZeroU64::new),
+            template: tags.text("template").map(fingerprint).and_then(NonZeroU64::new),
             text: fingerprint(text) as u32,
             // Some batches keep only the nearest double.
             result: ResultKey::of(&if result.to_i64().is_some() {

@@ -5,6 +5,7 @@ use std::cell::OnceCell;
 use super::expected::Expected;
 use super::written::{NOISE_DIGITS, Written, is_noise};
 use crate::number::Number;
+use crate::reply::Asked;
 use crate::spec::Tolerance;
 
 /// What is known of how exact a result is.
@@ -78,6 +79,11 @@ impl<'a> Reference<'a> {
         let Expected { result, form, .. } = self.expected();
         (!value.is_integer() && is_noise(value, result))
             || form.rounding.is_some_and(|rounding| value.rounds_to(result, rounding.places(result)))
+    }
+
+    /// What a reader of a reply may know.
+    pub(super) fn asked(&self) -> Asked<'_> {
+        Asked { question: self.question, language: self.language, base: self.base }
     }
 
     /// Whether `answer` copies the calculator's `value` faithfully, which a correct rounding at any place does.

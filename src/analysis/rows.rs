@@ -55,6 +55,10 @@ pub(crate) struct Row<'a> {
     tool_calls: u64, Count, "How often the model called the calculator as a tool";
     #[serde(serialize_with = "as_json")]
     expressions: String, Text, "All that the calculator was given, in order, as a JSON list";
+    equations: u64, Count, "How many equations in the reply and its reasoning could be checked";
+    false_equations: u64, Count, "How many of them are false";
+    pub(crate) first_false_equation: Option<&'a str>, Text, "As it was written";
+    pub(crate) first_false_equation_exact: Option<String>, Text, "The exact value of its left side";
     operator: Option<String>, Label, "From the tags, or else as the question reads";
     digits: Option<u64>, Count, "The length of the longer operand";
     carries: Option<u64>, Count, "Of an addition or a subtraction";
@@ -146,6 +150,7 @@ impl<'a> Row<'a> {
         if expressions.is_empty() {
             expressions.extend(calculation.map(|(expression, _)| expression));
         }
+        let slip = judged.checked.first_slip();
         Self {
             label,
             model: &record.model,
@@ -181,6 +186,10 @@ impl<'a> Row<'a> {
             reasoning_tokens: answer.reasoning_tokens(),
             tool_calls: answer.tool_calls.into(),
             expressions: json!(expressions).to_string(),
+            equations: answer.equations.into(),
+            false_equations: answer.false_equations.into(),
+            first_false_equation: slip.as_ref().map(|slip| slip.text),
+            first_false_equation_exact: slip.map(|slip| slip.exact.to_string()),
             operator: question.operator.map(|name| judged.names.text(name).into()),
             digits: question.digits.map(|(x, y)| x.max(y).into()),
             carries: question.carries.map(u64::from),

@@ -16,6 +16,7 @@ use super::setups::Setup;
 use super::slices::{Slice, Slices};
 use super::statistics::{Clusters, Estimate, percentile, share};
 use super::verdict::Verdict;
+use super::working::Working;
 use crate::batch::{Fault, Mode};
 use crate::model::ErrorCode;
 use crate::reply::Rule;
@@ -65,6 +66,7 @@ pub(crate) struct Score {
     /// The operand length up to which accuracy stays above 90%; 0 if it never is.
     pub(crate) reliable_digits: Option<u16>,
     pub(crate) mistakes: Breakdown,
+    pub(crate) working: Working,
     pub(crate) provenance: Option<Provenance>,
     /// The scored answers to questions whose result is negative, and the share of them that lack only the sign.
     pub(crate) negative_results: u64,
@@ -121,7 +123,7 @@ pub(crate) struct Provenance {
 pub(crate) struct Breakdown(pub(crate) Vec<(String, &'static str, u64)>);
 
 impl Breakdown {
-    fn of<T: Copy + PartialEq + Serialize>(
+    pub(super) fn of<T: Copy + PartialEq + Serialize>(
         rows: &[Answer],
         kinds: &[(T, &'static str)],
         kind_of: impl Fn(&Answer) -> Option<T>,
@@ -186,6 +188,7 @@ impl Score {
             median_relative_error: percentile(&mut measured(rows, |row| row.relative_error), 0.5),
             reliable_digits,
             mistakes: Breakdown::of(rows, &Mistake::HEADINGS, |row| row.mistake),
+            working: Working::of(group),
             provenance: (group.mode == Mode::LlmWithCalculator && !group.is_apart)
                 .then(|| Provenance::of(group)),
             negative_results,
@@ -232,7 +235,7 @@ impl Provenance {
         });
         Self {
             sources: Breakdown::of(&group.rows, &Source::HEADINGS, |row| Some(row.aid?.source)),
-            without_call: count(&group.rows, |row| row.aid.is_some() && outcome(row).is_none()),
+            without_call: count(&group.rows, |row| row.aid.is_some_and(|aid| !aid.was_used)),
             calculator_accuracy: right.collect::<Clusters>().accuracy(),
             failures: Breakdown::of(&group.rows, &Failure::HEADINGS, |row| row.aid?.failure),
         }

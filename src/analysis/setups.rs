@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 use super::answers::Group;
 use super::labels::differences;
 use super::options::Judging;
-use crate::batch::{CalculatorFault, Catalog, Manifest, Mark, Mode, SetupId};
+use crate::batch::{Calculator, CalculatorFault, Catalog, Manifest, Mark, Mode, SetupId};
 use crate::prompt;
 use crate::spec::{Analysis, Spec};
 use crate::text::hex;
@@ -47,9 +47,9 @@ pub(crate) struct Setup {
     /// The most calls that one answer can take, in each mode.
     #[serde(skip)]
     pub(crate) most_calls: [usize; 2],
-    /// Whether the calculator is offered as a tool.
+    /// Without side files, or without that mode, it has none.
     #[serde(skip)]
-    pub(crate) has_tools: bool,
+    pub(super) calculator: Option<Calculator>,
     #[serde(skip)]
     pub(super) run_tags: BTreeMap<String, String>,
     /// That of its newest batch that has one.
@@ -85,7 +85,7 @@ impl Setup {
             ignored_settings: BTreeSet::new(),
             penalties_in_force: BTreeSet::new(),
             most_calls: [1, 2],
-            has_tools: false,
+            calculator: None,
             run_tags: BTreeMap::new(),
             study: None,
             mark,
@@ -109,7 +109,7 @@ impl Setup {
                 .collect(),
             penalties_in_force: manifest.adjustments.penalties().into_iter().collect(),
             most_calls: Mode::BOTH.map(|mode| manifest.settings.most_calls(mode)),
-            has_tools: manifest.settings.uses_tools(),
+            calculator: manifest.settings.calculator_in_use(),
             run_tags: manifest.tags.clone(),
             study,
             mark: Mark::of_manifest(manifest),
@@ -206,7 +206,9 @@ impl Pool {
         let row = &mut self.setups[index / 2];
         row.ids[own] = new.ids[own].clone();
         row.most_calls[own] = new.most_calls[own];
-        row.has_tools |= new.has_tools;
+        if mode == Mode::LlmWithCalculator {
+            row.calculator = new.calculator;
+        }
         // The newest batch names the prompt and the study, if it describes both modes of the row.
         if row.ids[other] == new.ids[other] && (new.study.is_some() || row.study.is_none()) {
             row.settings.clone_from(&new.settings);

@@ -10,7 +10,7 @@ use crate::batch::{Fault, ModeFields};
 use crate::model::ErrorCode;
 use crate::number::Number;
 use crate::reply::tool_call::ends_in_call;
-use crate::reply::{self, Asked, Rule};
+use crate::reply::{self, Rule};
 
 /// The five outcomes that reports count apart.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, clap::ValueEnum)]
@@ -48,13 +48,7 @@ impl Reading {
         rule: Rule,
         reference: &Reference<'_>,
     ) -> Self {
-        let find = |answer| {
-            reply::find(
-                rule,
-                answer,
-                Asked { question: reference.question, language: reference.language, base: reference.base },
-            )
-        };
+        let find = |answer| reply::find(rule, answer, reference.asked());
         let (found, otherwise) = match fault {
             // A model may write a tool call even where it was offered no tool.
             None if fields.answer.is_some_and(ends_in_call) => (None, Verdict::Unreadable),

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Mode;
 use super::lines::parse;
+use super::{Mode, Transcript};
 use crate::model::{Computation, Message, Price, Reply};
 use crate::number::Number;
 
@@ -50,9 +50,16 @@ pub(crate) enum Step {
     FinalAnswer,
     /// A round of the conversation in which the calculator is a tool.
     Native,
+    /// The question as it is asked alone, or the rest of its reply after a correction.
+    Inline,
 }
 
 impl Step {
+    /// The step whose messages it sends.
+    pub(crate) fn prompted_as(self) -> Self {
+        if self == Self::Inline { Self::LlmOnly } else { self }
+    }
+
     pub(crate) fn mode(self) -> Mode {
         if self == Self::LlmOnly { Mode::LlmOnly } else { Mode::LlmWithCalculator }
     }
@@ -86,6 +93,17 @@ pub(crate) struct Call {
     pub(crate) messages: Vec<Message>,
 }
 
+/// The answer that a record states in `mode`. An expression or a tool call is none, even as the last thing written.
+pub(crate) fn answer(calls: &[Call], mode: Mode) -> Option<String> {
+    let last = calls.iter().rfind(|call| call.step.mode() == mode)?;
+    let reply = last.reply.as_ref().filter(|reply| reply.tool_calls.is_empty())?;
+    match last.step {
+        Step::Expression => None,
+        Step::Inline => Some(Transcript::of(calls).content),
+        _ => Some(reply.content.clone()),
+    }
+}
+
 /// The use of the calculator that a record states: the last, whether or not it gave a result.
 pub(crate) fn last_calculation(calls: &[Call]) -> Option<&Calculation> {
     let mut all = calls.iter().flat_map(|call| &call.calculations);
@@ -108,6 +126,28 @@ pub(crate) struct Calculation {
     /// Left out for version 1.
     #[serde(default = "first_calculator", skip_serializing_if = "is_first_calculator")]
     pub(crate) calculator_version: u32,
+    /// With the inline calculator, where `expression` is the left side of a false equation.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) correction: Option<Correction>,
+}
+
+/// An exact value that took the place of the model's own. All that the model wrote after its own is dropped.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Correction {
+    pub(crate) part: Part,
+    /// In characters from the start of that part, as it stands with the earlier calls and their corrections.
+    pub(crate) at: usize,
+    /// The model's own.
+    pub(crate) written: String,
+    pub(crate) inserted: String,
+}
+
+/// A part of a reply.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Part {
+    Reasoning,
+    Content,
 }
 
 fn first_calculator() -> u32 {

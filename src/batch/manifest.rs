@@ -110,7 +110,7 @@ impl Sample {
 pub(crate) struct Settings {
     pub(crate) modes: Modes,
     pub(crate) calculator: Calculator,
-    /// The most calls in one conversation with the `native` calculator.
+    /// The most calls in one conversation with the `native` calculator, and the most corrections by the `inline` one.
     pub(crate) max_rounds: u32,
     /// What is made wrong in each result that the model is shown. Records keep the true one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -129,18 +129,30 @@ impl Settings {
             (Mode::LlmOnly, _) => &[Step::LlmOnly],
             (Mode::LlmWithCalculator, Calculator::TwoStep) => &[Step::Expression, Step::FinalAnswer],
             (Mode::LlmWithCalculator, Calculator::Native) => &[Step::Native],
+            (Mode::LlmWithCalculator, Calculator::Inline) => &[Step::Inline],
         }
+    }
+
+    /// The calculator, if any of its calls has one.
+    pub(crate) fn calculator_in_use(&self) -> Option<Calculator> {
+        self.modes.has(Mode::LlmWithCalculator).then_some(self.calculator)
     }
 
     /// Whether any of its calls offers a tool.
     pub(crate) fn uses_tools(&self) -> bool {
-        self.calculator == Calculator::Native && self.modes.has(Mode::LlmWithCalculator)
+        self.calculator_in_use() == Some(Calculator::Native)
+    }
+
+    /// Whether any of its calls has the model go on with a reply of its own.
+    pub(crate) fn continues_replies(&self) -> bool {
+        self.calculator_in_use() == Some(Calculator::Inline)
     }
 
     /// The most calls that one answer in `mode` can take.
     pub(crate) fn most_calls(&self, mode: Mode) -> usize {
         match self.steps(mode) {
             [Step::Native] => self.max_rounds as usize,
+            [Step::Inline] => self.max_rounds as usize + 1,
             steps => steps.len(),
         }
     }
@@ -194,6 +206,8 @@ pub(crate) enum Calculator {
     TwoStep,
     /// As a tool, through the API's tool calls.
     Native,
+    /// The model works as it does alone. At a false equation the exact value replaces its own, and it goes on.
+    Inline,
 }
 
 /// A way in which a calculator's result is made wrong on purpose.
@@ -291,6 +305,7 @@ impl Manifest {
             max_outage: Default::default(),
             conversations: Vec::new(),
             uses_tools: self.settings.uses_tools(),
+            continues_replies: self.settings.continues_replies(),
             has_begun: true,
             may_call: false,
             needs_cost: false,

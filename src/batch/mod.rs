@@ -27,6 +27,7 @@ mod record;
 pub(crate) mod schema;
 mod setup;
 mod staging;
+mod transcript;
 mod writer;
 
 pub(crate) use self::parquet::{is_batch_parquet, parquet_has};
@@ -54,6 +55,7 @@ pub use record::Record;
 pub(crate) use record::{Mode, ModeFields, experiment_id, experiment_number};
 pub(crate) use setup::{AskingId, SentTags, SetupId};
 pub(crate) use staging::has_unborn;
+pub(crate) use transcript::Transcript;
 pub(crate) use writer::Writer;
 
 /// The present moment, as records and side files spell it.

@@ -42,7 +42,7 @@ impl Prompts {
     /// The messages of `step` where no case applies.
     pub(crate) fn turns(&self, step: Step) -> &[Turn] {
         match step {
-            Step::LlmOnly => &self.llm_only,
+            Step::LlmOnly | Step::Inline => &self.llm_only,
             Step::Expression => &self.expression,
             Step::FinalAnswer => &self.final_answer,
             Step::Native => &self.native,
@@ -51,6 +51,7 @@ impl Prompts {
 
     /// The tags that are filled into the messages of `step`, or that choose them or their examples.
     pub(super) fn tags_of(&self, step: Step) -> Vec<String> {
+        let step = step.prompted_as();
         let cases = || self.cases.iter().filter(|case| case.step == step);
         let turns = || self.turns(step).iter().chain(cases().flat_map(|case| &case.turns));
         let is_filled =

@@ -45,6 +45,8 @@ enum Role {
     PartFor(Step),
     /// A part of it with the calculator.
     PartWithCalculator,
+    /// A part of it with a calculator that can be used several times.
+    PartWithRounds,
     /// A part that [`SetupId`] or [`Manifest::asking`] takes in a way of its own.
     Special,
     /// It changes no answer.
@@ -76,7 +78,7 @@ const FIELDS: &[(&str, Role)] = &[
     ("/settings/calculator", Role::PartWithCalculator),
     ("/settings/fault", Role::PartWithCalculator),
     ("/settings/fault_seed", Role::PartWithCalculator),
-    ("/settings/max_rounds", Role::PartFor(Step::Native)),
+    ("/settings/max_rounds", Role::PartWithRounds),
     ("/prompts/llm_only", Role::PartFor(Step::LlmOnly)),
     ("/prompts/examples", Role::PartFor(Step::LlmOnly)),
     ("/prompts/as_equations", Role::PartFor(Step::LlmOnly)),
@@ -124,7 +126,7 @@ const FIELDS: &[(&str, Role)] = &[
 impl Manifest {
     /// How it asks in `mode`, or would if it had that mode.
     pub(crate) fn asking(&self, mode: Mode) -> AskingId {
-        let steps = self.settings.steps(mode);
+        let steps: Vec<_> = self.settings.steps(mode).iter().map(|step| step.prompted_as()).collect();
         let mut settings = self.distinctive_settings();
         settings.sampling = self.adjustments.in_force(&settings.sampling).into_owned();
         // Samples that were given no seed take theirs from 0.
@@ -139,6 +141,7 @@ impl Manifest {
                 Role::PartIfSet => manifest.pointer(field).is_some(),
                 Role::PartFor(step) => steps.contains(step),
                 Role::PartWithCalculator => mode == Mode::LlmWithCalculator,
+                Role::PartWithRounds => matches!(self.settings.steps(mode), [Step::Native | Step::Inline]),
                 Role::Special | Role::NoPart => false,
             };
             if is_part {

@@ -1,7 +1,7 @@
 //! Checking a batch of ours against its manifest, operations and journal.
 
 use super::log::{Log, Remarks};
-use crate::batch::journal::Step;
+use crate::batch::journal;
 use crate::batch::{Batch, JOURNAL, MANIFEST, Manifest, Mode, OPERATIONS, Reader, Record};
 use crate::error::Result;
 use crate::number::Number;
@@ -89,14 +89,8 @@ impl<'a> SideFiles<'a> {
         };
         for (mode, name) in Mode::BOTH.into_iter().zip(["llm_only_answer", "llm_with_calculator_answer"]) {
             let Some(answer) = record.mode(mode).answer else { continue };
-            let mut answering =
-                calls.iter().filter(|call| call.step.mode() == mode && call.step != Step::Expression);
-            match answering
-                .next_back()
-                .and_then(|call| call.reply.as_ref())
-                .filter(|reply| reply.tool_calls.is_empty())
-            {
-                Some(reply) if reply.content == answer => {}
+            match journal::answer(&calls, mode) {
+                Some(reply) if reply == answer => {}
                 Some(_) => remarks.problem(format!("\"{name}\" is not the reply in {JOURNAL}; {RESTORE}")),
                 None => found.answers_without_call += 1,
             }

@@ -19,6 +19,7 @@ mod progress;
 mod publish;
 mod relay;
 mod replay;
+mod replies;
 mod report;
 mod resume;
 mod run;
@@ -26,6 +27,7 @@ mod signals;
 mod status;
 mod study;
 mod trace;
+mod verify;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -64,6 +66,7 @@ enum Command {
     Ask(ask::Args),
     Calc(calc::Args),
     Extract(extract::Args),
+    Verify(verify::Args),
     Init(init::Args),
     Completions(completions::Args),
 }
@@ -72,7 +75,8 @@ const AFTER_HELP: &str = "\
 Example:
   llmcalc run && llmcalc report
 
-Exit codes: 0 done, 1 failed, 2 bad usage or input, 3 stopped early and resumable, 130 interrupted.";
+Exit codes: 0 done, 1 failed, 2 bad usage or input, 3 stopped early and resumable,
+4 a check was not passed, 130 interrupted.";
 
 /// Runs one `llmcalc` command line, whose first item is the program's name.
 ///
@@ -100,6 +104,7 @@ pub fn run_command<T: Into<OsString> + Clone>(arguments: impl IntoIterator<Item 
         ErrorKind::Failed => 1,
         ErrorKind::Input => 2,
         ErrorKind::Stopped => 3,
+        ErrorKind::Rejected => 4,
         ErrorKind::Interrupted => 130,
     })
 }
@@ -122,6 +127,7 @@ fn dispatch(command: Command) -> Result<()> {
         Command::Ask(args) => ask::run(args),
         Command::Calc(args) => calc::run(args),
         Command::Extract(args) => extract::run(args),
+        Command::Verify(args) => verify::run(args),
         Command::Init(args) => init::run(args),
         Command::Completions(args) => completions::run(args),
     }

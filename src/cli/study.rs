@@ -24,7 +24,7 @@ use crate::text::printable;
 The study's file replaces the defaults above, and flags replace what the file says.
 A study asks only for the answers that the folder lacks.")]
 pub(super) struct Args {
-    /// tables, whitespace, digits, prompts, languages, bases, limit, trust, tools, thinking, or a TOML file
+    /// tables, whitespace, digits, prompts, languages, bases, limit, trust, tools, thinking, slips, or a TOML file
     #[arg(value_name = "NAME|FILE", required_unless_present = "list")]
     study: Option<String>,
     /// List the built-in studies

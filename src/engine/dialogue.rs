@@ -40,6 +40,8 @@ pub(super) struct Layout {
     /// Whether the reply starts inside the model's reasoning.
     opens_reasoning: bool,
     has_tools: bool,
+    /// Whether the reply is a part of one that is put together, so that nothing of it may be trimmed away.
+    is_part: bool,
 }
 
 /// How far a reply has come.
@@ -135,8 +137,10 @@ impl<'a> Dialogue<'a> {
 
     /// Only the template can write a control token: in a message, `<|im_end|>` is ten characters.
     pub(super) fn prompt(&self, request: &Request) -> Result<Prompt, minijinja::Error> {
+        let is_part = request.continues || request.watch.is_some();
         if let Some(text) = request.text() {
-            return Ok(Prompt { tokens: self.model.tokenize(text, true, false), layout: Layout::default() });
+            let layout = Layout { is_part, ..Layout::default() };
+            return Ok(Prompt { tokens: self.model.tokenize(text, true, false), layout });
         }
         let mut hidden = Vec::new();
         let mut hide = |text: &mut String| {
@@ -160,7 +164,16 @@ impl<'a> Dialogue<'a> {
         if let Some(tools) = &request.tools {
             variables.insert("tools".into(), serde_json::from_str(tools.get()).unwrap_or_default());
         }
-        let text = self.template.render(messages, &variables, request.adjustments.template_date)?;
+        let start = messages.pop_if(|_| request.continues);
+        let mut text = self.template.render(messages, &variables, request.adjustments.template_date)?;
+        let mut opens_reasoning = self.markers.are_opened_by(&text);
+        if let Some(start) = start {
+            for name in [Reply::BEFORE_REASONING, "reasoning_content", Reply::BEFORE_CONTENT] {
+                text += start.state.get(name).and_then(serde_json::Value::as_str).unwrap_or_default();
+            }
+            text += &start.content;
+            opens_reasoning = start.content.is_empty();
+        }
 
         let mut tokens = Vec::new();
         let mut start = 0;
@@ -182,8 +195,7 @@ impl<'a> Dialogue<'a> {
         {
             tokens.insert(0, bos);
         }
-        let layout =
-            Layout { opens_reasoning: self.markers.are_opened_by(&text), has_tools: request.tools.is_some() };
+        let layout = Layout { opens_reasoning, has_tools: request.tools.is_some(), is_part };
         Ok(Prompt { tokens, layout })
     }
 
@@ -257,6 +269,22 @@ impl<'a> Dialogue<'a> {
             },
             ..Reply::default()
         };
+        if layout.is_part {
+            let whole = parts
+                .reasoning
+                .first()
+                .zip(parts.reasoning.last())
+                .map(|(first, last)| first.start..last.end);
+            let whole = whole.filter(|_| reply.reasoning.is_some()).unwrap_or(0..0);
+            let markers = [
+                (Reply::BEFORE_REASONING, 0..whole.start),
+                (Reply::BEFORE_CONTENT, whole.end..parts.answer.start),
+            ];
+            for (name, marker) in markers.into_iter().filter(|(_, marker)| !marker.is_empty()) {
+                reply.state.insert(name.into(), String::from_utf8_lossy(&spelled.bytes[marker]).into());
+            }
+            reply.reasoning = reply.reasoning.map(|_| reasoning);
+        }
         // A tool call keeps its control tokens, by which it is read, and its reasoning goes back with it.
         let answer = String::from_utf8_lossy(&spelled.bytes[parts.answer]);
         if layout.has_tools && calls_in(&answer).is_some() {

@@ -10,7 +10,7 @@ use super::dialogue::{Dialogue, Layout, Stage};
 use super::native::Token;
 use super::sample::{Sampler, logprob};
 use super::stop::Stop;
-use crate::model::{Failure, Reply, Request, TokenLogprob, Usage};
+use crate::model::{FALSE_EQUATION, Failure, Reply, Request, TokenLogprob, Usage, Watch};
 
 /// A reply's state, apart from its tokens. Those are passed with the prompt's before them.
 pub(super) struct Generation {
@@ -26,6 +26,8 @@ pub(super) struct Generation {
     logprobs: Vec<TokenLogprob>,
     /// Whether the model computed something that is not a number.
     is_broken: bool,
+    /// Whether the request's watch has stopped it.
+    pub(super) is_interrupted: bool,
     /// Whether its reasoning is over for good.
     is_answering: bool,
     /// The shorter budgets that it has not reached, the longest first.
@@ -63,6 +65,7 @@ impl Generation {
             stop: Stop::new(request.sampling.clone()),
             logprobs: Vec::new(),
             is_broken: false,
+            is_interrupted: false,
             is_answering: false,
             shorter_budgets: Vec::new(),
             forks: Vec::new(),
@@ -94,10 +97,22 @@ impl Generation {
         if dialogue.ends_reply(token) || self.stop.is_reached {
             return false;
         }
+        self.is_interrupted = self.is_stopped_by_watch(dialogue, tokens);
+        if self.is_interrupted {
+            return false;
+        }
         if self.has_room(tokens) {
             self.keep_budget(dialogue, tokens, latency);
         }
         self.has_room(tokens)
+    }
+
+    /// The watch reads the whole reply, so it looks less often as that grows.
+    fn is_stopped_by_watch(&self, dialogue: &Dialogue, tokens: &[Token]) -> bool {
+        let written = self.written(tokens);
+        let is_due = written.is_multiple_of((written.next_power_of_two() / 64).max(8));
+        let reply = || dialogue.reply(&tokens[self.prompt_length..], self.budget_message(), self.layout);
+        self.request.watch.as_ref().is_some_and(|Watch(watch)| is_due && watch(&reply()))
     }
 
     pub(super) fn has_room(&self, tokens: &[Token]) -> bool {
@@ -161,6 +176,7 @@ impl Generation {
         self.stop = fork.stop;
         self.logprobs.truncate(fork.logprob_count);
         self.is_answering = false;
+        self.is_interrupted = false;
         self.inserted = 0;
         self.end_reasoning(dialogue, tokens);
     }
@@ -184,9 +200,14 @@ impl Generation {
         let reply = dialogue.reply(written, self.budget_message(), self.layout);
         let is_whole =
             self.stop.is_reached || written.last().is_some_and(|token| dialogue.ends_reply(*token));
+        let finish_reason = match (is_whole, self.is_interrupted) {
+            (true, _) => "stop",
+            (false, true) => FALSE_EQUATION,
+            (false, false) => "length",
+        };
         Ok(Reply {
             content: self.stop.cut(reply.content),
-            finish_reason: Some(if is_whole { "stop" } else { "length" }.into()),
+            finish_reason: Some(finish_reason.into()),
             usage: Usage {
                 prompt_tokens: Some((self.prompt_length + self.inserted) as u64),
                 completion_tokens: Some(self.written(tokens) as u64),

@@ -56,6 +56,7 @@ impl Task {
             replies.push((generation.budget(), reply.clone()));
             replies
                 .extend(generation.take_unreached().into_iter().map(|budget| (Some(budget), reply.clone())));
+            job.will_be_continued = generation.is_interrupted;
             let Some(fork) = generation.take_last_fork() else { return false };
             *spent_elsewhere = now.saturating_sub(fork.latency);
             job.rewind(fork.length);
@@ -149,7 +150,7 @@ impl<'a> Engine<'a> {
         let shorter_budgets = &request.adjustments.shorter_budgets;
         let call = (!shorter_budgets.is_empty() || !self.prepared.is_empty()).then(|| {
             let settings = Sampling { thinking_budget: None, ..(*request.sampling).clone() };
-            Arc::new((tokens.clone(), serde_json::json!(settings).to_string()))
+            Arc::new((tokens.clone(), serde_json::json!([settings, request.watch.is_some()]).to_string()))
         });
         let budget = request.sampling.thinking_budget;
         if let Some(reply) = call.clone().and_then(|call| self.prepared.remove(&(call, budget))) {
@@ -157,7 +158,7 @@ impl<'a> Engine<'a> {
         }
         let mut generation =
             Generation::new(&self.dialogue, &request, &tokens, layout, self.sizes.call_tokens);
-        if self.prepared.len() < MAX_PREPARED {
+        if self.prepared.len() < MAX_PREPARED && !request.continues {
             generation.fork_at(shorter_budgets.clone());
         }
         let task = Task { answer, generation, call, replies: Vec::new(), spent_elsewhere: Duration::ZERO };

@@ -37,6 +37,12 @@ pub(super) fn request_body(
     if let Some((field, budget)) = dialect.budget_message.zip(sampling.thinking_budget) {
         options.insert(field.into(), request.budget_message(budget).into());
     }
+    if request.continues && !sampling.completion {
+        options.extend([
+            ("continue_final_message".into(), true.into()),
+            ("add_generation_prompt".into(), false.into()),
+        ]);
+    }
     for penalty in &request.adjustments.neutral_penalties {
         options.insert(penalty.field().into(), penalty.neutral().into());
     }

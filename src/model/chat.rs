@@ -74,6 +74,22 @@ pub struct Request {
     pub(crate) adjustments: Arc<Adjustments>,
     /// The tools on offer, as the JSON array of the chat API.
     pub(crate) tools: Option<Arc<RawValue>>,
+    /// Whether its last message ends in the start of the reply, which the model is to go on with.
+    pub(crate) continues: bool,
+    pub(crate) watch: Option<Watch>,
+}
+
+/// Says of a reply so far whether the rest of it would be dropped, so that a backend may stop there.
+#[derive(Clone)]
+pub(crate) struct Watch(
+    #[cfg_attr(not(feature = "embedded"), expect(dead_code, reason = "only the engine can stop a reply"))]
+    pub(crate) Arc<dyn Fn(&Reply) -> bool + Send + Sync>,
+);
+
+impl std::fmt::Debug for Watch {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Watch")
+    }
 }
 
 impl Request {
@@ -156,7 +172,7 @@ pub struct Reply {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<Value>")]
     pub(crate) reasoning_details: Option<Box<RawValue>>,
-    /// Fields of a message with tool calls that go back to the server with the tools' results.
+    /// What goes back to the model with it: with the results of its tool calls, or when it is continued.
     #[serde(skip_serializing_if = "Map::is_empty")]
     pub(crate) state: Map<String, Value>,
     /// With `--logprobs`, its tokens. They may include its reasoning, and the token that ended it.
@@ -171,9 +187,29 @@ pub struct Reply {
 }
 
 impl Reply {
+    /// The names in `state` of the markers that a model in the process wrote before its reasoning and its content.
+    pub(crate) const BEFORE_REASONING: &str = "before_reasoning";
+    pub(crate) const BEFORE_CONTENT: &str = "before_content";
+
     /// A complete reply with this text and no reported usage.
     pub fn new(content: impl Into<String>) -> Self {
         Self { content: content.into(), finish_reason: Some("stop".into()), ..Self::default() }
+    }
+
+    /// Leaves out the `start` that it was to go on with, which some servers give back.
+    pub(super) fn drop_echo(&mut self, start: &Message) {
+        let reasoning = start.state.get("reasoning_content").and_then(Value::as_str).unwrap_or_default();
+        let rest = |text: &str, start: &str| {
+            let rest = text.trim_start().strip_prefix(start.trim()).filter(|_| !start.trim().is_empty());
+            // The start may end in a space that was put in.
+            rest.map(|rest| rest.strip_prefix(&start[start.trim_end().len()..]).unwrap_or(rest).to_owned())
+        };
+        if let Some(rest) = rest(&self.content, &start.content) {
+            self.content = rest;
+        }
+        if let Some(rest) = self.reasoning.as_deref().and_then(|text| rest(text, reasoning)) {
+            self.reasoning = Some(rest).filter(|rest| !rest.is_empty());
+        }
     }
 
     /// Its reasoning, whether that arrived apart from the content or in it.

@@ -8,6 +8,8 @@ pub(crate) const LOOPED: &str = "the server stopped a reply that kept repeating 
 /// The detail of an `empty_response` error that is the infrastructure's doing.
 pub(crate) const NOTHING_GENERATED: &str = "no token was generated";
 pub(crate) const MALFORMED_CALL: &str = "the model wrote a malformed tool call";
+/// The finish reason of a reply that was stopped for the inline calculator.
+pub(crate) const FALSE_EQUATION: &str = "false_equation";
 
 /// What a finish reason means.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -15,6 +17,8 @@ pub(super) enum Ending {
     Whole,
     TokenLimit,
     Looped,
+    /// The caller stopped it, and will have it continued.
+    Stopped,
     Refused,
     MalformedCall,
     /// The server gave up on the call.
@@ -31,6 +35,7 @@ impl Ending {
             "stop" | "tool_calls" | "function_call" | "tool_use" | "end_turn" | "stop_sequence" | "eos"
             | "eos_token" | "complete" => Self::Whole,
             "length" | "max_tokens" | "model_length" | "model_context_window_exceeded" => Self::TokenLimit,
+            FALSE_EQUATION => Self::Stopped,
             "repetition" => Self::Looped,
             "content_filter" | "refusal" | "safety" | "sensitive" | "recitation" | "prohibited_content" => {
                 Self::Refused
@@ -78,6 +83,7 @@ impl Reply {
     /// Why the reply is no whole answer, as an error's code and detail.
     pub(crate) fn flaw(&self) -> Option<(ErrorCode, &'static str)> {
         Some(match self.ending() {
+            Ending::Stopped => return None,
             Ending::TokenLimit => (ErrorCode::Truncated, ""),
             Ending::Looped => (ErrorCode::Truncated, LOOPED),
             Ending::Refused => (ErrorCode::Refused, ""),

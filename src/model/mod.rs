@@ -36,9 +36,11 @@ use std::pin::Pin;
 
 pub(crate) use adjustments::{Adaptation, Adjustments};
 pub(crate) use backend::Backend;
-pub(crate) use chat::ToolCall;
 pub use chat::{Message, Reply, Request, Usage};
+pub(crate) use chat::{ToolCall, Watch};
 pub(crate) use computation::{Computation, Device};
+#[cfg(feature = "embedded")]
+pub(crate) use ending::FALSE_EQUATION;
 pub(crate) use ending::{LOOPED, MALFORMED_CALL, NOTHING_GENERATED};
 pub use failure::Failure;
 pub(crate) use failure::{Action, ErrorCode};

@@ -122,6 +122,8 @@ impl OpenRouter {
 
     pub(crate) async fn load(&self, name: &str, workload: &Workload) -> Result<Loaded> {
         let listed = self.find(name)?;
+        // A provider may start the reply anew, and nothing would show it.
+        workload.refuse_continuing(name)?;
         if !workload.has_begun {
             check_budget(name, listed, workload)?;
         }

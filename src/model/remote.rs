@@ -264,6 +264,11 @@ impl Remote {
         }
         self.check_ending(&mut reply, &response, delivery.form)?;
         self.habits().has_answered = true;
+        if let Some(start) =
+            request.messages.last().filter(|_| request.continues && !request.sampling.completion)
+        {
+            reply.drop_echo(start);
+        }
         reply.cut_at_stop(&request.sampling);
         if let Some(budget) = request.sampling.thinking_budget {
             reply.reasoning =

@@ -54,6 +54,9 @@ pub(crate) async fn load(
         server.warn_if_unchecked();
     }
     adapt(&mut served, dialect, &workload.sampling);
+    if !served.continues_replies && !served.adaptation.lacks_template {
+        workload.refuse_continuing(&served.identity.name)?;
+    }
     let is_unlisted = server.omits(&served.id) && !served.is_confirmed;
     served.adaptation.adjustments.unlisted_name = is_unlisted;
     let own_billing =

@@ -100,6 +100,8 @@ async fn a_service_tier_is_sent_and_priced_or_else_ignored_or_refused() {
             sampling: Arc::new(flex.clone()),
             adjustments: Arc::new(loaded.adaptation.adjustments),
             tools: None,
+            continues: false,
+            watch: None,
         };
         let reply = loaded.model.complete(&request).await.unwrap();
         assert_eq!(reply.service_tier.as_deref(), has_tiers.then_some("flex"));

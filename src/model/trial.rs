@@ -119,6 +119,8 @@ impl Trial<'_> {
             }),
             adjustments: Arc::new(served.adaptation.adjustments.clone()),
             tools: None,
+            continues: false,
+            watch: None,
         }
     }
 

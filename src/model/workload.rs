@@ -26,6 +26,8 @@ pub(crate) struct Workload {
     pub(crate) conversations: Vec<Vec<Message>>,
     /// Whether any of its calls offers a tool.
     pub(crate) uses_tools: bool,
+    /// Whether any has the model go on with a reply of its own.
+    pub(crate) continues_replies: bool,
     /// Whether it is for a batch that exists. Its manifest then says how its settings are sent.
     pub(crate) has_begun: bool,
     /// Whether the model may be sent a test question, which a dry run forbids.
@@ -59,6 +61,17 @@ impl Workload {
             ))),
             None => Ok(()),
         }
+    }
+
+    /// Refuses `--calculator inline` for a `model` that would start its reply anew. Any model continues a completion.
+    pub(super) fn refuse_continuing(&self, model: &str) -> Result<()> {
+        if !self.continues_replies || self.sampling.completion {
+            return Ok(());
+        }
+        Err(Error::input(format!(
+            "{model} cannot continue an assistant's message here, as --calculator inline needs. That works in the process, \
+             on llama-server, and on vLLM or SGLang while thinking is off; otherwise use --calculator two-step"
+        )))
     }
 
     /// Refuses settings that cannot work, unless their batch has begun and so must stay resumable.

@@ -18,7 +18,8 @@ pub(crate) fn check(prompts: &Prompts, settings: &Settings, operations: &[Operat
         return Ok(());
     }
     let script = Script::new(prompts, settings, &Adjustments::default());
-    let steps: Vec<_> = settings.modes.each().flat_map(|mode| settings.steps(mode)).copied().collect();
+    let steps: Vec<_> =
+        settings.modes.each().flat_map(|mode| settings.steps(mode)).map(|step| step.prompted_as()).collect();
     let checked = || {
         for case in prompts.cases.iter().filter(|case| steps.contains(&case.step)) {
             check_case(&script, case, operations)?;

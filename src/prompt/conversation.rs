@@ -9,6 +9,7 @@ use serde_json::value::RawValue;
 use super::built_in::TOOL_NAME;
 use super::few_shot::{Examples, open_equation};
 use super::file::{EQUATION, is_latex_argument, tag_placeholder, tags_in};
+use super::inline::Working;
 use super::{faulty, raw_text};
 use crate::batch::journal::{Calculation, Call, Step};
 use crate::batch::{Case, Mode, Prompts, Settings, Turn};
@@ -102,8 +103,8 @@ impl Script {
             match last.step {
                 _ if last.error.is_some() => None,
                 Step::Expression => Some(Step::FinalAnswer),
-                Step::Native if !last.calculations.is_empty() => Some(Step::Native),
-                Step::LlmOnly | Step::FinalAnswer | Step::Native => None,
+                Step::Native | Step::Inline if !last.calculations.is_empty() => Some(last.step),
+                Step::LlmOnly | Step::FinalAnswer | Step::Native | Step::Inline => None,
             }
         })
     }
@@ -114,7 +115,7 @@ impl Script {
 
     /// The first case of `step` that applies to `question`.
     pub(super) fn case(&self, step: Step, question: Question) -> Option<&Case> {
-        self.prompts.cases.iter().find(|case| case.step == step && question.meets(case))
+        self.prompts.cases.iter().find(|case| case.step == step.prompted_as() && question.meets(case))
     }
 
     /// The messages of `step` for `question`, before they are filled in.
@@ -148,6 +149,11 @@ impl Script {
                 .collect()
         };
         let messages = match step {
+            Step::Inline => {
+                let mut request = self.request(Step::LlmOnly, question, calls);
+                Working::new(question, calls, self.settings.max_rounds).continue_in(&mut request);
+                return request;
+            }
             Step::LlmOnly if self.prompts.as_equations => {
                 vec![self.examples.equations(question.text, question.tags, self.sampling.completion)]
             }
@@ -183,6 +189,8 @@ impl Script {
             sampling: self.sampling.clone(),
             adjustments: self.adjustments.clone(),
             tools: self.tools.clone().filter(|_| step == Step::Native),
+            continues: false,
+            watch: None,
         }
     }
 
@@ -190,9 +198,19 @@ impl Script {
     pub(crate) fn conclude(
         &self,
         step: Step,
+        question: Question,
         reply: &Reply,
         calls: &[Call],
     ) -> (Option<String>, Vec<Calculation>) {
+        if step == Step::Inline {
+            let working = Working::new(question, calls, self.settings.max_rounds);
+            let flaw = working.completed_by(reply).flaw();
+            let is_cut = flaw.is_some_and(|(code, _)| code == ErrorCode::Truncated);
+            return match working.correction(reply, is_cut) {
+                Some(correction) => (None, vec![correction]),
+                None => (flaw.map(|(code, detail)| code.with(detail)), Vec::new()),
+            };
+        }
         if let Some((code, detail)) = reply.flaw() {
             // A cut expression may be the start of another one, so it is kept and not evaluated.
             let kept = (step == Step::Expression).then(|| find_expression(&reply.content)).flatten();
@@ -200,7 +218,7 @@ impl Script {
             return (Some(code.with(detail)), kept.into_iter().collect());
         }
         match step {
-            Step::LlmOnly | Step::FinalAnswer => (None, Vec::new()),
+            Step::LlmOnly | Step::FinalAnswer | Step::Inline => (None, Vec::new()),
             Step::Expression => {
                 let calculation = find_expression(&reply.content).map_or_else(
                     || unevaluated(None, "the reply holds no expression"),
@@ -267,6 +285,7 @@ fn evaluate(expression: String) -> Calculation {
             approximate: computed.is_approximate(),
             error: None,
             calculator_version: calculator::VERSION,
+            correction: None,
         },
         Err(error) => unevaluated(Some(expression), &excerpt(&error.to_string(), 200)),
     }
@@ -280,6 +299,7 @@ fn unevaluated(expression: Option<String>, why: &str) -> Calculation {
         approximate: false,
         error: Some(why.into()),
         calculator_version: calculator::VERSION,
+        correction: None,
     }
 }
 

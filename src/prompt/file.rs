@@ -125,7 +125,7 @@ fn prompts_of(mut file: File, name: &str) -> std::result::Result<Prompts, String
     prompts.cases.sort_by_key(|case| std::cmp::Reverse(case.and.len()));
     for (step, turns) in file.calls(&mut prompts.tags)? {
         *match step {
-            Step::LlmOnly => &mut prompts.llm_only,
+            Step::LlmOnly | Step::Inline => &mut prompts.llm_only,
             Step::Expression => &mut prompts.expression,
             Step::FinalAnswer => &mut prompts.final_answer,
             Step::Native => &mut prompts.native,

@@ -6,6 +6,7 @@ mod conversation;
 mod faulty;
 mod few_shot;
 mod file;
+mod inline;
 pub(crate) mod raw_text;
 
 pub(crate) use built_in::{BUILT_IN, built_in, plain, worded};

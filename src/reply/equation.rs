@@ -235,7 +235,7 @@ fn is_unit_word(word: Place<'_, '_>) -> bool {
 }
 
 /// The length of the label that opens at `open`: the "(first day)" of "130 (first day) + 95".
-fn label_length(open: Place<'_, '_>) -> Option<usize> {
+pub(super) fn label_length(open: Place<'_, '_>) -> Option<usize> {
     let mut has_word = false;
     for steps in 1..REACH {
         match open.after(steps) {

@@ -105,10 +105,7 @@ pub fn extract_with_tags(
     question: Option<&str>,
     tags: &Map<String, Value>,
 ) -> Option<Number> {
-    let language = tags.get("language").and_then(Value::as_str);
-    let base = tags.get("base").and_then(|tag| base::named(tag.to_string().trim_matches('"')));
-    find(rule, answer, Asked { question: question.unwrap_or_default(), language, base })
-        .map(|found| found.value)
+    find(rule, answer, Asked::with_tags(question, tags)).map(|found| found.value)
 }
 
 /// What a rule may know of the operation. Its result is no part of that.
@@ -119,6 +116,16 @@ pub(crate) struct Asked<'a> {
     pub(crate) language: Option<&'a str>,
     /// What its `base` tag names, unless that is ten.
     pub(crate) base: Option<u8>,
+}
+
+impl<'a> Asked<'a> {
+    pub(crate) fn with_tags(question: Option<&'a str>, tags: &'a Map<String, Value>) -> Self {
+        Self {
+            question: question.unwrap_or_default(),
+            language: tags.get("language").and_then(Value::as_str),
+            base: tags.get("base").and_then(|tag| base::named(tag.to_string().trim_matches('"'))),
+        }
+    }
 }
 
 /// A number in an answer, and how it was written.

@@ -66,7 +66,7 @@ impl<'a> Tokenizer<'a> {
             && self.follows_quantity()
         {
             self.push(
-                Kind::Word(written[..written.len() - unsigned.len()].trim_end(), Cue::Operator.into()),
+                Kind::Word(written[..written.len() - unsigned.len()].trim_end(), Cue::Minus.into()),
                 written.len() - unsigned.len(),
             );
         } else if let Some(item) = self.list_number(written, after) {

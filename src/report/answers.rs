@@ -45,6 +45,13 @@ pub(crate) fn answer_text(row: &Row<'_>) -> String {
     let start = start.max(reply.ceil_char_boundary(reply.len().saturating_sub(MOST.1)));
     lines.extend((start > 0).then(|| "│ …".into()));
     lines.extend(reply[start..].lines().map(|line| format!("│ {}", printable(line))));
+    if let Some((equation, exact)) = row.first_false_equation.zip(row.first_false_equation_exact.as_ref()) {
+        lines.push(format!(
+            "first false equation: {}; the left side is {}",
+            excerpt(equation, 300),
+            excerpt(exact, 100)
+        ));
+    }
     lines.extend(row.error.map(|error| format!("error: {}", excerpt(error, 300))));
     let number = |number: &Option<String>| excerpt(number.as_deref().unwrap_or("no number"), 100);
     let mut facts = format!("read {}, correct {}", number(&row.value), excerpt(&row.correct_result, 100));

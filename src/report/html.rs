@@ -9,7 +9,7 @@ use crate::analysis::Summary;
 use crate::report::sections::{Figure, Section, View, wording};
 
 /// The figures that the page opens with, if it has them.
-const LEAD: [&str; 5] = ["limit", "trust", "tools", "thinking", "accuracy"];
+const LEAD: [&str; 6] = ["limit", "trust", "tools", "thinking", "slips", "accuracy"];
 /// The most models in the chart at the top. The accuracy table has them all.
 const MOST_BARS: usize = 15;
 

@@ -44,6 +44,7 @@ pub(super) fn workload(arms: &[Arm], limits: &Limits) -> Workload {
         max_outage: Default::default(),
         conversations,
         uses_tools: arms.iter().any(|arm| arm.settings.uses_tools()),
+        continues_replies: arms.iter().any(|arm| arm.settings.continues_replies()),
         has_begun: false,
         may_call: true,
         needs_cost: limits.max_cost.is_some() && limits.price.is_none(),

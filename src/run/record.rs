@@ -1,6 +1,6 @@
 //! From a question's calls to its record.
 
-use crate::batch::journal::{Call, Step, last_calculation};
+use crate::batch::journal::{self, Call, last_calculation};
 use crate::batch::{Manifest, Mode, Record};
 use crate::model::Usage;
 use crate::number::{Number, decimal_sum};
@@ -55,6 +55,7 @@ struct Seen {
 
 impl Seen {
     fn of(mode: Mode, calls: &[Call]) -> Self {
+        let answer = journal::answer(calls, mode);
         let calls = calls.iter().filter(|call| call.step.mode() == mode);
         let Some(last) = calls.clone().next_back() else { return Self::default() };
         let returned: Vec<_> =
@@ -62,10 +63,6 @@ impl Seen {
         if returned.is_empty() {
             return Self { error: last.error.clone(), ..Self::default() };
         }
-        // An expression or a tool call is not an answer, even if it is the last thing the model wrote.
-        let answer =
-            last.reply.as_ref().filter(|reply| last.step != Step::Expression && reply.tool_calls.is_empty());
-        let answer = answer.map(|reply| reply.content.clone());
         let tokens = |of: fn(&Usage) -> Option<u64>| {
             returned.iter().try_fold(0, |sum: u64, (_, usage)| sum.checked_add(of(usage)?))
         };

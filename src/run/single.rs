@@ -42,7 +42,11 @@ impl Single {
     /// What the calculator makes of the model's expression for `question`.
     pub(crate) async fn expression(&self, question: &str) -> Result<Option<Calculation>> {
         let reply = self.call(Step::Expression, question).await?;
-        Ok(self.script.conclude(Step::Expression, &reply, &[]).1.pop())
+        Ok(self
+            .script
+            .conclude(Step::Expression, Question { text: question, tags: &Tags::default() }, &reply, &[])
+            .1
+            .pop())
     }
 
     /// The model's own answer, if it is complete.

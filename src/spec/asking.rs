@@ -35,7 +35,8 @@ pub(crate) struct Asking {
     #[serde(deserialize_with = "several")]
     #[schemars(with = "Several<Calculator>")]
     pub(super) calculator: Vec<Calculator>,
-    /// The most calls in one conversation with the native calculator [default: 5]
+    /// The most calls in one conversation with the native calculator, and the most corrections by the inline one
+    /// [default: 5]
     #[arg(long, value_name = "N")]
     pub(super) max_rounds: Option<u32>,
     /// From 0 to 2, or `none` to send no temperature [default: 0]
@@ -152,7 +153,14 @@ fn with_line_breaks(text: &str) -> Result<String, std::convert::Infallible> {
 impl Asking {
     /// Refuses values that are impossible, alone or together.
     pub(super) fn check(&self) -> Result<(), Invalid> {
-        within("max_rounds", &self.max_rounds, 2..=100)?;
+        let least_rounds = if self.calculator.contains(&Calculator::Native) { 2 } else { 1 };
+        within("max_rounds", &self.max_rounds, least_rounds..=100)?;
+        if !self.fault.is_empty() && self.calculator.contains(&Calculator::Inline) {
+            return Err(Invalid::new(
+                "calculator",
+                "cannot be inline where it is to show faults; take two-step or native",
+            ));
+        }
         within("temperature", self.temperature.iter().flat_map(|temperature| &temperature.0), 0.0..=2.0)?;
         within("top_p", &self.top_p, 0.0..=1.0)?;
         within("top_k", &self.top_k, 0..=10_000_000)?;

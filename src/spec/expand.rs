@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::values::{Invalid, within};
 use super::{Analysis, Arm, Spec};
-use crate::batch::{Mode, Modes, Prompts};
+use crate::batch::{Calculator, Mode, Modes, Prompts};
 use crate::error::{Error, Result};
 use crate::operations::Operation;
 use crate::prompt;
@@ -185,19 +185,37 @@ impl Spec {
 
     /// Refuses a setting or a prompt that none of the calls of `arms` would use.
     fn check_use<'a>(&self, arms: impl Iterator<Item = &'a Arm>) -> Result<()> {
-        let (mut calls, mut has_calculator) = (Vec::new(), false);
+        let (mut calls, mut calculators, mut has_alone) = (Vec::new(), Vec::new(), false);
         for Arm { settings, .. } in arms {
-            has_calculator |= settings.modes.has(Mode::LlmWithCalculator);
-            calls.extend(settings.modes.each().flat_map(|mode| settings.steps(mode)).map(json_name));
+            calculators.extend(settings.calculator_in_use());
+            has_alone |= settings.modes.has(Mode::LlmOnly);
+            calls.extend(
+                settings
+                    .modes
+                    .each()
+                    .flat_map(|mode| settings.steps(mode))
+                    .flat_map(|step| [step.prompted_as(), *step])
+                    .map(json_name),
+            );
         }
         let asking = &self.asking;
-        if self.reporting.analysis == Some(Analysis::Tools)
-            && !["llm_only", "native"].iter().all(|call| calls.contains(&(*call).into()))
+        let needed = match self.reporting.analysis {
+            Some(analysis @ Analysis::Tools) => Some((analysis, Calculator::Native)),
+            Some(analysis @ Analysis::Slips) => Some((analysis, Calculator::Inline)),
+            _ => None,
+        };
+        if let Some((analysis, calculator)) =
+            needed.filter(|(_, calculator)| !has_alone || !calculators.contains(calculator))
         {
-            return Err(self.origin.refuse("analysis", "tools needs both modes, and the native calculator"));
+            let problem = format!(
+                "{} needs both modes, and the {} calculator",
+                json_name(analysis),
+                json_name(calculator)
+            );
+            return Err(self.origin.refuse("analysis", &problem));
         }
         // One calculator beside modes that were named contradicts nothing.
-        if !has_calculator && asking.calculator.len() > usize::from(!asking.modes.is_empty()) {
+        if calculators.is_empty() && asking.calculator.len() > usize::from(!asking.modes.is_empty()) {
             return Err(self.origin.refuse(
                 "calculator",
                 "is not used in the mode llm-only; set the modes to both or calculator",

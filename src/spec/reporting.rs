@@ -47,6 +47,8 @@ pub(crate) enum Analysis {
     Tools,
     /// Draws accuracy against the thinking budget, by operand length.
     Thinking,
+    /// Counts the failures that have a false equation, and those of them that the inline calculator puts right.
+    Slips,
 }
 
 impl Reporting {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::values::{Invalid, within};
 use crate::error::{Error, Result};
-use crate::operations::generate::{self, Digits, Expressions, Family, Sums, TableOptions};
+use crate::operations::generate::{self, Digits, Expressions, Family, Sums, TableOptions, Template};
 use crate::operations::{self, Notation, Operation, Operator, ReadOptions};
 use crate::several::{Several, several};
 use crate::text::json_name;
@@ -52,6 +52,12 @@ pub(crate) struct Source {
     decimals: Option<u32>,
     swapped: bool,
     operands: Option<u32>,
+    /// A template's question, with a name in braces for each of its values.
+    text: Option<String>,
+    /// An expression in those names.
+    result: Option<String>,
+    /// The least and the greatest of each.
+    values: BTreeMap<String, [i64; 2]>,
     /// Tags for each of its questions, in place of any of the same names.
     tags: BTreeMap<String, String>,
 }
@@ -65,6 +71,7 @@ enum Generator {
     Function,
     Languages,
     Bases,
+    Template,
 }
 
 /// What all of a spec's sources share.
@@ -111,6 +118,7 @@ impl Source {
             (Some(Generator::Function), None) => "function count",
             (Some(Generator::Languages), None) => "operator count digits language",
             (Some(Generator::Bases), None) => "operator count digits base",
+            (Some(Generator::Template), None) => "text result values count",
             _ => return Err(Error::input("give either a file or a generator")),
         };
         let is_known =
@@ -241,6 +249,13 @@ impl Source {
                 generate::bases(&sums()?, &[2, 8, 9, 10, 11, 16])
             }
             Some(Generator::Bases) => generate::bases(&sums()?, &self.base),
+            Some(Generator::Template) => {
+                let (text, result) = self.text.as_ref().zip(self.result.as_ref()).ok_or_else(|| {
+                    Error::input("a template needs a text, such as \"What is {a} times {b}?\", and a result, such as \"a * b\"")
+                })?;
+                let count = sample.or(self.count).unwrap_or(10).min(most);
+                generate::instances(Template { text, result, values: &self.values, count, seed })
+            }
         }
     }
 }

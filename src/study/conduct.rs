@@ -56,6 +56,7 @@ impl Study {
             Some("whitespace") => self.spec.reporting.analysis == Some(Analysis::Whitespace),
             Some("tools") => self.spec.reporting.analysis == Some(Analysis::Tools),
             Some("thinking") => self.spec.reporting.analysis == Some(Analysis::Thinking),
+            Some("slips") => self.spec.reporting.analysis == Some(Analysis::Slips),
             Some("trust") => manifests.iter().any(|manifest| manifest.settings.fault.is_some()),
             Some("calibration" | "confidence") => {
                 manifests.iter().any(|manifest| manifest.settings.sampling.logprobs)

@@ -3,6 +3,7 @@
 mod built_in;
 mod conduct;
 mod limit;
+mod slips;
 mod tables;
 mod thinking;
 mod tools;
@@ -60,6 +61,7 @@ pub(crate) fn report(sources: &Sources, options: Options) -> Result<(Summary, Se
         ("trust", trust::analyse(&answers)),
         ("tools", tools::analyse(&answers)),
         ("thinking", thinking::analyse(&answers)),
+        ("slips", slips::analyse(&answers)),
     ];
     let mut parts = vec![tables::section(&summary, &answers)];
     for (name, (section, json)) in analyses {

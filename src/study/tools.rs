@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::analysis::statistics::Estimate;
 use crate::analysis::{Answers, Group, Scored, Setup, by_length, mean_of};
-use crate::batch::Mode;
+use crate::batch::Calculator;
 use crate::report::sections::wording::{amount, brief, count, name, percent};
 use crate::report::sections::{
     Curve, CurveChart, Entry, Figure, Form, Guide, Highlight, Section, Table, TableRow,
@@ -66,11 +66,8 @@ impl<'a> Offered<'a> {
 
 /// The section, and its rows as JSON.
 pub(super) fn analyse(answers: &Answers) -> (Section, serde_json::Value) {
-    let aided =
-        answers.for_analysis(Analysis::Tools).filter(|(_, group, _)| group.mode == Mode::LlmWithCalculator);
-    let offered = aided.filter(|(.., setup)| setup.has_tools).filter_map(|(score, aided, setup)| {
-        Some(Offered { score, setup, aided, alone: answers.alone_for(aided)? }.rows())
-    });
+    let offered = answers.paired_with_alone(Analysis::Tools, Calculator::Native);
+    let offered = offered.map(|(score, setup, [alone, aided])| Offered { score, setup, aided, alone }.rows());
     let setups: Vec<_> = offered.filter(|rows| rows[0].questions > 0).collect();
     let section = Section {
         highlights: setups.iter().map(|rows| highlight(&rows[0])).collect(),

@@ -223,6 +223,17 @@ fn one_setting(manifest: &Manifest) -> String {
             parts.extend(call("With calculator, call 1", &prompts.expression));
             parts.extend(call("With calculator, call 2", &prompts.final_answer));
         }
+        Calculator::Inline => {
+            if !settings.modes.has(Mode::LlmOnly) {
+                parts.extend(call("With calculator", &prompts.llm_only));
+            }
+            parts.push(
+                "With the calculator, the model was asked as it is alone. At each false equation in its reply, the exact \
+                 value of the left side took the place of its own, and it went on from there. So these answers hold \
+                 numbers that the model did not write, and the calculator's fields have the last correction.\n"
+                    .into(),
+            );
+        }
         Calculator::Native => {
             parts.extend(call("With calculator", &prompts.native));
             parts.extend(["The tool that the model was offered:\n".into(), json(prompts.tool.clone())]);

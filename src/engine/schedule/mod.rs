@@ -61,6 +61,8 @@ pub(super) struct Job<T> {
     pub(super) tokens: Vec<Token>,
     pub(super) prompt_length: usize,
     pub(super) task: T,
+    /// Whether a later job will start with most of its reply, which then stays cached.
+    pub(super) will_be_continued: bool,
     /// When it took its slot, and how long it had held one before.
     started: Instant,
     earlier: Duration,
@@ -78,6 +80,7 @@ impl<T> Job<T> {
             started: Instant::now(),
             earlier: Duration::ZERO,
             rewound_to: None,
+            will_be_continued: false,
         }
     }
 
@@ -335,7 +338,9 @@ impl<D: Decoder, T> Scheduler<D, T> {
 
     fn release(&mut self, at: usize) -> Option<Job<T>> {
         let job = self.slots[at].job.take()?;
-        self.cut(at, if self.decoder.is_divisible(at) { job.prompt_length + KEPT_REPLY_TOKENS } else { 0 });
+        let kept =
+            if job.will_be_continued { job.tokens.len() } else { job.prompt_length + KEPT_REPLY_TOKENS };
+        self.cut(at, if self.decoder.is_divisible(at) { kept } else { 0 });
         self.slots[at].used = self.steps;
         self.allowed = self.concurrency.min(self.allowed + 1);
         Some(job)

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::{Dialect, Introduction, LONGEST_LOAD, SELF_RUN, Served, tokens};
 use crate::error::{Error, Result};
 use crate::http::scrub;
+use crate::model::api::DEADLINE;
 use crate::model::template::Template;
 use crate::model::wire::text;
 use crate::model::{Adaptation, Identity, Penalty, Setting, Workload, names};
@@ -29,6 +30,36 @@ fn is_router(server: &Introduction<'_>) -> bool {
 }
 
 async fn describe(server: &Introduction<'_>, workload: &Workload) -> Result<Served> {
+    let mut served = find(server, workload).await?;
+    served.continues_replies =
+        workload.continues_replies && continues_replies(server, &served, workload).await;
+    Ok(served)
+}
+
+/// Whether the prompt ends in an assistant's unfinished message, or for a model that thinks, in its unfinished
+/// reasoning. An older server, or one with `--no-prefill-assistant`, closes them.
+async fn continues_replies(server: &Introduction<'_>, served: &Served, workload: &Workload) -> bool {
+    const START: &str = "So 2 + 3 = 5";
+    let mut start = json!({"role": "assistant", "content": ""});
+    start[if served.adaptation.thinks(&workload.sampling) { "reasoning_content" } else { "content" }] =
+        START.into();
+    let body = json!({
+        "model": served.id,
+        "messages": [{"role": "user", "content": "What is 2 + 3?"}, start],
+        "chat_template_kwargs": served.adaptation.adjustments.variables(&workload.sampling),
+        "continue_final_message": true,
+        "add_generation_prompt": false,
+    });
+    let api = server.api;
+    match api.ask(api.url(&api.at_root("apply-template")), Some(body), DEADLINE).await {
+        // A proxy may pass on `/v1` and `/props` alone.
+        Ok(answer) if answer.status == 404 => true,
+        answer => answer
+            .is_ok_and(|answer| answer.body["prompt"].as_str().is_some_and(|prompt| prompt.ends_with(START))),
+    }
+}
+
+async fn find(server: &Introduction<'_>, workload: &Workload) -> Result<Served> {
     let ids = server.ids();
     if is_router(server) {
         let id = server.choose(&ids)?;

@@ -177,6 +177,8 @@ pub(super) struct Served {
     pub(super) former_name: Option<String>,
     pub(super) slots: Option<usize>,
     pub(super) tools: Option<bool>,
+    /// Whether it can go on with an assistant's message.
+    pub(super) continues_replies: bool,
     /// The most tokens of one call, prompt and reply together.
     pub(super) context: Option<u32>,
     pub(super) adaptation: Adaptation,

@@ -43,6 +43,8 @@ async fn describe(server: &Introduction<'_>, workload: &Workload) -> Result<Serv
     }
     served.identity.fingerprint_from(&[&server.entry()["root"]]);
     served.adaptation = adapt(api, &served.id, workload).await?;
+    // Their templates close the reasoning of a message that is to be continued, or drop it.
+    served.continues_replies = !served.adaptation.thinks(&workload.sampling);
     Ok(match server.owner() {
         "vllm" => served.run_by("vLLM", &api.optional("version", None, DEADLINE).await["version"]),
         "sglang" => served.run_by("SGLang", &Value::Null),

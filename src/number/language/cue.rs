@@ -40,14 +40,22 @@ pub(crate) enum Cue {
     Equals,
     /// "about", which may stand between a link and its number
     Qualifier,
-    /// "plus", "divided by": between two numbers, it makes operands of both
+    /// Any of the next six: between two numbers, it makes operands of both
     Operator,
+    Plus,
+    Minus,
+    Times,
+    DividedBy,
+    Modulo,
+    ToThePower,
     /// "of", "out of": it computes only in an equation
     Of,
     /// "root of", "log": it applies to the number after it
     Function,
-    /// "squared": it applies to the number before it
+    /// "factorial", or one of the next two: it applies to the number before it
     Power,
+    Squared,
+    Cubed,
     /// "percent"
     Percent,
     /// "not", "more than", "step": the number after it is no answer
@@ -105,8 +113,15 @@ pub(crate) enum Cue {
 pub(crate) struct Cues(u64);
 
 impl From<Cue> for Cues {
+    /// With the wider cue that it is a kind of.
     fn from(cue: Cue) -> Self {
-        Self(1 << cue as u32)
+        use Cue::*;
+        let wider = match cue {
+            Plus | Minus | Times | DividedBy | Modulo | ToThePower => Operator,
+            Squared | Cubed => Power,
+            _ => cue,
+        };
+        Self(1 << cue as u32 | 1 << wider as u32)
     }
 }
 
@@ -118,7 +133,7 @@ impl FromIterator<Self> for Cues {
 
 impl Cues {
     pub(crate) fn has(self, cue: Cue) -> bool {
-        self.0 & Self::from(cue).0 != 0
+        self.0 & 1 << cue as u32 != 0
     }
 
     pub(crate) fn is_empty(self) -> bool {

@@ -9,6 +9,7 @@ mod function;
 mod random;
 mod sample;
 mod table;
+mod template;
 mod whitespace;
 
 pub(crate) use binary::{apply, question};
@@ -18,6 +19,7 @@ pub(crate) use forms::{Sums, bases, language_codes, languages};
 pub(crate) use function::{Family, functions};
 pub(crate) use sample::sample;
 pub(crate) use table::{TableOptions, table};
+pub(crate) use template::{Template, instances};
 pub(crate) use whitespace::whitespace_twins;
 
 use super::read::limits;
@@ -26,9 +28,9 @@ use crate::error::{Error, Result};
 use crate::number::Number;
 
 /// The names of all the tags that generators give.
-pub(crate) const TAGS: [&str; 11] = [
+pub(crate) const TAGS: [&str; 12] = [
     "operator", "x", "y", "x_digits", "y_digits", "operands", "notation", "language", "base", "variant",
-    "pair",
+    "pair", "template",
 ];
 
 /// Appends an operation whose id is its position.

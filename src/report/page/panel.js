@@ -26,9 +26,10 @@ const parsed = new Map();
 function answersOf(score) {
   if (!parsed.has(score)) {
     const rows = JSON.parse(byId(`evidence-${score}`).textContent).map(([facts, text]) => {
-      const [batch, operator, notation, operands, digits, verdicts, mistake, source, failure, key, carries, group, differs, trust] = facts;
+      const [batch, operator, notation, operands, digits, verdicts, mistake, source, failure, key, carries, group, differs, trust, finding] = facts;
       const length = digits && Math.max(...digits);
-      return { score, batch, operator, notation, operands, digits, length, verdicts, mistake, source, failure, key, carries, group, differs, trust, text };
+      const working = { wrong: finding, right: finding === "false_equation" && "right_after_false_equation" }[verdicts[0]];
+      return { score, batch, operator, notation, operands, digits, length, verdicts, mistake, source, failure, key, carries, group, differs, trust, working, text };
     });
     parsed.set(score, rows);
   }
@@ -57,26 +58,39 @@ function shaded(reply, [, wrong, tokens]) {
   return [element("pre", "", reply.slice(0, start), ...spans, reply.slice(start + spelled.length)), line];
 }
 
+// A text with its false equation marked, unless that has been clipped out of it.
+function marked(text, slip) {
+  if (!slip) return element("pre", "", text);
+  const [equation, exact, , occurrence] = slip;
+  const parts = text.split(equation);
+  if (parts.length <= occurrence + 1) return element("pre", "", text);
+  const [before, after] = [parts.slice(0, occurrence + 1), parts.slice(occurrence + 1)].map((part) => part.join(equation));
+  return element("pre", "", before, element("mark", "slip", equation), element("span", "exact", `exactly ${exact}`), after);
+}
+
 // A service may count the tokens of the reasoning and keep its text, or the other way round.
-function folded(reasoning, tokens) {
+function folded([reasoning, tokens], slip) {
   const title = `Reasoning${tokens === null ? "" : `, ${grouped(tokens)} tokens`}`;
   if (reasoning === null) return element("p", "caption", `${title}, which the service did not show`);
-  return element("details", "reasoning", element("summary", "caption", title), element("pre", "", reasoning));
+  const details = element("details", "reasoning", element("summary", "caption", title), marked(reasoning, slip));
+  return Object.assign(details, { open: Boolean(slip) });
 }
 
 // `named` says whether the card must say whose answer it is.
 function card(answer, rule, named) {
-  const [id, question, result, reply, read, error, calculation, tokens, reasoning] = answer.text;
+  const [id, question, result, reply, read, error, calculation, tokens, reasoning, slip, corrections] = answer.text;
   const verdict = answer.verdicts[rule];
   const note = (text) => element("p", "caption", text);
   const asked = element("button", "question", question);
   Object.assign(asked, { type: "button", title: "Show every answer to this question", onclick: () => showQuestion(answer) });
   const item = element("article", "", element("div", "asked", asked, element("span", `verdict ${verdict}`, VERDICTS[verdict])));
   if (named) item.append(element("p", "whose", data.scores[answer.score].title));
-  if (reasoning) item.append(folded(...reasoning));
+  if (reasoning) item.append(folded(reasoning, slip?.[2] && slip));
   if (calculation) item.append(note(`Calculator: ${calculation[0]} → ${calculation[1] ?? "no result"}${calculation[2] ? `, shown as ${calculation[2]}` : ""}`));
   if (tokens) item.append(...shaded(reply, tokens));
-  else if (reply) item.append(element("pre", "", reply));
+  else if (reply) item.append(marked(reply, !slip?.[2] && slip));
+  if (slip) item.append(note(`First false equation: ${slip[0]}. Its left side is ${slip[1]}.`));
+  if (corrections.length) item.append(note(`The calculator put in ${corrections.map(([own, exact]) => `${exact.trim()} for ${own}`).join(", ")}.`));
   if (error) item.append(note(`Error: ${error}`));
   // Of an answer that is not right, what failed says more than where its number came from.
   const origin = answer.failure && answer.failure !== "other" ? answer.failure : answer.source;

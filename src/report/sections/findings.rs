@@ -2,7 +2,7 @@
 
 use super::highlights::{calculator_overall, leader};
 use super::wording::{self, amount, count, listed, manner, name, outcome, percent};
-use super::{Highlight, Section};
+use super::{Highlight, Section, working};
 use crate::analysis::compare::{Comparison, Kind};
 use crate::analysis::score::Score;
 use crate::analysis::statistics::{Estimate, SIGNIFICANCE};
@@ -56,6 +56,7 @@ pub(super) fn findings(summary: &Summary, studies: &[Section]) -> Vec<String> {
                 _ => sentences.extend(overall(own(Kind::Tag), "forms of the same problems")),
             }
             found.push(sentences.join(" "));
+            found.extend(scores.iter().filter_map(|score| working::finding(score, aided)));
             found.extend(scores.iter().filter_map(|score| provenance(score, setups.len() > 1)));
         }
     } else {
@@ -276,7 +277,7 @@ fn provenance(score: &Score, name_model: bool) -> Option<String> {
         if name_model { format!(" by {}", name(&score.label)) } else { String::new() },
     );
     if provenance.without_call > 0 {
-        sentence += &format!(" For {}, it did not use the calculator.", count(provenance.without_call));
+        sentence += &format!(" For {}, the calculator was not used.", count(provenance.without_call));
     } else if let Some(own) =
         provenance.calculator_accuracy.filter(|own| percent(own.value) != percent(given))
     {

@@ -9,6 +9,7 @@ mod highlights;
 mod section;
 mod tables;
 pub(crate) mod wording;
+mod working;
 
 pub(crate) use self::breakdowns::distinct;
 pub(crate) use self::section::{
@@ -35,6 +36,7 @@ pub(crate) fn whole(summary: &Summary, studies: Vec<Section>) -> Section {
         comparisons::tables(summary),
         confidence.tables,
         tables::details(summary),
+        working::tables(summary),
         breakdowns::tables(summary),
         tables::spending(summary),
     ];

@@ -101,7 +101,7 @@ impl Entry {
 }
 
 /// The names of the figures, and what each shows.
-pub(crate) const FIGURES: [(&str, &str); 13] = [
+pub(crate) const FIGURES: [(&str, &str); 14] = [
     ("accuracy", "Accuracy by model and mode, with intervals"),
     ("groups", "Accuracy by what --by names, with intervals"),
     ("length", "Accuracy by the length of the operands, as curves with intervals"),
@@ -113,6 +113,7 @@ pub(crate) const FIGURES: [(&str, &str); 13] = [
     ("trust", "How often a faulty calculator's result was copied"),
     ("tools", "How often the calculator was called, beside the accuracy alone"),
     ("thinking", "Accuracy by thinking budget and operand length"),
+    ("slips", "Accuracy alone, and with each false equation mended"),
     ("calibration", "Accuracy by the model's confidence, for batches with --logprobs"),
     ("confidence", "The model's confidence at each digit, for the same"),
 ];

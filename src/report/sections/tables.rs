@@ -169,7 +169,7 @@ fn mistakes(summary: &Summary) -> Table {
 }
 
 /// A table with a column for each kind in the breakdowns. `field` is what a page selects answers by.
-fn of_breakdowns(
+pub(super) fn of_breakdowns(
     summary: &Summary,
     about: (&str, &'static str, Form),
     field: &'static str,
@@ -212,7 +212,13 @@ fn failures(summary: &Summary) -> Table {
                    own result been the answer. Both leave out the answers for which the model chose not to use it.";
     let about = ("Where the calculator mode failed", caption, Form::Figures);
     let mut table = of_breakdowns(summary, about, "failure", |score| {
-        Some(&score.provenance.as_ref().filter(|_| score.scored() > 0)?.failures)
+        Some(
+            &score
+                .provenance
+                .as_ref()
+                .filter(|provenance| provenance.calculator_accuracy.is_some())?
+                .failures,
+        )
     });
     table.columns.push("calculator's own accuracy".into());
     for row in &mut table.rows {

@@ -67,6 +67,8 @@ impl Driver<'_> {
             return Err(Failure::stop(reason).instead_of(&reply));
         }
         if let Some((code @ ErrorCode::EmptyResponse, detail)) = reply.flaw()
+            // After a correction, a model may well have nothing to add.
+            && (!open.request.continues || reply.nothing_was_generated())
             && open.task.tries.may_retry_once(code, self.policy)
         {
             return Err(Failure::new(code, Action::RetryOnce, detail).instead_of(&reply));
@@ -117,7 +119,8 @@ impl Driver<'_> {
         self.window.widen();
         self.replies[mode as usize] += 1;
         self.warn_of(&reply, mode);
-        let (error, calculations) = self.script.conclude(open.step, &reply, &open.task.calls);
+        let (error, calculations) =
+            self.script.conclude(open.step, (&open.task.operation).into(), &reply, &open.task.calls);
         let pause = format_args!("the process was paused for {:.1} s during the call", paused.as_secs_f64());
         let call = Call {
             attempts: open.task.tries.failed + 1,
