@@ -63,7 +63,7 @@ pub struct Record {
     #[serde(default, with = "number::json")]
     #[schemars(with = "Option<f64>")]
     pub llm_with_calculator_result: Option<Number>, Result,
-        "The last number in that reply. The model wrote it; it was not computed";
+        "The last number in that reply. The model wrote it, unless the inline calculator put it in";
     /// With calculator: seconds from sending each call to its last byte, without waits and failed attempts.
     pub llm_with_calculator_latency_seconds: Option<f64>, Measure, "The sum over the mode's calls";
     /// With calculator: US dollars as the provider reports them, never estimated.

@@ -44,6 +44,7 @@ async fn load(server: &Server, name: &str, sampling: &Sampling) -> Loaded {
         device: None,
         max_outage: Default::default(),
         conversations: Vec::new(),
+        continues_replies: false,
         uses_tools: false,
         has_begun: false,
         may_call: true,

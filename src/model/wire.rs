@@ -12,6 +12,7 @@ use serde_json::value::RawValue;
 use super::chat::Function;
 use super::{Reply, Request, ToolCall, Usage, logprobs};
 use crate::number::decimal_sum;
+use crate::reply::tool_call::calls_in;
 
 /// A response's body as JSON text. Half of a character, whether bytes or a lone surrogate such as
 /// `\ud83d`, becomes U+FFFD: a tokenizer can split a character, and the rest of the reply is good.
@@ -37,9 +38,10 @@ pub(super) fn reply(response: &Value, body: &str, request: &Request, returned: &
     let choice = &response["choices"][0];
     let message = &choice["message"];
     let tool_calls = tool_calls(&message["tool_calls"], request);
-    let returned = returned.iter().filter(|name| !tool_calls.is_empty() && !message[name].is_null());
-    let state = returned.map(|name| ((*name).into(), message[name].clone())).collect();
     let content = parts(&message["content"], |kind| !matches!(kind, "thinking" | "reasoning"));
+    let has_call = !tool_calls.is_empty() || (request.tools.is_some() && calls_in(&content).is_some());
+    let returned = returned.iter().filter(|name| has_call && !message[name].is_null());
+    let state = returned.map(|name| ((*name).into(), message[name].clone())).collect();
     Reply {
         logprobs: logprobs::read(&choice["logprobs"], &content, &request.sampling),
         content,
@@ -58,7 +60,7 @@ pub(super) fn reply(response: &Value, body: &str, request: &Request, returned: &
         refused_penalties: Vec::new(),
         generation_id: text(&response["id"]),
         refusal: text(&message["refusal"]),
-        reasoning_details: if tool_calls.is_empty() { None } else { reasoning_details(body) },
+        reasoning_details: if has_call { reasoning_details(body) } else { None },
         tool_calls,
         state,
         looped: false,

@@ -6,14 +6,12 @@ use serde_json::{Value, json};
 
 use crate::daemon::Daemon;
 use crate::support::{Exits, batch_files, json_lines, llmcalc, program, side_file};
-use crate::toy::Toy;
+use crate::toy::{FILE, Toy};
 use crate::{Batch, Desk};
 
 /// How one family of models writes "maybe 5" as its reasoning, if it reasons, and then "4".
 struct Family {
-    /// The stem of the template's file in llama.cpp.
     template: &'static str,
-    /// Its control tokens, from the one that begins a text, with a space between each two.
     controls: &'static str,
     script: &'static [&'static str],
 }
@@ -68,18 +66,9 @@ const COHERE: Family = Family {
     ],
 };
 
-const FILE: &str = "models/toy-Q8_0.gguf";
-
 impl Family {
-    /// A desk that has its model as `FILE`.
     fn on_desk(&self) -> Option<Desk> {
-        let template = program("LLMCALC_TEST_TEMPLATES")?.join(format!("{}.jinja", self.template));
-        let controls: Vec<_> = self.controls.split(' ').collect();
-        let toy = Toy::scripted(&fs::read_to_string(template).unwrap(), &controls, self.script);
-        let desk = Desk::new();
-        fs::create_dir(desk.path("models")).unwrap();
-        fs::write(desk.path(FILE), toy.gguf()).unwrap();
-        Some(desk)
+        Some(Toy::of_family(self.template, self.controls, self.script)?.as_file_on_desk())
     }
 
     /// Runs both modes with each of `flags`, in the process and through a router, and asserts that

@@ -13,6 +13,8 @@ mod replies;
 mod reproducible;
 #[path = "../support/mod.rs"]
 mod support;
+mod thinking;
+mod tools;
 mod toy;
 
 use std::fs;

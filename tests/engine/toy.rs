@@ -12,6 +12,7 @@ use safetensors::tensor::TensorView;
 use serde_json::{Map, Value, json};
 
 use crate::Desk;
+use crate::support::program;
 
 const WIDTH: usize = 288;
 const ADDED: [(&str, bool); 4] =
@@ -19,6 +20,7 @@ const ADDED: [(&str, bool); 4] =
 pub(crate) const END: usize = 257;
 pub(crate) const THINK: usize = 258;
 pub(crate) const END_THINK: usize = 259;
+pub(crate) const FILE: &str = "models/toy-Q8_0.gguf";
 
 /// It puts no more than the last message in the prompt, between two tokens and before one, `:`.
 const TEMPLATE: &str = "<|im_start|>{{ messages[-1].content }}<|im_end|>\
@@ -119,6 +121,17 @@ impl Toy {
         toy
     }
 
+    /// The same with the template that has this stem in llama.cpp. The `controls` have a space between each two, and
+    /// start with the one that begins a text.
+    pub(crate) fn of_family(template: &str, controls: &str, script: &[&str]) -> Option<Self> {
+        let template = program("LLMCALC_TEST_TEMPLATES")?.join(format!("{template}.jinja"));
+        Some(Self::scripted(
+            &fs::read_to_string(template).unwrap(),
+            &Vec::from_iter(controls.split(' ')),
+            script,
+        ))
+    }
+
     /// Lets `next` follow `last`, as likely as any other that may.
     pub(crate) fn allow(&mut self, last: usize, next: usize) {
         self.tensors.get_mut("lm_head.weight").unwrap().1[next * WIDTH + last] = 1.0;
@@ -168,6 +181,14 @@ impl Toy {
     pub(crate) fn on_desk(&self) -> Desk {
         let desk = Desk::new();
         self.write(&desk.path("toy"));
+        desk
+    }
+
+    /// A desk that has it as [`FILE`].
+    pub(crate) fn as_file_on_desk(&self) -> Desk {
+        let desk = Desk::new();
+        fs::create_dir(desk.path("models")).unwrap();
+        fs::write(desk.path(FILE), self.gguf()).unwrap();
         desk
     }
 

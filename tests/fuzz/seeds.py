@@ -78,3 +78,6 @@ if __name__ == "__main__":
     else:
         modules = ["calculator"] if target == "calculator" else ["reply", "number/language"]
         texts(folder, [*(f"src/{module}/**/*.rs" for module in modules), f"tests/numbers/{target}*.rs"])
+    if target == "verify":
+        for index, line in enumerate((ROOT / "tests/numbers/equations.txt").read_text().splitlines()):
+            (folder / f"case-{index}").write_text("\n" + line.partition(" | ")[2].replace("\\n", "\n"))

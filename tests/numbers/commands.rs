@@ -77,3 +77,33 @@ fn extract_answers_a_line_before_the_next_arrives() {
     drop(input);
     assert!(child.wait().unwrap().success());
 }
+
+#[test]
+fn verify_shows_each_false_equation_and_exits_4() {
+    let ran = fed(&["verify"], "\u{feff}2 + 2 = 4\r\nSo 347 × 82 = 28,554 \u{1b}[2J".as_bytes(), 4);
+    assert_eq!(
+        ran.says("1 of 2 checked equations is false").stdout,
+        "line 2: 347 × 82 = 28,554 is false; the left side is 28454\n"
+    );
+    assert_eq!(fed(&["verify"], b"2 + 2 = 4", 0).says("none false").stdout, "");
+    fed(&["verify", "--question", "In base 8, what is 7 + 5?"], b"7 + 5 = 14", 0);
+    command(&["verify", "absent.txt"]).exits(2).says("absent.txt");
+}
+
+#[test]
+fn verify_gives_the_equations_of_each_line_of_json_in_characters() {
+    let input = "{\"answer\": \"½ × 4 = 2, 7 × 8 = 54\"}\n{\"answer\": null}\n{\"answer\": \"7 + 5 = C\", \"tags\": {\"base\": 16}}";
+    let output = fed(&["verify", "--json"], input.as_bytes(), 4).stdout;
+    let lines: Vec<serde_json::Value> =
+        output.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let equation =
+        |start, end, holds, exact| json!({"start": start, "end": end, "holds": holds, "exact": exact});
+    assert_eq!(
+        lines,
+        [
+            json!({"equations": [equation(0, 9, true, "2"), equation(11, 21, false, "56")]}),
+            json!({"equations": []}),
+            json!({"equations": [equation(0, 9, true, "12")]})
+        ]
+    );
+}

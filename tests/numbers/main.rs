@@ -9,3 +9,4 @@ mod oracle;
 mod spelling;
 #[path = "../support/mod.rs"]
 mod support;
+mod verify;

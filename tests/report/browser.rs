@@ -29,6 +29,19 @@ fn cells_open_raw_answers_by_mouse_and_keyboard_and_scripts_in_them_stay_text() 
 }
 
 #[test]
+fn the_first_false_equation_is_marked_in_the_reply_or_in_its_reasoning() {
+    let Some(python) = program("LLMCALC_TEST_PYTHON") else { return };
+    let Some(chromium) = program("LLMCALC_TEST_CHROMIUM") else { return };
+    let folder = Folder::of(&[
+        ask("What is 7 × 8?", 56).alone("<b>Is</b> 7 × 8 = 54? Yes: 7 × 8 = 54. The answer is 54."),
+        ask("What is 6 × 9?", 54).alone("<think>So 6 × 9 = 56. No.</think>54"),
+    ]);
+    folder.text(&["--html", "report.html"]);
+    let script = repository("tests/report/working.py");
+    Command::new(python).arg(script).arg(chromium).current_dir(folder.path()).exits(0);
+}
+
+#[test]
 fn a_reader_gets_the_result_and_what_is_behind_it_at_any_size() {
     let Some(python) = program("LLMCALC_TEST_PYTHON") else { return };
     let Some(chromium) = program("LLMCALC_TEST_CHROMIUM") else { return };

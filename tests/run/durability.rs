@@ -189,7 +189,7 @@ fn damaged_side_files_are_named_and_nothing_is_asked() {
     for (name, from, to, message) in [
         ("operations.jsonl", "101", "999", "operations.jsonl: it has changed"),
         ("calls.jsonl", "\"step\"", "step", "calls.jsonl:2: "),
-        ("manifest.json", "\"format_version\": 4", "\"format_version\": 99", "upgrade llmcalc"),
+        ("manifest.json", "\"format_version\": 5", "\"format_version\": 99", "upgrade llmcalc"),
     ] {
         let (path, whole) = (side_file(file, name), read(&side_file(file, name)));
         std::fs::write(&path, whole.replacen(from, to, 1)).unwrap();

@@ -14,6 +14,7 @@ mod folder;
 mod growing;
 mod histories;
 mod identity;
+mod inline;
 mod library;
 mod limit;
 mod logprobs;
@@ -37,6 +38,7 @@ mod streaming;
 mod studies;
 mod study_files;
 mod sweeps;
+mod thinking;
 mod trace;
 mod trials;
 mod trust;
@@ -93,6 +95,13 @@ impl Lab {
     #[track_caller]
     fn report(&self, more: &str) -> Value {
         self.ask(&format!("report {more}")).0
+    }
+
+    /// The rows of `answers`.
+    #[track_caller]
+    fn answers(&self, more: &str) -> Vec<Value> {
+        let lines = self.command(&format!("answers --json {more}")).exits(0).stdout;
+        lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 
     fn path(&self, name: &str) -> PathBuf {

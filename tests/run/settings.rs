@@ -15,7 +15,7 @@ fn what_no_provider_takes_is_recorded_as_ignored_and_noted_in_the_report() {
         .says("the nearest of low, high");
     let manifest = lab.manifest(0);
     assert_eq!(manifest["ignored_settings"], json!(["temperature", "seed", "reasoning_effort"]));
-    assert_eq!([&manifest["format_version"], &manifest["settings"]["max_tokens"]], [4, 3000]);
+    assert_eq!([&manifest["format_version"], &manifest["settings"]["max_tokens"]], [5, 3000]);
     let report = lab.command("report --json").exits(0).json();
     assert_eq!(report["setups"][0]["ignored_settings"], json!(["reasoning_effort", "seed", "temperature"]));
     assert!(report["notes"].to_string().contains("not in force for acme/thinker"));

@@ -145,3 +145,42 @@ fn replies_are_read_in_their_base_and_decimal_sums_are_counted() {
         .json();
     assert_eq!([&report["scores"][0]["right"], &report["scores"][0]["right_in_base_10"]], [2, 1]);
 }
+
+const CRATES: &str = r#"
+[[questions]]
+generator = "template"
+text = "{a} crates hold {b} jars each. How many jars?"
+result = "a * b"
+values = { a = [12, 980], b = [3, 60] }
+count = 30
+"#;
+
+#[test]
+fn a_templates_instances_are_seeded_and_computed_and_are_one_cluster() {
+    let lab = Lab::new(0, |_| Play::say("1"));
+    lab.write("s.toml", CRATES);
+    assert_eq!(lab.ask("study s.toml --model acme/small --sample 10").1, 10);
+    assert_eq!(lab.ask("study s.toml --model acme/small").1, 20);
+    for record in lab.records() {
+        let words = record["question"].as_str().unwrap().split(' ');
+        let [a, b] = words.filter_map(|word| word.parse().ok()).collect::<Vec<u64>>()[..] else { panic!() };
+        assert!((12..=980).contains(&a) && (3..=60).contains(&b) && record["correct_result"] == a * b);
+    }
+    assert_eq!(BTreeSet::from_iter(lab.answers("").iter().map(|row| row["cluster_id"].to_string())).len(), 1);
+}
+
+#[test]
+fn a_faulty_template_is_refused_with_its_cure() {
+    let lab = Lab::solving(0);
+    for (right, wrong, cure) in [
+        ("[3, 60]", "[60, 3]", "its least and its greatest"),
+        ("{b} jars", "some jars", "the text never shows it"),
+        ("How many", "{c} break. How many", "give it a range"),
+        ("a * b", "a * b / 0", "division by zero"),
+        ("[12, 980], b = [3, 60]", "[1, 2], b = [3, 4]", "widen the ranges"),
+        ("result = \"a * b\"", "", "a template needs"),
+    ] {
+        lab.write("s.toml", CRATES.replace(right, wrong));
+        lab.command("study s.toml --model acme/small").exits(2).says("s.toml").says(cure);
+    }
+}

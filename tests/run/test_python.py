@@ -335,3 +335,10 @@ def test_a_run_ends_when_python_is_killed():
     while (resumed := command("resume", "--concurrency", "100", "--json")).returncode == 1:
         time.sleep(0.05)
     assert [batch["records"] for batch in json.loads(resumed.stdout)["batches"]] == [300]
+
+
+def test_verify_returns_false_equations_and_raises_nothing():
+    text = "Größe: 7 × 8 = 54, und 1,5 + 1 = 2,5"
+    false, true = llmcalc.verify(text, tags={"language": "de"})
+    assert (text[false["start"] : false["end"]], false["holds"], false["exact"]) == ("7 × 8 = 54", False, "56")
+    assert true["holds"]

@@ -144,7 +144,8 @@ fn listing() -> Value {
     };
     let all = ["max_tokens", "temperature", "seed", "reasoning", "tools"];
     let mut thinker = model("acme/thinker", PRICES, &["max_tokens", "reasoning", "tools"]);
-    thinker["reasoning"] = json!({"mandatory": true, "supported_efforts": ["low", "high"]});
+    thinker["reasoning"] =
+        json!({"mandatory": true, "supported_efforts": ["low", "high"], "supports_max_tokens": true});
     thinker["top_provider"] = json!({"max_completion_tokens": 3000});
     json!({"data": [
         model("openai/gpt-4o-mini", PRICES, &all),
@@ -183,8 +184,9 @@ fn arrive(request: &Request, state: &mut State) -> Chat {
         Step::Native(messages.iter().filter(|message| message["role"] == "assistant").count())
     } else if asked.contains("A calculator") {
         Step::FinalAnswer
-    } else if messages[0]["role"] == "system"
-        && messages[0]["content"].as_str().unwrap().contains("expression")
+    } else if asked.contains("Write the arithmetic expression")
+        || (messages[0]["role"] == "system"
+            && messages[0]["content"].as_str().unwrap().contains("expression"))
     {
         Step::Expression
     } else {

@@ -200,7 +200,8 @@ pub fn gemini(request: &Request) -> Response {
     }
     let (body, signature) = (request.json(), json!({"google": {"thought_signature": "c2lnbmVk"}}));
     let model = body["model"].as_str().unwrap().trim_start_matches("models/");
-    if let Some(name) = stranger(&body, &STANDARD).or(body.get("seed").map(|_| "seed")) {
+    let known = [&STANDARD[..], &["extra_body"]].concat();
+    if let Some(name) = stranger(&body, &known).or(body.get("seed").map(|_| "seed")) {
         return rejection(
             400,
             &format!("Invalid JSON payload received. Unknown name \"{name}\": Cannot find field."),

@@ -103,7 +103,7 @@ fn check(text: &str, offset: usize, locale: Locale) -> Vec<Equation> {
     let moved = |span: Range<usize>| offset + span.start..offset + span.end;
     let mut found = Vec::new();
     let mut rounded = HashSet::new();
-    let mut all = equations(&tokens);
+    let mut all = phrase::join_restated(text, equations(&tokens));
     all.extend(phrase::equations(&tokens));
     for equation in all {
         for index in 1..equation.sides.len() {

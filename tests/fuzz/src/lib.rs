@@ -58,3 +58,22 @@ pub fn extract(text: &str) {
     }
     assert!(!reply::numbers(text).iter().any(Number::is_negative));
 }
+
+/// The first line is the question.
+pub fn verify(text: &str) {
+    let (question, answer) = text.split_once('\n').unwrap_or(("", text));
+    let language = ["", "de", "zh", "ru", "ja", "fr", "es"].get(text.len() % 10).copied();
+    let base = [9, 16, 36].get(text.len() % 11).copied();
+    let equations = reply::verify_reply(answer, reply::Asked { question, language, base });
+    assert!(equations.is_sorted_by_key(|equation| equation.span.start));
+    for equation in equations {
+        assert!(!answer[equation.span.clone()].is_empty());
+        assert_reads_back(&equation.exact);
+        if let Some(mend) = equation.mend {
+            assert!(!equation.holds && !answer[mend.span.clone()].is_empty());
+            assert!(equation.span.start < mend.span.start && mend.span.end <= equation.span.end);
+        }
+    }
+    reply::tool_call::ends_in_call(answer);
+    reply::reasoning::inline(answer);
+}
