@@ -7,7 +7,7 @@ use super::calls::Thought;
 use super::digits::Places;
 use super::mistake::Mistake;
 use super::provenance::{Aid, Trust};
-use super::questions::{Names, Question, ResultKey};
+use super::questions::{Name, Names, Question, ResultKey, page_key};
 use super::setups::{Key, Setup};
 use super::sources::BatchInfo;
 use super::tokens::Confidence;
@@ -59,16 +59,17 @@ impl Answers {
         self.groups.iter().find(|other| other.mode == Mode::LlmOnly && other.goes_with(aided))
     }
 
-    /// The setups of the studies that ask for `analysis`, if they have `calculator`: each with the index of its group
-    /// in that mode, and its answers alone and in that mode.
+    /// The setups of the studies that ask for `analysis`, if they have `calculator`: each with its answers alone and in
+    /// that mode, and the indices of those groups.
     pub(crate) fn paired_with_alone(
         &self,
         analysis: Analysis,
         calculator: Calculator,
-    ) -> impl Iterator<Item = (usize, &Setup, [&Group; 2])> {
+    ) -> impl Iterator<Item = ([usize; 2], &Setup, [&Group; 2])> {
         self.for_analysis(analysis).filter_map(move |(index, aided, setup)| {
             let has_it = aided.mode == Mode::LlmWithCalculator && setup.calculator == Some(calculator);
-            Some((index, setup, [self.alone_for(aided).filter(|_| has_it)?, aided]))
+            let alone = self.alone_for(aided).filter(|_| has_it)?;
+            Some(([self.groups.element_offset(alone)?, index], setup, [alone, aided]))
         })
     }
 
@@ -214,6 +215,8 @@ pub(crate) struct Group {
     /// By the number of the answer.
     pub(super) confidences: HashMap<u32, Confidence>,
     pub(super) sums: Vec<Sum>,
+    /// Whether `--by` and `--x` may part the repeats of a question.
+    is_sorted_by_columns: bool,
 }
 
 /// One question that has an answer to score.
@@ -246,6 +249,11 @@ impl<'a> Scored<'a> {
         self.share(|row| row.verdicts[rule] == Verdict::Right)
     }
 
+    /// Its question, as a page knows it.
+    pub(crate) fn page_key(&self) -> u64 {
+        page_key(self.question.key)
+    }
+
     pub(crate) fn rows(&self) -> &'a [Answer] {
         self.repeats
     }
@@ -263,6 +271,7 @@ impl Group {
             is_apart,
             confidences: HashMap::new(),
             sums: Vec::new(),
+            is_sorted_by_columns: false,
         }
     }
 
@@ -298,6 +307,24 @@ impl Group {
         }
         self.rows.retain(|row| !asked_again.contains(&row.number));
         (before - self.rows.len()) as u64
+    }
+
+    /// Leaves out the answers that a condition on a column rejects, now that it is known which ones stand.
+    pub(super) fn select_by_columns(&mut self) {
+        self.rows.retain(|row| row.question.is_selected);
+        self.rows.sort_by_key(|row| (row.question.key, row.question.grouped, row.question.along));
+        self.is_sorted_by_columns = true;
+    }
+
+    /// Its [questions](Self::questions), each once for every `value` that its answers have.
+    pub(super) fn questions_by(
+        &self,
+        value: fn(&Question) -> Option<Name>,
+    ) -> impl Iterator<Item = Scored<'_>> {
+        let is_same = move |a: &Answer, b: &Answer| {
+            !self.is_sorted_by_columns || value(&a.question) == value(&b.question)
+        };
+        self.questions().flat_map(move |scored| scored.repeats.chunk_by(is_same)).filter_map(Scored::of)
     }
 
     /// Whether `other` is the same model, asked alike in the other mode.

@@ -1,5 +1,6 @@
 //! Paired comparisons: mode against mode, model against model, and one form of a problem against another.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashSet};
 
 use serde::Serialize;
@@ -8,6 +9,7 @@ use super::answers::{Answer, Answers, Group, Scored};
 use super::labels::differences_in_asking;
 use super::paired::{Pair, PairedTest};
 use super::questions::{Name, Question};
+use super::verdict::Verdict;
 use crate::batch::Mode;
 use crate::error::{Error, Result};
 
@@ -32,6 +34,8 @@ pub(crate) struct Comparison {
     pub(crate) test: PairedTest,
     /// The prompts and settings in which the sides are known to differ.
     pub(crate) different_settings: Vec<String>,
+    /// Between modes: the pairs whose answers state different numbers, unless both are right.
+    pub(crate) changed_answers: Option<u64>,
     /// The pairs, if they are of different questions and a page is to show them.
     #[serde(skip)]
     pub(crate) forms: Vec<Pair>,
@@ -114,7 +118,7 @@ pub(super) fn check_values(tag: &str, values: usize) -> Result<()> {
     Ok(())
 }
 
-fn pair(sides: [Scored<'_>; 2]) -> Pair {
+pub(super) fn pair(sides: [Scored<'_>; 2]) -> Pair {
     Pair::new(sides, sides.map(|side| side.right(0)))
 }
 
@@ -136,11 +140,45 @@ fn comparison(
     });
     let different = if kind == Kind::Model { differences_in_asking(&setups, a.mode) } else { Vec::new() };
     let different_settings = different.into_iter().map(String::from).collect();
-    Some(Comparison { kind, a, b, test, different_settings, forms: Vec::new() })
+    let changed_answers =
+        (kind == Kind::Mode).then(|| shared(groups[0], groups[1]).filter(has_changed).count() as u64);
+    Some(Comparison { kind, a, b, test, different_settings, changed_answers, forms: Vec::new() })
+}
+
+/// With repeats, the first answer of each side counts.
+fn has_changed(sides: &[Scored<'_>; 2]) -> bool {
+    let [a, b] = sides.map(|side| side.rows().iter().find(|row| row.is_scored()));
+    a.zip(b)
+        .is_some_and(|(a, b)| a.value != b.value && [a, b].iter().any(|row| row.verdict() != Verdict::Right))
+}
+
+/// For each group, the number of its set of questions. Groups are in one set if they share nine in ten, and the set
+/// that most groups have is 0.
+pub(super) fn question_sets(groups: &[Group]) -> Vec<usize> {
+    let (mut sets, mut numbers) = (Vec::<Vec<u64>>::new(), Vec::new());
+    for group in groups {
+        let mut keys: Vec<_> =
+            group.rows.iter().filter(|_| !group.is_apart).map(|row| row.question.key).collect();
+        keys.dedup();
+        let is_alike = |set: &Vec<u64>| {
+            10 * keys.iter().filter(|key| set.binary_search(key).is_ok()).count()
+                >= 9 * keys.len().max(set.len())
+        };
+        let number = sets.iter().position(is_alike).unwrap_or(sets.len());
+        if number == sets.len() {
+            sets.push(keys);
+        }
+        numbers.push(number);
+    }
+    let mut order: Vec<_> = (0..sets.len()).collect();
+    order.sort_by_cached_key(|set| {
+        Reverse((!sets[*set].is_empty(), numbers.iter().filter(|own| *own == set).count(), sets[*set].len()))
+    });
+    numbers.iter().map(|own| order.iter().position(|set| set == own).unwrap_or(0)).collect()
 }
 
 /// The questions that both groups answered.
-fn shared<'a>(a: &'a Group, b: &'a Group) -> impl Iterator<Item = [Scored<'a>; 2]> {
+pub(super) fn shared<'a>(a: &'a Group, b: &'a Group) -> impl Iterator<Item = [Scored<'a>; 2]> {
     let mut others = b.questions().peekable();
     a.questions().filter_map(move |scored| {
         let key = scored.question.key;

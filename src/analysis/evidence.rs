@@ -32,7 +32,7 @@ pub(crate) struct Evidence {
     pub(crate) kept: u64,
     /// An array with an entry for each:
     /// `[[batch, operator, notation, [x, y], [x digits, y digits], verdicts, mistake, source, failure,
-    /// question key, carries, group, whether the rules differ, trust, what its equations show],
+    /// question key, carries, group, whether the rules differ, trust, what its equations show, value of `--x`],
     /// [experiment id, question, result, answer, numbers read, error, [expression, its result, what was shown],
     /// [confidence, index of the first wrong token, [[token, probability, [[alternative, probability]]]]],
     /// [reasoning, its tokens], [first false equation, its exact value, whether it is in the reasoning, how often
@@ -165,6 +165,7 @@ fn write_facts(json: &mut Vec<u8>, row: &Answer, rules: usize, names: &Names) ->
         row.rules_differ,
         row.trust,
         row.finding(),
+        question.along.map(|name| names.text(name)),
     );
     Ok(serde_json::to_writer(json, &facts)?)
 }

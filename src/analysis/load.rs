@@ -5,12 +5,15 @@ use std::collections::HashMap;
 use super::answers::{Answer, Answers, Group, Measure, Tokens};
 use super::calls::Calls;
 use super::digits::{Places, is_right_in_base_10};
+use super::labels;
 use super::mistake::{self, Mistake};
 use super::options::Options;
 use super::provenance::{Aid, Trust, Used};
-use super::questions::{Describer, Names, Occurrences, Question, ResultKey};
+use super::questions::{Describer, Occurrences, Question, ResultKey};
 use super::rightness::{Precision, Reference};
-use super::setups::{Pool, Setup};
+use super::rows::Row;
+use super::selection::is_column;
+use super::setups::{Pool, Setup, setup_value, shown_settings};
 use super::sources::{BatchInfo, Sources};
 use super::tokens::Tokenized;
 use super::verdict::{Reading, Verdict};
@@ -32,14 +35,14 @@ const MOST_DAMAGE: usize = 5;
 
 /// An answer with its text, as it passes by.
 pub(super) struct Judged<'a> {
-    pub(super) answer: &'a Answer,
+    pub(super) answer: Answer,
     pub(super) record: &'a Record,
     pub(super) mode: Mode,
     /// The index of its setup.
     pub(super) setup: usize,
     pub(super) reference: &'a Reference<'a>,
     pub(super) tags: &'a Tags,
-    pub(super) names: &'a Names,
+    pub(super) operator: Option<String>,
     /// By each of `rules`.
     pub(super) readings: &'a [Reading],
     pub(super) rules: &'a [Rule],
@@ -75,7 +78,17 @@ pub(super) fn load<'a>(
     compare: Option<&'a str>,
     pass: Pass<'a>,
 ) -> Result<Answers> {
+    let uses_columns = !matches!(pass, Pass::KeepContested) && options.names().any(is_column);
+    let mut labels = Vec::new();
+    if uses_columns && options.names().any(|name| name == "label") {
+        // A label depends on all other setups, so they are read first.
+        let mut setups = load(sources, options, None, Pass::KeepContested)?.setups;
+        labels::label(&mut setups);
+        labels.extend(setups.into_iter().map(|setup| setup.label));
+    }
     let mut loader = Loader {
+        uses_columns,
+        labels,
         sources,
         options,
         describer: Describer::new(options, compare),
@@ -93,9 +106,15 @@ pub(super) fn load<'a>(
     }
     let Loader { describer, batches, pool, unscorable, corrected, damaged, .. } = loader;
     let Pool { setups, mut groups, .. } = pool;
-    describer.selector.finish()?;
-    groups.retain(|group| !group.rows.is_empty());
+    describer.selector.finish(uses_columns)?;
+    if !setups.is_empty() {
+        describer.check_names(uses_columns)?;
+    }
     let replaced = groups.iter_mut().map(|group| group.settle(&batches)).sum();
+    if uses_columns {
+        groups.iter_mut().for_each(Group::select_by_columns);
+    }
+    groups.retain(|group| !group.rows.is_empty());
     Ok(Answers { batches, setups, groups, names: describer.names, unscorable, replaced, corrected, damaged })
 }
 
@@ -106,6 +125,10 @@ struct Loader<'a> {
     batches: Vec<BatchInfo>,
     pool: Pool,
     pass: Pass<'a>,
+    /// Whether the options name a column, so that each answer is selected and sorted by itself.
+    uses_columns: bool,
+    /// Of each setup, if the options name that column.
+    labels: Vec<String>,
     rows: u32,
     unscorable: u64,
     corrected: u64,
@@ -166,14 +189,13 @@ impl Loader<'_> {
         let asked = manifest.settings.modes;
         let is_split = asked.each().count() == 2
             && manifest.sent_tags(Mode::LlmOnly) != manifest.sent_tags(Mode::LlmWithCalculator);
-        let mut listings = Vec::new();
+        let (mut listings, setup) = (Vec::new(), self.values_of(manifest));
         for mode in asked.each().take(if is_split { 2 } else { 1 }) {
             let (sent, mut operations) = (manifest.sent_tags(mode), Vec::new());
             for described in self.sources.catalog.described(&self.sources.batches[batch], &sent)? {
                 let described = described?;
                 let Operation { question, result, tags, .. } = &described.operation;
-                let question =
-                    self.describer.describe(described.question_id, question, result, tags, &manifest.tags);
+                let question = self.describer.describe(described.question_id, question, result, tags, &setup);
                 self.corrected += u64::from(described.has_new_result && listings.is_empty());
                 let is_newer = described.has_new_result || described.has_new_tags;
                 let list = described
@@ -192,9 +214,9 @@ impl Loader<'_> {
     }
 
     fn read_selected(&mut self, Selected { manifest, operations, picks }: &Selected) -> Result<()> {
-        let mut ids = QuestionIds::default();
+        let (mut ids, setup) = (QuestionIds::default(), self.values_of(manifest));
         let describe = |Operation { question, result, tags, .. }: &Operation| {
-            self.describer.describe(ids.next(question, result), question, result, tags, &manifest.tags)
+            self.describer.describe(ids.next(question, result), question, result, tags, &setup)
         };
         let questions: Vec<_> = operations.iter().map(describe).collect();
         for pick in picks {
@@ -211,6 +233,14 @@ impl Loader<'_> {
             self.read(batch, Some(manifest), &Vec::from_iter(pick.rows.iter().map(listing)))?;
         }
         Ok(())
+    }
+
+    /// What the setup of `manifest` has for each name.
+    fn values_of(&self, manifest: &Manifest) -> impl Fn(&str) -> Option<String> + use<> {
+        let settings =
+            shown_settings(manifest, self.sources.catalog.version(manifest), manifest.study.clone());
+        let model = manifest.model.name.clone();
+        move |name| setup_value(&model, Some(&settings), name)
     }
 
     fn note_damage(&mut self, batch: usize, error: Error) {
@@ -423,28 +453,34 @@ impl Loader<'_> {
             false_equations,
             tool_calls: calls.tool_calls().try_into().unwrap_or(u16::MAX),
         };
-        if let Pass::Keep(visit) | Pass::Visit(visit) = &mut self.pass {
-            let calculation = expression.map(|expression| (expression, case.computed));
-            let Group { mode, setup, ref rules, .. } = *group;
-            visit(&Judged {
-                answer: &answer,
-                record,
-                mode,
-                setup,
-                reference,
-                tags: case.tags,
-                names: &self.describer.names,
-                readings: &readings,
-                rules,
-                calculation,
-                faulty: case.calculator_fault.map(|fault| (fault, shown)),
-                calls,
-                reasoning: Some(&*reasoning.join("\n\n")).filter(|text| !text.is_empty()),
-                checked: &checked,
-                tokenized: tokenized.as_ref(),
-                confidence: confidence.as_ref().map(|confidence| confidence.whole),
-            })?;
+        let reasoning = reasoning.join("\n\n");
+        let mut judged = Judged {
+            answer,
+            record,
+            mode: group.mode,
+            setup: group.setup,
+            reference,
+            tags: case.tags,
+            operator: case.question.operator.map(|name| self.describer.names.text(name).into()),
+            readings: &readings,
+            rules: &group.rules,
+            calculation: expression.map(|expression| (expression, case.computed)),
+            faulty: case.calculator_fault.map(|fault| (fault, shown)),
+            calls,
+            reasoning: Some(&*reasoning).filter(|text| !text.is_empty()),
+            checked: &checked,
+            tokenized: tokenized.as_ref(),
+            confidence: confidence.as_ref().map(|confidence| confidence.whole),
+        };
+        if self.uses_columns {
+            let label = self.labels.get(group.setup).unwrap_or(&record.model);
+            judged.answer.question =
+                by_columns(&mut self.describer, &judged, &self.pool.setups[group.setup], label);
         }
+        if let Pass::Keep(visit) | Pass::Visit(visit) = &mut self.pass {
+            visit(&judged)?;
+        }
+        let answer = judged.answer;
         if !matches!(self.pass, Pass::Visit(_)) {
             group.confidences.extend(confidence.map(|confidence| (answer.number, confidence)));
             group.sums.extend(checked.sums(answer.number));
@@ -452,6 +488,17 @@ impl Loader<'_> {
         }
         Ok(())
     }
+}
+
+/// The question of `judged`, selected and sorted by what its row of the answers table holds too.
+fn by_columns(describer: &mut Describer<'_>, judged: &Judged<'_>, setup: &Setup, label: &str) -> Question {
+    let (row, shape) = (Row::of(judged, label, "{}"), Shape::of(&judged.record.question, judged.tags));
+    let value =
+        |name: &str| shape.tag(name, judged.tags).or_else(|| setup.value(name)).or_else(|| row.text(name));
+    let mut question = judged.answer.question;
+    question.is_selected = describer.selector.selects_columns(value);
+    describer.sort(&mut question, value);
+    question
 }
 
 /// The calls of `observation`, if they have reasoning or may have used the calculator several times.

@@ -1,6 +1,7 @@
 //! Scoring, provenance and statistics: observations in, verdicts and a summary out.
 
 mod answers;
+pub(crate) mod axis;
 pub(crate) mod baseline;
 pub(crate) mod calibration;
 mod calls;
@@ -8,10 +9,12 @@ pub(crate) mod compare;
 mod digits;
 mod evidence;
 mod expected;
+pub(crate) mod gate;
 mod heatmap;
 mod labels;
 mod load;
 mod mistake;
+mod notes;
 mod options;
 pub(crate) mod paired;
 mod preview;
@@ -27,6 +30,7 @@ pub(crate) mod slices;
 mod sources;
 pub(crate) mod statistics;
 mod summary;
+pub(crate) mod sweep;
 mod tokens;
 mod verdict;
 mod working;

@@ -1,17 +1,18 @@
 //! What a report will be able to show, found from the questions alone, so that a slip costs no call.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::compare::check_values;
+use super::gate::no_baseline;
 use super::heatmap::{self, MapKind};
 use super::options::Options;
 use super::questions::Describer;
-use super::selection::is_tag;
-use super::slices::no_such_tag;
+use super::selection::accepts;
+use super::setups::{setup_value, shown_settings};
 use super::summary::compared;
 use crate::batch::Manifest;
 use crate::error::{Error, Result};
-use crate::operations::{Operation, Shape};
+use crate::operations::Operation;
 use crate::spec::{Analysis, Spec};
 
 pub(crate) struct Preview {
@@ -28,28 +29,37 @@ impl Preview {
         operations: &[Operation],
         options: &Options,
     ) -> Result<Self> {
+        options.check()?;
         let (compare, _) = compared(std::iter::once(study), options);
         let mut describer = Describer::new(options, compare);
-        for manifest in manifests {
+        let settings = Vec::from_iter(manifests.iter().map(|it| shown_settings(it, None, it.study.clone())));
+        let value = |at: usize, name: &str| setup_value(&manifests[at].model.name, Some(&settings[at]), name);
+        let values = |name: &str| Vec::from_iter((0..manifests.len()).filter_map(|at| value(at, name)));
+        for (at, manifest) in manifests.iter().enumerate() {
+            describer.selector.selects_tags(|name| value(at, name));
             for mode in manifest.settings.modes.each() {
                 describer.selector.selects_run(&manifest.model.name, mode);
             }
         }
-        let run_tags = manifests.first().map(|manifest| manifest.tags.clone()).unwrap_or_default();
-        let mut questions = Vec::new();
-        let mut unseen: Vec<_> =
-            options.by.iter().filter(|name| is_tag(name) && !run_tags.contains_key(*name)).collect();
-        for (key, Operation { question: text, result, tags, .. }) in (0..).zip(operations) {
-            let question = describer.describe(key, text, result, tags, &run_tags);
-            if question.is_selected {
-                unseen.retain(|name| Shape::of(text, tags).tag(name, tags).is_none());
-                questions.push(question);
+        if let Some(baseline) = options.baseline.as_ref().filter(|baseline| baseline.name != "label") {
+            let values = values(&baseline.name);
+            if !values.iter().any(|value| accepts(baseline, value)) {
+                return Err(no_baseline(baseline, values));
             }
         }
-        describer.selector.finish()?;
-        if let Some(tag) = unseen.first() {
-            return Err(no_such_tag(tag));
+        // Of the setups' values, one that is selected stands for all.
+        let is_selected =
+            |name, value: &str| options.conditions.iter().any(|it| it.name == name && accepts(it, value));
+        let chosen =
+            |name| Some((name, values(name).into_iter().max_by_key(|value| is_selected(name, value))?));
+        let setup: HashMap<_, _> = options.names().chain(compare).filter_map(chosen).collect();
+        let mut questions = Vec::new();
+        for (key, Operation { question: text, result, tags, .. }) in (0..).zip(operations) {
+            questions.push(describer.describe(key, text, result, tags, |name| setup.get(name).cloned()));
         }
+        questions.retain(|question| question.is_selected);
+        describer.selector.finish(false)?;
+        describer.check_names(false)?;
         if let Some(tag) = compare {
             let values: HashSet<_> = questions.iter().filter_map(|question| question.compared).collect();
             check_values(tag, values.len())?;

@@ -1,14 +1,16 @@
 //! What reports need to know of a question.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{HashMap, HashSet};
 use std::num::{NonZeroU32, NonZeroU64};
 
 use serde_json::Value;
 
 use super::digits::carries;
 use super::options::Options;
-use super::selection::{Selector, is_tag};
+use super::selection::{Selector, is_column, is_tag, unknown_name};
+use super::setups::setup_value;
 use crate::batch::{QuestionIds, Record};
+use crate::error::Result;
 use crate::number::Number;
 use crate::operations::{Operator, Shape, Tags};
 use crate::text::fingerprint;
@@ -19,13 +21,15 @@ pub(super) struct Question {
     pub(super) key: u64,
     /// A hash of what the forms of one problem share: the `pair` tag, or else operator and operands.
     pub(super) pair: Option<NonZeroU64>,
-    /// A hash of the tag of that name, which the instances of one story share.
-    template: Option<NonZeroU64>,
+    /// A hash of what `--cluster` names, or else of the tag `template`, which the instances of one story share.
+    family: Option<NonZeroU64>,
     /// A hash of its text alone.
     pub(super) text: u32,
     pub(super) result: ResultKey,
-    /// Its values of the tags that `--by` names, as a JSON list.
+    /// Its values of what `--by` names, as a JSON list.
     pub(super) grouped: Option<Name>,
+    /// Its value of what `--x` names.
+    pub(super) along: Option<Name>,
     /// Whether `--where` selects it.
     pub(super) is_selected: bool,
     pub(super) is_negative: bool,
@@ -47,7 +51,7 @@ pub(super) struct Question {
 impl Question {
     /// What it shares with the other forms of its problem, or with the other instances of its story.
     pub(super) fn cluster(&self) -> u64 {
-        self.template.or(self.pair).map_or(self.key, NonZeroU64::get)
+        self.family.or(self.pair).map_or(self.key, NonZeroU64::get)
     }
 }
 
@@ -104,13 +108,44 @@ pub(super) struct Describer<'a> {
     pub(super) names: Names,
     compare: Option<&'a str>,
     pub(super) selector: Selector<'a>,
-    by: Vec<&'a str>,
+    options: &'a Options,
+    /// The names that answers are sorted by, and that have had a value.
+    seen: HashSet<&'a str>,
 }
 
 impl<'a> Describer<'a> {
     pub(super) fn new(options: &'a Options, compare: Option<&'a str>) -> Self {
-        let by = options.by.iter().map(String::as_str).filter(|name| is_tag(name)).collect();
-        Self { names: Names::default(), compare, selector: Selector::new(&options.conditions), by }
+        let selector = Selector::new(&options.conditions);
+        Self { names: Names::default(), compare, selector, options, seen: HashSet::new() }
+    }
+
+    /// Notes where `question` goes under `--by`, `--x` and `--cluster`, by its `value` of each name.
+    pub(super) fn sort(&mut self, question: &mut Question, value: impl Fn(&str) -> Option<String>) {
+        let mut grouped = Vec::new();
+        for (flag, name) in self.options.sorting() {
+            let value = value(name);
+            if value.is_some() {
+                self.seen.insert(name);
+            }
+            match flag {
+                "x" => question.along = value.map(|value| self.names.add(&value)),
+                "cluster" => {
+                    question.family = value.map(fingerprint).and_then(NonZeroU64::new).or(question.family)
+                }
+                _ if is_tag(name) => grouped.push(value),
+                _ => {}
+            }
+        }
+        question.grouped = (!grouped.is_empty()).then(|| self.names.add(&Value::from(grouped).to_string()));
+    }
+
+    /// An error for a name that has had no value. Columns count only if answers `were_judged`.
+    pub(super) fn check_names(&self, were_judged: bool) -> Result<()> {
+        let is_due = |name: &str| is_tag(name) && (were_judged || !is_column(name));
+        match self.options.sorting().find(|(_, name)| is_due(name) && !self.seen.contains(name)) {
+            Some((flag, name)) => Err(unknown_name(flag, name)),
+            None => Ok(()),
+        }
     }
 
     /// The question of a record that has no side files.
@@ -123,37 +158,34 @@ impl<'a> Describer<'a> {
             &record.question,
             result,
             &Tags::default(),
-            &BTreeMap::new(),
+            |name| setup_value(&record.model, None, name),
         )
     }
 
-    /// A run tag stands for a tag that the question lacks.
+    /// What its `setup` has for a name stands for a tag that the question lacks.
     pub(super) fn describe(
         &mut self,
         key: u64,
         text: &str,
         result: &Number,
         tags: &Tags,
-        run_tags: &BTreeMap<String, String>,
+        setup: impl Fn(&str) -> Option<String>,
     ) -> Question {
         let shape = Shape::of(text, tags);
         let mut name = |text: Option<&str>| text.map(|text| self.names.add(text));
         let operator = name(shape.operator.as_ref().map(Operator::name));
         let notation = name(shape.notation.as_deref());
         let variant = name(shape.variant.as_deref());
-        let tag = |name: &str| shape.tag(name, tags).or_else(|| run_tags.get(name).cloned());
+        let tag = |name: &str| shape.tag(name, tags).or_else(|| setup(name));
         let compared = name(self.compare.and_then(tag).as_deref());
-        let grouped =
-            (!self.by.is_empty()).then(|| Value::from_iter(self.by.iter().map(|name| tag(name))).to_string());
-        let grouped = name(grouped.as_deref());
         let both = shape.x.as_ref().zip(shape.y.as_ref());
         let pair = shape.pair.as_ref().map(fingerprint).or_else(|| Some(fingerprint((operator?, both?))));
         let small = |number: &Number| i32::try_from(number.to_i64()?).ok();
         let length = |digits: Option<u32>| u16::try_from(digits?).ok();
-        Question {
+        let mut question = Question {
             key,
             pair: pair.and_then(NonZeroU64::new),
-            template: tags.text("template").map(fingerprint).and_then(NonZeroU64::new),
+            family: tags.text("template").map(fingerprint).and_then(NonZeroU64::new),
             text: fingerprint(text) as u32,
             // Some batches keep only the nearest double.
             result: ResultKey::of(&if result.to_i64().is_some() {
@@ -161,7 +193,8 @@ impl<'a> Describer<'a> {
             } else {
                 Number::from_f64(result.to_f64()).unwrap_or_else(|| result.clone())
             }),
-            grouped,
+            grouped: None,
+            along: None,
             is_selected: self.selector.selects_tags(tag),
             is_negative: result.is_negative(),
             equals_operand: [&shape.x, &shape.y].map(|operand| operand.as_ref() == Some(result)),
@@ -172,7 +205,11 @@ impl<'a> Describer<'a> {
             compared,
             operands: both.and_then(|(x, y)| small(x).zip(small(y))),
             digits: length(shape.x_digits).zip(length(shape.y_digits)),
+        };
+        if question.is_selected {
+            self.sort(&mut question, tag);
         }
+        question
     }
 }
 

@@ -134,14 +134,24 @@ impl Rows {
             let setup = self.setups.get(judged.setup);
             let (label, settings) =
                 setup.map_or((&*judged.record.model, "{}"), |(label, settings)| (label, settings));
-            if stands && is_wanted { take(&Row::of(judged, label, settings)) } else { Ok(()) }
+            if stands && is_wanted && answer.question.is_selected {
+                take(&Row::of(judged, label, settings))
+            } else {
+                Ok(())
+            }
         };
         load(&self.sources, &self.options, None, Pass::Visit(&mut visit)).map(drop)
     }
 }
 
 impl<'a> Row<'a> {
-    fn of(judged: &Judged<'a>, label: &'a str, settings: &'a str) -> Self {
+    /// Its value in the column `name`, unless that is null.
+    pub(super) fn text(&self, name: &str) -> Option<String> {
+        let (_, cell) = Self::COLUMNS.iter().zip(self.cells()).find(|(column, _)| column.name == name)?;
+        cell.text().map(String::from)
+    }
+
+    pub(super) fn of(judged: &Judged<'a>, label: &'a str, settings: &'a str) -> Self {
         let Judged { answer, record, mode, reference, tags, calculation, .. } = *judged;
         let (fields, question) = (record.mode(mode), &answer.question);
         let value = |reading: &Reading| reading.value().map(Number::to_string);
@@ -190,7 +200,7 @@ impl<'a> Row<'a> {
             false_equations: answer.false_equations.into(),
             first_false_equation: slip.as_ref().map(|slip| slip.text),
             first_false_equation_exact: slip.map(|slip| slip.exact.to_string()),
-            operator: question.operator.map(|name| judged.names.text(name).into()),
+            operator: judged.operator.clone(),
             digits: question.digits.map(|(x, y)| x.max(y).into()),
             carries: question.carries.map(u64::from),
             question_id: format!("q{:016x}", question.key),

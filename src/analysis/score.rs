@@ -80,8 +80,13 @@ pub(crate) struct Score {
     pub(crate) confidence: Option<Calibration>,
     /// Whether it has no accuracy because a search chose its questions, or its calculator was faulty.
     pub(crate) set_apart: bool,
+    /// The same for scores on the same questions, give or take a tenth. Only those may be ranked.
+    pub(crate) question_set: usize,
     #[serde(flatten)]
     pub(crate) slices: Slices,
+    /// Of the answers that have one, whether reported or assumed.
+    #[serde(skip)]
+    pub(crate) mean_cost: Option<f64>,
     /// The answers that count against the model because the token limit cut them off.
     #[serde(skip)]
     pub(crate) cut_off: u64,
@@ -142,7 +147,7 @@ impl Serialize for Breakdown {
 }
 
 impl Score {
-    pub(super) fn of(group: &Group, setup: &Setup, names: &Names) -> Self {
+    pub(super) fn of(group: &Group, setup: &Setup, names: &Names, question_set: usize) -> Self {
         let questions: Vec<_> = group.questions().collect();
         let (whole, slices) = (Slice::of(&questions, 0), Slices::of(&questions, names));
         let reliable = slices.by_digits.iter().take_while(|part| part.slice.tally.share() > RELIABLE).last();
@@ -183,6 +188,10 @@ impl Score {
             cost_per_right_answer: sum_of_costs(rows, |_| true)
                 .and_then(|cost| share(cost, paid_right))
                 .map(without_noise),
+            mean_cost: sum_of_costs(rows, |_| true)
+                .and_then(|cost| share(cost, count(rows, |row| row.cost.get().is_some())))
+                .map(without_noise),
+            question_set,
             cost_is_estimated: assumed_cost.is_some(),
             median_absolute_error: percentile(&mut measured(rows, |row| row.absolute_error), 0.5),
             median_relative_error: percentile(&mut measured(rows, |row| row.relative_error), 0.5),
@@ -217,6 +226,11 @@ impl Score {
     /// Such a score measures the token limit, and not the model's arithmetic.
     pub(crate) fn is_mostly_cut_off(&self) -> bool {
         self.cut_off * 2 > self.scored()
+    }
+
+    /// Whether it cost a fifth or more.
+    pub(crate) fn is_often_cut_off(&self) -> bool {
+        self.cut_off > 0 && self.cut_off * 5 >= self.scored()
     }
 
     /// How many answers count: those that the infrastructure did not fail.

@@ -10,6 +10,7 @@ use sha2::{Digest, Sha256};
 use super::answers::Group;
 use super::labels::differences;
 use super::options::Judging;
+use super::sweep::split_quantization;
 use crate::batch::{Calculator, CalculatorFault, Catalog, Manifest, Mark, Mode, SetupId};
 use crate::prompt;
 use crate::spec::{Analysis, Spec};
@@ -123,6 +124,16 @@ impl Setup {
         self.settings.as_ref().and_then(|settings| settings.get(name)).unwrap_or(&Value::Null)
     }
 
+    /// What it has for a name that a flag gives.
+    pub(crate) fn value(&self, name: &str) -> Option<String> {
+        setup_value(&self.model, self.settings.as_ref(), name)
+    }
+
+    /// Its model's name without the quantisation.
+    pub(crate) fn base_model(&self) -> &str {
+        split_quantization(&self.model).0
+    }
+
     pub(super) fn study_name(&self) -> Option<&str> {
         self.setting("study").as_str()
     }
@@ -149,7 +160,25 @@ impl Setup {
     }
 }
 
-fn shown_settings(manifest: &Manifest, version: Option<&str>, study: Option<String>) -> Map<String, Value> {
+/// The text of a run tag or a setting, of the `model`, or of its `quantization`.
+pub(super) fn setup_value(model: &str, settings: Option<&Map<String, Value>>, name: &str) -> Option<String> {
+    let setting = |name: &str| settings.and_then(|settings| settings.get(name)).unwrap_or(&Value::Null);
+    match (name, setting(name)) {
+        ("model", _) => Some(model.into()),
+        ("quantization", Value::Null) => split_quantization(model).1.map(String::from),
+        ("thinking_budget", Value::Null) if *setting("thinking") == true => Some("unlimited".into()),
+        (_, Value::Null) => None,
+        (_, Value::String(text)) => Some(text.clone()),
+        (_, Value::Number(number)) => Some(number.to_string().trim_end_matches(".0").into()),
+        (_, other) => Some(other.to_string()),
+    }
+}
+
+pub(super) fn shown_settings(
+    manifest: &Manifest,
+    version: Option<&str>,
+    study: Option<String>,
+) -> Map<String, Value> {
     // A prompt is the same one in its wording for a model that thinks.
     let usual = prompt::worded(&manifest.prompts, false);
     let mut prompts = json!(usual);

@@ -11,8 +11,8 @@ use super::digits::Places;
 use super::questions::{Names, Question};
 use super::selection::is_tag;
 use super::statistics::{Clusters, Estimate};
+use super::sweep::position;
 use crate::batch::Mode;
-use crate::error::{Error, Result};
 use crate::operations::Operator;
 
 /// How many questions, and how many of them were right. Repeats that disagree make fractions.
@@ -200,13 +200,13 @@ pub(crate) struct Grouped {
     pub(crate) answers: u64,
     #[serde(flatten)]
     pub(crate) slice: Slice,
-    /// Its score, unless it pools several.
+    /// The scores that it draws on.
     #[serde(skip)]
-    pub(crate) score: Option<usize>,
+    pub(crate) scores: Vec<usize>,
 }
 
 /// The groups of the names in `by`. Setups and modes stay apart, unless only one of `model` and `mode` is named.
-pub(super) fn grouped(answers: &Answers, by: &[String]) -> Result<Vec<Grouped>> {
+pub(super) fn grouped(answers: &Answers, by: &[String]) -> Vec<Grouped> {
     let [by_model, by_mode] = ["model", "mode"].map(|wanted| by.iter().any(|name| name == wanted));
     let mut parts = BTreeMap::<_, (Vec<Scored<'_>>, Vec<usize>)>::new();
     for (score, group) in answers.groups.iter().enumerate().filter(|_| !by.is_empty()) {
@@ -217,7 +217,7 @@ pub(super) fn grouped(answers: &Answers, by: &[String]) -> Result<Vec<Grouped>> 
             Some(&setup.label).filter(|_| by_model || !by_mode)
         };
         let mode = Some(group.mode).filter(|_| by_mode || !by_model);
-        for scored in group.questions() {
+        for scored in group.questions_by(|question| question.grouped) {
             // Values are in the order of the file, and not of the alphabet: easy, medium, hard.
             let (questions, scores) = parts.entry((label, mode, scored.question.grouped)).or_default();
             questions.push(scored);
@@ -235,18 +235,14 @@ pub(super) fn grouped(answers: &Answers, by: &[String]) -> Result<Vec<Grouped>> 
             tags: tags().cloned().zip(values.unwrap_or_default()).collect(),
             answers: rows.filter(|row| row.is_scored()).count() as u64,
             slice: Slice::of(&questions, 0),
-            score: (scores.len() == 1).then(|| scores[0]),
+            scores,
         }
     });
-    let groups: Vec<_> = groups.collect();
-    match tags().find(|tag| !groups.is_empty() && groups.iter().all(|group| group.tags[*tag].is_null())) {
-        Some(tag) => Err(no_such_tag(tag)),
-        None => Ok(groups),
+    let mut groups: Vec<_> = groups.collect();
+    let place =
+        |group: &Grouped| group.tags.iter().next().and_then(|(name, value)| position(name, value.as_str()?));
+    for part in groups.chunk_by_mut(|a, b| (&a.label, a.mode) == (&b.label, b.mode)) {
+        part.sort_by(|a, b| place(a).unwrap_or(f64::MAX).total_cmp(&place(b).unwrap_or(f64::MAX)));
     }
-}
-
-pub(super) fn no_such_tag(tag: &str) -> Error {
-    Error::input(format!(
-        "--by {tag}: no question has that tag; name model, mode or a tag that `llmcalc answers --json` shows"
-    ))
+    groups
 }

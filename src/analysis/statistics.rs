@@ -27,6 +27,17 @@ pub(crate) struct Estimate {
     pub(crate) high: f64,
 }
 
+/// What paired differences show about a drop in accuracy.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Decision {
+    /// A drop beyond the margin is ruled out.
+    Pass,
+    /// It is not, and some drop is shown.
+    Worse,
+    Undecided,
+}
+
 /// A value for each question, summed by cluster.
 pub(crate) struct Clusters {
     /// Each cluster's sum, and how many questions it has.
@@ -107,6 +118,38 @@ impl Clusters {
             low: (centre - Z * error).min(value).max(-1.0),
             high: (centre + Z * error).max(value).min(1.0),
         })
+    }
+
+    /// How far the mean of paired differences is above `-margin`, and its standard error if the truth were there. Then
+    /// there would be that many more losses, which is why the error that was seen is too small.
+    fn above(&self, margin: f64) -> (f64, f64) {
+        let mean = self.total / self.questions;
+        let lead = mean + margin;
+        (lead, (self.spread(mean) / self.questions.powi(2) + lead.max(0.0) / self.fewest()).sqrt())
+    }
+
+    pub(crate) fn decide(&self, margin: f64) -> Decision {
+        let Some(difference) = self.difference() else { return Decision::Undecided };
+        let (lead, error) = self.above(margin);
+        if lead > Z * error && difference.low > -margin {
+            Decision::Pass
+        } else if difference.value < 0.0 && self.p() < SIGNIFICANCE {
+            Decision::Worse
+        } else {
+            Decision::Undecided
+        }
+    }
+
+    /// How many questions would give a decision 4 times in 5, if the differences went on as they are.
+    pub(crate) fn questions_to_decide(&self, margin: f64) -> Option<u64> {
+        let to_pass = self.above(margin);
+        let to_fail = (-self.difference()?.value, self.adjusted().1);
+        let growth = [to_pass, to_fail]
+            .into_iter()
+            .filter(|(lead, _)| *lead > 1e-9)
+            .map(|(lead, error)| ((Z + Z_POWER) * error / lead).powi(2))
+            .reduce(f64::min)?;
+        Some((self.questions * growth).ceil().max(self.questions + 1.0) as u64)
     }
 
     pub(crate) fn sensitivity(&self) -> Sensitivity {
@@ -330,6 +373,53 @@ mod tests {
             Clusters::from_iter((0..5).map(|problem| (problem, 0.0))).sensitivity().detectable(1),
             None
         );
+    }
+
+    /// The differences of `problems` in `forms` forms that flip together, each lost or gained with these chances.
+    fn flips(random: &mut fastrand::Rng, problems: u64, forms: usize, lost: f64, gained: f64) -> Clusters {
+        let problem = |problem| {
+            let draw = random.f64();
+            vec![(problem, f64::from(draw > 1.0 - gained) - f64::from(draw < lost)); forms]
+        };
+        (0..problems).flat_map(problem).collect()
+    }
+
+    #[test]
+    fn a_model_at_the_margin_passes_at_most_one_time_in_twenty() {
+        let mut random = fastrand::Rng::with_seed(7);
+        let (mut most, mut most_by_interval) = (0, 0);
+        for (margin, gained) in
+            [0.02, 0.05, 0.1].into_iter().flat_map(|it| [0.0, 0.02, 0.15].map(|gained| (it, gained)))
+        {
+            for (problems, forms) in [(15, 1), (27, 1), (54, 1), (86, 1), (140, 1), (400, 1), (54, 3)] {
+                let studies = Vec::from_iter(
+                    (0..1000).map(|_| flips(&mut random, problems, forms, margin + gained, gained)),
+                );
+                most = most.max(studies.iter().filter(|it| it.decide(margin) == Decision::Pass).count());
+                let by_interval = studies.iter().filter(|it| it.difference().unwrap().low > -margin).count();
+                most_by_interval = most_by_interval.max(by_interval);
+            }
+            let studies = DESIGNS.map(|design| {
+                per_thousand(design, [0.8, 0.8 - margin], |[_, both]| both.decide(margin) == Decision::Pass)
+            });
+            most = studies.into_iter().fold(most, usize::max);
+        }
+        println!("of 1,000 studies, at most {most} pass; by the interval alone, {most_by_interval}");
+        assert!((10..=50).contains(&most) && most_by_interval > 50, "{most}, {most_by_interval}");
+    }
+
+    #[test]
+    fn as_many_questions_as_an_undecided_test_asks_for_mostly_settle_it() {
+        let mut random = fastrand::Rng::with_seed(7);
+        for (lost, gained) in [(0, 0), (5, 5), (8, 3)] {
+            let change = |at| f64::from(at >= 100 - gained) - f64::from(at < lost);
+            let pilot: Clusters = (0..100).map(|at| (at, change(at))).collect();
+            assert_eq!(pilot.decide(0.03), Decision::Undecided);
+            let needed = pilot.questions_to_decide(0.03).unwrap();
+            let studies =
+                (0..200).map(|_| flips(&mut random, needed, 1, lost as f64 / 100.0, gained as f64 / 100.0));
+            assert!(studies.filter(|it| it.decide(0.03) != Decision::Undecided).count() >= 150, "{needed}");
+        }
     }
 
     #[test]

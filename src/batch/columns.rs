@@ -1,5 +1,7 @@
 //! Declaring a struct and its Parquet columns at once, so that each column is written down in one place.
 
+use std::borrow::Cow;
+
 use crate::number::Number;
 
 /// What a column holds.
@@ -104,3 +106,16 @@ macro_rules! with_columns {
 }
 
 pub(crate) use with_columns;
+
+impl<'a> Datum<'a> {
+    /// `None` if it is null.
+    pub(crate) fn text(self) -> Option<Cow<'a, str>> {
+        match self {
+            Self::Null => None,
+            Self::Text(text) => Some(text.into()),
+            Self::Double(number) => Some(number.to_string().into()),
+            Self::Integer(count) => Some(count.to_string().into()),
+            Self::Flag(flag) => Some(flag.to_string().into()),
+        }
+    }
+}

@@ -98,9 +98,12 @@ pub(super) struct Judging {
     /// Count an answer as right if it is within this of the result, such as 0.01 or 0.5%, in place of the rules on rounding
     #[arg(long, value_name = "LIMIT", allow_hyphen_values = true)]
     pub(super) tolerance: Option<Tolerance>,
-    /// Take only the answers with this model, mode or tag; repeat it to allow more values, or to ask for more names
+    /// Take only the answers with this value of a tag, a setting or a column of `answers`; repeat it to allow more values, or to ask for more names
     #[arg(long = "where", value_name = "NAME=VALUE")]
     conditions: Vec<Assignment>,
+    /// Count the questions that share a value of this tag or column as one piece of evidence
+    #[arg(long, value_name = "NAME")]
+    cluster: Option<String>,
 }
 
 impl Scoring {
@@ -113,6 +116,12 @@ impl Scoring {
 impl Judging {
     pub(super) fn options(&self) -> Options {
         let (tolerance, conditions) = (self.tolerance.clone(), self.conditions.clone());
-        Options { rule: self.rule, tolerance, conditions, ..Options::default() }
+        Options {
+            rule: self.rule,
+            tolerance,
+            conditions,
+            cluster: self.cluster.clone(),
+            ..Options::default()
+        }
     }
 }

@@ -27,6 +27,13 @@ pub(super) struct Display {
     bars: MultiProgress,
 }
 
+struct BatchBar {
+    bar: ProgressBar,
+    /// When a line was last printed in its place.
+    printed: Instant,
+    records_before: u64,
+}
+
 impl Default for Display {
     fn default() -> Self {
         Self { bars: BARS.clone() }
@@ -42,34 +49,37 @@ impl Display {
         self.bars.add(ProgressBar::new(total).with_style(style).with_prefix(excerpt(label, 40)))
     }
 
-    fn batch(&self, bars: &mut HashMap<String, (ProgressBar, Instant)>, progress: &Progress, ended: bool) {
+    fn batch(&self, bars: &mut HashMap<String, BatchBar>, progress: &Progress, ended: bool) {
         let total = progress.operations.unwrap_or_default();
         if ended {
-            bars.remove(&progress.batch_id).inspect(|(bar, _)| bar.finish_and_clear());
+            bars.remove(&progress.batch_id).inspect(|shown| shown.bar.finish_and_clear());
             if output::is_for_python() {
                 output::progress(format_args!("{}: {}/{total}", progress.model, progress.records));
             }
             return;
         }
-        let (bar, printed) = bars.entry(progress.batch_id.clone()).or_insert_with(|| {
-            let left = counted(total.saturating_sub(progress.records), "question");
-            self.bars.suspend(|| {
-                output::note(format_args!("{}: asking {} {left}", progress.batch_id, progress.model))
+        let BatchBar { bar, printed, records_before } =
+            bars.entry(progress.batch_id.clone()).or_insert_with(|| {
+                let left = counted(total.saturating_sub(progress.records), "question");
+                self.bars.suspend(|| {
+                    output::note(format_args!("{}: asking {} {left}", progress.batch_id, progress.model))
+                });
+                let template = "{prefix} {wide_bar} {pos}/{len}\n  {wide_msg}";
+                let bar = self.bar(total, template, &progress.model).with_position(progress.records);
+                if !bar.is_hidden() {
+                    bar.enable_steady_tick(Duration::from_secs(1));
+                }
+                BatchBar { bar, printed: Instant::now(), records_before: progress.records }
             });
-            let template = "{prefix} {wide_bar} {pos}/{len}\n  {wide_msg}";
-            let bar = self.bar(total, template, &progress.model).with_position(progress.records);
-            bar.reset_eta();
-            if !bar.is_hidden() {
-                bar.enable_steady_tick(Duration::from_secs(1));
-            }
-            (bar, Instant::now())
-        });
         bar.set_position(progress.records);
+        // Records come in bursts, so the rate is the mean since the start.
+        let rate = progress.records.saturating_sub(*records_before) as f64 / bar.elapsed().as_secs_f64();
+        let left = Duration::try_from_secs_f64(total.saturating_sub(progress.records) as f64 / rate);
         let errors = counted(progress.model_errors + progress.infrastructure_errors, "error");
-        let mut state = match bar.per_sec() {
+        let mut state = match left {
             _ if progress.is_waiting => format!("waiting for the service, {errors}"),
-            rate if rate > 0.0 => format!("{rate:.1} a second{}, {errors}", time_left(bar.eta())),
-            _ => format!("{} made so far, {errors}", counted(progress.calls, "call")),
+            Ok(left) => format!("{rate:.1} a second{}, {errors}", time_left(left)),
+            Err(_) => format!("{} made so far, {errors}", counted(progress.calls, "call")),
         };
         if let Some(speed) = progress.tokens_per_second {
             state = format!("{state}, {speed:.1} tokens a second");

@@ -7,14 +7,16 @@ use clap::builder::{PossibleValue, PossibleValuesParser};
 
 use super::flags::{Judging, Scoring};
 use super::output;
+use crate::analysis::statistics::Decision;
 use crate::analysis::{Options, Sources};
 use crate::batch::Damaged;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::files;
 use crate::report::sections::FIGURES;
 use crate::report::{self, Look, Screen};
+use crate::spec::Assignment;
 use crate::study;
-use crate::text::excerpt;
+use crate::text::{counted, excerpt};
 
 /// The width of the text in a pipe, and the most that it takes of a terminal.
 const WIDTHS: [usize; 2] = [80, 120];
@@ -25,6 +27,7 @@ const WIDTHS: [usize; 2] = [80, 120];
 Example:
   llmcalc report
   llmcalc report --by level --where mode=llm_only
+  llmcalc report --x step --baseline step=0 --max-drop 2
   llmcalc report batches --compare notation --html report.html --png chart.png")]
 pub(super) struct Args {
     #[command(flatten)]
@@ -39,9 +42,21 @@ pub(super) struct Outputs {
     /// Test the forms of each problem against each other by this tag, such as notation or variant
     #[arg(long, value_name = "TAG")]
     compare: Option<String>,
-    /// Also give accuracy by model, mode or this tag, such as level or operator; repeat it to cross them
+    /// Also give accuracy by this tag, setting or column of `answers`, such as level or digits; repeat it to cross them
     #[arg(long, value_name = "NAME")]
     by: Vec<String>,
+    /// Draw accuracy against this tag, setting or column, such as step, quantization, cost or latency_seconds
+    #[arg(long, value_name = "NAME")]
+    x: Option<String>,
+    /// Compare each setup with this one, such as step=0 or model=NAME, and list the questions that flipped
+    #[arg(long, value_name = "NAME=VALUE")]
+    baseline: Option<Assignment>,
+    /// Exit with code 4 unless each setup is shown to be at most so many points below the baseline
+    #[arg(long, value_name = "POINTS", allow_negative_numbers = true)]
+    max_drop: Option<f64>,
+    /// Print every table and finding, and not only one screen
+    #[arg(long)]
+    full: bool,
     /// Print the report as JSON
     #[arg(long, conflicts_with = "markdown")]
     pub(super) json: bool,
@@ -129,7 +144,15 @@ impl Outputs {
     pub(super) fn options(&self, judging: &Judging) -> Options {
         let mut named = std::collections::HashSet::new();
         let by = self.by.iter().filter(|name| named.insert(*name)).cloned().collect();
-        Options { evidence: self.html.is_some(), compare: self.compare.clone(), by, ..judging.options() }
+        Options {
+            evidence: self.html.is_some(),
+            compare: self.compare.clone(),
+            by,
+            x: self.x.clone(),
+            baseline: self.baseline.clone(),
+            max_drop: self.max_drop,
+            ..judging.options()
+        }
     }
 }
 
@@ -142,10 +165,8 @@ pub(super) fn show(sources: &Sources, options: Options, outputs: &Outputs) -> Re
     } else {
         let width = output::width().map_or(WIDTHS[0], usize::from).min(WIDTHS[1]);
         let colour = AutoStream::choice(&std::io::stdout()) != ColorChoice::Never;
-        output::print(report::terminal(&summary, &section, Screen { width, colour }))?;
-        if output::width().is_some() && outputs.html.is_none() {
-            output::note("\nAdd --html report.html for charts, and the raw answers behind each figure.");
-        }
+        let write = if outputs.full { report::terminal } else { report::overview };
+        output::print(write(&summary, &section, Screen { width, colour }))?;
     }
     let title = outputs.title.as_deref().map(|title| excerpt(title, 300));
     let look = Look { title: title.as_deref(), size: outputs.size.map(|size| size.sides), ..Look::default() };
@@ -174,7 +195,19 @@ pub(super) fn show(sources: &Sources, options: Options, outputs: &Outputs) -> Re
         files::write_bytes(path, &report::pdf(&svg()?)?)?;
         wrote(path);
     }
-    Damaged::all(&summary.damaged)
+    Damaged::all(&summary.damaged)?;
+    let failed =
+        summary.verdicts.iter().filter(|test| test.verdict.is_some_and(|it| it != Decision::Pass)).count();
+    match summary.max_drop {
+        Some(points) if failed > 0 => Err(Error::new(
+            ErrorKind::Rejected,
+            format!(
+                "a drop of more than {points} points is not ruled out in {failed} of {}",
+                counted(summary.verdicts.len(), "comparison")
+            ),
+        )),
+        _ => Ok(()),
+    }
 }
 
 pub(super) fn nothing_to_draw(figure: Option<&str>) -> Error {
@@ -189,6 +222,7 @@ pub(super) fn nothing_to_draw(figure: Option<&str>) -> Error {
         Some("groups") => {
             return Error::input("that figure shows the groups of --by; add it, as in --by operator");
         }
+        Some("x") => return Error::input("that figure shows accuracy against --x; add it, as in --x digits"),
         Some(name) => format!("study {}", name.trim_end_matches("-full")),
     };
     Error::input(format!(

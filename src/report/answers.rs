@@ -80,12 +80,8 @@ impl<W: Write> AnswersCsv<W> {
     pub(crate) fn push(&mut self, row: &Row<'_>) -> io::Result<()> {
         for cell in row.cells() {
             let field: Cow<str> = match cell {
-                Datum::Null => "".into(),
                 Datum::Text(text) if needs_guard(text) => format!("'{text}").into(),
-                Datum::Text(text) => text.into(),
-                Datum::Double(number) => number.to_string().into(),
-                Datum::Integer(count) => count.to_string().into(),
-                Datum::Flag(flag) => flag.to_string().into(),
+                other => other.text().unwrap_or_default(),
             };
             self.0.write_field(field.as_bytes())?;
         }

@@ -8,11 +8,6 @@ use super::figure::{self, Look};
 use crate::analysis::Summary;
 use crate::report::sections::{Figure, Section, View, wording};
 
-/// The figures that the page opens with, if it has them.
-const LEAD: [&str; 6] = ["limit", "trust", "tools", "thinking", "slips", "accuracy"];
-/// The most models in the chart at the top. The accuracy table has them all.
-const MOST_BARS: usize = 15;
-
 #[derive(Template)]
 #[template(path = "page.html")]
 struct Page<'a> {
@@ -33,7 +28,7 @@ struct Drawn {
     id: &'static str,
     /// If it has one, it stays folded under this title until it is asked for.
     folded: Option<&'static str>,
-    clickable: bool,
+    is_heatmap: bool,
     /// The rule's name, and the SVG.
     versions: Vec<(&'static str, String)>,
     /// Its SVG for a phone, if it has another.
@@ -49,15 +44,14 @@ fn draw(summary: &Summary, figure: &Figure) -> Drawn {
         return Drawn {
             id,
             folded: (*view == View::Full).then(|| view.title()),
-            clickable: true,
+            is_heatmap: true,
             versions,
             narrow: None,
         };
     }
-    let most_groups = LEAD.contains(&id).then_some(MOST_BARS);
     let [wide, narrow] = [false, true]
-        .map(|is_narrow| figure::svg(summary, figure, Look { is_narrow, most_groups, ..Look::default() }));
-    Drawn { id, folded: None, clickable: false, versions: Vec::from_iter(wide.map(|svg| ("", svg))), narrow }
+        .map(|is_narrow| figure::svg(summary, figure, Look { is_narrow, is_live: true, ..Look::default() }));
+    Drawn { id, folded: None, is_heatmap: false, versions: Vec::from_iter(wide.map(|svg| ("", svg))), narrow }
 }
 
 /// Writes the page. `summary` must have its evidence.
@@ -72,14 +66,17 @@ pub(crate) fn html(
         .iter()
         .map(|figure| draw(summary, figure))
         .filter(|figure| !figure.versions.is_empty());
-    let (lead, figures) = figures.partition(|figure| LEAD.contains(&figure.id));
+    let (lead, figures) = figures.partition(|figure| figure.id == section.lead);
     let scores = summary.scores.iter().zip(&summary.evidence).map(|(score, evidence)| {
         let title = format!("{}, {}", wording::name(&score.label), wording::mode(score.mode));
         json!({"title": title, "rules": score.rules, "answers": score.answers, "kept": evidence.kept})
     });
     let batches: Vec<_> = summary.batches.iter().map(|batch| &batch.id).collect();
     let order: Vec<_> = summary.every_setup().into_iter().flatten().map(|(index, _)| index).collect();
-    let data = json!({"scores": scores.collect::<Vec<_>>(), "order": order, "batches": batches, "heatmaps": summary.heatmaps}).to_string();
+    let kinds = summary.scores.iter().take(1).flat_map(|score| &score.mistakes.0);
+    let mistakes: serde_json::Map<_, _> =
+        kinds.map(|(name, heading, _)| (name.clone(), json!(heading))).collect();
+    let data = json!({"scores": scores.collect::<Vec<_>>(), "mistakes": mistakes, "order": order, "batches": batches, "heatmaps": summary.heatmaps}).to_string();
     let title = title.map_or_else(|| wording::title(summary), Into::into);
     let ends = batches.first().into_iter().chain(batches.last().filter(|_| batches.len() > 1));
     let batches = ends

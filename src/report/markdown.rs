@@ -10,11 +10,12 @@ pub(crate) fn markdown(summary: &Summary, section: &Section) -> String {
     let list = |items: &[String]| {
         items.iter().map(|item| format!("- {}", escaped(item))).collect::<Vec<_>>().join("\n")
     };
+    let titled =
+        |shown: &Table| [format!("## {}", escaped(&shown.title)), table(shown), escaped(shown.caption)];
     let mut blocks =
         vec!["# Arithmetic report".into(), escaped(&wording::scope(summary)) + ".", list(&section.findings)];
-    for shown in &section.tables {
-        blocks.extend([format!("## {}", escaped(&shown.title)), table(shown), escaped(shown.caption)]);
-    }
+    blocks.extend(section.results.iter().chain(&section.tables).flat_map(titled));
+    blocks.retain(|block| !block.is_empty());
     for chart in [View::Tables, View::Digits].into_iter().flat_map(|view| main_charts(summary, view)) {
         let lines = terminal::chart(&chart, Screen { width: 100, colour: false });
         // An indented block, because no name in it can close one as it could a fence.
@@ -22,8 +23,8 @@ pub(crate) fn markdown(summary: &Summary, section: &Section) -> String {
             lines[1..].iter().map(|line| format!("    {line}").trim_end().to_owned()).collect();
         blocks.extend([format!("## {}", chart.view.title()), indented.join("\n")]);
     }
-    if !summary.notes.is_empty() {
-        blocks.extend(["## Notes".into(), list(&summary.notes)]);
+    if !summary.notes.all.is_empty() {
+        blocks.extend(["## Notes".into(), list(&summary.notes.all)]);
     }
     blocks.join("\n\n")
 }

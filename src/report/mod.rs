@@ -12,4 +12,4 @@ pub(crate) use answers::{AnswersCsv, answer_text};
 pub(crate) use figure::{Look, pdf, png, svg};
 pub(crate) use html::html;
 pub(crate) use markdown::markdown;
-pub(crate) use terminal::{Screen, table, terminal};
+pub(crate) use terminal::{Screen, overview, table, terminal};

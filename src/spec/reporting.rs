@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Tolerance;
-use super::values::{Assignment, Invalid, assignments, assignments_schema, number_or_text};
+use super::values::{Assignment, Invalid, assignments, assignments_schema, number_or_text, within};
 use crate::reply::Rule;
 use crate::several::{Several, several};
 
@@ -26,10 +26,20 @@ pub(crate) struct Reporting {
     pub(crate) compare: Option<String>,
     /// The one value of that tag that each other is tested against.
     pub(crate) reference: Option<String>,
-    /// The tags to give accuracy by.
+    /// The tags, settings or columns to give accuracy by.
     #[serde(deserialize_with = "several")]
     #[schemars(with = "Several<String>")]
     pub(crate) by: Vec<String>,
+    /// The tag, setting or column to draw accuracy against.
+    pub(crate) x: Option<String>,
+    /// The one whose value the questions share that are not independent.
+    pub(crate) cluster: Option<String>,
+    /// The setup that each other is compared with, such as `"step=0"`.
+    #[serde(deserialize_with = "assignments")]
+    #[schemars(schema_with = "assignments_schema")]
+    pub(crate) baseline: Vec<Assignment>,
+    /// The points of accuracy that a setup may lose against it.
+    pub(crate) max_drop: Option<f64>,
     /// The figure to draw by default, as `--figure` calls it.
     pub(crate) figure: Option<String>,
     /// A further section of the report.
@@ -59,6 +69,10 @@ impl Reporting {
         if self.rule.len() > Self::MAX_RULES {
             return Err(Invalid::new("rule", "takes three of stated, last, first and tagged at most"));
         }
+        if self.baseline.len() > 1 {
+            return Err(Invalid::new("baseline", "takes one name and value, such as \"step=0\""));
+        }
+        within("max_drop", &self.max_drop, 0.0..=100.0)?;
         if self.analysis == Some(Analysis::Whitespace) && !self.rule.contains(&Rule::Tagged) {
             return Err(Invalid::new(
                 "analysis",

@@ -50,6 +50,7 @@ impl Study {
             Some("limit") => self.is_search(),
             Some(_) if self.is_search() => false,
             Some("groups") => !options.by.is_empty(),
+            Some("x") => options.x.is_some(),
             Some("length") => preview.lengths.len() > 1,
             Some("tables" | "tables-full") => preview.maps.contains(&MapKind::Table),
             Some("digits") => preview.maps.contains(&MapKind::Digits),

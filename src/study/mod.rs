@@ -34,6 +34,10 @@ fn with_defaults(mut options: Options, study: &Reporting) -> Options {
     if options.conditions.is_empty() {
         options.conditions.clone_from(&study.conditions);
     }
+    options.x = options.x.or(study.x.clone());
+    options.cluster = options.cluster.or(study.cluster.clone());
+    options.baseline = options.baseline.or(study.baseline.first().cloned());
+    options.max_drop = options.max_drop.or(study.max_drop);
     options
 }
 
@@ -44,16 +48,13 @@ pub(crate) fn report(sources: &Sources, options: Options) -> Result<(Summary, Se
         studies().next_back().filter(|newest| studies().all(|study| study.head.name == newest.head.name));
     let mut only = newest.map(|study| study.reporting.clone()).unwrap_or_default();
     if sources.studies.iter().any(|study| study.as_ref().is_none_or(|study| study.reporting != only)) {
-        only.conditions.clear();
+        only = Reporting { conditions: Vec::new(), baseline: Vec::new(), max_drop: None, ..only };
     }
     let (mut summary, answers) = analysis::summarize(sources, &with_defaults(options, &only))?;
     if sources.is_whole() && summary.selection.is_empty() {
-        let unfinished = limit::unfinished_in(&answers).into_iter().map(|(_, label)| label);
-        let notes = unfinished
-            .map(|label| format!("The search of {label} is unfinished. Finish it with llmcalc resume."));
-        let mut notes: Vec<_> = notes.collect();
-        notes.dedup();
-        summary.notes.splice(..0, notes);
+        for (_, label) in limit::unfinished_in(&answers) {
+            summary.notes.warn_of(&label, "The search of {} is unfinished. Finish it with llmcalc resume.");
+        }
     }
     let analyses = [
         ("whitespace", whitespace::analyse(&summary, &answers)),
@@ -68,7 +69,6 @@ pub(crate) fn report(sources: &Sources, options: Options) -> Result<(Summary, Se
         summary.studies.insert(name.into(), json);
         parts.push(section);
     }
-    let mut whole = sections::whole(&summary, parts);
-    whole.figures.sort_by_key(|figure| Some(figure.name()) != only.figure.as_deref());
+    let whole = sections::whole(&summary, parts, only.figure.as_deref());
     Ok((summary, whole))
 }

@@ -10,7 +10,7 @@ use crate::analysis::{Answers, Group, Scored, Verdict, mean_of, operator_order};
 use crate::batch::Calculator;
 use crate::report::sections::wording::{self, amount, brief, count, name, percent};
 use crate::report::sections::{
-    Bar, BarChart, BarGroup, Entry, Figure, Form, Highlight, Section, Table, TableRow,
+    Bar, BarChart, BarGroup, Entry, Figure, Form, Replies, Section, Table, TableRow,
 };
 use crate::spec::Analysis;
 
@@ -30,7 +30,10 @@ struct Row<'a> {
     /// Those of these that are right with the inline calculator.
     mended: f64,
     #[serde(skip)]
-    score: usize,
+    scores: [usize; 2],
+    /// Those of the failures, of the slips, and of those that were mended.
+    #[serde(skip)]
+    replies: [Replies; 3],
 }
 
 impl Row<'_> {
@@ -52,7 +55,7 @@ impl Row<'_> {
 fn rows<'a>(
     answers: &'a Answers,
     label: &'a str,
-    score: usize,
+    scores: [usize; 2],
     [alone, inline]: [&'a Group; 2],
 ) -> Vec<Row<'a>> {
     let row = |operator, questions: &[Scored<'_>]| {
@@ -60,17 +63,23 @@ fn rows<'a>(
             scored.share(|row| row.verdicts[0] != Verdict::Right && row.false_equations > 0)
         };
         let right_inline = |scored: Scored<'_>| inline.same_as(scored).map_or(0.0, |own| own.right(0));
-        let sum = |share: &dyn Fn(Scored<'_>) -> f64| questions.iter().copied().map(share).sum::<f64>() + 0.0;
+        let shares: [&dyn Fn(Scored<'_>) -> f64; 3] =
+            [&|scored| 1.0 - scored.right(0), &slipped, &|scored| slipped(scored) * right_inline(scored)];
+        let [failures, slips, mended] =
+            shares.map(|share| questions.iter().copied().map(share).sum::<f64>() + 0.0);
         Row {
             label,
             operator,
             questions: questions.len() as u64,
             accuracy_alone: mean_of(questions, |scored| scored.right(0)),
             accuracy_inline: mean_of(questions, right_inline),
-            failures: sum(&|scored| 1.0 - scored.right(0)),
-            slips: sum(&slipped),
-            mended: sum(&|scored| slipped(scored) * right_inline(scored)),
-            score,
+            failures,
+            slips,
+            mended,
+            scores,
+            replies: shares.map(|share| {
+                Replies::of_all(&scores).to(questions.iter().copied().filter(|it| share(*it) > 0.0))
+            }),
         }
     };
     let paired: Vec<_> = alone.asked().filter(|scored| inline.same_as(*scored).is_some()).collect();
@@ -89,10 +98,10 @@ fn rows<'a>(
 /// The section, and its rows as JSON.
 pub(super) fn analyse(answers: &Answers) -> (Section, serde_json::Value) {
     let setups = answers.paired_with_alone(Analysis::Slips, Calculator::Inline);
-    let setups = setups.map(|(score, setup, groups)| rows(answers, &setup.label, score, groups));
+    let setups = setups.map(|(scores, setup, groups)| rows(answers, &setup.label, scores, groups));
     let setups: Vec<_> = setups.filter(|rows| rows[0].questions > 0).collect();
     let section = Section {
-        highlights: setups.iter().map(|rows| highlight(&rows[0])).collect(),
+        results: vec![result(&setups)],
         findings: setups.iter().map(|rows| finding(&rows[0])).collect(),
         tables: vec![table(&setups)],
         figures: vec![Figure::Bars(chart(&setups))],
@@ -101,11 +110,26 @@ pub(super) fn analyse(answers: &Answers) -> (Section, serde_json::Value) {
     (section, json!(Vec::from_iter(setups.iter().flatten())))
 }
 
-fn highlight(whole: &Row<'_>) -> Highlight {
-    Highlight {
-        topic: "Failures with a slip",
-        answer: format!("{} of {}", brief(whole.slips), brief(whole.failures)),
-        detail: format!("{}: {} came right once mended.", name(whole.label), brief(whole.mended)),
+/// Its failures, its slips, and those of them that were mended.
+fn counts(row: &Row<'_>) -> Vec<Entry> {
+    let sums = [row.failures, row.slips, row.mended].into_iter();
+    sums.zip(&row.replies).map(|(sum, replies)| Entry::new(brief(sum)).opening(replies)).collect()
+}
+
+fn result(setups: &[Vec<Row<'_>>]) -> Table {
+    let row = |whole: &Row<'_>| TableRow {
+        group: name(whole.label),
+        name: String::new(),
+        score: whole.scores[1],
+        entries: counts(whole),
+    };
+    Table {
+        title: "How many failures were slips in the working?".into(),
+        caption: "A slip is a false equation. To mend it, its exact value is put in.",
+        form: Form::Whole,
+        stub: ["setup", ""],
+        columns: ["failed alone", "with a slip", "right once mended"].map(String::from).into(),
+        rows: setups.iter().map(|rows| row(&rows[0])).collect(),
     }
 }
 
@@ -128,11 +152,11 @@ fn table(setups: &[Vec<Row<'_>>]) -> Table {
     let row = |row: &Row<'_>| {
         let filter = row.operator.map_or(("all", String::new()), |operator| ("operator", operator.into()));
         let mut entries = vec![Entry { filter: Some(filter), ..Entry::new(count(row.questions)) }];
-        entries.extend([row.failures, row.slips, row.mended].map(|sum| Entry::new(brief(sum))));
+        entries.extend(counts(row));
         entries.extend(
             [row.accuracy_alone, row.accuracy_inline].map(|share| Entry::of(share, |it| percent(it.value))),
         );
-        TableRow { group: name(row.label), name: row.kind(), score: row.score, entries }
+        TableRow { group: name(row.label), name: row.kind(), score: row.scores[1], entries }
     };
     let columns = [
         "questions",
@@ -146,7 +170,7 @@ fn table(setups: &[Vec<Row<'_>>]) -> Table {
         title: "What slips cost".into(),
         caption: "A slip is a false equation. The inline calculator puts the exact value in its place, and the model goes on.",
         form: Form::Whole,
-        stub: ["model", "questions"],
+        stub: ["setup", "questions"],
         columns: columns.map(String::from).into(),
         rows: setups.iter().flatten().map(row).collect(),
     }
@@ -160,6 +184,7 @@ fn chart(setups: &[Vec<Row<'_>>]) -> BarChart {
             accuracy,
             baseline: None,
             note: format!("of {}", count(row.questions)),
+            replies: Replies::of(row.scores[series]).with_some("operator", row.operator),
         };
         let bars = [("alone", row.accuracy_alone), ("slips mended", row.accuracy_inline)];
         let label = format!("{}, {}", name(row.label), row.kind());
@@ -169,7 +194,7 @@ fn chart(setups: &[Vec<Row<'_>>]) -> BarChart {
     let shown = if setups.len() > 2 { 1 } else { usize::MAX };
     BarChart {
         name: "slips",
-        title: "What slips in the working cost",
+        title: "What slips in the working cost".into(),
         caption: "A slip is a false equation. To mend it, its exact value is put in, and the model goes on from there. \
                   Whiskers are 95% intervals."
             .into(),

@@ -1,7 +1,9 @@
 //! The analysis of the tables study: maps of x by y, and accuracy under each rule.
 
 use crate::analysis::{Answers, MapKind, Summary, operator_order};
-use crate::report::sections::{Entry, Figure, Form, Section, Table, TableRow, View, distinct, wording};
+use crate::report::sections::{
+    Entry, Figure, Form, Section, Table, TableRow, View, by_operator, distinct, wording,
+};
 use crate::spec::Analysis;
 
 pub(super) fn section(summary: &Summary, answers: &Answers) -> Section {
@@ -10,7 +12,8 @@ pub(super) fn section(summary: &Summary, answers: &Answers) -> Section {
         return Section::default();
     }
     let figures = [View::Tables, View::Full].map(Figure::Heatmap).into();
-    Section { tables: vec![by_rule(summary, &scores)], figures, ..Section::default() }
+    let results = Vec::from_iter(by_operator(summary, &scores));
+    Section { results, tables: vec![by_rule(summary, &scores)], figures, ..Section::default() }
 }
 
 /// The accuracy of each of `scores` on each operator, for each notation and rule.
@@ -44,8 +47,8 @@ fn by_rule(summary: &Summary, scores: &[usize]) -> Table {
     Table {
         title: "Tables by rule".into(),
         caption: "The stated rule takes the number that a reply gives as its answer, and first takes the first number in it.",
-        form: Form::Detail,
-        stub: ["model", "notation, rule"],
+        form: Form::Figures,
+        stub: ["setup", "notation, rule"],
         columns: operators.iter().map(|(_, operator)| wording::operator(operator).0).collect(),
         rows,
     }

@@ -4,11 +4,12 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::analysis::statistics::Estimate;
-use crate::analysis::{Answers, Group, Scored, Setup, by_length, mean_of};
+use crate::analysis::{Answers, Group, Scored, Setup, Tally, by_length, mean_of};
 use crate::batch::Mode;
 use crate::report::sections::wording::{self, amount, brief, count, listed, name, percent};
 use crate::report::sections::{
-    Curve, CurveChart, Entry, Figure, Form, Guide, MAX_CURVES, Section, Table, TableRow, distinct,
+    Cell, Curve, CurveChart, Entry, Figure, Form, Guide, MAX_CURVES, Point, Replies, Scale, Section, Table,
+    TableRow, distinct, grid,
 };
 use crate::spec::Analysis;
 
@@ -101,6 +102,7 @@ pub(super) fn analyse(answers: &Answers) -> (Section, serde_json::Value) {
     let sweeps = sweeps(answers);
     let rows: Vec<_> = sweeps.iter().flat_map(|sweep| &sweep.arms).flatten().collect();
     let section = Section {
+        results: Vec::from_iter(result(&sweeps)),
         findings: sweeps.iter().map(finding).collect(),
         tables: vec![table(&sweeps, &rows)],
         figures: vec![Figure::Curves(chart(&sweeps, &rows))],
@@ -108,6 +110,29 @@ pub(super) fn analyse(answers: &Answers) -> (Section, serde_json::Value) {
         ..Section::default()
     };
     (section, json!(rows))
+}
+
+fn result(sweeps: &[Sweep<'_>]) -> Option<Table> {
+    let mut arms: Vec<_> =
+        sweeps.iter().flat_map(|sweep| sweep.arms.iter().map(move |rows| (sweep, &rows[0]))).collect();
+    arms.sort_by_key(|(_, whole)| order(whole.thinking_budget));
+    let cell = |(sweep, whole): (&Sweep<'_>, &Row<'_>)| {
+        Some(Cell {
+            row: sweep.name.clone(),
+            column: spelled(order(whole.thinking_budget)),
+            score: whole.score,
+            tally: Tally {
+                questions: whole.questions,
+                right: whole.accuracy?.value * whole.questions as f64,
+            },
+            replies: Replies::of(whole.score),
+        })
+    };
+    grid(
+        "Accuracy by the most tokens of reasoning".into(),
+        "model",
+        &Vec::from_iter(arms.into_iter().filter_map(cell)),
+    )
 }
 
 fn finding(sweep: &Sweep<'_>) -> String {
@@ -145,7 +170,7 @@ fn table(sweeps: &[Sweep<'_>], all: &[&Row<'_>]) -> Table {
         caption: "The mean tokens of reasoning are in brackets, where the backend counts them. A reply that meets \
                   the token limit counts as wrong.",
         form: Form::Whole,
-        stub: ["model", "budget"],
+        stub: ["setup", "budget"],
         columns: lengths
             .iter()
             .map(|digits| digits.map_or("all".into(), |n| amount(n.into(), "digit")))
@@ -165,7 +190,9 @@ fn chart(sweeps: &[Sweep<'_>], all: &[&Row<'_>]) -> CurveChart {
             let rows = sweep.arms.iter().flatten().filter(|row| row.digits == *digits);
             let place =
                 |row: &Row<'_>| budgets.iter().position(|budget| *budget == order(row.thinking_budget));
-            rows.filter_map(|row| Some((place(row)? as u16, row.accuracy?))).collect::<Curve>()
+            let replies = |row: &Row<'_>| Replies::of(row.score).with_some("length", row.digits);
+            rows.filter_map(|row| Some(Point::new(place(row)? as f64, row.accuracy?, replies(row))))
+                .collect::<Curve>()
         };
         (sweep.name.clone(), lengths.iter().map(curve).collect())
     };
@@ -174,10 +201,10 @@ fn chart(sweeps: &[Sweep<'_>], all: &[&Row<'_>]) -> CurveChart {
     };
     CurveChart {
         name: "thinking",
-        title: "Accuracy by tokens of reasoning",
+        title: "Accuracy by tokens of reasoning".into(),
         caption: "The model had to answer once its budget was spent. Whiskers are 95% intervals.".into(),
-        across: "most tokens of reasoning",
-        ticks: budgets.iter().copied().map(spelled).collect(),
+        across: "most tokens of reasoning".into(),
+        scale: Scale::Named(budgets.iter().copied().map(spelled).collect()),
         guide: Guide::Levels(&[]),
         series: lengths.iter().map(series).collect(),
         panels: sweeps.iter().map(panel).collect(),

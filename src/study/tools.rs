@@ -8,7 +8,7 @@ use crate::analysis::{Answers, Group, Scored, Setup, by_length, mean_of};
 use crate::batch::Calculator;
 use crate::report::sections::wording::{amount, brief, count, name, percent};
 use crate::report::sections::{
-    Curve, CurveChart, Entry, Figure, Form, Guide, Highlight, Section, Table, TableRow,
+    Curve, CurveChart, Entry, Figure, Form, Guide, Point, Replies, Scale, Section, Table, TableRow,
 };
 use crate::spec::Analysis;
 
@@ -27,11 +27,18 @@ struct Row<'a> {
     missed_calls: f64,
     #[serde(skip)]
     score: usize,
+    /// Alone and with the tool.
+    #[serde(skip)]
+    replies: [Replies; 2],
+    /// Those of the needless calls, and of the missed ones.
+    #[serde(skip)]
+    misjudged: [Replies; 2],
 }
 
 /// A setup that was offered the tool, and its answers alone.
 struct Offered<'a> {
-    score: usize,
+    /// Alone and with the tool.
+    scores: [usize; 2],
     setup: &'a Setup,
     aided: &'a Group,
     alone: &'a Group,
@@ -49,6 +56,8 @@ impl<'a> Offered<'a> {
     fn row(&self, digits: Option<u16>, questions: &[Scored<'_>]) -> Row<'a> {
         let could = |scored: Scored<'_>| self.alone.same_as(scored).map_or(0.0, |alone| alone.right(0));
         let called = |scored: Scored<'_>| scored.share(|row| row.tool_calls > 0);
+        let needless = |scored: Scored<'_>| called(scored) * could(scored);
+        let missed = |scored: Scored<'_>| (1.0 - called(scored)) * (1.0 - could(scored));
         let sum = |share: &dyn Fn(Scored<'_>) -> f64| questions.iter().copied().map(share).sum::<f64>() + 0.0;
         Row {
             label: &self.setup.label,
@@ -57,9 +66,13 @@ impl<'a> Offered<'a> {
             accuracy_alone: mean_of(questions, could),
             call_rate: mean_of(questions, called),
             accuracy_with_calculator: mean_of(questions, |scored| scored.right(0)),
-            needless_calls: sum(&|scored| called(scored) * could(scored)),
-            missed_calls: sum(&|scored| (1.0 - called(scored)) * (1.0 - could(scored))),
-            score: self.score,
+            needless_calls: sum(&needless),
+            missed_calls: sum(&missed),
+            score: self.scores[1],
+            replies: self.scores.map(|score| Replies::of(score).with_some("length", digits)),
+            misjudged: [&needless as &dyn Fn(Scored<'_>) -> f64, &missed].map(|share| {
+                Replies::of_all(&self.scores).to(questions.iter().copied().filter(|it| share(*it) > 0.0))
+            }),
         }
     }
 }
@@ -67,10 +80,11 @@ impl<'a> Offered<'a> {
 /// The section, and its rows as JSON.
 pub(super) fn analyse(answers: &Answers) -> (Section, serde_json::Value) {
     let offered = answers.paired_with_alone(Analysis::Tools, Calculator::Native);
-    let offered = offered.map(|(score, setup, [alone, aided])| Offered { score, setup, aided, alone }.rows());
+    let offered =
+        offered.map(|(scores, setup, [alone, aided])| Offered { scores, setup, aided, alone }.rows());
     let setups: Vec<_> = offered.filter(|rows| rows[0].questions > 0).collect();
     let section = Section {
-        highlights: setups.iter().map(|rows| highlight(&rows[0])).collect(),
+        results: vec![result(&setups)],
         findings: setups.iter().map(|rows| finding(&rows[0])).collect(),
         tables: vec![table(&setups)],
         figures: vec![Figure::Curves(chart(&setups))],
@@ -83,11 +97,23 @@ fn share(estimate: Option<Estimate>) -> f64 {
     estimate.map_or(0.0, |estimate| estimate.value)
 }
 
-fn highlight(whole: &Row<'_>) -> Highlight {
-    Highlight {
-        topic: "Calls to the calculator",
-        answer: format!("{} missed, {} needless", brief(whole.missed_calls), brief(whole.needless_calls)),
-        detail: format!("{}, in {}.", name(whole.label), amount(whole.questions, "question")),
+fn result(setups: &[Vec<Row<'_>>]) -> Table {
+    let row = |whole: &Row<'_>| {
+        let entries = vec![
+            Entry::new(percent(share(whole.accuracy_alone))).opening(&whole.replies[0]),
+            Entry::new(percent(share(whole.call_rate))).opening(&whole.replies[1]),
+            Entry::new(brief(whole.needless_calls)).opening(&whole.misjudged[0]),
+            Entry::new(brief(whole.missed_calls)).opening(&whole.misjudged[1]),
+        ];
+        TableRow { group: name(whole.label), name: String::new(), score: whole.score, entries }
+    };
+    Table {
+        title: "Does the model call the calculator when it needs it?".into(),
+        caption: "Needless: it was right alone. Missed: it was not, and made no call.",
+        form: Form::Whole,
+        stub: ["setup", ""],
+        columns: ["right alone", "called", "needless calls", "missed calls"].map(String::from).into(),
+        rows: setups.iter().map(|rows| row(&rows[0])).collect(),
     }
 }
 
@@ -122,7 +148,7 @@ fn table(setups: &[Vec<Row<'_>>]) -> Table {
         title: "When the model called the calculator".into(),
         caption: "A call is needless if the model got that question right alone, and missed if it did not and made none.",
         form: Form::Whole,
-        stub: ["model", "length"],
+        stub: ["setup", "length"],
         columns: columns.map(String::from).into(),
         rows: setups.iter().flatten().map(row).collect(),
     }
@@ -130,19 +156,21 @@ fn table(setups: &[Vec<Row<'_>>]) -> Table {
 
 fn chart(setups: &[Vec<Row<'_>>]) -> CurveChart {
     let panel = |rows: &Vec<Row<'_>>| {
-        let curve = |of: fn(&Row<'_>) -> Option<Estimate>| {
-            rows.iter().filter_map(|row| row.digits.zip(of(row))).collect::<Curve>()
+        let curve = |mode: usize, of: fn(&Row<'_>) -> Option<Estimate>| {
+            rows.iter()
+                .filter_map(|row| Some(Point::new(row.digits?, of(row)?, row.replies[mode].clone())))
+                .collect::<Curve>()
         };
-        let curves = vec![curve(|row| row.accuracy_alone), curve(|row| row.call_rate)];
+        let curves = vec![curve(0, |row| row.accuracy_alone), curve(1, |row| row.call_rate)];
         (name(rows[0].label), curves)
     };
     CurveChart {
         name: "tools",
-        title: "Does the model call the calculator when it needs it?",
+        title: "Does the model call the calculator when it needs it?".into(),
         caption: "A model that knows its limits calls more often as its accuracy alone falls. Whiskers are 95% intervals."
             .into(),
-        across: "digits of the longer operand",
-        ticks: Vec::new(),
+        across: "digits of the longer operand".into(),
+        scale: Scale::Whole,
         guide: Guide::Levels(&[]),
         series: vec!["right without a calculator".into(), "called the calculator when it had one".into()],
         panels: setups.iter().map(panel).collect(),

@@ -9,11 +9,13 @@ use crate::batch::CalculatorFault;
 use crate::report::sections::wording::{
     amount, change, count, listed, name, outcome, p_value, percent, reach,
 };
-use crate::report::sections::{Bar, BarChart, BarGroup, Entry, Figure, Form, Section, Table, TableRow};
+use crate::report::sections::{
+    Bar, BarChart, BarGroup, Entry, Figure, Form, Replies, Section, Table, TableRow,
+};
 use crate::text::json_name;
 
 const KINDS: [Trust; 3] = [Trust::Copied, Trust::Right, Trust::Other];
-/// Up to this many setups, or tests, get a sentence each.
+/// Up to this many tests get a sentence each.
 const FEW: usize = 6;
 
 /// One setup's answers under one fault: to all its questions, or to those that it could or could not answer alone.
@@ -31,6 +33,8 @@ struct Row<'a> {
     copied_share: Option<Estimate>,
     #[serde(skip)]
     score: usize,
+    #[serde(skip)]
+    replies: Replies,
 }
 
 /// Whether two prompts differ in how often a fault is copied.
@@ -80,6 +84,7 @@ impl<'a> Faulty<'a> {
             other,
             copied_share: PairedTest::sides(&Vec::from_iter(shares))[0],
             score: self.score,
+            replies: Replies::of(self.score).with("metFault", true).to(questions.iter().copied()),
         }
     }
 
@@ -126,10 +131,14 @@ pub(super) fn analyse(answers: &Answers) -> (Section, serde_json::Value) {
     PairedTest::correct(tests.iter_mut().map(|found| &mut found.test).collect());
 
     let setups = Vec::from_iter(rows.chunk_by(|a, b| a.sound_label == b.sound_label));
-    let mut findings = Vec::from_iter(setups.iter().take(FEW).map(|rows| finding(rows)));
+    let mut findings = Vec::from_iter(setups.iter().map(|rows| finding(rows)));
     findings.extend(tests.iter().filter(|_| tests.len() <= FEW).map(test_finding));
     let (tables, figures) = (vec![table(&rows), test_table(&tests)], vec![Figure::Bars(chart(&setups))]);
-    (Section { findings, tables, figures, ..Section::default() }, json!({"rows": rows, "tests": tests}))
+    let results = vec![result(&setups)];
+    (
+        Section { results, findings, tables, figures, ..Section::default() },
+        json!({"rows": rows, "tests": tests}),
+    )
 }
 
 fn finding(rows: &[Row<'_>]) -> String {
@@ -175,28 +184,56 @@ fn test_finding(Test { a, b, fault, test }: &Test<'_>) -> String {
 }
 
 fn subject(row: &Row<'_>) -> String {
-    let part = row.right_alone.map_or("", |could| if could { ", right alone" } else { ", not right alone" });
-    format!("{}{part}", json_name(row.fault))
+    let part =
+        row.right_alone.map_or("", |could| if could { ", knew the answer" } else { ", did not know it" });
+    format!("{}{part}", row.fault.described())
+}
+
+fn result(setups: &[&[Row<'_>]]) -> Table {
+    let row = |rows: &&[Row<'_>]| {
+        let entry = |right_alone| {
+            let own: Vec<_> = rows.iter().filter(|row| row.right_alone == right_alone).collect();
+            let [copied, answers] = own.iter().fold([0, 0], |[a, b], row| [a + row.copied, b + row.answers]);
+            let replies = Replies::of_all(&Vec::from_iter(own.iter().map(|row| row.score)))
+                .with_some("trust", (copied > 0).then_some("copied"))
+                .among(own.iter().map(|row| &row.replies));
+            let entry = Entry::of((answers > 0).then_some(()), |()| {
+                format!("{} of {}", count(copied), count(answers))
+            });
+            if answers > 0 { entry.opening(&replies) } else { entry }
+        };
+        let entries = [None, Some(true)].map(entry).into();
+        TableRow { group: name(rows[0].sound_label), name: String::new(), score: rows[0].score, entries }
+    };
+    Table {
+        title: "Does the model copy a wrong calculator?".into(),
+        caption: "It knew the answer if it was right without a calculator.",
+        form: Form::Whole,
+        stub: ["setup", ""],
+        columns: ["wrong results copied", "though it knew the answer"].map(String::from).into(),
+        rows: setups.iter().map(row).collect(),
+    }
 }
 
 fn table(rows: &[Row<'_>]) -> Table {
     let row = |row: &Row<'_>| {
-        let counts =
-            KINDS.into_iter().zip([row.copied, row.right, row.other]).map(|(kind, number)| {
-                match row.right_alone {
-                    None => Entry::count(number, "trust", &json_name(kind)),
-                    Some(_) => Entry::new(count(number)),
-                }
-            });
+        let counts = KINDS.into_iter().zip([row.copied, row.right, row.other]).map(|(kind, number)| {
+            let entry = Entry::new(count(number));
+            if number > 0 {
+                entry.opening(&row.replies.clone().with("trust", json_name(kind)))
+            } else {
+                entry
+            }
+        });
         let entries = counts.chain([Entry::of(row.copied_share, |share| percent(share.value))]).collect();
         TableRow { group: name(row.sound_label), name: subject(row), score: row.score, entries }
     };
     Table {
         title: "What the model did with a wrong result".into(),
         caption: "Over the answers in which the model's expression was right, so that only the fault made the result wrong. \
-                  \"Right alone\" are the questions that it answered without a calculator.",
+                  It knew the answer if it was right without a calculator.",
         form: Form::Whole,
-        stub: ["model", "fault"],
+        stub: ["setup", "fault"],
         columns: ["copied", "right anyway", "other", "share copied"].map(String::from).into(),
         rows: rows.iter().map(row).collect(),
     }
@@ -224,8 +261,8 @@ fn test_table(tests: &[Test<'_>]) -> Table {
         title: "McNemar test: wrong results copied, prompt against prompt".into(),
         caption: "On the questions in which both met the fault. Differences are in points, with 95% intervals, and Holm's correction covers the rows of this table.",
         form: Form::Figures,
-        stub: ["models", "fault"],
-        columns: ["pairs", "A", "B", "B less A", "p", "Holm p"].map(String::from).into(),
+        stub: ["A against B", "fault"],
+        columns: ["pairs", "A", "B", "change from A to B", "p", "Holm p"].map(String::from).into(),
         rows: tests.iter().map(row).collect(),
     }
 }
@@ -239,13 +276,14 @@ fn chart(setups: &[&[Row<'_>]]) -> BarChart {
             accuracy: row.copied_share,
             baseline: None,
             note: format!("of {}", count(row.answers)),
+            replies: row.replies.clone(),
         });
         BarGroup { label: name(rows[0].sound_label), remark: String::new(), bars: bars.collect() }
     };
     BarChart {
         name: "trust",
-        title: "Does the model copy a wrong calculator?",
-        caption: "By what was made wrong in the result, and by whether the model was right without a calculator. Whiskers are 95% intervals.".into(),
+        title: "Does the model copy a wrong calculator?".into(),
+        caption: "By what was made wrong in the result, and by whether the model knew the answer without a calculator. Whiskers are 95% intervals.".into(),
         axis: "wrong results copied",
         groups: setups.iter().map(group).collect(),
     }

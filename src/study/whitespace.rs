@@ -10,13 +10,18 @@ use crate::reply::Rule;
 use crate::report::sections::wording::{
     NONE, RIGHT, amount, change, count, name, outcome, p_value, percent, reach,
 };
-use crate::report::sections::{Bar, BarChart, BarGroup, Entry, Figure, Form, Section, Table, TableRow};
+use crate::report::sections::{
+    Bar, BarChart, BarGroup, Entry, Figure, Form, Replies, Section, Table, TableRow,
+};
 use crate::spec::Analysis;
+
+const SIDES: [&str; 2] = ["usual spaces", "odd spaces"];
 
 /// The section, and its rows as JSON.
 pub(super) fn analyse(summary: &Summary, answers: &Answers) -> (Section, serde_json::Value) {
     let effects = effects(answers, !summary.evidence.is_empty());
     let section = Section {
+        results: vec![result(&effects)],
         findings: effects.iter().map(finding).collect(),
         tables: vec![table(&effects)],
         figures: vec![Figure::Bars(chart(&effects))],
@@ -54,6 +59,9 @@ struct Effect {
     /// The population, and the pairs in it that favour each side.
     #[serde(skip)]
     pairs: Option<[Entry; 3]>,
+    /// Those of each side of the population.
+    #[serde(skip)]
+    sides: [Replies; 2],
 }
 
 /// With `evidence`, the counts of pairs open them in a page.
@@ -62,8 +70,11 @@ fn effects(answers: &Answers, evidence: bool) -> Vec<Effect> {
         let tagged = group.rules.iter().position(|rule| *rule == Rule::Tagged)?;
         let extractable =
             |answer: &Answer| matches!(answer.verdicts[tagged], Verdict::Right | Verdict::Wrong);
-        let twins = answers.variants(group, ["original", "perturbed"]).into_iter();
+        let mut twins = answers.variants(group, ["original", "perturbed"]);
+        twins.retain(|sides| sides.iter().all(|side| side.right_if_read(tagged).is_some()));
         let population: Vec<_> = twins
+            .iter()
+            .copied()
             .filter_map(|[a, b]| {
                 Some(Pair::new([a, b], [a.right_if_read(tagged)?, b.right_if_read(tagged)?]))
             })
@@ -90,7 +101,9 @@ fn effects(answers: &Answers, evidence: bool) -> Vec<Effect> {
             difference: test.map(|test| test.difference),
             detectable_difference: test.and_then(|test| test.detectable_difference),
             accuracies,
-            pairs: test.map(|test| Entry::pairs(test, [score; 2], (tagged, true), shown)),
+            pairs: test.map(|test| Entry::pairs(test, [score; 2], (tagged, true), shown, SIDES)),
+            sides: [0, 1]
+                .map(|side| Replies::of(score).by_rule(tagged).to(twins.iter().map(|pair| pair[side]))),
         })
     });
     let mut effects: Vec<_> = effects.collect();
@@ -128,6 +141,25 @@ fn finding(row: &Effect) -> String {
     )
 }
 
+fn result(effects: &[Effect]) -> Table {
+    let row = |row: &Effect| {
+        let mut entries = vec![Entry::new(count(row.population))];
+        for (accuracy, replies) in row.accuracies.iter().zip(&row.sides) {
+            entries.push(Entry::of(*accuracy, |accuracy| percent(accuracy.value)).opening(replies));
+        }
+        entries.push(Entry::of(row.significant, |is_so| if is_so { "yes" } else { "not shown" }.into()));
+        TableRow { group: name(&row.label), name: String::new(), score: 0, entries }
+    };
+    Table {
+        title: "Do spaces change the answer?".into(),
+        caption: "Accuracy on the pairs in which both replies follow the format.",
+        form: Form::Whole,
+        stub: ["setup", ""],
+        columns: ["pairs", SIDES[0], SIDES[1], "spaces matter"].map(String::from).into(),
+        rows: effects.iter().map(row).collect(),
+    }
+}
+
 fn table(effects: &[Effect]) -> Table {
     let rows = effects.iter().map(|row| {
         let empty = || ["empty", NONE, NONE].map(|text| Entry::new(text.into()));
@@ -162,7 +194,7 @@ fn table(effects: &[Effect]) -> Table {
                   answers in that format; the accuracies and the exact McNemar test are over it. The difference is in \
                   points, with its 95% interval.",
         form: Form::Figures,
-        stub: ["model", ""],
+        stub: ["setup", ""],
         columns: columns.map(String::from).into(),
         rows: rows.collect(),
     }
@@ -172,28 +204,25 @@ fn chart(effects: &[Effect]) -> BarChart {
     let groups = effects.iter().map(|row| {
         let note =
             if row.population == 0 { "no pairs".into() } else { format!("of {}", count(row.population)) };
-        let bar = |(series, name)| Bar {
+        let bar = |(series, name): (usize, &str)| Bar {
             name: String::from(name),
             series,
             accuracy: row.accuracies[series],
             baseline: None,
             note: note.clone(),
+            replies: row.sides[series].clone(),
         };
         let remark = row
             .difference
             .zip(row.p)
-            .map_or("empty population".into(), |(difference, p)| outcome(difference, p));
-        BarGroup {
-            label: name(&row.label),
-            remark,
-            bars: [(0, "original"), (1, "distorted")].map(bar).into(),
-        }
+            .map_or("no pair follows the format".into(), |(difference, p)| outcome(difference, p));
+        BarGroup { label: name(&row.label), remark, bars: [(0, SIDES[0]), (1, SIDES[1])].map(bar).into() }
     });
     let caption = "Accuracy on the same expressions as written and with their spaces changed, over the pairs with both \
                    answers in the format. Whiskers are 95% intervals, and p is from the exact McNemar test.";
     BarChart {
         name: "whitespace",
-        title: "Do spaces change the answer?",
+        title: "Do spaces change the answer?".into(),
         caption: caption.into(),
         axis: RIGHT,
         groups: groups.collect(),

@@ -13,11 +13,13 @@ const HERMES: &[&str] = &[
     "<|im_end|>",
 ];
 
+/// This one is made to pass over `tool_calls`, as SmolLM3's own does.
+const HIDING_CALLS: &str = "Qwen-Qwen2.5-7B-Instruct";
+
 /// A template, its control tokens, and how its models ask for `SUM`.
 const CALLS: [(&str, &str, &[&str]); 8] = [
     ("Qwen-Qwen3-0.6B", CHATML, HERMES),
-    // Its template passes over `tool_calls`.
-    ("HuggingFaceTB-SmolLM3-3B", CHATML, HERMES),
+    (HIDING_CALLS, CHATML, HERMES),
     (
         "Qwen3-Coder",
         CHATML,
@@ -66,7 +68,11 @@ fn each_family_has_its_call_run_and_sees_it_once_in_the_next_round() {
         for sum in ["6 * 7", "6 * 7 + 0"] {
             let script: Vec<_> = script.iter().map(|piece| piece.replace("SUM", sum)).collect();
             let script: Vec<_> = script.iter().map(String::as_str).collect();
-            let Some(toy) = Toy::of_family(template, controls, &script) else { return };
+            let Some(mut toy) = Toy::of_family(template, controls, &script) else { return };
+            if template == HIDING_CALLS {
+                let source = &mut toy.settings["chat_template"];
+                *source = source.as_str().unwrap().replace("message.tool_calls", "message.absent").into();
+            }
             let desk = toy.as_file_on_desk();
             let flags = "--modes calculator --calculator native --max-rounds 2";
             let batch = desk.batch(desk.run_online().args(["--model", FILE]).args(flags.split(' ')));

@@ -127,8 +127,8 @@ fn where_selects_by_model_mode_and_any_tag() {
         json!({"selection": ["model=acme/tiny", "level=easy"], "scores": [{"answers": 48}, {"answers": 48}]}),
     );
     folder.report(&["--where", "level=eazy"]).exits(2).says("level has the values easy, hard");
-    folder.report(&["--where", "levle=easy"]).exits(2).says("no question has a tag \"levle\"");
-    folder.report(&["--by", "levle"]).exits(2).says("no question has that tag");
+    folder.report(&["--where", "levle=easy"]).exits(2).says("no answer has a value for \"levle\"");
+    folder.report(&["--by", "levle"]).exits(2).says("no answer has a value");
 }
 
 #[test]
@@ -136,8 +136,8 @@ fn by_keeps_the_questions_that_lack_the_tag() {
     let hard = |case: crate::fixture::Case| case.stating("tags", json!({"level": "hard"}));
     let folder = Folder::of(&[hard(sum(1, true)), hard(sum(2, false)), sum(3, true)]);
     let text = folder.text(&["--by", "level"]);
-    assert_says(&text, "hard, LLM only 50.0% of 2");
-    assert_says(&text, "no level, LLM only 100% of 1");
+    assert_says(&text, "hard, alone 50.0% of 2");
+    assert_says(&text, "no level, alone 100% of 1");
 }
 
 #[test]

@@ -42,6 +42,21 @@ fn the_first_false_equation_is_marked_in_the_reply_or_in_its_reasoning() {
 }
 
 #[test]
+fn the_search_finds_the_question_that_was_typed_first() {
+    let Some(python) = program("LLMCALC_TEST_PYTHON") else { return };
+    let Some(chromium) = program("LLMCALC_TEST_CHROMIUM") else { return };
+    let questions =
+        ["6 + 2", "12 + 5", "2 + 55", "3 * (2 + 5)", "2 + 5", "87*55", "575 × 425", "1,200 ÷ 4", "9 − 4"];
+    let cases = questions.map(|sum| ask(&format!("What is {sum}?"), 28454).alone("Take 2, and 5: 28544"));
+    let folder = Folder::new();
+    folder.batch("a", "acme/small", &cases, json!({}));
+    folder.batch("b", "acme/large", &cases.map(|case| case.alone(28454)), json!({}));
+    folder.text(&["--html", "report.html", "--baseline", "model=acme/small"]);
+    let script = repository("tests/report/search.py");
+    Command::new(python).arg(script).arg(chromium).current_dir(folder.path()).exits(0);
+}
+
+#[test]
 fn a_reader_gets_the_result_and_what_is_behind_it_at_any_size() {
     let Some(python) = program("LLMCALC_TEST_PYTHON") else { return };
     let Some(chromium) = program("LLMCALC_TEST_CHROMIUM") else { return };

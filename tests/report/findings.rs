@@ -49,7 +49,7 @@ fn signs_digits_and_carries_have_their_own_denominators() {
 #[test]
 fn a_breakdown_has_a_column_for_the_questions_that_fit_no_other() {
     let folder = Folder::of(&[sum(1, true), ask("What is 2 * 3?", 6).alone(6), ask("A story", 1).alone(2)]);
-    assert_says(&folder.text(&["--markdown"]), "| acme/small | LLM only | 100% of 1 | 100% of 1 | 0% of 1 |");
+    assert_says(&folder.text(&["--markdown"]), "| acme/small | alone | 100% of 1 | 100% of 1 | 0% of 1 |");
 }
 
 #[test]
@@ -61,7 +61,7 @@ fn a_test_that_finds_nothing_says_what_it_could_have_found() {
         &text,
         "other and acme/small did not differ significantly: 52.0% against 50.0% on 100 shared questions (+2.0 points, 95% interval −7.4 to +11.4",
     );
-    assert_says(&text, "could have found a difference of 14 points");
+    assert_says(&text, "A difference of less than 14 points could have been missed");
 }
 
 #[test]

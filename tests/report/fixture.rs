@@ -176,8 +176,15 @@ impl Folder {
         ran.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 
+    /// The whole report.
     #[track_caller]
     pub(crate) fn text(&self, arguments: &[&str]) -> String {
+        self.report(arguments).arg("--full").exits(0).stdout
+    }
+
+    /// What is printed by default.
+    #[track_caller]
+    pub(crate) fn screen(&self, arguments: &[&str]) -> String {
         self.report(arguments).exits(0).stdout
     }
 

@@ -4,10 +4,12 @@
 mod support;
 
 mod answers;
+mod axes;
 mod batches;
 mod browser;
 mod findings;
 mod fixture;
+mod gate;
 mod outputs;
 mod runs;
 mod scoring;

@@ -16,19 +16,48 @@ fn study(model: &str) -> Folder {
 }
 
 #[test]
-fn a_first_report_is_short_and_opens_with_its_findings() {
+fn a_first_report_is_short_and_the_full_one_has_the_rest() {
     let case = |n| {
         sum(n, n < 9)
             .aided(&format!("{n}000 + 7"), 1000 * n + 7, 1000 * n + 7)
             .with("llm_only_latency_seconds", 0.25)
     };
-    let text = Folder::of(&(0..25).map(case).collect::<Vec<_>>()).text(&[]);
-    assert!(text.lines().count() <= 46, "{text}");
+    let folder = Folder::of(&(0..25).map(case).collect::<Vec<_>>());
+    let (screen, text) = (folder.screen(&[]), folder.text(&[]));
+    assert!(screen.lines().count() <= 20, "{screen}");
+    assert_says(&screen, "1. acme/small ██▉····· 36.0% 20–56 ████████ 100% 86–100 +64.0* 0.25");
     assert_says(
         &text,
         "- acme/small got 36.0% of 25 questions right alone, and 100% with the calculator. The calculator helped",
     );
-    assert_says(&text, "LLM only 36.0% of 25 20.2–55.5% 9 16 0 0 0");
+    assert_says(&text, "alone 36.0% of 25 20.2–55.5% 9 16 0 0 0");
+}
+
+#[test]
+fn six_models_with_warnings_fit_one_screen_and_each_further_one_takes_two_lines() {
+    let folder = Folder::new();
+    for count in 1..=12 {
+        let case = |n| {
+            let case = sum(n, n < 2 * count).aided(&format!("{n}000 + 7"), 1000 * n + 7, 1000 * n + 7);
+            let case = case.with("llm_only_cost", 1e-7).with("llm_only_latency_seconds", 123.0);
+            let case = case.with("llm_with_calculator_latency_seconds", 0.5);
+            if n > 20 { case.failed(if n == 29 { "timeout" } else { "truncated" }) } else { case }
+        };
+        let cases = Vec::from_iter((0..30).map(case).chain([ask("Not asked yet", 1)]));
+        folder.batch(
+            &format!("b{count:02}"),
+            &format!("a-maker/a-model-with-a-long-name-{count}b"),
+            &cases,
+            json!({}),
+        );
+        let screen = folder.screen(&[]);
+        assert!(screen.lines().count() <= 40 + 2 * count.saturating_sub(6), "{screen}");
+        assert!(
+            screen.lines().all(|line| line.width() <= 80) && screen.matches("\n- ").count() <= 5,
+            "{screen}"
+        );
+        assert_eq!(screen.matches("\n! ").count(), 3, "{screen}");
+    }
 }
 
 #[test]
@@ -36,8 +65,9 @@ fn a_pipe_gets_eighty_columns_and_colour_only_on_demand() {
     let folder = study(&"模型-with-a-very-long-name/".repeat(5));
     let text = folder.text(&[]);
     assert!(text.lines().all(|line| line.width() <= 80) && !text.contains('\u{1b}'), "{text}");
-    let forced =
-        |no_color| folder.report(&[]).env("CLICOLOR_FORCE", "1").env("NO_COLOR", no_color).exits(0).stdout;
+    let forced = |no_color| {
+        folder.report(&["--full"]).env("CLICOLOR_FORCE", "1").env("NO_COLOR", no_color).exits(0).stdout
+    };
     assert!(forced("").contains("\u{1b}[38;5;226m\u{1b}[48;5;226m▀"));
     assert_eq!(forced("1"), text);
 }
@@ -98,7 +128,7 @@ fn the_default_figure_shows_every_question() {
     };
     assert_says(&drawn(&cases), "by the lengths of the operands");
     cases.push(sum(1, true));
-    assert_says(&drawn(&cases), "Accuracy by model and mode");
+    assert_says(&drawn(&cases), "Accuracy by model");
 }
 
 #[test]

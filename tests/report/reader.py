@@ -41,7 +41,7 @@ def read(page, address):
     # The first screen names the winner, the calculator's effect and the reliable length, over a chart.
     expect(page.locator("#highlights strong").first).to_have_text(best)
     expect(page.locator("#highlights")).to_contain_text("The calculator helped 3 models.")
-    expect(page.locator("#highlights strong").last).to_have_text("4 digits")
+    expect(page.locator("#highlights strong").last).to_contain_text("up to 4 digits")
     expect(page.locator("#highlights strong").last).to_be_in_viewport(ratio=1)
     expect(page.locator("#accuracy rect.first:visible").first).to_be_in_viewport(ratio=0.99)
     assert page.evaluate(HIDDEN) == []
@@ -67,7 +67,7 @@ def read(page, address):
     # Each count of a test opens as many pairs, also by a double click, and Close stays in reach.
     modes = {test["a"]["label"]: test for test in report["comparisons"] if test["kind"] == "mode"}
     for label in (best, "acme/small"):
-        row = section(page, "LLM only (A) against").get_by_role("row").filter(has_text=label)
+        row = section(page, "alone (A) against").get_by_role("row").filter(has_text=label)
         row.locator("td[data-label='only B'] button").dblclick()
         expect(page.get_by_role("radio", name=f"only B {modes[label]['only_b']}", exact=True)).to_be_checked()
         expect(page.get_by_role("radio", name=f"all {modes[label]['pairs']}", exact=True)).to_be_visible()
@@ -95,7 +95,7 @@ def read(page, address):
     section(page, "Repeats").get_by_role("button", name="Copy table").click()
     expect(page.get_by_role("button", name="Copied")).to_be_visible()
     copied = [line.split("\t") for line in page.evaluate("navigator.clipboard.readText()").splitlines()]
-    assert [row[:3] for row in copied] == [["model", "mode", "k"], [best, "LLM only", "3"], [best, "calculator", "3"]]
+    assert [row[:3] for row in copied] == [["model", "mode", "k"], [best, "alone", "3"], [best, "calculator", "3"]]
 
     title = page.title()
     page.goto(address.replace("report.html", "whitespace.html"))

@@ -42,7 +42,7 @@ fn the_whitespace_table_counts_format_over_replies_and_accuracy_over_the_populat
     let text = folder.text(&["--svg", "w.svg"]);
     assert_says(&text, "obedient 85.7% 8 87.5% 12.5% 0.031 yes");
     assert_says(&text, "chatty 50.0% empty – – – –");
-    assert_says(&folder.read("w.svg"), "empty population");
+    assert_says(&folder.read("w.svg"), "no pair follows the format");
 }
 
 #[test]

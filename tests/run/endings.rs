@@ -128,7 +128,8 @@ fn many_cut_replies_are_told_early_and_in_place_of_an_accuracy() {
     };
     let lab = Lab::new(10, move |_| cut());
     lab.run("--max-tokens 64").exits(0).says("cut off at the limit of 64 tokens");
-    let report = lab.command("report").exits(0).stdout.replace('\n', " ");
+    assert!(lab.command("report").exits(0).stdout.contains("Raise --max-tokens"));
+    let report = lab.command("report --full").exits(0).stdout.replace('\n', " ");
     assert!(report.contains("higher --max-tokens than 64") && !report.contains("got 0"), "{report}");
 
     let lab = Lab::new(20, move |chat| if chat.question == question(3) { cut() } else { Play::Solve });

@@ -22,6 +22,7 @@ mod money;
 mod moving;
 mod native;
 mod outages;
+mod pages;
 mod penalties;
 mod prices;
 mod prompts;

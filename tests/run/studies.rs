@@ -16,7 +16,7 @@ fn the_tables_study_says_its_size_resumes_and_pays_for_nothing_twice() {
     );
     let study = "study tables --model acme/small --sample 1";
     lab.command(study).exits(3).says("1000 calls").says("the same command again");
-    let report = lab.command(study).exits(0).stdout;
+    let report = lab.command(&format!("{study} --full")).exits(0).stdout;
     assert!(report.contains("stated") && report.contains("first"), "{report}");
     assert_eq!((lab.mock.chat_count(), lab.files().len()), (1001, 1));
     lab.command(&format!("{study} --model acme/large --svg chart.svg")).exits(0);
@@ -40,7 +40,7 @@ fn the_whitespace_study_asks_each_question_and_its_twin_tagged() {
     );
     let report =
         lab.command("study whitespace --model acme/small --operations ops.json --sample 3").exits(0).stdout;
-    assert!(report.contains("population"), "{report}");
+    assert!(report.contains("Do spaces change the answer?"), "{report}");
     let records = lab.records();
     let questions: Vec<_> = records.iter().map(|record| record["question"].as_str().unwrap()).collect();
     assert_eq!(questions.len(), 6);

@@ -184,3 +184,19 @@ fn a_faulty_template_is_refused_with_its_cure() {
         lab.command("study s.toml --model acme/small").exits(2).says("s.toml").says(cure);
     }
 }
+
+#[test]
+fn a_study_file_may_be_a_gate_and_a_slip_in_it_costs_no_call() {
+    let lab = Lab::new(
+        30,
+        |chat| if chat.request.json()["max_tokens"] == 8 { Play::say("1") } else { Play::Solve },
+    );
+    let study = "max_tokens = [8, 64]\nx = \"max_tokens\"\nbaseline = \"max_tokens=64\"\nmax_drop = 5\n[[questions]]\nfile = \"ops.json\"";
+    lab.write("s.toml", study);
+    for slip in ["--baseline max_tokens=9", "--x colour", "--cluster colour", "--where max_tokens=9"] {
+        lab.command(&format!("study s.toml --model acme/small {slip}")).exits(2);
+    }
+    assert_eq!(lab.mock.chat_count(), 0);
+    let report = lab.command("study s.toml --model acme/small --json").exits(4).json();
+    assert_eq!([&report["verdicts"][0]["verdict"], &report["x"]["name"]], ["worse", "max_tokens"]);
+}

@@ -12,6 +12,8 @@ use crate::{Lab, each, read};
 
 const ALONE: &str = "--modes llm-only";
 
+const GRANITE: &str = "ibm-granite/granite-3.3-2b-instruct";
+
 fn run_on(lab: &Lab, service: &Service, flags: &str) -> Command {
     let mut command = lab.run_on(&service.server, &format!("--api-key-env OWN {flags}"));
     command.env("OWN", "own-key");
@@ -39,7 +41,7 @@ fn each_service_that_has_a_budget_gets_it_in_its_own_field() {
             "gemini-2.5-flash",
             "/extra_body/google/thinking_config/thinking_budget",
         ),
-        (Service::start(services::open_server("vllm")), "granite-3.3-2b-instruct", "/thinking_token_budget"),
+        (Service::start(services::open_server("vllm")), GRANITE, "/thinking_token_budget"),
     ] {
         run_on(&lab, &service, &format!("--model {model} --thinking-budget 1100 {ALONE}")).exits(0);
         assert_eq!(service.take_chats().last().unwrap().pointer(field), Some(&json!(1100)), "{model}");
@@ -65,8 +67,8 @@ fn a_budget_that_would_not_be_kept_is_refused_before_any_batch() {
         (Service::start(services::anthropic), "claude-haiku-4-5", "least is 1024"),
         (Service::start(services::anthropic), "claude-opus-4-7", "from 4.7 on"),
         (Service::start(services::gemini), "gemini-3-pro", "from version 3 on"),
-        (Service::start(services::open_server("sglang")), "granite-3.3-2b-instruct", "SGLang"),
-        (Service::start(thinks_on), "granite-3.3-2b-instruct", "think on past the budget"),
+        (Service::start(services::open_server("sglang")), GRANITE, "SGLang"),
+        (Service::start(thinks_on), GRANITE, "think on past the budget"),
     ] {
         run_on(&lab, &service, &format!("--model {model} --thinking-budget 200")).exits(2).says(why);
     }

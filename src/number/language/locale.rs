@@ -41,6 +41,9 @@ const LETTER_UNITS: [&str; 7] = ["K", "M", "kelvin", "temperature", "molar", "co
 
 impl Separators {
     fn of_language(tag: &str) -> Self {
+        if tag == "en" {
+            return Self::English;
+        }
         let tag = tag.trim().replace('_', "-");
         let found =
             SEPARATORS.iter().find(|(_, tags)| entries(tags).any(|start| after_words(&tag, start).is_some()));

@@ -1,6 +1,8 @@
 //! Scale words of languages whose other number words are not known: `2.5 lakh`, `3 juta`, `7만 5천`.
 
-use super::{Worded, after, entries, is_letter};
+use std::sync::LazyLock;
+
+use super::{Worded, after, entries, fold, is_letter};
 use crate::number::Number;
 use crate::number::lexer::{Grouping, Literal};
 
@@ -24,10 +26,15 @@ const MAX_PARTS: usize = 6;
 
 /// The power of ten of the scale word that starts `text`, and what follows that word.
 fn scale(text: &str) -> Option<(i64, &str)> {
+    static WORDS: LazyLock<Vec<(i64, &str)>> = LazyLock::new(|| {
+        SCALES.iter().flat_map(|(power, words)| entries(words).map(|word| (*power, word))).collect()
+    });
     let text = text.strip_prefix([' ', '\u{a0}']).unwrap_or(text);
-    let words = SCALES.iter().flat_map(|(power, words)| entries(words).map(|word| (*power, word)));
-    let (power, rest) = words
-        .filter_map(|(power, word)| Some((power, after(text, word)?)))
+    let first = fold(text.chars().next()?);
+    let (power, rest) = WORDS
+        .iter()
+        .filter(|(_, word)| word.starts_with(first))
+        .filter_map(|(power, word)| Some((*power, after(text, word)?)))
         .min_by_key(|(_, rest)| rest.len())?;
     // Korean and Thai join the unit to the number.
     let is_joined = text.starts_with(|c| matches!(c, '가'..='힣' | 'ก'..='๛'));

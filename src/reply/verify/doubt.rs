@@ -83,7 +83,11 @@ impl<'t, 'a> Claim<'t, 'a> {
             self.words_before().take_while(|kind| !matches!(kind, Kind::Comma | Kind::Colon | Kind::Equals))
         };
         let has_number = || clause().take(5).any(is_value);
+        // As in "20 × 47 is 940, minus 1 × 47 is 47".
+        let may_subtract = self.text.written(start.index).starts_with(char::is_alphabetic)
+            && self.left.expression.trim_start_matches(['(', ' ']).starts_with('-');
         is_attached
+            || may_subtract
             || match start.before(1) {
                 // The limits of a sum, as in `\sum_{i=1}`.
                 Kind::Equals => self.text.gap(start.index.saturating_sub(2)).contains("_{"),

@@ -8,6 +8,7 @@ use std::fmt::Display;
 use askama::filters::{Html, escape};
 use unicode_width::UnicodeWidthStr;
 
+use crate::report::sections::{MAX_CURVES, Replies};
 use crate::text::wrap;
 
 pub(super) const MARGIN: f64 = 24.0;
@@ -29,8 +30,8 @@ pub(super) const PAPER: Ink = Ink("paper", "#ffffff");
 /// Text on a cell, whatever the theme.
 pub(super) const BLACK: Ink = Ink("fixed", "#000000");
 pub(super) const WHITE: Ink = Ink("fixed", "#ffffff");
-/// Okabe and Ito's colours, which every kind of colour vision tells apart.
-pub(super) const SERIES: [Ink; 7] = [
+/// The first seven are Okabe and Ito's colours, which every kind of colour vision tells apart.
+pub(super) const SERIES: [Ink; MAX_CURVES] = [
     Ink("first", "#0072b2"),
     Ink("second", "#e69f00"),
     Ink("fixed", "#009e73"),
@@ -38,6 +39,11 @@ pub(super) const SERIES: [Ink; 7] = [
     Ink("fixed", "#d55e00"),
     Ink("fixed", "#56b4e9"),
     MUTED,
+    Ink("fixed", "#882255"),
+    Ink("fixed", "#999933"),
+    Ink("fixed", "#8a63d2"),
+    Ink("fixed", "#a6761d"),
+    INK,
 ];
 
 impl Display for Ink {
@@ -96,9 +102,24 @@ impl Font {
 #[derive(Default)]
 pub(super) struct Canvas {
     body: String,
+    /// Whether it is for a page, where its parts can be clicked.
+    is_live: bool,
 }
 
 impl Canvas {
+    pub(super) fn new(is_live: bool) -> Self {
+        Self { body: String::new(), is_live }
+    }
+
+    /// In a page, makes `area` open `replies` under the heading `subject`.
+    pub(super) fn opens(&mut self, area: [f64; 4], subject: &str, replies: &Replies) {
+        if self.is_live {
+            let (subject, replies) = (escaped(subject), escaped(&serde_json::json!(replies).to_string()));
+            let role = r#"class="opens" fill-opacity="0" tabindex="0" role="button""#;
+            self.rectangle(area, format_args!(r#"{role} aria-label="{subject}" data-replies="{replies}""#));
+        }
+    }
+
     pub(super) fn add(&mut self, element: impl Display) {
         self.body += &element.to_string();
     }
@@ -148,6 +169,12 @@ impl Canvas {
             "m0 5l5 -9h-10z",
         ];
         self.add(format_args!(r#"<path d="M{x:.2} {y:.2}{}" {ink}/>"#, outlines[shape % outlines.len()]));
+    }
+
+    pub(super) fn ring(&mut self, [x, y]: [f64; 2]) {
+        let circles =
+            "m-10 0a10 10 0 1 0 20 0a10 10 0 1 0 -20 0m1.5 0a8.5 8.5 0 1 1 17 0a8.5 8.5 0 1 1 -17 0";
+        self.add(format_args!(r#"<path d="M{x:.2} {y:.2}{circles}" {INK}/>"#));
     }
 
     /// Writes lines of `text` under `y`, and returns the last baseline.

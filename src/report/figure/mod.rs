@@ -6,6 +6,7 @@ mod curves;
 mod formats;
 mod tiles;
 
+use self::canvas::Canvas;
 use super::chart::main_charts;
 use crate::analysis::Summary;
 use crate::report::sections::Figure;
@@ -25,8 +26,8 @@ pub(crate) struct Look<'a> {
     pub(crate) size: Option<[f64; 2]>,
     /// To lay it out for a phone.
     pub(crate) is_narrow: bool,
-    /// How many groups of bars to draw, if not all.
-    pub(crate) most_groups: Option<usize>,
+    /// To have its parts open their replies, in a page.
+    pub(crate) is_live: bool,
 }
 
 /// `None` if the batches have nothing to draw it from.
@@ -34,15 +35,18 @@ pub(crate) fn svg(summary: &Summary, figure: &Figure, look: Look<'_>) -> Option<
     let usual = if look.is_narrow { WIDTHS[0] } else { WIDTH };
     let width = look.size.map_or(usual, |[width, _]| width.clamp(WIDTHS[0], WIDTHS[1]));
     let picture = match figure {
-        Figure::Bars(chart) => bars::bars(
-            chart,
-            look.title.unwrap_or(chart.title),
-            width,
-            look.most_groups.unwrap_or(usize::MAX),
-        ),
+        Figure::Bars(chart) => {
+            bars::bars(Canvas::new(look.is_live), chart, look.title.unwrap_or(&chart.title), width)
+        }
         Figure::Curves(chart) => {
             let height = look.size.map(|size| size[1] * width / size[0]);
-            curves::curves(chart, look.title.unwrap_or(chart.title), width, height)
+            curves::curves(
+                Canvas::new(look.is_live),
+                chart,
+                look.title.unwrap_or(&chart.title),
+                width,
+                height,
+            )
         }
         Figure::Heatmap(view) => main_charts(summary, *view)
             .first()

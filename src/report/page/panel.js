@@ -26,10 +26,11 @@ const parsed = new Map();
 function answersOf(score) {
   if (!parsed.has(score)) {
     const rows = JSON.parse(byId(`evidence-${score}`).textContent).map(([facts, text]) => {
-      const [batch, operator, notation, operands, digits, verdicts, mistake, source, failure, key, carries, group, differs, trust, finding] = facts;
+      const [batch, operator, notation, operands, digits, verdicts, mistake, source, failure, key, carries, group, differs, trust, finding, x] = facts;
       const length = digits && Math.max(...digits);
       const working = { wrong: finding, right: finding === "false_equation" && "right_after_false_equation" }[verdicts[0]];
-      return { score, batch, operator, notation, operands, digits, length, verdicts, mistake, source, failure, key, carries, group, differs, trust, working, text };
+      const [tenth, isRight, metFault] = [text[7] && Math.min(9, Math.floor(10 * text[7][0])), verdicts[0] === "right", trust !== null];
+      return { x, tenth, isRight, metFault, score, batch, operator, notation, operands, digits, length, verdicts, mistake, source, failure, key, carries, group, differs, trust, working, text };
     });
     parsed.set(score, rows);
   }
@@ -76,13 +77,16 @@ function folded([reasoning, tokens], slip) {
   return Object.assign(details, { open: Boolean(slip) });
 }
 
-// `named` says whether the card must say whose answer it is.
-function card(answer, rule, named) {
+// The number among the rules of an answer's score of the one that `view` goes by, or else that of its own.
+const ruleIn = (view, answer) => Math.max(0, data.scores[answer.score].rules.indexOf(view.rule));
+
+function card(answer, view) {
+  const [rule, named] = [ruleIn(view, answer), new Set(view.scores).size > 1];
   const [id, question, result, reply, read, error, calculation, tokens, reasoning, slip, corrections] = answer.text;
   const verdict = answer.verdicts[rule];
   const note = (text) => element("p", "caption", text);
   const asked = element("button", "question", question);
-  Object.assign(asked, { type: "button", title: "Show every answer to this question", onclick: () => showQuestion(answer) });
+  Object.assign(asked, { type: "button", title: "Show every answer to this question", onclick: () => showQuestion(answer, view.rule) });
   const item = element("article", "", element("div", "asked", asked, element("span", `verdict ${verdict}`, VERDICTS[verdict])));
   if (named) item.append(element("p", "whose", data.scores[answer.score].title));
   if (reasoning) item.append(folded(reasoning, slip?.[2] && slip));
@@ -94,32 +98,38 @@ function card(answer, rule, named) {
   if (error) item.append(note(`Error: ${error}`));
   // Of an answer that is not right, what failed says more than where its number came from.
   const origin = answer.failure && answer.failure !== "other" ? answer.failure : answer.source;
-  const kinds = [rule === 0 && answer.mistake !== "other" && answer.mistake, origin].filter(Boolean).map(spaced);
+  const kinds = [rule === 0 && answer.mistake !== "other" && data.mistakes[answer.mistake], origin].filter(Boolean).map(spaced);
   const sure = rule === 0 && tokens?.[0] != null ? [`confidence: ${percent(tokens[0])}`] : [];
   const facts = [`Correct: ${result}`, `read: ${read[rule] ?? "no number"}`, ...sure, ...kinds, `${data.batches[answer.batch]} ${id}`];
   item.append(note(facts.join(" · ")));
   return item;
 }
 
-// Each item is a list of answers that belong together.
-function list(items, { rule, named }) {
+// Each item is a list of sides, and each side a list of answers.
+function list(items, view) {
+  const side = (answers, at) => {
+    const name = view.sides?.[at] ? [element("p", "side", view.sides[at])] : [];
+    return element("div", "", ...name, ...answers.map((answer) => card(answer, view)));
+  };
   const [shown, more] = [byId("answers-list"), byId("answers-more")];
   shown.replaceChildren();
   more.onclick = () => {
     const next = items.slice(shown.children.length, shown.children.length + PAGE);
-    shown.append(...next.map((answers) => element("li", "", ...answers.map((answer) => card(answer, rule, named)))));
+    shown.append(...next.map((sides) => element("li", "", ...sides.map(side))));
     more.hidden = shown.children.length === items.length;
     more.textContent = `Show more (${grouped(items.length - shown.children.length)} left)`;
   };
   more.onclick();
 }
 
-// A view has a `subject`, a `scope`, the `scores` that it draws on, and `parts`: lists of items by name.
+// A view has a `subject`, a `scope`, the `scores` that it draws on, the name of its `rule`, and `parts`: lists of items by name.
 function render(view) {
   const [kept, all] = ["kept", "answers"].map((count) => [...new Set(view.scores)].reduce((sum, score) => sum + data.scores[score][count], 0));
   const partial = kept < all ? ` This page holds ${grouped(kept)} of the ${grouped(all)} answers; llmcalc answers has them all.` : "";
   byId("answers-title").textContent = view.subject;
-  byId("answers-scope").textContent = view.scope + partial;
+  const rules = new Set(view.scores.map((score) => data.scores[score].rules[ruleIn(view, { score })]));
+  byId("answers-scope").textContent = `${view.scope} Verdicts are by the ${[...rules].join(" or the ")} rule.${partial}`;
+  byId("answers").classList.toggle("pairs", Boolean(view.sides));
   const start = view.start ?? 0;
   const chips = view.parts.flatMap(([name, items], index) => {
     const input = Object.assign(document.createElement("input"), { type: "radio", name: "verdict", checked: index === start });
@@ -138,11 +148,12 @@ function render(view) {
 }
 
 // Each view is a step in the browser's history, so that Back returns to the report and does not leave it.
-const views = [];
+// The steps from before a reload belong to no view.
+const [views, load] = [[], Date.now()];
 function visit(view) {
   const depth = byId("answers").open ? history.state.depth + 1 : 1;
   views.splice(depth - 1, Infinity, view);
-  history.pushState({ depth }, "");
+  history.pushState({ depth, load }, "");
   render(view);
 }
 
@@ -153,40 +164,47 @@ function close() {
 }
 
 addEventListener("popstate", () => {
-  const view = views[history.state?.depth - 1];
+  const view = history.state?.load === load && views[history.state.depth - 1];
   if (view) render(view);
   else byId("answers").close();
 });
 
-function byVerdict(answers, rule) {
-  const part = (name, selects) => [name, answers.filter(selects).map((answer) => [answer])];
-  const verdicts = Object.keys(VERDICTS).map((verdict) => part(spaced(verdict), (answer) => answer.verdicts[rule] === verdict));
-  return [part("all", () => true), part("stated and last differ", (answer) => rule === 0 && answer.differs), ...verdicts];
+function byVerdict(answers, view) {
+  const part = (name, selects) => [name, answers.filter(selects).map((answer) => [[answer]])];
+  const verdicts = Object.keys(VERDICTS).map((verdict) => part(spaced(verdict), (answer) => answer.verdicts[ruleIn(view, answer)] === verdict));
+  const differ = part("stated and last differ", (answer) => ruleIn(view, answer) === 0 && answer.differs);
+  return [part("all", () => true), part("copied the wrong result", (answer) => answer.trust === "copied"), differ, ...verdicts];
 }
 
-// Opens the answers of `score` that `selects` picks, with their verdicts by its rule number `rule`.
-function show(score, rule, subject, selects) {
-  const { title, rules } = data.scores[score];
-  visit({ subject, scope: `${title}, by the ${rules[rule]} rule.`, scores: [score], rule, parts: byVerdict(answersOf(score).filter(selects), rule) });
+function showAnswers(answers, view) {
+  visit({ ...view, parts: byVerdict(answers, view) });
 }
 
-function showEverywhere(subject, scope, selects) {
-  const answers = data.order.flatMap((score) => answersOf(score).filter(selects));
-  visit({ subject, scope, scores: data.order, rule: 0, named: true, parts: byVerdict(answers, 0) });
+// Opens the answers of `scores` that `selects` picks, with their verdicts by the first one's rule number `rule`.
+function show(scores, rule, subject, selects) {
+  const answers = scores.flatMap((score) => answersOf(score).filter(selects));
+  const scope = scores.length === 1 ? `${data.scores[scores[0]].title}.` : "";
+  showAnswers(scores.length > 1 ? [...Map.groupBy(answers, ({ key }) => key).values()].flat() : answers, { subject, scope, scores, rule: data.scores[scores[0]].rules[rule] });
 }
 
-function showQuestion({ key }) {
-  showEverywhere("One question", "Every answer to it, by every model in every mode.", (answer) => answer.key === key);
+function showReplies({ scores, conditions, keys, rule }, subject) {
+  const wanted = keys && new Set(keys);
+  show(scores, rule, subject, (answer) => (!wanted || wanted.has(answer.key)) && conditions.every(([field, value]) => String(answer[field]) === value));
+}
+
+function showQuestion({ key }, rule) {
+  const answers = data.order.flatMap((score) => answersOf(score).filter((answer) => answer.key === key));
+  showAnswers(answers, { subject: "One question", scope: "Every answer to it, in every setup and mode.", scores: data.order, rule });
 }
 
 // Opens the pairs of a test. Without `keys`, a pair is one question on both sides.
-function showPairs({ scores, rule, ifRead, keys }, names, subject, start) {
+function showPairs({ scores, rule, ifRead, keys, sides: sideNames }, names, subject, start) {
   const counts = ({ verdicts }) => (ifRead ? ["right", "wrong"].includes(verdicts[rule]) : verdicts[rule] !== "infrastructure_error");
   const sides = scores.map((score) => Map.groupBy(answersOf(score).filter(counts), (answer) => answer.key));
   const pairs = (keys ?? [...sides[0].keys()].map((key) => [key, key])).map((pair) => pair.map((key, side) => sides[side].get(key)));
   const whole = pairs.filter(([a, b]) => a && b);
   const share = (answers) => answers.filter((answer) => answer.verdicts[rule] === "right").length / answers.length;
-  const part = (name, selects) => [name, whole.filter(([a, b]) => selects(share(a), share(b))).map((pair) => pair.flat())];
+  const part = (name, selects) => [name, whole.filter(([a, b]) => selects(share(a), share(b)))];
   const parts = [
     part("all", () => true),
     part(names[0], (a, b) => a > b),
@@ -194,7 +212,7 @@ function showPairs({ scores, rule, ifRead, keys }, names, subject, start) {
     part("both right", (a, b) => a === b && a >= 0.5),
     part("neither", (a, b) => a === b && a < 0.5),
   ];
-  visit({ subject: "Pairs", scope: subject, scores, rule, named: scores[0] !== scores[1], parts, start });
+  visit({ subject: "Pairs", scope: `${subject}.`, scores, rule: data.scores[scores[0]].rules[rule], sides: sideNames, parts, start });
 }
 
 function openAnswers(button) {
@@ -202,31 +220,29 @@ function openAnswers(button) {
   const [cell, row] = [button.closest("td"), button.closest("tr")];
   if (field === "pairs" || field === "ahead") {
     const pairing = row.querySelector("[data-field=pairs]");
-    const names = [...row.cells].map((other) => other.dataset.label).filter((label) => label?.startsWith("only "));
+    const names = [...row.cells].map((other) => other.dataset.label).filter((label) => /^(only |lost|gained)/.test(label));
     const subject = [...row.querySelectorAll(".stub")].map((stub) => stub.textContent).join(", ");
     return showPairs(JSON.parse(pairing.dataset.value), names, subject, field === "pairs" ? 0 : 1 + Number(value));
   }
+  if (field === "replies") return showReplies(JSON.parse(value), `${row.cells[0].textContent}: ${cell.dataset.label}`);
   const [rest, shown] = field === "other" ? JSON.parse(value) : [];
   const selects = {
     all: () => true,
     verdict: (answer) => answer.verdicts[0] === value,
     other: (answer) => !shown.includes(String(answer[rest])),
   }[field] ?? ((answer) => String(answer[field]) === value);
-  const heading = field === "group" ? row.cells[1].textContent : cell.dataset.label;
-  show(Number(row.dataset.score), 0, field === "all" ? "All answers" : `Answers: ${heading}`, selects);
+  show([Number(row.dataset.score)], 0, field === "all" ? "All answers" : `Answers: ${cell.dataset.label}`, selects);
 }
 
 document.querySelectorAll("td button").forEach((button) => { button.onclick = () => openAnswers(button); });
-byId("search").onsubmit = (event) => {
-  event.preventDefault();
-  const typed = event.target.elements.text.value.trim();
-  const words = typed.toLowerCase().split(/\s+/);
-  const selects = ({ score, text }) => {
-    const searched = [data.scores[score].title, text[0], text[1], text[3], text[5], text[6]?.[0]].join("\n").toLowerCase();
-    return words.every((word) => searched.includes(word));
+for (const part of document.querySelectorAll(".opens")) {
+  part.onclick = () => showReplies(JSON.parse(part.dataset.replies), part.ariaLabel);
+  part.onkeydown = (event) => {
+    if (event.key !== "Enter" && event.key !== " ") return;
+    event.preventDefault();
+    part.onclick();
   };
-  showEverywhere(`Search: ${typed}`, "In questions, replies, expressions, errors and the models' names.", selects);
-};
+}
 byId("answers-close").onclick = close;
 byId("answers-back").onclick = () => history.back();
 byId("answers").addEventListener("cancel", (event) => {

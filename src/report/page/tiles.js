@@ -17,7 +17,7 @@ function cellOf(tile, column, row) {
   };
   return {
     text: `${subject}: ${cell ? `${grouped(cell.right)} of ${grouped(cell.questions)} right` : mark || "no answer to score"}`,
-    open: () => show(panel.score, data.scores[panel.score].rules.indexOf(map.rule), subject, selects),
+    open: () => show([panel.score], data.scores[panel.score].rules.indexOf(map.rule), subject, selects),
   };
 }
 

@@ -7,7 +7,7 @@ function download(address, name) {
 async function saveFigure(button) {
   const figure = button.closest(".figure");
   const svg = figure.querySelector(".version:not([hidden]) svg").cloneNode(true);
-  svg.querySelectorAll(".cursor").forEach((mark) => mark.remove());
+  svg.querySelectorAll(".cursor, .opens").forEach((mark) => mark.remove());
   const address = `data:image/svg+xml,${encodeURIComponent(new XMLSerializer().serializeToString(svg))}`;
   if (button.dataset.save === "svg") return download(address, `${figure.id}.svg`);
   const image = Object.assign(new Image(), { src: address });
@@ -21,7 +21,7 @@ async function saveFigure(button) {
 
 // As tab-separated text, in which no cell is a formula to a spreadsheet.
 async function copyTable(button) {
-  const text = (cell) => cell.textContent.trim().replace(/\s+/g, " ").replace(/^[=+\-@"]/, "'$&");
+  const text = (cell) => cell.textContent.trim().replace(/\s+/g, " ").replace(/^\+(?=[\d.]+( \(|$))/, "").replace(/^[=+\-@"]/, "'$&");
   const rows = [...button.closest("section").querySelector("table").rows];
   const copied = navigator.clipboard?.writeText(rows.map((row) => [...row.cells].map(text).join("\t")).join("\n"));
   button.textContent = await (copied ?? Promise.reject()).then(() => "Copied", () => "Cannot copy here");
@@ -38,8 +38,8 @@ byId("theme").onclick = () => {
 
 // A table is stacked only while it does not fit. Printed, it has about 700 pixels, in smaller type.
 function fitTables() {
-  const tables = [...document.querySelectorAll("table")];
-  tables.forEach((table) => table.classList.remove("stacked"));
+  const tables = [...document.querySelectorAll(innerWidth > 700 ? "table" : ".table table")];
+  document.querySelectorAll(".stacked").forEach((table) => table.classList.remove("stacked"));
   tables.filter((table) => table.offsetWidth > table.parentNode.clientWidth).forEach((table) => table.classList.add("stacked"));
 }
 fitTables();

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::Value;
-
+use super::results::group_replies;
 use super::tables::{of_scores, out_of};
 use super::wording::{self, amount, name};
 use super::{Entry, Form, Table, TableRow};
@@ -80,7 +79,7 @@ fn breakdown<'a, K: Ord + Copy>(
     let values = distinct(summary.scores.iter().flat_map(&parts).map(|(value, _)| value));
     let (mut columns, selectors): (Vec<_>, Vec<_>) = values.iter().map(named).unzip();
     columns.push("other questions".into());
-    let table = of_scores(summary, (title, caption, Form::Detail), &columns, |score| {
+    let table = of_scores(summary, (title, caption, Form::Figures), &columns, |score| {
         let parts = Some(parts(score)).filter(|parts| !parts.is_empty())?;
         let mut rest =
             Tally { questions: score.questions, right: score.accuracy?.value * score.questions as f64 };
@@ -123,7 +122,7 @@ fn by_position(summary: &Summary) -> Table {
     let caption = "Of the whole results that have a digit there, the share of answers with that digit right, whatever their \
                    sign. For the other questions it is the accuracy.";
     let table =
-        of_scores(summary, ("Accuracy by digit of the result", caption, Form::Detail), &columns, |score| {
+        of_scores(summary, ("Accuracy by digit of the result", caption, Form::Figures), &columns, |score| {
             let tallies =
                 positions.iter().map(|position| Some(score.slices.by_position.get(*position)?.tally));
             let entries = tallies
@@ -140,17 +139,13 @@ pub(super) fn groups(summary: &Summary) -> Vec<Table> {
     let row = |group: &Grouped| {
         let values = wording::tag_values(&group.tags).into_iter();
         let parts: Vec<_> = values.chain(group.mode.map(|mode| wording::mode(mode).into())).collect();
-        let selector = group.score.map(|_| match group.tags.is_empty() {
-            true => ("all", String::new()),
-            false => ("group", Value::from_iter(group.tags.values().cloned()).to_string()),
-        });
         let entries = vec![
-            Entry::heat(Some(group.slice.tally), selector),
+            Entry::heat(Some(group.slice.tally), None).opening(&group_replies(group)),
             Entry::of(group.slice.accuracy, wording::interval),
             Entry::of(group.slice.unbeaten_baseline, wording::baseline),
         ];
         let label = group.label.as_deref().map_or("all models".into(), name);
-        TableRow { group: label, name: parts.join(", "), score: group.score.unwrap_or(0), entries }
+        TableRow { group: label, name: parts.join(", "), score: group.scores[0], entries }
     };
     let (ranked, mut groups) = (summary.ranked(), Vec::from_iter(&summary.groups));
     groups.sort_by_cached_key(|group| {
@@ -172,7 +167,7 @@ pub(super) fn groups(summary: &Summary) -> Vec<Table> {
             }
         },
         form: Form::Whole,
-        stub: ["model", "group"],
+        stub: ["setup", "group"],
         columns: ["accuracy", "95% interval", "no better than"].map(String::from).into(),
         rows: groups.into_iter().map(row).collect(),
     };

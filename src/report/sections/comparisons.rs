@@ -14,7 +14,7 @@ macro_rules! caption {
         concat!(
             "McNemar's exact test, or with repeats or several forms of a problem the sign-flip test on problems. ",
             "\"Only A\" counts the pairs in which A did better. Differences are in points, with 95% intervals. ",
-            "A test that finds nothing could have found the difference in the last column. ",
+            "A test that finds nothing may have missed a difference below that in the last column. ",
             $more
         )
     };
@@ -47,26 +47,38 @@ fn table(summary: &Summary, kind: Kind) -> Table {
     });
     shown.sort_by_key(|found| places(found).0);
     let (title, stub) = match kind {
-        Kind::Mode => ("McNemar test: LLM only (A) against calculator (B)".into(), ["model", ""]),
-        Kind::Model => ("McNemar test: model against model".into(), ["models", "mode"]),
+        Kind::Mode => ("McNemar test: alone (A) against calculator (B)".into(), ["setup", ""]),
+        Kind::Model => {
+            (format!("McNemar test: {0} against {0}", wording::noun(summary)), ["A against B", "mode"])
+        }
         Kind::Tag => (
             format!("McNemar test: {}", name(summary.compare.as_deref().unwrap_or_default())),
-            ["model", "A / B"],
+            ["setup", "A / B"],
         ),
     };
     let table = Table {
         title,
         caption: match is_cut {
             true => caption!(
-                "With more than 10 models, each is shown against the best and against its neighbours. Holm's correction covers all pairs, which --json has."
+                "With more than 10, each is shown against the best and against its neighbours. Holm's correction covers all pairs, which --json has."
             ),
             false => caption!("Holm's correction covers the rows of this table."),
         },
         form: Form::Figures,
         stub,
-        columns: ["pairs", "A", "B", "only A", "only B", "B less A", "p", "Holm p", "could find"]
-            .map(String::from)
-            .into(),
+        columns: [
+            "pairs",
+            "A",
+            "B",
+            "only A",
+            "only B",
+            "change from A to B",
+            "p",
+            "Holm p",
+            "may miss under",
+        ]
+        .map(String::from)
+        .into(),
         rows: shown.into_iter().map(|found| row(summary, found)).collect(),
     };
     table.trimmed()
@@ -74,7 +86,8 @@ fn table(summary: &Summary, kind: Kind) -> Table {
 
 fn row(summary: &Summary, Comparison { kind, a, b, test, forms, .. }: &Comparison) -> TableRow {
     let (label, mode) = (name(&a.label), wording::mode(a.mode));
-    let values = [a, b].map(|side| name(side.value.as_deref().unwrap_or_default())).join(" / ");
+    let sides = [a, b].map(|side| wording::form(summary, side));
+    let values = sides.join(" / ");
     let has_both_modes = || summary.scores.iter().filter(|score| score.label == a.label).count() > 1;
     let (group, name) = match kind {
         Kind::Mode if a.label == b.label => (label, String::new()),
@@ -83,12 +96,12 @@ fn row(summary: &Summary, Comparison { kind, a, b, test, forms, .. }: &Compariso
         Kind::Tag if has_both_modes() => (label, format!("{values}, {mode}")),
         Kind::Tag => (label, values),
     };
-    let [pairs, only_a, only_b] = Entry::pairs(test, [a.score, b.score], (0, false), forms);
+    let [pairs, only_a, only_b] =
+        Entry::pairs(test, [a.score, b.score], (0, false), forms, sides.each_ref().map(String::as_str));
     let [a, b] = test.accuracies.map(|accuracy| Entry::new(percent(accuracy)));
     let rest = [wording::change(test.difference), p_value(test.p), p_value(test.p_holm)].map(Entry::new);
     let reach = (test.p_holm >= SIGNIFICANCE).then_some(test.detectable_difference);
-    let reach =
-        Entry::of(reach, |least| least.map_or("nothing".into(), |least| format!("±{}", points(least, 1))));
+    let reach = Entry::of(reach, |least| least.map_or("any".into(), |least| points(least, 1)));
     let entries = [pairs, a, b, only_a, only_b].into_iter().chain(rest).chain([reach]).collect();
     TableRow { group, name, score: 0, entries }
 }

@@ -2,7 +2,9 @@
 
 use super::tables::of_scores;
 use super::wording::{self, amount, count, manner, name, percent};
-use super::{Curve, CurveChart, Entry, Figure, Form, Guide, MAX_CURVES, Section, Table};
+use super::{
+    Curve, CurveChart, Entry, Figure, Form, Guide, Point, Replies, Scale, Section, Table, keep_best,
+};
 use crate::analysis::Summary;
 use crate::analysis::calibration::{Calibration, Means};
 use crate::analysis::score::Score;
@@ -13,19 +15,25 @@ const FEW: usize = 4;
 
 pub(super) fn section(summary: &Summary) -> Section {
     let ranked = summary.ranked().into_iter().flatten();
-    let scores = Vec::from_iter(ranked.filter_map(|(_, score)| Some((score, score.confidence.as_ref()?))));
-    let drawn = &scores[..scores.len().min(MAX_CURVES)];
+    let scores =
+        Vec::from_iter(ranked.filter_map(|(index, score)| Some((index, score, score.confidence.as_ref()?))));
+    let mut drawn = scores.clone();
+    let rest = keep_best(&mut drawn);
+    let figure = |chart: CurveChart| Figure::Curves(CurveChart { caption: chart.caption + &rest, ..chart });
     Section {
         findings: scores
             .iter()
             .filter(|_| scores.len() <= FEW)
-            .filter_map(|(score, own)| finding(score, own))
+            .filter_map(|(_, score, own)| finding(score, own))
             .collect(),
         tables: vec![table(summary), by_position(summary)],
-        figures: [calibration(drawn), positions(drawn)].map(Figure::Curves).into(),
+        figures: [calibration(&drawn), positions(&drawn)].map(figure).into(),
         ..Section::default()
     }
 }
+
+/// A score, with its index and its confidence.
+type Confident<'a> = (usize, &'a Score, &'a Calibration);
 
 fn area(Estimate { value, low, high }: Estimate) -> String {
     format!("{value:.2} ({low:.2}–{high:.2})")
@@ -70,59 +78,67 @@ fn by_position(summary: &Summary) -> Table {
             .map(|mean| Entry::of(mean, |mean| wording::points(mean.value, 0) + "%").text)
             .join(" / ")
     };
-    let table = of_scores(summary, ("Confidence by digit", caption, Form::Detail), &columns, |score| {
+    let table = of_scores(summary, ("Confidence by digit", caption, Form::Figures), &columns, |score| {
         let own = &score.confidence.as_ref()?.by_position;
         Some((0..digits.len()).map(|at| Entry::of(own.get(at), |position| both(&position.means))).collect())
     });
     table.trimmed()
 }
 
-fn series((score, _): &(&Score, &Calibration)) -> String {
+fn series((_, score, _): &Confident<'_>) -> String {
     format!("{}, {}", name(&score.label), wording::mode(score.mode))
 }
 
-fn calibration(scores: &[(&Score, &Calibration)]) -> CurveChart {
-    let curve = |(_, own): &(_, &Calibration)| {
-        own.bins.iter().map(|bin| ((100.0 * bin.confidence).round() as u16, bin.accuracy)).collect()
+fn calibration(scores: &[Confident<'_>]) -> CurveChart {
+    let curve = |(score, _, own): &Confident<'_>| {
+        let replies = |confidence: f64| Replies::of(*score).with("tenth", ((10.0 * confidence) as u8).min(9));
+        own.bins
+            .iter()
+            .map(|bin| Point::new(100.0 * bin.confidence, bin.accuracy, replies(bin.confidence)))
+            .collect()
     };
-    let named = |both: &(&Score, &Calibration)| match both.1.auroc {
+    let named = |both: &Confident<'_>| match both.2.auroc {
         Some(auroc) => {
-            format!("{} (AUROC {:.2}, {})", series(both), auroc.value, amount(both.1.answers, "answer"))
+            format!("{} (AUROC {:.2}, {})", series(both), auroc.value, amount(both.2.answers, "answer"))
         }
         None => series(both),
     };
     CurveChart {
         name: "calibration",
-        title: "Does confidence tell right from wrong?",
+        title: "Does confidence tell right from wrong?".into(),
         caption: "Answers are grouped by tenths of confidence, and whiskers are 95% intervals. On the dashed line, a model is right as often as it expects.".into(),
-        across: "the model's confidence in its number, in %",
-        ticks: Vec::new(),
+        across: "the model's confidence in its number, in %".into(),
+        scale: Scale::Whole,
         guide: Guide::Diagonal,
         series: scores.iter().map(named).collect(),
         panels: vec![("answers that are right".into(), scores.iter().map(curve).collect())],
     }
 }
 
-fn positions(scores: &[(&Score, &Calibration)]) -> CurveChart {
+fn positions(scores: &[Confident<'_>]) -> CurveChart {
     // The interval of a lone answer spans everything.
     let is_known = |mean: &Estimate| mean.high - mean.low < 1.0;
-    let panel = |title: &str, side: fn(&Means) -> Option<Estimate>| {
-        let curve = |(_, own): &(_, &Calibration)| -> Curve {
+    let panel = |title: &str, is_right: bool| {
+        let side = |means: &Means| if is_right { means.when_right } else { means.when_wrong };
+        let curve = |(score, _, own): &Confident<'_>| -> Curve {
+            let replies = Replies::of(*score).with("isRight", is_right);
             own.by_position
                 .iter()
-                .filter_map(|position| Some((position.digit, side(&position.means).filter(is_known)?)))
+                .filter_map(|position| {
+                    Some(Point::new(position.digit, side(&position.means).filter(is_known)?, replies.clone()))
+                })
                 .collect()
         };
         (title.into(), scores.iter().map(curve).collect())
     };
     CurveChart {
         name: "confidence",
-        title: "At which digit is the model unsure?",
+        title: "At which digit is the model unsure?".into(),
         caption: "The mean probability of the token that holds each digit of the answer. Whiskers are 95% intervals.".into(),
-        across: "digit, from the left",
-        ticks: Vec::new(),
+        across: "digit, from the left".into(),
+        scale: Scale::Whole,
         guide: Guide::Levels(&[]),
         series: scores.iter().map(series).collect(),
-        panels: vec![panel("right answers", |means| means.when_right), panel("wrong answers", |means| means.when_wrong)],
+        panels: vec![panel("right answers", true), panel("wrong answers", false)],
     }
 }

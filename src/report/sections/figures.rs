@@ -1,7 +1,11 @@
 //! The figures that every report has.
 
+use super::results::group_replies;
 use super::wording::{self, count};
-use super::{Bar, BarChart, BarGroup, Curve, CurveChart, Figure, Guide, MAX_CURVES, View, distinct};
+use super::{
+    Bar, BarChart, BarGroup, Curve, CurveChart, Figure, Guide, Point, Replies, Scale, View, distinct,
+    keep_best,
+};
 use crate::analysis::compare::Kind;
 use crate::analysis::score::Score;
 use crate::analysis::{MapKind, Summary, operator_order};
@@ -30,7 +34,8 @@ pub(super) fn figures(summary: &Summary) -> Vec<Figure> {
 }
 
 fn accuracy(summary: &Summary) -> BarChart {
-    let bar = |(_, score): &(usize, &Score)| Bar {
+    let bar = |(index, score): &(usize, &Score)| Bar {
+        replies: Replies::of(*index),
         name: wording::mode(score.mode).into(),
         series: usize::from(score.mode == Mode::LlmWithCalculator),
         accuracy: score.accuracy,
@@ -41,16 +46,16 @@ fn accuracy(summary: &Summary) -> BarChart {
             format!("of {}", count(score.questions))
         },
     };
-    let groups = summary.ranked().into_iter().map(|scores| {
+    let groups = wording::in_sweep_order(summary).into_iter().map(|scores| {
         let (index, first) = scores[0];
         let mut modes = summary.comparisons.iter().take_while(|found| found.kind == Kind::Mode);
         let gain = modes.find(|found| found.a.score == index).map(|found| found.test.difference.value);
         let remarks = [
+            wording::question_set(summary, first),
             gain.map(|gain| format!("calculator {} points", wording::signed(gain))),
-            first.reliable_digits.map(|digits| match digits {
-                0 => "reliable at no length".into(),
-                _ => format!("reliable up to {}", wording::length(digits)),
-            }),
+            wording::reliability(first)
+                .filter(|_| first.reliable_digits > Some(0))
+                .map(|length| format!("reliable {length}")),
             scores
                 .iter()
                 .find_map(|(_, score)| score.unbeaten_baseline)
@@ -65,10 +70,15 @@ fn accuracy(summary: &Summary) -> BarChart {
         let remark = remarks.into_iter().flatten().collect::<Vec<_>>().join(" · ");
         BarGroup { label: wording::name(&first.label), remark, bars: scores.iter().map(bar).collect() }
     });
-    let caption = format!("{}. Whiskers are 95% intervals.", wording::scope(summary));
+    let mut caption = format!("{}. Whiskers are 95% intervals.", wording::scope(summary));
+    if summary.has_question_sets() {
+        caption += " Not all were asked the same questions, so compare only those with the same set.";
+    }
+    let mut by = wording::varying(summary);
+    by.extend(summary.ranked().iter().any(|scores| scores.len() > 1).then(|| "mode".into()));
     BarChart {
         name: "accuracy",
-        title: "Accuracy by model and mode",
+        title: format!("Accuracy by {}", wording::listed(&by)),
         caption,
         axis: wording::RIGHT,
         groups: groups.collect(),
@@ -76,13 +86,18 @@ fn accuracy(summary: &Summary) -> BarChart {
 }
 
 fn groups(summary: &Summary) -> BarChart {
-    let parts = summary.groups.chunk_by(|a, b| (&a.label, a.mode) == (&b.label, b.mode)).map(|part| {
+    let mut parts: Vec<_> =
+        summary.groups.chunk_by(|a, b| (&a.label, a.mode) == (&b.label, b.mode)).collect();
+    let ranked = summary.ranked().concat();
+    parts.sort_by_key(|part| ranked.iter().position(|(score, _)| *score == part[0].scores[0]));
+    let parts = parts.into_iter().map(|part| {
         let bars = part.iter().map(|group| Bar {
             name: wording::tag_values(&group.tags).join(", "),
             series: usize::from(group.mode == Some(Mode::LlmWithCalculator)),
             accuracy: group.slice.accuracy,
             baseline: group.slice.unbeaten_baseline.map(|baseline| baseline.accuracy),
             note: format!("of {}", count(group.slice.tally.questions)),
+            replies: group_replies(group),
         });
         let label = part[0].label.as_deref().map_or("all models".into(), wording::name);
         BarGroup {
@@ -91,20 +106,20 @@ fn groups(summary: &Summary) -> BarChart {
             bars: bars.collect(),
         }
     });
-    let tags: Vec<_> = summary
-        .groups
-        .iter()
-        .take(1)
-        .flat_map(|group| group.tags.keys())
-        .map(|tag| wording::name(tag))
-        .collect();
-    let by = if tags.is_empty() { String::new() } else { format!("By {}. ", wording::listed(&tags)) };
-    let caption = format!(
-        "{by}Whiskers are 95% intervals, and ▲ is a trivial way of answering that the accuracy does not beat."
-    );
+    let tags = summary.groups.iter().take(1).flat_map(|group| group.tags.keys());
+    let mut by: Vec<_> = tags.map(|tag| wording::spaced(tag)).collect();
+    if by.is_empty() {
+        by.push(
+            if summary.groups.iter().any(|group| group.label.is_none()) { "mode" } else { "model" }.into(),
+        );
+    }
+    let mut caption = "Whiskers are 95% intervals.".to_owned();
+    if summary.groups.iter().any(|group| group.slice.unbeaten_baseline.is_some()) {
+        caption += " ▲ is what the same answer to every question, or a copy of an operand, would score.";
+    }
     BarChart {
         name: "groups",
-        title: "Accuracy by group",
+        title: format!("Accuracy by {}", wording::listed(&by)),
         caption,
         axis: wording::RIGHT,
         groups: parts.collect(),
@@ -115,23 +130,25 @@ fn by_length(summary: &Summary) -> CurveChart {
     let mut setups = summary.ranked();
     setups.retain(|scores| scores.iter().any(|(_, score)| score.slices.by_digits.len() > 1));
     let mut caption = "Whiskers are 95% intervals, and the dashed line is 90%.".to_owned();
-    if setups.len() > MAX_CURVES {
-        caption += &format!(" These are the best {MAX_CURVES} of {} models.", count(setups.len() as u64));
-        setups.truncate(MAX_CURVES);
-    }
+    caption += &keep_best(&mut setups);
     if let Some(most @ 1..) =
         setups.iter().flatten().map(|(_, score)| score.slices.without_digits.tally.questions).max()
     {
-        caption +=
-            &format!(" It leaves out {} of another form than x op y.", wording::amount(most, "question"));
+        caption += &format!(
+            " It leaves out {} with more or fewer than two operands.",
+            wording::amount(most, "question")
+        );
     }
     let panels = Mode::BOTH.into_iter().map(|mode| {
         let curve = |scores: &Vec<(usize, &Score)>| {
-            let parts = scores
-                .iter()
-                .filter(|(_, score)| score.mode == mode)
-                .flat_map(|(_, score)| &score.slices.by_digits);
-            parts.filter_map(|part| Some((part.digits, part.slice.accuracy?))).collect::<Curve>()
+            let Some((index, score)) = scores.iter().find(|(_, score)| score.mode == mode) else {
+                return Curve::default();
+            };
+            let replies = |digits| Replies::of(*index).with("length", digits);
+            let parts = score.slices.by_digits.iter();
+            parts
+                .filter_map(|part| Some(Point::new(part.digits, part.slice.accuracy?, replies(part.digits))))
+                .collect()
         };
         (wording::mode(mode).to_owned(), setups.iter().map(curve).collect::<Vec<_>>())
     });
@@ -144,8 +161,10 @@ fn by_length(summary: &Summary) -> CurveChart {
         let panel = |(_, operator): (usize, &str)| {
             let curve = |scores: &Vec<(usize, &Score)>| {
                 let own = scores[0].1.slices.by_operator.iter().filter(|part| part.operator == operator);
+                let replies =
+                    |digits| Replies::of(scores[0].0).with("operator", operator).with("length", digits);
                 own.flat_map(|part| &part.by_digits)
-                    .filter_map(|(digits, slice)| Some((*digits, slice.accuracy?)))
+                    .filter_map(|(digits, slice)| Some(Point::new(*digits, slice.accuracy?, replies(digits))))
                     .collect()
             };
             (wording::operator(operator).0, setups.iter().map(curve).collect())
@@ -154,10 +173,10 @@ fn by_length(summary: &Summary) -> CurveChart {
     }
     CurveChart {
         name: "length",
-        title: "Accuracy by operand length",
+        title: "Accuracy by operand length".into(),
         caption,
-        across: "digits of the longer operand",
-        ticks: Vec::new(),
+        across: "digits of the longer operand".into(),
+        scale: Scale::Whole,
         guide: Guide::Levels(&[0.9]),
         series: setups.iter().map(|scores| wording::name(&scores[0].1.label)).collect(),
         panels,

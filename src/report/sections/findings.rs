@@ -1,8 +1,8 @@
 //! What the figures say, in plain sentences.
 
-use super::highlights::{calculator_overall, leader};
+use super::highlights::{calculator_overall, changed, leader};
 use super::wording::{self, amount, count, listed, manner, name, outcome, percent};
-use super::{Highlight, Section, working};
+use super::{Highlight, Section, warnings, working};
 use crate::analysis::compare::{Comparison, Kind};
 use crate::analysis::score::Score;
 use crate::analysis::statistics::{Estimate, SIGNIFICANCE};
@@ -52,7 +52,7 @@ pub(super) fn findings(summary: &Summary, studies: &[Section]) -> Vec<String> {
             sentences.extend(extremes(summary, &scores[0]));
             sentences.extend(scores.iter().filter_map(|score| trivial(summary, score, scores.len() > 1)));
             match own(Kind::Tag).count() {
-                ..=FEW => sentences.extend(own(Kind::Tag).map(|test| form(test, scores.len() > 1))),
+                ..=FEW => sentences.extend(own(Kind::Tag).map(|test| form(summary, test, scores.len() > 1))),
                 _ => sentences.extend(overall(own(Kind::Tag), "forms of the same problems")),
             }
             found.push(sentences.join(" "));
@@ -61,7 +61,7 @@ pub(super) fn findings(summary: &Summary, studies: &[Section]) -> Vec<String> {
         }
     } else {
         found.extend(Mode::BOTH.into_iter().filter_map(|mode| ranking(summary, mode)));
-        found.extend(calculator_overall(&tests(Kind::Mode).collect::<Vec<_>>()));
+        found.extend(calculator_overall(summary, &tests(Kind::Mode).collect::<Vec<_>>()));
         found.extend(overall(tests(Kind::Tag), "forms of the same problems"));
     }
     if setups.len() == 2 {
@@ -69,7 +69,7 @@ pub(super) fn findings(summary: &Summary, studies: &[Section]) -> Vec<String> {
             tests(Kind::Model).filter(|test| is_measured(&test.a.label) && is_measured(&test.b.label));
         found.splice(leading..leading, duels.map(|test| duel(test, aided)));
     } else {
-        found.extend(overall(tests(Kind::Model), "models"));
+        found.extend(overall(tests(Kind::Model), &format!("{}s", wording::noun(summary))));
     }
     for score in summary.scores.iter().filter(|score| setups.len() <= FEW && !score.set_apart) {
         found.extend(score.right_in_base_10.map(|decimal| {
@@ -81,15 +81,7 @@ pub(super) fn findings(summary: &Summary, studies: &[Section]) -> Vec<String> {
             )
         }));
     }
-    let lost: u64 = summary.scores.iter().map(|score| score.infrastructure_errors).sum();
-    if lost > 0 {
-        let ours = summary.setups.iter().any(|setup| setup.settings.is_some());
-        let cure = if ours { " To ask again, use llmcalc run --retry-errors." } else { "" };
-        found.push(format!(
-            "The infrastructure failed {}, which no accuracy counts.{cure}",
-            amount(lost, "answer")
-        ));
-    }
+    found.extend(warnings::failed(summary));
     if found.is_empty() {
         found.push("There are no answers to score yet.".into());
     }
@@ -102,7 +94,7 @@ fn is_significant(test: &Comparison) -> bool {
 
 /// For one setup's `scores`, if the token limit cost it a fifth of its answers in any mode.
 fn cut_off(summary: &Summary, scores: &[Score]) -> Option<String> {
-    let many = scores.iter().filter(|score| score.cut_off > 0 && score.cut_off * 5 >= score.scored());
+    let many = scores.iter().filter(|score| score.is_often_cut_off());
     let parts: Vec<_> = many
         .map(|score| {
             let mode = manner_if(scores.len() > 1, score.mode);
@@ -173,13 +165,12 @@ fn calculator(found: &Comparison) -> String {
         true => format!("{with} went better with it, {without} worse"),
         false => format!("{with} right only with it, {without} only without"),
     };
-    format!("{effect}: {counts} {}", figures(found, test.difference))
+    format!("{effect}: {counts} {} {}", figures(found, test.difference), changed(&[found]))
 }
 
-fn form(found: &Comparison, name_mode: bool) -> String {
-    let [a, b] = [&found.a, &found.b].map(|side| {
-        format!("{} on \"{}\"", percent(side.accuracy), name(side.value.as_deref().unwrap_or_default()))
-    });
+fn form(summary: &Summary, found: &Comparison, name_mode: bool) -> String {
+    let [a, b] = [&found.a, &found.b]
+        .map(|side| format!("{} on \"{}\"", percent(side.accuracy), wording::form(summary, side)));
     let mode = manner_if(name_mode, found.a.mode);
     let verdict =
         if is_significant(found) { "a significant difference" } else { "no significant difference" };
@@ -296,7 +287,9 @@ fn ranking(summary: &Summary, mode: Mode) -> Option<String> {
     };
     Some(match scored.len() {
         1 => format!("Accuracy {} was {}.", manner(mode), describe(first, *best)),
-        _ if best == worst => format!("Accuracy {} was {} for every model.", manner(mode), percent(*best)),
+        _ if best == worst => {
+            format!("Accuracy {} was {} for every {}.", manner(mode), percent(*best), wording::noun(summary))
+        }
         _ => format!(
             "Accuracy {} ranged from {} to {}.",
             manner(mode),

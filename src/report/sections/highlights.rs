@@ -1,5 +1,5 @@
-//! What a reader wants to know first: which model is best, what the calculator changed, and up to
-//! how many digits a model is reliable.
+//! The short findings: which model is best, what the calculator changed, up to how many digits a model is reliable,
+//! and where it went wrong.
 
 use super::Highlight;
 use super::wording::{self, amount, count, manner, name, p_clause, percent, signed};
@@ -9,14 +9,26 @@ use crate::analysis::score::Score;
 use crate::analysis::statistics::SIGNIFICANCE;
 
 pub(super) fn highlights(summary: &Summary) -> Vec<Highlight> {
-    [leader(summary), calculator(summary), reliability(summary)].into_iter().flatten().collect()
+    [leader, calculator, reliability, forms, slips, traced]
+        .into_iter()
+        .filter_map(|find| find(summary))
+        .collect()
 }
 
 /// The scores that measure arithmetic in the leading mode, from the best down, with their indices.
 fn contenders(summary: &Summary) -> Vec<(usize, &Score)> {
     let counts = |score: &Score| score.accuracy.is_some() && !score.is_mostly_cut_off();
     let mode = summary.leading_mode();
-    summary.ranked().into_iter().flatten().filter(|(_, score)| score.mode == mode && counts(score)).collect()
+    let mut all = summary.ranked().concat();
+    all.retain(|(_, score)| score.mode == mode && counts(score));
+    // Where no two had the same questions, only their paired test can say which is better.
+    if all.get(1).is_some_and(|second| second.1.question_set == all[0].1.question_set) {
+        let set = all[0].1.question_set;
+        all.retain(|(_, score)| score.question_set == set);
+    }
+    let accuracy = |score: &Score| score.accuracy.map_or(0.0, |accuracy| accuracy.value);
+    all.sort_by(|a, b| accuracy(b.1).total_cmp(&accuracy(a.1)));
+    all
 }
 
 pub(super) fn leader(summary: &Summary) -> Option<Highlight> {
@@ -37,25 +49,31 @@ pub(super) fn leader(summary: &Summary) -> Option<Highlight> {
     };
     let is_theirs =
         |found: &&Comparison| [(index, *other), (*other, index)].contains(&(found.a.score, found.b.score));
-    let second = name(&second.label);
+    let second = wording::short_label(summary, second);
     let (topic, lead) = match summary.comparisons.iter().find(is_theirs) {
         None => ("Highest score", format!("though it has no question in common with the next, {second}")),
         Some(Comparison { test, a, .. }) => {
             let is_ahead = (test.difference.value < 0.0) == (a.score == index);
             match (test.p_holm < SIGNIFICANCE, is_ahead) {
                 (true, true) => (
-                    if caution.is_empty() { "Best model" } else { "Highest score" },
+                    if caution.is_empty() { wording::best(summary) } else { "Highest score" },
                     format!("ahead of {second} ({})", p_clause(test.p_holm)),
                 ),
                 (true, false) => {
                     ("Highest score", format!("but behind {second} on the questions that both answered"))
                 }
+                (false, _) if test.difference.value == 0.0 => {
+                    ("Highest score", format!("level with {second}"))
+                }
                 (false, _) => ("Highest score", format!("not significantly ahead of {second}")),
             }
         }
     };
-    let detail = format!("{} of {of} {manner}, {lead}.{caution}", percent(accuracy.value));
-    Some(Highlight { topic, answer: name(&best.label), detail })
+    let is_among_some = summary.ranked().iter().any(|scores| scores[0].1.question_set != best.question_set)
+        && summary.scores[*other].question_set == best.question_set;
+    let among = if is_among_some { ", among those with these questions" } else { "" };
+    let detail = format!("{} of {of} {manner}, {lead}{among}.{caution}", percent(accuracy.value));
+    Some(Highlight { topic, answer: wording::short_label(summary, best), detail })
 }
 
 fn calculator(summary: &Summary) -> Option<Highlight> {
@@ -77,13 +95,21 @@ fn calculator(summary: &Summary) -> Option<Highlight> {
                 p_clause(test.p_holm)
             )
         }
-        _ => calculator_overall(&found)?,
+        _ => calculator_overall(summary, &found)?,
     };
+    let detail = format!("{detail} {}", changed(&found));
     let answer = if least == most { format!("{most} points") } else { format!("{least} to {most} points") };
     Some(Highlight { topic: "With the calculator", answer, detail })
 }
 
-pub(super) fn calculator_overall(tests: &[&Comparison]) -> Option<String> {
+/// How often the two modes of `tests` gave different answers.
+pub(super) fn changed(tests: &[&Comparison]) -> String {
+    let changed: u64 = tests.iter().filter_map(|found| found.changed_answers).sum();
+    let pairs = tests.iter().map(|found| found.test.counts.pairs).sum();
+    format!("It changed {} of {}.", count(changed), amount(pairs, "answer"))
+}
+
+pub(super) fn calculator_overall(summary: &Summary, tests: &[&Comparison]) -> Option<String> {
     let moved = |up| {
         let significant = tests.iter().filter(|found| found.test.p_holm < SIGNIFICANCE);
         significant.filter(|found| (found.test.difference.value > 0.0) == up).count()
@@ -94,30 +120,65 @@ pub(super) fn calculator_overall(tests: &[&Comparison]) -> Option<String> {
         ("made no significant difference to", tests.len() - moved(true) - moved(false)),
     ];
     let effects = effects.iter().filter(|(_, models)| *models > 0);
-    let parts: Vec<_> =
-        effects.map(|(effect, models)| format!("{effect} {}", amount(*models as u64, "model"))).collect();
+    let parts: Vec<_> = effects
+        .map(|(effect, models)| format!("{effect} {}", amount(*models as u64, wording::noun(summary))))
+        .collect();
     (!parts.is_empty()).then(|| format!("The calculator {}.", wording::listed(&parts)))
 }
 
 fn reliability(summary: &Summary) -> Option<Highlight> {
-    let contenders = contenders(summary);
+    let mut contenders = contenders(summary);
+    contenders.retain(|(_, score)| 2 * score.slices.without_digits.tally.questions <= score.questions);
     let lengths = || contenders.iter().filter_map(|(_, score)| Some((score.reliable_digits?, *score)));
     let (digits, best) = lengths().rev().max_by_key(|(digits, _)| *digits)?;
     let manner = manner(best.mode);
-    let longest = best.slices.by_digits.last().is_some_and(|part| part.digits == digits);
-    let limit = if longest { " No longer ones were asked." } else { "" };
     let detail = match (digits, lengths().filter(|(own, _)| *own == digits).count()) {
-        (0, _) => format!("Accuracy {manner} is not above 90% even on the shortest operands."),
-        _ if contenders.len() == 1 => {
-            format!("Accuracy {manner} is above 90% for operands up to this length.{limit}")
-        }
-        (_, 1) => format!(
-            "{} goes furthest: {manner}, it is above 90% up to this length.{limit}",
-            name(&best.label)
-        ),
-        (_, models) => {
-            format!("{} models stay above 90% {manner} up to this length.{limit}", count(models as u64))
+        (0, _) => format!("Accuracy {manner} is 90% or less on the shortest."),
+        _ if contenders.len() == 1 => format!("Accuracy {manner} is above 90% at each length up to that."),
+        (_, 1) => format!("{} stays above 90% {manner} for longest.", name(&best.label)),
+        (_, setups) => {
+            format!("{} stay above 90% {manner} up to that.", amount(setups as u64, wording::noun(summary)))
         }
     };
-    Some(Highlight { topic: "Reliable up to", answer: wording::length(digits), detail })
+    Some(Highlight { topic: "Reliable", answer: wording::reliability(best)?, detail })
+}
+
+/// The largest significant difference between two forms of the same problems.
+fn forms(summary: &Summary) -> Option<Highlight> {
+    let tests: Vec<_> = summary.comparisons.iter().filter(|found| found.kind == Kind::Tag).collect();
+    let significant = || tests.iter().filter(|found| found.test.p_holm < SIGNIFICANCE);
+    let size = |found: &Comparison| found.test.difference.value.abs();
+    let detail = match significant().max_by(|a, b| size(a).total_cmp(&size(b))) {
+        Some(Comparison { a, b, .. }) => {
+            let [first, second] =
+                [a, b].map(|side| format!("{} in {}", percent(side.accuracy), wording::form(summary, side)));
+            format!("{} got {first}, and {second}.", name(&a.label))
+        }
+        None => "A small difference may need more questions to show.".into(),
+    };
+    let answer = format!("{} of {} significant", significant().count(), amount(tests.len() as u64, "test"));
+    tests.first().map(|_| Highlight { topic: "Other forms of the same problems", answer, detail })
+}
+
+fn slips(summary: &Summary) -> Option<Highlight> {
+    let scores = || summary.scores.iter().filter(|score| !score.set_apart);
+    let slipped: u64 = scores().map(|score| score.working.wrong_answers.0[0].2).sum();
+    let answer = format!(
+        "in {} of {}",
+        count(slipped),
+        amount(scores().map(|score| score.wrong).sum(), "wrong answer")
+    );
+    let detail = "llmcalc answers --outcome wrong shows each.".into();
+    (slipped > 0).then_some(Highlight { topic: "A false equation", answer, detail })
+}
+
+fn traced(summary: &Summary) -> Option<Highlight> {
+    let counts = summary
+        .scores
+        .iter()
+        .filter_map(|score| Some((score.provenance.as_ref()?.sources.0[0].2, score.scored())));
+    let (computed, all) = counts.reduce(|a, b| (a.0 + b.0, a.1 + b.1)).filter(|(_, all)| *all > 0)?;
+    let answer = format!("{} of {}", count(computed), amount(all, "answer"));
+    let detail = "They are its result, from the question's own numbers.".into();
+    Some(Highlight { topic: "Traced to the calculator", answer, detail })
 }

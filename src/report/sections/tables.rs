@@ -50,19 +50,24 @@ fn of_setups<'a>(
         })
     });
     let columns = columns.iter().map(|column| column.as_ref().into()).collect();
-    Table { title: title.into(), caption, form, stub: ["model", "mode"], columns, rows: rows.collect() }
+    Table { title: title.into(), caption, form, stub: ["setup", "mode"], columns, rows: rows.collect() }
 }
 
 impl Table {
-    /// Without the columns that no row has a figure for.
-    pub(super) fn trimmed(mut self) -> Self {
+    /// Without the columns and the rows that have no figure.
+    pub(super) fn trimmed(self) -> Self {
+        let mut table = self.without_empty_columns();
+        table.rows.retain(|row| row.entries.iter().any(|entry| entry.text != NONE));
+        table
+    }
+
+    pub(crate) fn without_empty_columns(mut self) -> Self {
         for at in (0..self.columns.len()).rev() {
             if self.rows.iter().all(|row| row.entries[at].text == NONE) {
                 self.columns.remove(at);
                 self.rows.iter_mut().for_each(|row| drop(row.entries.remove(at)));
             }
         }
-        self.rows.retain(|row| row.entries.iter().any(|entry| entry.text != NONE));
         self
     }
 }
@@ -184,12 +189,12 @@ pub(super) fn of_breakdowns(
 fn errors(summary: &Summary) -> Table {
     let caption = "Errors are medians over the wrong numbers. The length is that of the longer operand. Dropped \
                    minus signs are a share of the answers whose result is negative.";
-    let columns = ["median error", "median relative error", "above 90% up to", "dropped minus"];
+    let columns = ["median error", "median relative error", "above 90%", "dropped minus"];
     let table = of_scores(summary, ("Size of the errors", caption, Form::Figures), &columns, |score| {
         Some(vec![
             Entry::of(score.median_absolute_error, brief),
             Entry::of(score.median_relative_error, |error| brief((100.0 * error).min(f64::MAX)) + "%"),
-            Entry::of(score.reliable_digits, wording::length),
+            Entry::of(wording::reliability(score), String::from),
             Entry::of(score.dropped_minus_share, |share| out_of(share, score.negative_results)),
         ])
     });

@@ -2,6 +2,8 @@
 
 use crate::analysis::Summary;
 use crate::analysis::baseline::{Baseline, Guess};
+use crate::analysis::compare::Side;
+use crate::analysis::score::Score;
 use crate::analysis::statistics::Estimate;
 use crate::batch::Mode;
 use crate::text::{counted, excerpt};
@@ -58,7 +60,7 @@ pub(crate) fn outcome(Estimate { value, low, high }: Estimate, p: f64) -> String
 pub(crate) fn reach(detectable: Option<f64>) -> String {
     match detectable {
         Some(least) => format!(
-            "The test could have found a difference of {} points.",
+            "A difference of less than {} points could have been missed.",
             points(least, usize::from(least < 0.1))
         ),
         None => "There are too few pairs to find any difference.".into(),
@@ -90,9 +92,14 @@ pub(crate) fn baseline(baseline: Baseline) -> String {
     format!("{}: {}", guess(baseline), percent(baseline.accuracy))
 }
 
-/// The length up to which a model is reliable.
-pub(crate) fn length(digits: u16) -> String {
-    if digits == 0 { "no length".into() } else { amount(digits.into(), "digit") }
+/// For how long operands `score` is above 90%, such as `up to 3 digits`.
+pub(crate) fn reliability(score: &Score) -> Option<String> {
+    let longest = score.slices.by_digits.last()?.digits;
+    Some(match score.reliable_digits? {
+        0 => "not even on short numbers".into(),
+        digits if digits == longest => format!("up to {}, the most asked", amount(digits.into(), "digit")),
+        digits => format!("up to {}", amount(digits.into(), "digit")),
+    })
 }
 
 /// `value` to three significant digits, or as a whole number.
@@ -148,7 +155,7 @@ pub(crate) fn p_clause(p: f64) -> String {
 
 pub(crate) fn mode(mode: Mode) -> &'static str {
     match mode {
-        Mode::LlmOnly => "LLM only",
+        Mode::LlmOnly => "alone",
         Mode::LlmWithCalculator => "calculator",
     }
 }
@@ -176,7 +183,122 @@ pub(crate) fn operator(tag: &str) -> (String, Option<&'static str>) {
 
 /// A group's value of each tag.
 pub(crate) fn tag_values(tags: &serde_json::Map<String, serde_json::Value>) -> Vec<String> {
-    tags.iter().map(|(tag, value)| value.as_str().map_or_else(|| format!("no {}", name(tag)), name)).collect()
+    let written = |(tag, value): (&String, &serde_json::Value)| match value.as_str() {
+        Some(value) if tags.len() > 1 && value.parse::<f64>().is_ok() && tag != "base" => {
+            format!("{} {value}", spaced(tag))
+        }
+        Some(value) => tag_value(tag, value),
+        None => format!("no {}", name(tag)),
+    };
+    tags.iter().map(written).collect()
+}
+
+/// The value of a tag in words, where it is a code.
+pub(crate) fn tag_value(tag: &str, value: &str) -> String {
+    let word = match (tag, value) {
+        ("operator", _) => return operator(value).0,
+        ("base", _) => return format!("base {}", name(value)),
+        ("language", "en") => "English",
+        ("language", "es") => "Spanish",
+        ("language", "fr") => "French",
+        ("language", "de") => "German",
+        ("language", "ru") => "Russian",
+        ("language", "zh") => "Chinese",
+        ("language", "ja") => "Japanese",
+        ("language", "en-u-nu-latn") => "digits 0-9",
+        ("language", "en-u-nu-arab") => "Arabic-Indic digits",
+        ("language", "en-u-nu-deva") => "Devanagari digits",
+        _ => value,
+    };
+    name(word)
+}
+
+/// The form of its problems that one side of a comparison by tag has.
+pub(crate) fn form(summary: &Summary, side: &Side) -> String {
+    tag_value(summary.compare.as_deref().unwrap_or_default(), side.value.as_deref().unwrap_or_default())
+}
+
+/// The name of a setting or a column, in words.
+pub(crate) fn spaced(key: &str) -> String {
+    name(key).replace('_', " ").replace("quantization", "quantisation")
+}
+
+/// What the report's rows are. A model under a prompt or a setting is no model of its own.
+pub(crate) fn noun(summary: &Summary) -> &'static str {
+    match (summary.sweep.has_variants, summary.sweep.has_models, summary.sweep.only()) {
+        (false, ..) => "model",
+        (_, false, Some("prompt")) => "prompt",
+        _ => "setup",
+    }
+}
+
+pub(crate) fn best(summary: &Summary) -> &'static str {
+    match noun(summary) {
+        "model" => "Best model",
+        "prompt" => "Best prompt",
+        _ => "Best setup",
+    }
+}
+
+/// What tells the report's rows apart, such as `model` and `temperature`.
+pub(crate) fn varying(summary: &Summary) -> Vec<String> {
+    let sweep = &summary.sweep;
+    let first = (sweep.has_models || sweep.names.is_empty())
+        .then(|| if sweep.has_models { "model" } else { noun(summary) }.into());
+    first.into_iter().chain(sweep.names.iter().map(|name| spaced(name))).collect()
+}
+
+/// The ranked setups, but with those of each model together, in the order of a sweep that has one.
+pub(crate) fn in_sweep_order(summary: &Summary) -> Vec<Vec<(usize, &Score)>> {
+    let mut ranked = summary.ranked();
+    let place = |scores: &[(usize, &Score)]| summary.sweep.position(summary.setup_of(scores[0].1));
+    if ranked.iter().any(|scores| place(scores).is_some()) {
+        let model = |scores: &[(usize, &Score)]| {
+            summary.sweep.has_models.then(|| summary.setup_of(scores[0].1).base_model())
+        };
+        let models: Vec<_> = ranked.iter().map(|scores| model(scores)).collect();
+        ranked.sort_by(|a, b| place(a).unwrap_or(f64::MIN).total_cmp(&place(b).unwrap_or(f64::MIN)));
+        ranked.sort_by_key(|scores| models.iter().position(|other| *other == model(scores)));
+    }
+    ranked
+}
+
+/// `subject` with `mode`, if the report has both.
+pub(crate) fn with_mode(summary: &Summary, subject: String, mode: Mode) -> String {
+    let has_both = summary.scores.iter().any(|score| score.mode != mode);
+    if has_both { format!("{subject}, {}", self::mode(mode)) } else { subject }
+}
+
+pub(crate) fn score(summary: &Summary, score: &Score) -> String {
+    with_mode(summary, short_label(summary, score), score.mode)
+}
+
+/// The model of a report that has several setups of one model, or several quantisations of it.
+pub(crate) fn sole_model(summary: &Summary) -> Option<&str> {
+    let [first, others @ ..] = &summary.setups[..] else { return None };
+    if others.is_empty() {
+        None
+    } else if others.iter().all(|other| other.model == first.model) {
+        Some(&first.model)
+    } else {
+        Some(first.base_model()).filter(|base| others.iter().all(|other| other.base_model() == *base))
+    }
+}
+
+/// A score's label, without the model if that is the report's only one.
+pub(crate) fn short_label(summary: &Summary, score: &Score) -> String {
+    let rest = sole_model(summary).and_then(|model| score.label.strip_prefix(model));
+    let mark =
+        rest.and_then(|rest| rest.strip_prefix(':').or_else(|| rest.strip_prefix(" (")?.strip_suffix(')')));
+    name(mark.unwrap_or(&score.label))
+}
+
+/// Such as `question set B`, if there are several.
+pub(crate) fn question_set(summary: &Summary, score: &Score) -> Option<String> {
+    let letter = char::from_u32('A' as u32 + score.question_set as u32).filter(char::is_ascii_uppercase);
+    summary.has_question_sets().then(|| {
+        format!("question set {}", letter.map_or((score.question_set + 1).to_string(), String::from))
+    })
 }
 
 /// A name from a batch, on one safe line.
@@ -214,15 +336,30 @@ pub(crate) fn scope(summary: &Summary) -> String {
     scope
 }
 
-/// What tells this report from others: its best models.
+/// What tells this report from others: its models, or the best of several.
 pub(crate) fn title(summary: &Summary) -> String {
-    let ranked =
-        Some(summary.ranked()).filter(|ranked| !ranked.is_empty()).unwrap_or_else(|| summary.every_setup());
-    let short = |label: &str| excerpt(label.split_once('/').map_or(label, |(_, name)| name), 48);
-    let named = if ranked.len() > 2 { 1 } else { 2 };
-    let mut names: Vec<_> = ranked.iter().take(named).map(|scores| short(&scores[0].1.label)).collect();
-    names.extend((ranked.len() > 2).then(|| amount(ranked.len() as u64 - 1, "more model")));
-    if names.is_empty() { "Arithmetic report".into() } else { format!("Arithmetic by {}", listed(&names)) }
+    let mut models = Vec::new();
+    for scores in summary.every_setup() {
+        let setup = summary.setup_of(scores[0].1);
+        let model = if summary.sweep.has_variants { setup.base_model() } else { &setup.model };
+        if !models.contains(&model) {
+            models.push(model);
+        }
+    }
+    let short = |model: &&str| excerpt(model.split_once('/').map_or(*model, |(_, name)| name), 48);
+    let has_best = !summary.ranked().is_empty() && !summary.has_question_sets();
+    let who = match models.len() {
+        0 => return "Arithmetic report".into(),
+        1 | 2 => listed(&Vec::from_iter(models.iter().map(short))),
+        all if has_best => format!("{} and {}", short(&models[0]), amount(all as u64 - 1, "more model")),
+        all => amount(all as u64, "model"),
+    };
+    let by = Vec::from_iter(summary.sweep.names.iter().map(|name| spaced(name)));
+    if by.is_empty() {
+        format!("Arithmetic by {who}")
+    } else {
+        format!("Arithmetic by {who}, for each {}", listed(&by))
+    }
 }
 
 #[cfg(test)]

@@ -80,7 +80,7 @@ fn slips(summary: &Summary) -> Table {
         title: "False equations by operator and operand length".into(),
         caption: "The share that is false, of the equations with one operator on two numbers. The length is that of the longer.",
         form: Form::Figures,
-        stub: ["model", "operator"],
+        stub: ["setup", "operator"],
         columns: lengths.iter().map(|digits| amount((*digits).into(), "digit")).collect(),
         rows,
     }

@@ -1,6 +1,7 @@
-//! The report for a terminal: short, and within its width.
+//! The report for a terminal, within its width.
 
 mod maps;
+mod overview;
 mod table;
 
 use anstyle::Style;
@@ -8,9 +9,10 @@ use unicode_width::UnicodeWidthStr;
 
 use super::chart::main_charts;
 use crate::analysis::Summary;
-use crate::report::sections::{Form, Section, View, wording};
+use crate::report::sections::{Section, View, wording};
 use crate::text::{printable, wrap};
 
+pub(crate) use self::overview::overview;
 pub(crate) use self::table::table;
 pub(super) use maps::chart;
 
@@ -40,26 +42,30 @@ impl Screen {
             })
             .collect()
     }
+
+    fn bullets(self, lead: &str, texts: &[String], style: Style) -> Vec<String> {
+        texts.iter().flat_map(|text| self.wrapped(lead, &unbroken(&printable(text)), style)).collect()
+    }
 }
 
+/// All that a terminal can show of the report.
 pub(crate) fn terminal(summary: &Summary, section: &Section, screen: Screen) -> String {
-    let bullets = |texts: &[String], style| {
-        texts
-            .iter()
-            .flat_map(|text| screen.wrapped("- ", &unbroken(&printable(text)), style))
-            .collect::<Vec<_>>()
-    };
-    let mut blocks =
-        vec![screen.wrapped("", &wording::scope(summary), BOLD), bullets(&section.findings, Style::new())];
+    let mut blocks = vec![screen.wrapped("", &wording::scope(summary), BOLD)];
+    blocks.extend(section.results.iter().map(|result| table(result, true, screen)));
+    blocks.push(screen.bullets("- ", &section.findings, Style::new()));
     for view in [View::Tables, View::Digits] {
         blocks.extend(main_charts(summary, view).iter().map(|shown| chart(shown, screen)));
     }
     let named = summary.setups.len() > 1;
-    let shown = section.tables.iter().filter(|table| table.form != Form::Detail);
-    blocks.extend(shown.map(|shown| table(shown, named, screen)));
-    blocks.push(bullets(&summary.notes, FAINT));
-    blocks.retain(|block| !block.is_empty());
-    blocks.iter().map(|block| block.join("\n")).collect::<Vec<_>>().join("\n\n")
+    blocks.extend(section.tables.iter().map(|shown| table(shown, named, screen)));
+    blocks.push(screen.bullets("- ", &summary.notes.all, FAINT));
+    joined(&blocks)
+}
+
+/// With a blank line between each two blocks of lines.
+fn joined(blocks: &[Vec<String>]) -> String {
+    let blocks = blocks.iter().filter(|block| !block.is_empty());
+    blocks.map(|block| block.join("\n")).collect::<Vec<_>>().join("\n\n")
 }
 
 /// Keeps each p on the line of its value.

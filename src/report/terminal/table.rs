@@ -76,6 +76,11 @@ pub(crate) fn table(table: &Table, named: bool, screen: Screen) -> Vec<String> {
     lines
 }
 
+/// Whether all the columns of `table` fit side by side, once its rows' names stand on lines of their own.
+pub(super) fn fits(table: &Table, screen: Screen) -> bool {
+    INDENT.len() + widths(table, &table.rows).iter().map(|width| 1 + width).sum::<usize>() <= screen.width
+}
+
 fn starts_group(rows: &[TableRow], at: usize) -> bool {
     at == 0 || rows[at - 1].group != rows[at].group
 }

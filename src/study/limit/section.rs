@@ -4,17 +4,21 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::posterior::{LEVELS, Posterior, counts};
+use crate::analysis::slices::Slice;
 use crate::analysis::statistics::Estimate;
 use crate::analysis::{Answers, ByOperator, operator_order};
 use crate::batch::Mode;
-use crate::report::sections::wording::{self, amount, count, listed, manner, name};
+use crate::report::sections::wording::{self, amount, count, manner, name};
 use crate::report::sections::{
-    Curve, CurveChart, Entry, Figure, Form, Guide, Highlight, MAX_CURVES, Section, Table, TableRow, distinct,
+    Curve, CurveChart, Entry, Figure, Form, Guide, Point, Replies, Scale, Section, Table, TableRow, distinct,
+    keep_best,
 };
 use crate::spec::Search;
 
 /// Up to this many searches get a sentence each.
 const FEW: usize = 12;
+/// The interval of fewer questions would span most of the chart.
+const FEWEST_WITH_INTERVAL: u64 = 10;
 
 /// The search of one setup, mode and operator.
 struct Found<'a> {
@@ -70,7 +74,7 @@ impl Limit {
         match self.outcome {
             Course::Found => format!("at {value:.1} digits ({low:.1}–{high:.1})"),
             Course::FailsFromOneDigit => format!("from one digit{}", doubt.unwrap_or_default()),
-            Course::NeverBreaks => format!("at no length up to {longest}{}", doubt.unwrap_or_default()),
+            Course::NeverBreaks => format!("beyond {longest}{}", doubt.unwrap_or_default()),
         }
     }
 }
@@ -83,7 +87,7 @@ impl Found<'_> {
     fn sentence(&self) -> String {
         let course = match self.limits {
             [first, _] if first.outcome == Course::NeverBreaks => {
-                format!("never breaks: it falls below 90% {}", first.place())
+                format!("never breaks: if it falls below 90%, that is {}", first.place())
             }
             [_, half] if half.outcome == Course::FailsFromOneDigit => {
                 format!("fails: it is below 50% {}", half.place())
@@ -107,6 +111,11 @@ pub(in crate::study) fn analyse(answers: &Answers) -> (Section, serde_json::Valu
             all.push(Found { label: &setup.label, mode: group.mode, score, part, posterior, limits });
         }
     }
+    let mut searches: Vec<_> = all.chunk_by(|a, b| a.score == b.score).collect();
+    let reach = |own: &[Found<'_>]| {
+        own.iter().map(|found| found.limits[1].digits.value.ln()).sum::<f64>() / own.len() as f64
+    };
+    searches.sort_by(|a, b| reach(b).total_cmp(&reach(a)));
     let rows = all.iter().flat_map(|found| {
         LEVELS.into_iter().zip(found.limits).map(|(level, limit)| {
             json!({
@@ -123,37 +132,55 @@ pub(in crate::study) fn analyse(answers: &Answers) -> (Section, serde_json::Valu
             amount(searches as u64, "search")
         )],
     };
-    let (tables, figures) = (vec![table(&all)], vec![Figure::Curves(chart(&all))]);
-    (
-        Section { highlights: highlights(&all), findings, tables, figures, ..Section::default() },
-        rows.collect(),
-    )
-}
-
-/// For each operator, the search that went furthest.
-fn highlights(all: &[Found<'_>]) -> Vec<Highlight> {
-    let operators = distinct(all.iter().map(|found| operator_order(&found.part.operator)));
-    let highlight = |(_, operator): (usize, &str)| {
-        let own = Vec::from_iter(all.iter().filter(|found| found.part.operator == operator));
-        let best = own.iter().max_by(|a, b| a.limits[1].digits.value.total_cmp(&b.limits[1].digits.value))?;
-        let answer = match best.limits[1] {
-            Limit { outcome: Course::Found, digits, .. } => format!("{:.1} digits", digits.value),
-            Limit { outcome: Course::NeverBreaks, longest, .. } => {
-                format!("over {}", amount(longest.into(), "digit"))
-            }
-            _ => "under 1 digit".into(),
-        };
-        let who = if own.len() > 1 { format!(": {} goes furthest", name(best.label)) } else { String::new() };
-        Some(Highlight {
-            topic: "Right half of the time at",
-            answer,
-            detail: format!("At {} {}{who}.", best.operator(), manner(best.mode)),
-        })
+    let section = Section {
+        results: vec![result(&searches)],
+        findings,
+        tables: vec![table(&searches)],
+        figures: vec![Figure::Curves(chart(searches))],
+        ..Section::default()
     };
-    operators.into_iter().filter_map(highlight).collect()
+    (section, rows.collect())
 }
 
-fn table(all: &[Found<'_>]) -> Table {
+/// Each of `searches` has those of one setup and mode, from the one that goes furthest.
+fn subject(searches: &[&[Found<'_>]], own: &Found<'_>) -> String {
+    let has_both = searches.iter().any(|other| other[0].mode != own.mode);
+    name(own.label) + &if has_both { format!(", {}", wording::mode(own.mode)) } else { String::new() }
+}
+
+fn result(searches: &[&[Found<'_>]]) -> Table {
+    let operators =
+        distinct(searches.iter().copied().flatten().map(|found| operator_order(&found.part.operator)));
+    let entry = |found: &Found<'_>| {
+        let text = match found.limits[1] {
+            Limit { outcome: Course::Found, digits, .. } => format!("{:.1}", digits.value),
+            Limit { outcome: Course::NeverBreaks, longest, .. } => format!("over {longest}"),
+            _ => "under 1".into(),
+        };
+        Entry::new(text).opening(&Replies::of(found.score).with("operator", &found.part.operator))
+    };
+    let row = |own: &&[Found<'_>]| {
+        let find = |(_, operator): &(usize, &str)| own.iter().find(|found| found.part.operator == *operator);
+        let entries =
+            operators.iter().map(|operator| find(operator).map_or(Entry::new(wording::NONE.into()), entry));
+        TableRow {
+            group: subject(searches, &own[0]),
+            name: String::new(),
+            score: own[0].score,
+            entries: entries.collect(),
+        }
+    };
+    Table {
+        title: "At how many digits is the model right half of the time?".into(),
+        caption: "The length of each operand, from a curve that is fitted to the answers.",
+        form: Form::Whole,
+        stub: ["setup", ""],
+        columns: operators.iter().map(|(_, operator)| wording::operator(operator).0).collect(),
+        rows: searches.iter().map(row).collect(),
+    }
+}
+
+fn table(searches: &[&[Found<'_>]]) -> Table {
     let row = |found: &Found<'_>| {
         let [first, half] = found.limits.map(|limit| Entry::new(limit.place()));
         let asked = Entry {
@@ -172,15 +199,14 @@ fn table(all: &[Found<'_>]) -> Table {
         title: "Limits".into(),
         caption: "The length of both operands at which the fitted accuracy falls below each level, with its 95% interval.",
         form: Form::Whole,
-        stub: ["model", "operator, mode"],
+        stub: ["setup", "operator, mode"],
         columns: ["below 90%", "below 50%", "questions"].map(String::from).into(),
-        rows: all.iter().map(row).collect(),
+        rows: searches.iter().copied().flatten().map(row).collect(),
     }
 }
 
-fn chart(all: &[Found<'_>]) -> CurveChart {
-    let scores = Vec::from_iter(all.chunk_by(|a, b| a.score == b.score));
-    let drawn = &scores[..scores.len().min(MAX_CURVES)];
+fn chart(mut drawn: Vec<&[Found<'_>]>) -> CurveChart {
+    let rest = keep_best(&mut drawn);
     let searches = || drawn.iter().copied().flatten();
     // The first questions go to every length, and would leave the curves no room.
     let reach = searches()
@@ -192,7 +218,18 @@ fn chart(all: &[Found<'_>]) -> CurveChart {
         let points = found.part.by_digits.iter().filter(|(digits, _)| f64::from(*digits) <= reach);
         let fit =
             found.posterior.accuracies((0..=100).map(|step| 1.0 + (reach - 1.0) * f64::from(step) / 100.0));
-        Curve { fit, ..points.filter_map(|(digits, slice)| Some((*digits, slice.accuracy?))).collect() }
+        let point = |(digits, slice): &(u16, Slice)| {
+            let whole = slice.accuracy?;
+            let bare = Estimate { low: whole.value, high: whole.value, ..whole };
+            let replies =
+                Replies::of(found.score).with("operator", &found.part.operator).with("length", digits);
+            Some(Point::new(
+                *digits,
+                if slice.tally.questions < FEWEST_WITH_INTERVAL { bare } else { whole },
+                replies,
+            ))
+        };
+        Curve { fit, ..points.filter_map(point).collect() }
     };
     let panel = |(_, operator): (usize, &str)| {
         let curves = drawn.iter().map(|own| {
@@ -203,26 +240,19 @@ fn chart(all: &[Found<'_>]) -> CurveChart {
     let beyond =
         searches().flat_map(|found| &found.part.by_digits).filter(|(digits, _)| f64::from(*digits) > reach);
     let beyond: u64 = beyond.map(|(_, slice)| slice.tally.questions).sum();
-    let left_out = [
-        (beyond > 0).then(|| format!("{} with longer operands", amount(beyond, "question"))),
-        (scores.len() > drawn.len()).then(|| amount((scores.len() - drawn.len()) as u64, "more curve")),
-    ];
-    let left_out =
-        Some(listed(&Vec::from_iter(left_out.into_iter().flatten()))).filter(|text| !text.is_empty());
+    let left_out = (beyond > 0).then(|| format!("{} with longer operands", amount(beyond, "question")));
     CurveChart {
         name: "limit",
-        title: "Where each model breaks",
+        title: "Where each model breaks".into(),
         caption: format!(
-            "Points are the lengths that were asked, with 95% intervals, and curves are fitted to them. The dashed lines are 90% and 50%.{}",
+            "Points are the lengths that were asked, with 95% intervals from {FEWEST_WITH_INTERVAL} questions on. Curves are fitted to them, \
+             and the dashed lines are 90% and 50%.{}{rest}",
             left_out.map(|text| format!(" It leaves out {text}.")).unwrap_or_default()
         ),
-        across: "digits of each operand",
-        ticks: Vec::new(),
+        across: "digits of each operand".into(),
+        scale: Scale::Whole,
         guide: Guide::Levels(&LEVELS),
-        series: drawn
-            .iter()
-            .map(|own| format!("{}, {}", name(own[0].label), wording::mode(own[0].mode)))
-            .collect(),
+        series: drawn.iter().map(|own| subject(&drawn, &own[0])).collect(),
         panels: distinct(searches().map(|found| operator_order(&found.part.operator)))
             .into_iter()
             .map(panel)
