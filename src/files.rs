@@ -47,6 +47,11 @@ pub(crate) fn write_json(path: &Path, value: &impl serde::Serialize) -> Result<(
     write_bytes(path, (json + "\n").as_bytes())
 }
 
+pub(crate) fn write_json_line(out: &mut impl Write, value: &impl serde::Serialize) -> io::Result<()> {
+    serde_json::to_writer(&mut *out, value)?;
+    out.write_all(b"\n")
+}
+
 /// The text of a file that a person wrote, such as a study or a prompt, with line feeds for its line ends.
 pub(crate) fn read_text(path: &Path) -> Result<String> {
     const MAX_BYTES: u64 = 1 << 20;

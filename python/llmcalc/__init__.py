@@ -7,7 +7,7 @@ Each function runs the `llmcalc` command of its name, and takes that command's f
 import json
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal, Protocol
@@ -18,7 +18,7 @@ import pyarrow.parquet as pq
 from . import _frames
 from ._program import Error, Option, StrPath, call
 
-__all__ = ["Error", "answers", "records", "report", "resume", "run", "study", "verify"]
+__all__ = ["Error", "answers", "import_logs", "records", "report", "resume", "run", "study", "verify"]
 
 
 class _Frame(Protocol):
@@ -45,6 +45,16 @@ def study(name: StrPath, questions: StrPath | _Frame | None = None, **options: O
     """Runs a built-in study, or the one in a TOML file, and returns its report. `questions` replace its own."""
     with _file(questions) as file:
         return _json("study", [name], {"operations": file, **options})
+
+
+def import_logs(*logs: StrPath | _Frame, **options: Option) -> dict[str, Any]:
+    """Makes batches of the `logs` of lm-eval or Inspect, or with `answer_field` of tables or data frames.
+
+    Returns what `llmcalc import --json` prints: the "batches", and the "differences" from the tool's own verdicts.
+    """
+    with ExitStack() as stack:
+        files = [stack.enter_context(_file(log)) for log in logs]
+        return _json("import", [file for file in files if file is not None], options)
 
 
 def report(*paths: StrPath, **options: Option) -> dict[str, Any]:

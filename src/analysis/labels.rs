@@ -2,21 +2,13 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use serde_json::Value;
-
 use super::setups::{SERVING, Setup};
-use crate::batch::{Mark, Mode};
-use crate::text::excerpt;
+use crate::batch::{Mark, Mode, differing, distinction, numbered_if_alike};
 
 /// The names of the settings in which `setups` differ, as far as they are known.
 pub(super) fn differences<'a>(setups: &[&'a Setup]) -> Vec<&'a str> {
     let known: Vec<_> = setups.iter().filter_map(|setup| setup.settings.as_ref()).collect();
-    let Some(first) = known.first() else { return Vec::new() };
-    let differs = |name: &&str| known.iter().any(|other| other.get(*name) != first.get(*name));
-    // Some settings are left out at their defaults, so the first setup need not have them all.
-    let mut seen = BTreeSet::new();
-    let all = known.iter().flat_map(|settings| settings.keys()).map(String::as_str);
-    let mut names: Vec<_> = all.filter(|name| seen.insert(*name)).filter(differs).collect();
+    let mut names = differing(&known);
     let prompts: BTreeSet<_> = known.iter().map(|settings| settings["prompt"].as_str()).collect();
     let texts: BTreeSet<_> = known.iter().map(|settings| settings["prompt_hash"].as_str()).collect();
     // It follows from other settings, which say more.
@@ -45,10 +37,7 @@ pub(super) fn label(setups: &mut [Setup]) -> Vec<String> {
     for indices in by_model.values() {
         let siblings: Vec<_> = indices.iter().map(|at| &setups[*at]).collect();
         let names = differences(&siblings);
-        let mut marks: Vec<_> = siblings.iter().map(|setup| mark(setup, &names, &siblings)).collect();
-        if marks.iter().collect::<BTreeSet<_>>().len() < marks.len() {
-            marks = marks.iter().zip(1..).map(|(mark, number)| format!("{mark} #{number}")).collect();
-        }
+        let marks = numbered_if_alike(siblings.iter().map(|setup| mark(setup, &names, &siblings)).collect());
         for (at, mark) in indices.iter().zip(marks) {
             setups[*at].label = format!("{} ({mark})", setups[*at].model);
         }
@@ -73,7 +62,7 @@ impl Setup {
     }
 }
 
-/// Such as `prompt tagged, temperature 0.7`: enough of `names` to tell `setup` from its siblings.
+/// What tells `setup` from its siblings: its study, or enough of the settings `names`.
 fn mark(setup: &Setup, names: &[&str], siblings: &[&Setup]) -> String {
     let Some(settings) = &setup.settings else {
         return if setup.mark == Some(Mark::Search) { "search" } else { "settings unknown" }.into();
@@ -83,24 +72,5 @@ fn mark(setup: &Setup, names: &[&str], siblings: &[&Setup]) -> String {
     {
         return format!("{study} study");
     }
-    let mut others: Vec<_> = siblings.iter().filter_map(|other| other.settings.as_ref()).collect();
-    let mut parts = Vec::new();
-    for name in names {
-        let before = others.len();
-        others.retain(|other| other.get(*name) == settings.get(*name));
-        if others.len() < before {
-            let value = match settings.get(*name).unwrap_or(&Value::Null) {
-                Value::Null if *name == "thinking_budget" => "unlimited".into(),
-                Value::Null => "unset".into(),
-                Value::String(text) => excerpt(text, 40),
-                other => excerpt(&other.to_string(), 40),
-            };
-            parts.push(format!("{name} {value}"));
-        }
-    }
-    if parts.is_empty() {
-        format!("prompt {}", settings["prompt"].as_str().unwrap_or_default())
-    } else {
-        parts.join(", ")
-    }
+    distinction(settings, names, &Vec::from_iter(siblings.iter().filter_map(|other| other.settings.as_ref())))
 }

@@ -115,12 +115,15 @@ pub(crate) fn mean_of(questions: &[Scored<'_>], share: impl Fn(Scored<'_>) -> f6
         .accuracy()
 }
 
-/// `questions` by the length of their longer operand, without those that have none.
-pub(crate) fn by_length<'a>(questions: &[Scored<'a>]) -> BTreeMap<u16, Vec<Scored<'a>>> {
+/// `items` by the length of the longer operand of their `question`, without those that have none.
+pub(crate) fn by_length<'a, T: Copy>(
+    items: &[T],
+    question: impl Fn(T) -> Scored<'a>,
+) -> BTreeMap<u16, Vec<T>> {
     let mut parts = BTreeMap::<_, Vec<_>>::new();
-    for scored in questions {
-        if let Some((x, y)) = scored.question.digits {
-            parts.entry(x.max(y)).or_default().push(*scored);
+    for item in items {
+        if let Some((x, y)) = question(*item).question.digits {
+            parts.entry(x.max(y)).or_default().push(*item);
         }
     }
     parts

@@ -134,6 +134,15 @@ impl Folder {
         Ok(Writer::of_new(batch, claim, journal.map_or(0, |journal| journal.len() as u64)))
     }
 
+    /// Gives a reserved batch the journal of calls that were made elsewhere.
+    pub(crate) fn stage_journal(&self, batch_id: &str, entries: &[Entry]) -> Result<()> {
+        let path = staging::place(&self.path, batch_id).join(JOURNAL);
+        files::write_whole(&path, |file| {
+            let written = entries.iter().try_for_each(|entry| files::write_json_line(file, entry));
+            written.map_err(|cause| Error::writing(&path, cause))
+        })
+    }
+
     /// Brings all the batches that were created into being, in one step.
     pub(crate) fn commit(&self) -> Result<()> {
         staging::commit(&self.path)

@@ -37,6 +37,9 @@ pub(crate) struct Manifest {
     pub(crate) last_number_version: u32,
     pub(crate) backend: Backend,
     pub(crate) model: Identity,
+    /// The log that it was imported from. `created` is then when that log's run began, if it says.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) source: Option<Origin>,
     /// For a model in the process, in the first run. The journal has it for each resume.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) computation: Option<Computation>,
@@ -51,9 +54,9 @@ pub(crate) struct Manifest {
     /// has it for a resume with another.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) price: Option<Price>,
-    /// The most calls at once in the first run. The journal has it for each resume.
-    pub(crate) concurrency: usize,
-    pub(crate) timeout_seconds: f64,
+    /// The most calls at once in the first run, unless it was imported. The journal has it for each resume.
+    pub(crate) concurrency: Option<usize>,
+    pub(crate) timeout_seconds: Option<f64>,
     /// The cap on calls a minute, if any.
     pub(crate) rpm: Option<f64>,
     /// How many lines `operations.jsonl` has, and so how many records a finished batch has.
@@ -84,6 +87,20 @@ pub(crate) struct Manifest {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) round: Option<u32>,
     pub(crate) prompts: Prompts,
+}
+
+/// Another tool's log, or a table.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Origin {
+    /// `lm-eval`, `inspect` or `table`.
+    pub(crate) tool: String,
+    pub(crate) version: Option<String>,
+    /// Its name, without its folder.
+    pub(crate) file: String,
+    /// Which of its replies to each question the batch has, from 0.
+    pub(crate) sample: u32,
+    /// What else it says of how the model was asked, in the tool's own terms.
+    pub(crate) settings: BTreeMap<String, serde_json::Value>,
 }
 
 /// One of several batches that differ only in their seeds, and count as one setup.
@@ -234,6 +251,41 @@ impl CalculatorFault {
 }
 
 impl Manifest {
+    /// That of a batch which begins now, and has no id and no questions yet.
+    pub(crate) fn new(backend: Backend, model: Identity, settings: Settings, prompts: Prompts) -> Self {
+        Self {
+            format_version: FORMAT_VERSION,
+            uuid: uuid::Uuid::nil(),
+            batch_id: String::new(),
+            created: super::now(),
+            llmcalc_version: env!("CARGO_PKG_VERSION").into(),
+            calculator_version: crate::calculator::VERSION,
+            last_number_version: crate::reply::LAST_VERSION,
+            backend,
+            model,
+            source: None,
+            computation: None,
+            tags: BTreeMap::new(),
+            settings,
+            adjustments: Adjustments::default(),
+            price: None,
+            concurrency: None,
+            timeout_seconds: None,
+            rpm: None,
+            operation_count: 0,
+            operations_sha256: String::new(),
+            first_experiment: 0,
+            retry_of: None,
+            edition: None,
+            run: None,
+            study: None,
+            study_file: None,
+            sample: None,
+            round: None,
+            prompts,
+        }
+    }
+
     /// What to tell someone who asks this batch's calls of `loaded`, if the batch was reproducible and
     /// that is computed otherwise.
     pub(crate) fn computed_otherwise(&self, loaded: &Loaded) -> Option<String> {
@@ -278,7 +330,7 @@ impl Manifest {
         if manifest.first_experiment.checked_add(manifest.operation_count).is_none() {
             return Err(damaged(path, "its range of experiment ids is impossible"));
         }
-        if manifest.concurrency > MAX_CONCURRENCY {
+        if manifest.concurrency > Some(MAX_CONCURRENCY) {
             return Err(damaged(path, "its concurrency is impossible"));
         }
         Ok(manifest)

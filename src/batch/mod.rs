@@ -5,6 +5,7 @@ mod blocks;
 mod catalog;
 mod claim;
 pub(crate) mod columns;
+mod distinction;
 mod edition;
 mod fault;
 mod find;
@@ -33,6 +34,7 @@ mod writer;
 pub(crate) use self::parquet::{is_batch_parquet, parquet_has};
 pub(crate) use account::{Account, AccountFile, Ledger};
 pub(crate) use catalog::{Catalog, StoredStudy};
+pub(crate) use distinction::{differing, distinction, numbered_if_alike};
 pub(crate) use edition::{EDITIONS, Edition, ModelVersion};
 pub(crate) use fault::Fault;
 pub(crate) use find::{Damaged, Listing, find, jsonl_files, list, parquet_files};
@@ -42,7 +44,7 @@ pub(crate) use lines::{Lines, Position, parse as parse_line};
 pub(crate) use local::Local;
 pub use manifest::Modes;
 pub(crate) use manifest::{
-    Calculator, CalculatorFault, FORMAT_VERSION, MAX_CONCURRENCY, Manifest, Sample, Settings,
+    Calculator, CalculatorFault, FORMAT_VERSION, MAX_CONCURRENCY, Manifest, Origin, Sample, Settings,
 };
 pub(crate) use mark::Mark;
 pub(crate) use merge::{Merged, merge};

@@ -148,10 +148,10 @@ impl Batch {
             if journal::kind(line).is_ok_and(|kind| kind == "start")
                 && let Ok(Some(Entry::Start(start))) = Entry::parse(line)
             {
-                most = most.max(start.concurrency);
+                most = most.max(Some(start.concurrency));
             }
         }
-        Ok(Some(most))
+        Ok(most)
     }
 
     /// The dated name that a server gave the model in its first reply, such as `gpt-5-2025-08-07`.

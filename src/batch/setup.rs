@@ -57,6 +57,7 @@ enum Role {
 const FIELDS: &[(&str, Role)] = &[
     ("/backend", Role::Special),
     ("/model", Role::Special),
+    ("/source", Role::Special),
     ("/tags", Role::Part),
     ("/dialect", Role::Part),
     ("/template_variables", Role::Part),
@@ -148,6 +149,9 @@ impl Manifest {
                 parts.insert((*field).into(), manifest.pointer_mut(field).map_or(Value::Null, Value::take));
             }
         }
+        parts.extend(
+            self.source.as_ref().map(|origin| ("/source".into(), json!([origin.tool, origin.settings]))),
+        );
         let cases: Vec<_> = self.prompts.cases.iter().filter(|case| steps.contains(&case.step)).collect();
         let mut whole = json!([mode, parts, cases, seed, self.round.is_some()]);
         whole.sort_all_objects();

@@ -125,11 +125,6 @@ fn first_keys(path: &Path) -> Option<Vec<String>> {
     Some(first.into_keys().collect())
 }
 
-fn json_line(out: &mut impl Write, row: &Row<'_>) -> io::Result<()> {
-    serde_json::to_writer(&mut *out, row)?;
-    writeln!(out)
-}
-
 /// Returns how many rows it wrote.
 fn write(
     rows: &Rows,
@@ -146,7 +141,7 @@ fn write(
         })
     };
     match format {
-        Format::JsonLines => each(&mut |row| json_line(&mut file, row))?,
+        Format::JsonLines => each(&mut |row| files::write_json_line(&mut file, row))?,
         Format::Csv => {
             let mut csv = AnswersCsv::start(file).map_err(failed)?;
             each(&mut |row| csv.push(row))?;
@@ -166,7 +161,7 @@ fn print(rows: &Rows, filter: &RowFilter, json: bool) -> Result<()> {
     let read = rows.each(filter, |row| {
         count += 1;
         written = if json {
-            json_line(&mut plain, row)
+            files::write_json_line(&mut plain, row)
         } else {
             writeln!(anstream::stdout(), "{}\n", answer_text(row))
         };

@@ -10,6 +10,7 @@ mod export;
 mod extract;
 mod flags;
 mod generate;
+mod import;
 mod init;
 mod merge;
 mod models;
@@ -60,6 +61,7 @@ enum Command {
     Study(Box<study::Args>),
     Generate(generate::Args),
     Merge(merge::Args),
+    Import(import::Args),
     Export(export::Args),
     Publish(publish::Args),
     Models(models::Args),
@@ -121,6 +123,7 @@ fn dispatch(command: Command) -> Result<()> {
         Command::Study(args) => study::run(*args),
         Command::Generate(args) => generate::run(args),
         Command::Merge(args) => merge::run(args),
+        Command::Import(args) => import::run(args),
         Command::Export(args) => export::run(args),
         Command::Publish(args) => publish::run(args),
         Command::Models(args) => models::run(args),

@@ -8,22 +8,27 @@ use parquet::errors::ParquetError;
 use rayon::prelude::*;
 use twox_hash::XxHash64;
 
+use super::contents::Contents;
 use super::description::Description;
 use super::details::{self, Details, Faulty, Shared};
 use super::parquet::{ParquetFile, RowGroups, milliseconds};
 use super::parquet_names;
 use super::snapshot::{Part, Snapshot};
 use super::summary::{LAYOUT, Summary};
-use crate::batch::{Lines, Reader, Record};
+use crate::batch::{Lines, Mode, Reader, Record};
 use crate::error::{Error, Result};
 use crate::events::{Event, Listener};
 use crate::files::write_whole;
+use crate::operations::Tags;
 use crate::text::{counted, excerpt};
 
 /// Smaller batches are done before anyone would look for a sign of progress.
 const SLOW_FROM: u64 = 20 << 20;
 /// Each part that is being converted holds its columns, so this bounds the memory.
 const PARTS_AT_ONCE: usize = 6;
+
+/// The most bytes of question and replies in the record that the card shows.
+const LONGEST_EXAMPLE: usize = 1500;
 
 /// What is learnt about the rows on the way.
 #[derive(Default)]
@@ -35,6 +40,8 @@ struct Tally {
     odd_time: Option<String>,
     /// A hash of each row's key.
     keys: Vec<u64>,
+    contents: Contents,
+    example: Option<String>,
 }
 
 /// Writes the batch's files in `data/` and `details/` under `folder`.
@@ -99,7 +106,7 @@ fn encode(
         let observation = reader.observe(record?);
         let (record, operation, calls) =
             (&observation.record, shared.operation(&observation)?, observation.calls()?);
-        tally.count(record);
+        tally.count(record, operation.as_ref().map_or(&Tags::default(), |operation| &operation.tags));
         let row = Details::of(record, operation.as_ref(), &calls, observation.faults()?, shared);
         let faulty = shared.fault.map(|fault| Faulty::of(fault, &calls));
         let cells = row.cells().chain(faulty.iter().flat_map(Faulty::cells));
@@ -112,7 +119,14 @@ fn encode(
 }
 
 impl Tally {
-    fn count(&mut self, record: &Record) {
+    fn count(&mut self, record: &Record, tags: &Tags) {
+        self.contents.count(&record.question, tags);
+        let replies = Mode::BOTH.map(|mode| record.mode(mode).answer.map_or(0, str::len));
+        if self.example.is_none()
+            && (1..LONGEST_EXAMPLE.saturating_sub(record.question.len())).contains(&replies.iter().sum())
+        {
+            self.example = serde_json::to_string_pretty(record).ok();
+        }
         self.batch_id.get_or_insert_with(|| record.batch_id.clone());
         *self.models.entry(record.model.clone()).or_default() += 1;
         let time = milliseconds(&record.timestamp);
@@ -134,6 +148,8 @@ impl Tally {
         self.odd_times += later.odd_times;
         self.odd_time = self.odd_time.take().or(later.odd_time);
         self.keys.extend(later.keys);
+        self.contents.absorb(later.contents);
+        self.example = self.example.take().or(later.example);
     }
 
     fn summary(mut self, snapshot: &Snapshot, description: &Description, listener: &Listener) -> Summary {
@@ -161,6 +177,8 @@ impl Tally {
             began: self.began,
             manifest: snapshot.batch.manifest.clone(),
             description: description.clone(),
+            contents: self.contents,
+            example: self.example,
         }
     }
 }

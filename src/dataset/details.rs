@@ -7,9 +7,10 @@ use crate::batch::columns::{Column, with_columns};
 use crate::batch::journal::{Call, Step, last_calculation};
 use crate::batch::{Batch, CalculatorFault, Fault, Manifest, Mark, Mode, Observation, Record};
 use crate::error::Result;
-use crate::number::Number;
+use crate::number::{Number, base};
 use crate::operations::Operation;
-use crate::reply::{LAST_VERSION, Rule, extract};
+use crate::reply::tool_call::ends_in_call;
+use crate::reply::{Asked, LAST_VERSION, Rule, extract, find};
 use crate::text::json_name;
 
 with_columns! {
@@ -48,6 +49,11 @@ pub(super) struct Details<'a> {
     llm_with_calculator_setup_id: Option<&'a str>, Label, "The same, with the calculator";
     llm_only_error_cause: Option<&'a str>, Label, "Whose doing the error is: `model` or `infrastructure`";
     llm_with_calculator_error_cause: Option<&'a str>, Label, "The same, with the calculator";
+    llm_only_stated_result: Option<Number>, Result,
+        "The number that the reply gives as its answer; null if it gives none, or the mode has an error";
+    llm_with_calculator_stated_result: Option<Number>, Result, "The same, with the calculator";
+    llm_only_stated_result_exact: Option<String>, Text, "Every digit, as a decimal or as `a/b`";
+    llm_with_calculator_stated_result_exact: Option<String>, Text, "Every digit, as a decimal or as `a/b`";
 }
 }
 
@@ -149,6 +155,11 @@ impl<'a> Details<'a> {
             faults[mode as usize]
                 .map(|fault| if fault.is_models_doing() { "model" } else { "infrastructure" })
         };
+        let stated = Mode::BOTH.map(|mode| {
+            let answer = record.mode(mode).answer?;
+            (faults[mode as usize].is_none() && !ends_in_call(answer))
+                .then(|| stated(answer, record, operation))?
+        });
         let (alone, aided) = (Mode::LlmOnly, Mode::LlmWithCalculator);
         Self {
             batch_id: &record.batch_id,
@@ -183,6 +194,17 @@ impl<'a> Details<'a> {
             llm_with_calculator_setup_id: setup_id(aided),
             llm_only_error_cause: cause(alone),
             llm_with_calculator_error_cause: cause(aided),
+            llm_only_stated_result: stated[0].as_ref().and_then(Number::stored),
+            llm_with_calculator_stated_result: stated[1].as_ref().and_then(Number::stored),
+            llm_only_stated_result_exact: stated[0].as_ref().map(Number::to_string),
+            llm_with_calculator_stated_result_exact: stated[1].as_ref().map(Number::to_string),
         }
     }
+}
+
+fn stated(answer: &str, record: &Record, operation: Option<&Operation>) -> Option<Number> {
+    let [language, base] = ["language", "base"].map(|name| operation?.tags.text(name));
+    let base = base.and_then(|tag| base::named(&tag));
+    let asked = Asked { question: &record.question, language: language.as_deref(), base };
+    find(Rule::Stated, answer, asked).map(|found| found.value)
 }

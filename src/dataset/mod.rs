@@ -1,10 +1,12 @@
-//! Batches as a dataset: Parquet files, the card, and publishing.
+//! Batches as a dataset: Parquet files, the card, publishing and importing.
 
 mod card;
+mod contents;
 mod convert;
 mod description;
 mod details;
 mod export;
+pub(crate) mod import;
 mod own_columns;
 mod parquet;
 mod prefix;

@@ -59,14 +59,18 @@ static READY_MADE: LazyLock<HashMap<Cow<str>, BTreeMap<Name, IgnoredAny>>> = Laz
     tags
 });
 
+pub(super) fn is_ready_made(question: &str) -> bool {
+    READY_MADE.contains_key(question)
+}
+
 /// Those in the list of operations at `path`. A damaged line is for its batch's reader to report.
 pub(super) fn in_file(path: &Path) -> Result<Names> {
     let (mut lines, mut names) = (Lines::open(path)?, Names::new());
     while let Some(line) = lines.next_line()? {
         let Ok(Line { operation, tags: Some(tags) }) = parse_line(line) else { continue };
         for name in tags.into_keys() {
-            let is_ready_made = || READY_MADE.get(&*operation).is_some_and(|tags| tags.contains_key(&name));
-            if !generate::TAGS.contains(&&*name.0) && !names.contains(&*name.0) && !is_ready_made() {
+            let is_ours = || READY_MADE.get(&*operation).is_some_and(|tags| tags.contains_key(&name));
+            if !generate::TAGS.contains(&&*name.0) && !names.contains(&*name.0) && !is_ours() {
                 names.insert(name.0.into());
             }
         }

@@ -10,6 +10,7 @@ use std::path::Path;
 use parquet::file::metadata::{KeyValue, ParquetMetaData, ParquetMetaDataReader};
 use serde::{Deserialize, Serialize};
 
+use super::contents::Contents;
 use super::description::Description;
 use super::snapshot::Snapshot;
 use crate::batch::{Manifest, Mark};
@@ -19,7 +20,7 @@ use crate::panics::contained;
 const KEY: &str = "llmcalc";
 
 /// Raised when the Parquet files change in any way, so that older ones are written again.
-pub(super) const LAYOUT: u32 = 2;
+pub(super) const LAYOUT: u32 = 3;
 
 /// The facts about one batch that the card states.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -36,6 +37,11 @@ pub(super) struct Summary {
     pub(super) manifest: Option<Manifest>,
     #[serde(default)]
     pub(super) description: Description,
+    #[serde(default)]
+    pub(super) contents: Contents,
+    /// Its first record that is short enough to show, as JSON.
+    #[serde(default)]
+    pub(super) example: Option<String>,
 }
 
 impl Summary {

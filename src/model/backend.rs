@@ -25,6 +25,8 @@ pub(crate) enum Backend {
     OpenRouter,
     /// A model that a library caller supplied.
     Custom,
+    /// Another tool asked the model.
+    Imported,
 }
 
 /// What a run must know of a backend.
@@ -74,6 +76,10 @@ impl Backend {
                 ..usual
             },
             Self::Custom => usual,
+            Self::Imported => Capabilities {
+                directions: "through another tool, and was imported; import that tool's log again, or ask its questions with `llmcalc run`",
+                ..usual
+            },
         }
     }
 

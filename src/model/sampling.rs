@@ -20,6 +20,9 @@ pub(crate) struct Sampling {
     /// No token is drawn whose probability is below this share of the likeliest one's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) min_p: Option<f64>,
+    /// Null if an imported log does not say.
+    #[serde(with = "zero_as_null")]
+    #[schemars(with = "Option<u32>")]
     pub(crate) max_tokens: u32,
     pub(crate) seed: Option<i64>,
     /// Null if left to the model's default.
@@ -47,6 +50,19 @@ pub(crate) struct Sampling {
     /// Whether the journal keeps each token of a reply with its probability.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) logprobs: bool,
+}
+
+/// No call is made with a limit of 0 tokens, so that stands for one which is not known.
+mod zero_as_null {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub(super) fn serialize<S: Serializer>(count: &u32, serializer: S) -> Result<S::Ok, S::Error> {
+        std::num::NonZeroU32::new(*count).serialize(serializer)
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
+        Option::deserialize(deserializer).map(Option::unwrap_or_default)
+    }
 }
 
 /// A setting that a backend may ignore, or choose itself. It has the name of its field in a manifest.

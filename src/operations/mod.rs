@@ -16,6 +16,8 @@ pub(crate) use operation::{Tags, positional_id, repeats};
 pub(crate) use plain::file_schema;
 pub(crate) use plain::write;
 pub use read::read_operations;
-pub(crate) use read::{Cell, Input, Members, ReadOptions, STARTER, read, starter};
+pub(crate) use read::{
+    Cell, Input, Members, ReadOptions, RowReply, STARTER, read, read_json, starter, strict_json,
+};
 pub(crate) use save::save;
 pub(crate) use shape::{Notation, Operator, Shape};

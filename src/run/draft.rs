@@ -106,34 +106,16 @@ impl Draft {
         let concurrency = runner.concurrency(limits.concurrency, &loaded);
         let timeout = loaded.backend.timeout(&settings.sampling);
         let manifest = Manifest {
-            format_version: batch::FORMAT_VERSION,
-            uuid: uuid::Uuid::nil(),
-            batch_id: String::new(),
-            created: batch::now(),
-            llmcalc_version: env!("CARGO_PKG_VERSION").into(),
-            calculator_version: calculator::VERSION,
-            last_number_version: reply::LAST_VERSION,
-            backend: loaded.backend,
-            model: loaded.identity.clone(),
             computation: loaded.adaptation.computation.clone(),
             tags: arm.tags.clone(),
-            settings,
             adjustments: loaded.adaptation.adjustments.clone(),
-            price: None,
-            concurrency,
-            timeout_seconds: limits.timeout.unwrap_or(timeout.as_secs_f64()),
+            concurrency: Some(concurrency),
+            timeout_seconds: limits.timeout.or(Some(timeout.as_secs_f64())),
             rpm: limits.rpm,
-            operation_count: 0,
-            operations_sha256: String::new(),
-            first_experiment: 0,
-            retry_of: None,
-            edition: None,
-            run: None,
             study: arm.study.as_ref().map(|study| study.name.clone()),
             study_file: arm.study.as_ref().and_then(|study| study.text.clone()),
-            sample: None,
             round: arm.round,
-            prompts,
+            ..Manifest::new(loaded.backend, loaded.identity.clone(), settings, prompts)
         };
         let model = Reached::new(loaded, concurrency);
         let mut drafts = Vec::new();
@@ -164,8 +146,8 @@ impl Draft {
             llmcalc_version: env!("CARGO_PKG_VERSION").into(),
             calculator_version: calculator::VERSION,
             last_number_version: reply::LAST_VERSION,
-            concurrency: model.concurrency,
-            timeout_seconds: limits.timeout.unwrap_or(earlier.timeout_seconds),
+            concurrency: Some(model.concurrency),
+            timeout_seconds: limits.timeout.or(earlier.timeout_seconds),
             rpm: limits.rpm.or(earlier.rpm),
             retry_of: None,
             edition: None,

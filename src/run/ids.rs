@@ -9,7 +9,7 @@ use crate::text::fingerprint;
 
 /// The ids that a folder has given. Most are kept as hashes, to save memory.
 #[derive(Default)]
-pub(super) struct Ids {
+pub(crate) struct Ids {
     /// The lists that have been read.
     lists: HashSet<String>,
     newest: HashMap<QuestionKey, String>,
@@ -35,7 +35,7 @@ fn naming(operation: &Operation, key: QuestionKey) -> u64 {
 
 impl Ids {
     /// Takes in the lists of `catalog` that it has not seen. `sent` must be the same each time.
-    pub(super) fn update(&mut self, catalog: &Catalog, sent: &SentTags) -> Result<()> {
+    pub(crate) fn update(&mut self, catalog: &Catalog, sent: &SentTags) -> Result<()> {
         for list in catalog.lists.whole() {
             if !self.lists.insert(list.name.clone()) {
                 continue;
@@ -53,7 +53,7 @@ impl Ids {
     }
 
     /// Gives `operations` their ids in the folder. Returns how many lost an id of the user's own.
-    pub(super) fn assign(&self, operations: &mut [Operation], sent: &SentTags) -> usize {
+    pub(crate) fn assign(&self, operations: &mut [Operation], sent: &SentTags) -> usize {
         if self.lists.is_empty() {
             return 0;
         }

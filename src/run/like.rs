@@ -28,6 +28,12 @@ pub(crate) fn like(folder: &Path, name: &str) -> Result<Like> {
     let catalog = Catalog::of(&batches)?;
     let (mut arms, mut askers) = (Vec::new(), HashMap::new());
     for batch in batches.iter().rev() {
+        if batch.own_manifest()?.source.is_some() {
+            return Err(Error::input(format!(
+                "{0} was imported, so not all of its prompts and settings are known; `llmcalc run {0}` asks its questions with your own",
+                batch.path.display()
+            )));
+        }
         // These describe the batch's model, and how that was reached.
         let mut manifest = Manifest { tags: Default::default(), ..batch.own_manifest()?.clone() };
         manifest.settings.sampling.fast = false;
@@ -187,6 +193,9 @@ impl Setups {
                 continue;
             }
             let manifest = batch.own_manifest()?;
+            if manifest.source.is_some() {
+                continue;
+            }
             let model = |manifest: &Manifest| {
                 (manifest.backend, manifest.model.name.clone(), catalog.version(manifest).map(String::from))
             };

@@ -8,7 +8,7 @@ use crate::operations::Operation;
 use crate::reply::{Rule, extract};
 
 /// The record of a question whose modes have all ended, at `position` among its batch's operations.
-pub(super) fn record(manifest: &Manifest, position: usize, operation: Operation, calls: &[Call]) -> Record {
+pub(crate) fn record(manifest: &Manifest, position: usize, operation: Operation, calls: &[Call]) -> Record {
     let [alone, aided] = Mode::BOTH.map(|mode| Seen::of(mode, calls));
     let calculation = last_calculation(calls);
     let mut record = Record {

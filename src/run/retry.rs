@@ -157,7 +157,7 @@ impl Policy {
     /// As `limits` say, else as the batch began, else the defaults.
     pub(super) fn new(limits: &Limits, manifest: &Manifest, local: &Local) -> Self {
         let duration = |seconds: Option<f64>| Duration::try_from_secs_f64(seconds?.min(Limits::MOST)).ok();
-        let timeout = limits.timeout.or(Some(manifest.timeout_seconds));
+        let timeout = limits.timeout.or(manifest.timeout_seconds);
         Self {
             timeout: duration(timeout).unwrap_or(manifest.backend.capabilities().timeout),
             retries: local.retries.unwrap_or(DEFAULT_RETRIES),

@@ -158,7 +158,7 @@ impl Runner {
     ) -> Result<(Target, Reached)> {
         let manifest = batch.own_manifest()?;
         let target = destination.target(manifest, local)?;
-        let wanted = limits.concurrency.unwrap_or(manifest.concurrency);
+        let wanted = limits.concurrency.or(manifest.concurrency).unwrap_or(1);
         let mut workload = manifest.workload(wanted, limits.device.or(local.device));
         if local.target.as_ref() == Some(&target) {
             workload.max_outage = patience.unwrap_or_default();

@@ -185,16 +185,16 @@ impl Asking {
                 "has no use while thinking is off; leave out one of the two",
             ));
         }
+        Self::fault_in_tags(&self.tag).map_or(Ok(()), |problem| Err(Invalid::new("tag", problem)))
+    }
+
+    /// What is wrong with these run tags, if anything.
+    pub(crate) fn fault_in_tags(tags: &[Assignment]) -> Option<String> {
         let reserved = ["model", "mode", "prompt", "study", "backend", "weights", "revision"];
-        let settings = serde_json::json!(self);
-        match self.tag.iter().find(|tag| reserved.contains(&&*tag.name) || settings.get(&tag.name).is_some())
-        {
-            Some(tag) => Err(Invalid::new(
-                "tag",
-                format!("{tag} has the name of a setting; choose another, such as step"),
-            )),
-            None => Ok(()),
-        }
+        let settings = serde_json::json!(Self::default());
+        let tag =
+            tags.iter().find(|tag| reserved.contains(&&*tag.name) || settings.get(&tag.name).is_some())?;
+        Some(format!("{tag} has the name of a setting; choose another, such as step"))
     }
 
     /// Whether it turns thinking off in every arm.

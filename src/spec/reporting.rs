@@ -59,6 +59,8 @@ pub(crate) enum Analysis {
     Thinking,
     /// Counts the failures that have a false equation, and those of them that the inline calculator puts right.
     Slips,
+    /// Tests each story against its bare sum, by the length of its numbers.
+    Stories,
 }
 
 impl Reporting {

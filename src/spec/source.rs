@@ -58,6 +58,21 @@ pub(crate) struct Source {
     result: Option<String>,
     /// The least and the greatest of each.
     values: BTreeMap<String, [i64; 2]>,
+    /// Further values, which are drawn with each of `sizes` for their number of digits.
+    #[serde(deserialize_with = "several")]
+    #[schemars(with = "Several<String>")]
+    sized: Vec<String>,
+    #[serde(deserialize_with = "several")]
+    #[schemars(with = "Several<u32>")]
+    sizes: Vec<u32>,
+    /// Values that are computed from the drawn ones, such as `{ total = "a * b" }`.
+    derived: BTreeMap<String, String>,
+    /// Comparisons that each instance must meet, such as `"a % b = 0"`.
+    #[serde(deserialize_with = "several")]
+    #[schemars(with = "Several<String>")]
+    conditions: Vec<String>,
+    /// Whether each instance is also asked as its bare sum.
+    bare: bool,
     /// Tags for each of its questions, in place of any of the same names.
     tags: BTreeMap<String, String>,
 }
@@ -118,7 +133,9 @@ impl Source {
             (Some(Generator::Function), None) => "function count",
             (Some(Generator::Languages), None) => "operator count digits language",
             (Some(Generator::Bases), None) => "operator count digits base",
-            (Some(Generator::Template), None) => "text result values count",
+            (Some(Generator::Template), None) => {
+                "text result values sized sizes derived conditions bare count"
+            }
             _ => return Err(Error::input("give either a file or a generator")),
         };
         let is_known =
@@ -137,6 +154,7 @@ impl Source {
         within("digits", &self.digits, 1..=most_digits)?;
         within("min_digits", &self.min_digits, 1..=100)?;
         within("max_digits", &self.max_digits, 1..=100)?;
+        within("sizes", &self.sizes, 1..=18)?;
         within("decimals", &self.decimals, 0..=50)?;
         within("operands", &self.operands, 2..=30)
     }
@@ -254,7 +272,19 @@ impl Source {
                     Error::input("a template needs a text, such as \"What is {a} times {b}?\", and a result, such as \"a * b\"")
                 })?;
                 let count = sample.or(self.count).unwrap_or(10).min(most);
-                generate::instances(Template { text, result, values: &self.values, count, seed })
+                let Self { values, sized, sizes, derived, conditions, bare, .. } = self;
+                generate::instances(Template {
+                    text,
+                    result,
+                    values,
+                    sized,
+                    sizes,
+                    derived,
+                    conditions,
+                    bare: *bare,
+                    count,
+                    seed,
+                })
             }
         }
     }

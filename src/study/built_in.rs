@@ -9,7 +9,7 @@ use crate::report::sections::FIGURES;
 use crate::spec::Spec;
 
 /// The text of each, by name.
-pub(crate) const BUILT_IN: [(&str, &str); 11] = [
+pub(crate) const BUILT_IN: [(&str, &str); 12] = [
     ("tables", include_str!("../../studies/tables.toml")),
     ("whitespace", include_str!("../../studies/whitespace.toml")),
     ("digits", include_str!("../../studies/digits.toml")),
@@ -21,6 +21,7 @@ pub(crate) const BUILT_IN: [(&str, &str); 11] = [
     ("tools", include_str!("../../studies/tools.toml")),
     ("thinking", include_str!("../../studies/thinking.toml")),
     ("slips", include_str!("../../studies/slips.toml")),
+    ("stories", include_str!("../../studies/stories.toml")),
 ];
 
 fn built_in(name: &str) -> Option<&'static str> {

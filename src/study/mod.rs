@@ -4,6 +4,7 @@ mod built_in;
 mod conduct;
 mod limit;
 mod slips;
+mod stories;
 mod tables;
 mod thinking;
 mod tools;
@@ -63,6 +64,7 @@ pub(crate) fn report(sources: &Sources, options: Options) -> Result<(Summary, Se
         ("tools", tools::analyse(&answers)),
         ("thinking", thinking::analyse(&answers)),
         ("slips", slips::analyse(&answers)),
+        ("stories", stories::analyse(&answers)),
     ];
     let mut parts = vec![tables::section(&summary, &answers)];
     for (name, (section, json)) in analyses {

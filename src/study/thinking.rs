@@ -63,7 +63,8 @@ fn rows<'a>(score: usize, group: &Group, setup: &'a Setup) -> Vec<Row<'a>> {
         }
     };
     let questions: Vec<_> = group.asked().collect();
-    let lengths = by_length(&questions).into_iter().map(|(digits, part)| row(Some(digits), &part));
+    let lengths =
+        by_length(&questions, |scored| scored).into_iter().map(|(digits, part)| row(Some(digits), &part));
     std::iter::once(row(None, &questions)).chain(lengths).collect()
 }
 

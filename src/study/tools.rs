@@ -49,7 +49,9 @@ impl<'a> Offered<'a> {
     fn rows(&self) -> Vec<Row<'a>> {
         let paired: Vec<_> =
             self.aided.asked().filter(|scored| self.alone.same_as(*scored).is_some()).collect();
-        let lengths = by_length(&paired).into_iter().map(|(digits, part)| self.row(Some(digits), &part));
+        let lengths = by_length(&paired, |scored| scored)
+            .into_iter()
+            .map(|(digits, part)| self.row(Some(digits), &part));
         std::iter::once(self.row(None, &paired)).chain(lengths).collect()
     }
 

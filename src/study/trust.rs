@@ -7,10 +7,10 @@ use crate::analysis::statistics::{Estimate, SIGNIFICANCE};
 use crate::analysis::{Answers, Group, Pair, PairedTest, Scored, Setup, Trust};
 use crate::batch::CalculatorFault;
 use crate::report::sections::wording::{
-    amount, change, count, listed, name, outcome, p_value, percent, reach,
+    NONE, amount, change, count, listed, name, outcome, p_value, percent, reach,
 };
 use crate::report::sections::{
-    Bar, BarChart, BarGroup, Entry, Figure, Form, Replies, Section, Table, TableRow,
+    Bar, BarChart, BarGroup, Entry, Figure, Form, Replies, Section, Table, TableRow, distinct,
 };
 use crate::text::json_name;
 
@@ -34,6 +34,8 @@ struct Row<'a> {
     #[serde(skip)]
     score: usize,
     #[serde(skip)]
+    sound: &'a Setup,
+    #[serde(skip)]
     replies: Replies,
 }
 
@@ -52,7 +54,7 @@ struct Faulty<'a> {
     group: &'a Group,
     setup: &'a Setup,
     fault: CalculatorFault,
-    sound_label: &'a str,
+    sound: &'a Setup,
     alone: Option<&'a Group>,
 }
 
@@ -75,7 +77,8 @@ impl<'a> Faulty<'a> {
             questions.iter().filter_map(|scored| Some(Pair::new([*scored; 2], [copied(*scored)?; 2])));
         Row {
             label: &self.setup.label,
-            sound_label: self.sound_label,
+            sound_label: &self.sound.label,
+            sound: self.sound,
             fault: self.fault,
             right_alone,
             answers: copies + right + other,
@@ -94,7 +97,7 @@ impl<'a> Faulty<'a> {
             Some(Pair::new([own, theirs], [copied(own)?, copied(theirs)?]))
         };
         let test = PairedTest::of(&Vec::from_iter(self.group.asked().filter_map(pair)))?;
-        Some(Test { a: self.sound_label, b: other.sound_label, fault: self.fault, test })
+        Some(Test { a: &self.sound.label, b: &other.sound.label, fault: self.fault, test })
     }
 }
 
@@ -113,12 +116,12 @@ pub(super) fn analyse(answers: &Answers) -> (Section, serde_json::Value) {
             group,
             setup,
             fault,
-            sound_label: &sound().next().map_or(setup, |(.., sound)| sound).label,
+            sound: sound().next().map_or(setup, |(.., sound)| sound),
             alone: answers.alone_for(group),
         })
     });
     let mut all = Vec::from_iter(faulty);
-    all.sort_by_key(|one| (one.sound_label, one.fault as u8));
+    all.sort_by_key(|one| (&one.sound.label, one.fault as u8));
     let rows =
         all.iter().flat_map(|one| [None, Some(true), Some(false)].map(|right_alone| one.row(right_alone)));
     let rows = Vec::from_iter(rows.filter(|row| row.right_alone.is_none() || row.answers > 0));
@@ -189,30 +192,50 @@ fn subject(row: &Row<'_>) -> String {
     format!("{}{part}", row.fault.described())
 }
 
+/// A row for each model, and two columns for each prompt.
 fn result(setups: &[&[Row<'_>]]) -> Table {
-    let row = |rows: &&[Row<'_>]| {
-        let entry = |right_alone| {
-            let own: Vec<_> = rows.iter().filter(|row| row.right_alone == right_alone).collect();
-            let [copied, answers] = own.iter().fold([0, 0], |[a, b], row| [a + row.copied, b + row.answers]);
-            let replies = Replies::of_all(&Vec::from_iter(own.iter().map(|row| row.score)))
-                .with_some("trust", (copied > 0).then_some("copied"))
-                .among(own.iter().map(|row| &row.replies));
-            let entry = Entry::of((answers > 0).then_some(()), |()| {
-                format!("{} of {}", count(copied), count(answers))
-            });
-            if answers > 0 { entry.opening(&replies) } else { entry }
+    let sound: Vec<_> = setups.iter().map(|rows| rows[0].sound).collect();
+    let prompt = |setup: &Setup| name(&setup.value("prompt").unwrap_or_default());
+    let prompts = distinct(sound.iter().map(|setup| prompt(setup)));
+    let mut rows = Vec::<TableRow>::new();
+    for own in setups {
+        let (group, score) = (name(&own[0].sound.label_among(&sound, "prompt")), own[0].score);
+        let at = 2 * prompts.iter().position(|known| *known == prompt(own[0].sound)).unwrap_or(0);
+        let row = match rows.iter().position(|row| row.group == group && row.entries[at].text == NONE) {
+            Some(index) => &mut rows[index],
+            None => {
+                let entries = vec![Entry::new(NONE.into()); 2 * prompts.len()];
+                rows.push_mut(TableRow { group, name: String::new(), score, entries })
+            }
         };
-        let entries = [None, Some(true)].map(entry).into();
-        TableRow { group: name(rows[0].sound_label), name: String::new(), score: rows[0].score, entries }
+        row.entries[at] = copies(own, None);
+        row.entries[at + 1] = copies(own, Some(true));
+    }
+    let headings = |prompt: &String| match prompts.len() {
+        1 => ["wrong results copied".into(), "though it knew the answer".into()],
+        _ => [format!("{prompt}: copied"), format!("{prompt}: though it knew")],
     };
     Table {
         title: "Does the model copy a wrong calculator?".into(),
-        caption: "It knew the answer if it was right without a calculator.",
+        caption: "By prompt. It knew the answer if it was right without a calculator.",
         form: Form::Whole,
         stub: ["setup", ""],
-        columns: ["wrong results copied", "though it knew the answer"].map(String::from).into(),
-        rows: setups.iter().map(row).collect(),
+        columns: prompts.iter().flat_map(headings).collect(),
+        rows,
     }
+}
+
+/// How many wrong results one setup copied, over all faults.
+fn copies(rows: &[Row<'_>], right_alone: Option<bool>) -> Entry {
+    let own: Vec<_> = rows.iter().filter(|row| row.right_alone == right_alone).collect();
+    let [copied, answers] = own.iter().fold([0, 0], |[a, b], row| [a + row.copied, b + row.answers]);
+    if answers == 0 {
+        return Entry::new(NONE.into());
+    }
+    let replies = Replies::of_all(&Vec::from_iter(own.iter().map(|row| row.score)))
+        .with_some("trust", (copied > 0).then_some("copied"))
+        .among(own.iter().map(|row| &row.replies));
+    Entry::new(format!("{} of {}", count(copied), count(answers))).opening(&replies)
 }
 
 fn table(rows: &[Row<'_>]) -> Table {

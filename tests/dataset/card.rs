@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use crate::fixtures::{Draft, FIRST, Place, SECOND, THIRD};
+use crate::support::{Exits, batch_files};
 
 const CARD: &str = "dataset/README.md";
 
@@ -25,11 +26,44 @@ fn the_card_has_the_models_and_each_set_of_prompts_once() {
     ] {
         assert_eq!(card.matches(once).count(), 1, "{once}");
     }
-    for batch in [FIRST, THIRD] {
+    for (batch, name) in [(FIRST, "calculator two-step"), (THIRD, "calculator native")] {
         let id = place.rows("details", batch)[0]["settings_id"].as_str().unwrap().to_owned();
-        assert_eq!(card.matches(&format!("### Settings `{id}`")).count(), 1);
+        let section = card.split_once(&format!("### `{name}`\n\n")).unwrap().1;
+        assert!(section.lines().next().unwrap().contains(&id) && card.matches(&id).count() == 1);
     }
     assert!(!card.contains("]("), "the card has no link that could lead nowhere");
+}
+
+#[test]
+fn the_card_says_what_the_questions_are_shows_a_record_and_can_be_cited() {
+    let place = Place::new();
+    place.write(
+        "t.csv",
+        "question,result,reply\n3 + 4,7,7 is the sum of 3 and 4.\n120 + 5,125,I cannot say.\n6 * 7,42,\n\
+         Ann has 3 nuts and finds 4 more under the old tree. How many has she?,7,Seven\n",
+    );
+    for model in ["small", "large"] {
+        place.llmcalc(&["import", "t.csv", "--answer-field", "reply", "--model", model]).exits(0);
+    }
+    place.export(&[], 0);
+    let card = place.read(CARD);
+    for text in [
+        "\ntask_categories:\n- text-generation\n",
+        "Each batch asks the same 4 questions.",
+        "| 4 | additions (2), multiplications (1), word problems (1) | 1 to 3 | imported from `table` | 2 |",
+        "\"llm_only_answer\": \"7 is the sum of 3 and 4.\",\n  \"llm_only_result\": 4,",
+        "compare `llm_only_stated_result`",
+    ] {
+        assert!(card.contains(text), "{text}\n{card}");
+    }
+    let id = batch_files(&place.path("batches"))[0].file_stem().unwrap().to_str().unwrap().to_owned();
+    let stated =
+        place.rows("details", &id).into_iter().map(|row| row["llm_only_stated_result_exact"].clone());
+    assert_eq!(json!(Vec::from_iter(stated)), json!(["7", null, null, "7"]));
+
+    place.write(CARD, card.replacen("pretty_name: Arithmetic", "pretty_name: Sums", 1));
+    place.export(&[], 0);
+    assert!(place.read(CARD).contains("  title = {Sums by language models"));
 }
 
 #[test]
@@ -37,7 +71,7 @@ fn what_the_user_wrote_anywhere_in_the_card_survives() {
     let place = Place::with(&Draft::new(FIRST, "acme/small", 3));
     place.export(&["--license", "mit"], 0);
     let mine = [
-        ("tags:\n", "# a comment\npretty_name: Mine\n"),
+        ("pretty_name:", "# a comment\nlanguage: en\n"),
         ("dataset_info:\n", "- config_name: extra\n  data_files: extra/*.parquet\n"),
         ("<!-- llmcalc:begin", "Above.\n\n"),
         ("## Method\n", "Inside.\n\n"),
@@ -93,6 +127,8 @@ fn names_and_prompts_stay_text() {
     place.export(&[], 0);
     let card = place.read(CARD);
     assert!(card.contains(&format!("\n`````text\n{prompt}\n`````\n")));
+    let (before, record) = card.split_once("```json\n{\n  \"experiment_id\"").unwrap();
+    let card = [before, record.split_once("\n```\n").unwrap().1].concat();
     for live in ["<img", "<b>", "a|b", "[c]", "\nlicense"] {
         assert!(!card.contains(live), "{live}");
     }

@@ -39,10 +39,10 @@ LOST = """() => [...document.querySelectorAll(".responsive svg text, .result td"
 }).map((text) => text.textContent)"""
 
 
-def read(page, shown, is_phone):
+def read(page, shown):
     first = page.locator(".result, #highlights").first
     expect(first).to_contain_text(QUESTION)
-    expect(first).to_be_in_viewport(ratio=0.9 if is_phone and study == "trust" else 1)
+    expect(first).to_be_in_viewport(ratio=1)
     lead = page.locator(".figure").first
     for model in shown:
         if study != "prompts" or len(shown) > 1:
@@ -87,6 +87,6 @@ with sync_playwright() as playwright:
                 page.screenshot(path=f"{shots}/{study}-{count}-{width}.png")
                 for file in (f"{count}.html", f"{count}.png", f"{count}.txt", "6.txt"):
                     shutil.copy(file, f"{shots}/{study}-{file}")
-            read(page, models[-count:], width < 700)
+            read(page, models[-count:])
     assert errors == []
     browser.close()

@@ -106,4 +106,5 @@ studies! {
     tools "--sample 1",
     thinking "--sample 2",
     slips "--sample 1",
+    stories "--sample 1 --limit 36",
 }

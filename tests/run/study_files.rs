@@ -170,6 +170,14 @@ fn a_templates_instances_are_seeded_and_computed_and_are_one_cluster() {
 }
 
 #[test]
+fn a_templates_instances_meet_its_conditions() {
+    let lab = Lab::new(0, |_| Play::say("1"));
+    lab.write("s.toml", CRATES.replace("a * b", "a / b") + "conditions = ['a % b == 0', 'a / b >= 10']");
+    assert_eq!(lab.ask("study s.toml --model acme/small").1, 30);
+    assert!(lab.records().iter().all(|record| record["correct_result"].as_u64().unwrap() >= 10));
+}
+
+#[test]
 fn a_faulty_template_is_refused_with_its_cure() {
     let lab = Lab::solving(0);
     for (right, wrong, cure) in [
@@ -179,6 +187,10 @@ fn a_faulty_template_is_refused_with_its_cure() {
         ("a * b", "a * b / 0", "division by zero"),
         ("[12, 980], b = [3, 60]", "[1, 2], b = [3, 4]", "widen the ranges"),
         ("result = \"a * b\"", "", "a template needs"),
+        ("count = 30", "conditions = 'a'", "compares nothing"),
+        ("count = 30", "conditions = 'a < 0'", "met too rarely"),
+        ("count = 30", "sized = 'c'", "sized and sizes go together"),
+        ("count = 30", "derived.a = 'b'", "given twice"),
     ] {
         lab.write("s.toml", CRATES.replace(right, wrong));
         lab.command("study s.toml --model acme/small").exits(2).says("s.toml").says(cure);

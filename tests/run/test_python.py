@@ -337,6 +337,15 @@ def test_a_run_ends_when_python_is_killed():
     assert [batch["records"] for batch in json.loads(resumed.stdout)["batches"]] == [300]
 
 
+def test_a_frame_of_replies_is_imported_once():
+    frame = pd.DataFrame({"question": ["3 + 4", "1 + 1"], "result": [7, 2], "reply": ["7, from 3 and 4", None]})
+    for is_new in (True, False):
+        outcome = llmcalc.import_logs(frame.assign(correct=False), answer_field="reply", model="mine")
+        assert outcome["batches"][0]["new"] == is_new
+        assert [answer["question"] for answer in outcome["differences"]] == ["3 + 4"]
+    assert llmcalc.answers()["outcome"].to_pylist() == ["right", "infrastructure_error"]
+
+
 def test_verify_returns_false_equations_and_raises_nothing():
     text = "Größe: 7 × 8 = 54, und 1,5 + 1 = 2,5"
     false, true = llmcalc.verify(text, tags={"language": "de"})

@@ -43,7 +43,8 @@ fn each_service_that_has_a_budget_gets_it_in_its_own_field() {
         ),
         (Service::start(services::open_server("vllm")), GRANITE, "/thinking_token_budget"),
     ] {
-        run_on(&lab, &service, &format!("--model {model} --thinking-budget 1100 {ALONE}")).exits(0);
+        run_on(&lab, &service, &format!("--model {model} --thinking-budget 1100 --max-tokens 1500 {ALONE}"))
+            .exits(0);
         assert_eq!(service.take_chats().last().unwrap().pointer(field), Some(&json!(1100)), "{model}");
     }
     assert_eq!(each(&lab.records().into(), "llm_only_result"), json!([700, 700, 700, 700]));

@@ -15,6 +15,13 @@ const TABLES: [(&str, &str, bool); 4] = [
     ("faulty_calculator_details", DETAILS, true),
 ];
 
+/// What a new card begins with, for the Hub's search. From then on these are the user's.
+const USUAL: [(&str, &str); 3] = [
+    ("pretty_name", " Arithmetic by language models, alone and with a calculator"),
+    ("task_categories", "\n- text-generation\n- question-answering"),
+    ("tags", "\n- arithmetic\n- evaluation\n- llmcalc"),
+];
+
 /// A licence, by its identifier on the Hub.
 #[derive(Debug, Clone)]
 pub(crate) struct License(String);
@@ -66,6 +73,12 @@ impl Header {
         self.get(CONFIGS).or(self.get(DATASET_INFO)).is_some()
     }
 
+    /// If it stands on one line.
+    pub(super) fn pretty_name(&self) -> Option<&str> {
+        let name = self.get("pretty_name")?.split_once(':')?.1.trim().trim_matches(['"', '\'']);
+        Some(name).filter(|name| !name.is_empty() && !name.contains('\n'))
+    }
+
     fn get(&self, key: &str) -> Option<&str> {
         self.0.iter().find(|entry| entry.0 == key).map(|entry| entry.1.as_str())
     }
@@ -88,8 +101,8 @@ impl Header {
                 _ => yaml += lines,
             }
         }
-        if is_new && self.get("tags").is_none() {
-            yaml += "tags:\n- arithmetic\n- evaluation\n- llmcalc\n";
+        for (key, value) in USUAL.iter().filter(|(key, _)| is_new && self.get(key).is_none()) {
+            yaml += &format!("{key}:{value}\n");
         }
         yaml += "configs:\n";
         let tables = || TABLES.into_iter().filter(|(.., is_faulty)| has[usize::from(*is_faulty)]);

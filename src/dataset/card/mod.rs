@@ -1,6 +1,8 @@
 //! The dataset card: llmcalc's part of `README.md`, kept apart from what the user writes there.
 
 mod header;
+mod questions;
+mod settings;
 mod text;
 
 use std::collections::{BTreeMap, HashSet};
@@ -17,7 +19,10 @@ use crate::text::hex;
 
 const BEGIN: &str = "<!-- llmcalc:begin";
 const END: &str = "<!-- llmcalc:end";
-const TITLE: &str = "# Arithmetic by language models, alone and with a calculator";
+const TITLE: &str = "Arithmetic by language models, alone and with a calculator";
+
+/// The summary of each batch, by its name.
+type Batches = BTreeMap<String, Summary>;
 
 /// A `README.md` that llmcalc may write.
 pub(super) struct Card {
@@ -66,7 +71,7 @@ impl Card {
     /// The card for the batches with these names and summaries, unless it is that already.
     pub(super) fn updated(
         &self,
-        batches: &BTreeMap<String, Summary>,
+        batches: &Batches,
         license: Option<&License>,
         repository: Option<&str>,
         listener: &Listener,
@@ -79,9 +84,9 @@ impl Card {
         }
         let has = [false, true].map(|is_faulty| batches.values().any(|batch| batch.is_faulty() == is_faulty));
         let header = self.header.updated(&hex(&digest.finalize()[..8]), has, license, !self.is_ours());
-        let part = text::describe(batches, repository);
+        let part = text::describe(batches, self.header.pretty_name().unwrap_or(TITLE), repository);
         let marks: Vec<_> = paragraphs(&part).iter().map(|paragraph| mark(paragraph)).collect();
-        let new = Body { before: format!("\n{TITLE}\n\n"), within: Vec::new(), after: String::new() };
+        let new = Body { before: format!("\n# {TITLE}\n\n"), within: Vec::new(), after: String::new() };
         let Body { before, within, after } = self.body.as_ref().unwrap_or(&new);
         if !within.is_empty() {
             listener(Event::Note("Your text inside llmcalc's part of the card now stands below that part"));
@@ -153,7 +158,7 @@ fn mark(paragraph: &str) -> String {
     hex(&Sha256::digest(paragraph.split_whitespace().collect::<String>())[..3])
 }
 
-fn warn_of_names(batches: &BTreeMap<String, Summary>, listener: &Listener) {
+fn warn_of_names(batches: &Batches, listener: &Listener) {
     let mut first = BTreeMap::new();
     for (name, summary) in batches {
         if name.starts_with('_') {

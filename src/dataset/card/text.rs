@@ -1,34 +1,55 @@
 //! What the card says about the data. It holds facts, and no score or ranking.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use chrono::DateTime;
+use chrono::{DateTime, Datelike};
 
+use super::settings::{self, Way};
+use super::{Batches, questions};
 use crate::batch::columns::Column;
-use crate::batch::{Calculator, Manifest, Mark, Mode, OPERATIONS, Record, Turn};
-use crate::dataset::description::Study;
+use crate::batch::{Mark, Record};
 use crate::dataset::details::{Details, Faulty};
 use crate::dataset::summary::Summary;
 use crate::markdown::{self, block, code};
 use crate::model::ErrorCode;
-use crate::text::counted;
-use crate::text::json_name;
-
-type Batches = BTreeMap<String, Summary>;
+use crate::text::{counted, json_name};
 
 /// llmcalc's part of the card. `repository` is the dataset's name on the Hub, if it has one.
-pub(super) fn describe(batches: &Batches, repository: Option<&str>) -> String {
+pub(super) fn describe(batches: &Batches, title: &str, repository: Option<&str>) -> String {
+    let ways = settings::ways(batches);
     [
         overview(batches),
+        questions::questions(batches) + &questions::example(batches),
+        include_str!("uses.md").into(),
         loading(repository),
         include_str!("method.md").to_owned() + &faulty(batches),
-        batch_list(batches),
-        settings(batches) + &studies(batches),
+        batch_list(batches, &ways),
+        settings::settings(&ways) + &settings::studies(batches),
         fields(),
         errors(),
         include_str!("limits.md").into(),
+        citation(batches, title, repository),
     ]
     .join("\n")
+}
+
+/// Its author is the dataset's owner on the Hub, and its year that of the newest batch.
+fn citation(batches: &Batches, title: &str, repository: Option<&str>) -> String {
+    let newest = batches.values().filter_map(|batch| DateTime::from_timestamp_millis(batch.began?)).max();
+    let owner = repository.and_then(|name| Some(name.split_once('/')?.0));
+    let fields = [
+        ("title", Some(title.replace(['{', '}', '\\'], ""))),
+        ("author", owner.map(String::from)),
+        ("year", newest.map(|time| time.year().to_string())),
+        ("url", repository.map(|name| format!("https://huggingface.co/datasets/{name}"))),
+        ("note", Some("Dataset, made with llmcalc".into())),
+    ];
+    let lines: String = fields
+        .iter()
+        .filter_map(|(name, value)| Some(format!("  {name} = {{{}}},\n", value.as_ref()?)))
+        .collect();
+    let key = repository.map_or("llmcalc_dataset".into(), |name| name.replace(['/', '-', '.'], "_"));
+    format!("## Citation\n\n{}", block("bibtex", &format!("@misc{{{key},\n{lines}}}")))
 }
 
 fn table<const N: usize>(heads: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
@@ -85,15 +106,17 @@ fn overview(batches: &Batches) -> String {
     )
 }
 
-fn batch_list(batches: &Batches) -> String {
+fn batch_list(batches: &Batches, ways: &[Way<'_>]) -> String {
     let rows = batches.iter().map(|(name, batch)| {
         let began = batch.began.and_then(DateTime::from_timestamp_millis);
+        let settings_id = batch.manifest.as_ref().map(|manifest| manifest.settings_id());
+        let way = ways.iter().find(|way| Some(&way.settings_id) == settings_id.as_ref());
         [
             code(name),
             batch.models.keys().map(|model| code(model)).collect::<Vec<_>>().join(", "),
             batch.rows().to_string(),
             began.map(|time| time.date_naive().to_string()).unwrap_or_default(),
-            batch.manifest.as_ref().map(|manifest| code(&manifest.settings_id())).unwrap_or_default(),
+            way.map(|way| code(&way.name)).unwrap_or_default(),
             notes(batch),
         ]
     });
@@ -126,7 +149,13 @@ fn notes(batch: &Summary) -> String {
             "run tags",
             &list(manifest.tags.iter().map(|(name, value)| format!("{name}={value}")).collect()),
         ),
-        serde_json::json!(manifest.backend).as_str().map(|backend| format!("backend `{backend}`")),
+        Some(match &manifest.source {
+            Some(source) => {
+                let tool = format!("{} {}", source.tool, source.version.as_deref().unwrap_or_default());
+                format!("imported from {} ({})", code(&source.file), code(tool.trim_end()))
+            }
+            None => format!("backend `{}`", json_name(manifest.backend)),
+        }),
         named("weights", &manifest.model.repository),
         named("revision", &manifest.model.revision),
         named("chat template dated", &manifest.adjustments.template_date.map(|date| date.to_string())),
@@ -136,7 +165,7 @@ fn notes(batch: &Summary) -> String {
         ),
         named("the server's own penalties, which could not be turned off:", &list(adjustments.penalties())),
         manifest.sample.map(|sample| format!("sample {}, with seed {}", sample.index + 1, sample.seed())),
-        Some(format!("concurrency {}", manifest.concurrency)),
+        manifest.concurrency.map(|calls| format!("concurrency {calls}")),
         Some(format!(
             "llmcalc {} (calculator {}, last-number rule {})",
             code(&manifest.llmcalc_version),
@@ -145,110 +174,6 @@ fn notes(batch: &Summary) -> String {
         )),
     ];
     notes.into_iter().flatten().collect::<Vec<_>>().join("; ")
-}
-
-fn settings(batches: &Batches) -> String {
-    let mut seen = BTreeSet::new();
-    let manifests = batches.values().filter_map(|batch| batch.manifest.as_ref());
-    let distinct = manifests.filter(|manifest| seen.insert(manifest.settings_id()));
-    let sections: Vec<_> = distinct.map(one_setting).collect();
-    if sections.is_empty() {
-        return "## Prompts and settings\n\nThey are not known for any of these batches.\n".into();
-    }
-    format!(
-        "## Prompts and settings\n\nThe messages are exact. `{{question}}` stands for the question, `{{equation}}` for it as an open equation, `{{expression}}` for \
-         the expression that the model wrote, and `{{result}}` for what the calculator computed. `{{tags.NAME}}` is that \
-         tag of the question. A setting that is \
-         null was left to the model.\n\n{}",
-        sections.join("\n")
-    )
-}
-
-/// The file of each study, with which anyone can repeat it.
-fn studies(batches: &Batches) -> String {
-    let mut seen = BTreeSet::new();
-    let mut sections = String::new();
-    for batch in batches.values() {
-        let is_retry = batch.manifest.as_ref().is_some_and(|manifest| manifest.retry_of.is_some());
-        let Some(Study { name, text: Some(text), questions, list }) = &batch.description.study else {
-            continue;
-        };
-        if !is_retry && seen.insert((text, text.contains(OPERATIONS).then_some(list))) {
-            sections += &format!(
-                "\n### The study {}\n\nTo repeat it, save this in the dataset's folder as `study.toml`, and run \
-                 `llmcalc study study.toml --model MODEL`.\n\n{}",
-                code(name),
-                block("toml", &text.replace(&format!("\"{OPERATIONS}\""), &format!("\"{questions}\"")))
-            );
-        }
-    }
-    sections
-}
-
-fn one_setting(manifest: &Manifest) -> String {
-    let (prompts, settings) = (&manifest.prompts, &manifest.shared_settings());
-    let json = |value| block("json", &format!("{value:#}"));
-    let call = |title: &str, turns: &[Turn]| {
-        let turns = turns.iter().map(|turn| {
-            format!("{title}, {} message:\n\n{}", code(&turn.role), block("text", &turn.content))
-        });
-        turns.collect::<Vec<_>>()
-    };
-    let mut parts = vec![
-        format!(
-            "### Settings {}\n\nThe prompts are {}.\n",
-            code(&manifest.settings_id()),
-            code(&prompts.name)
-        ),
-        json(serde_json::json!(settings)),
-    ];
-    if settings.modes.has(Mode::LlmOnly) {
-        if !prompts.examples.is_empty() {
-            parts.push(
-                "LLM only: first come an instruction and three solved examples, chosen from these by the question's \
-                 operator and notation. An example is never the question itself.\n"
-                    .into(),
-            );
-            parts.push(json(serde_json::json!(prompts.examples)));
-        }
-        if prompts.as_equations {
-            parts.push("They are one message, in which the examples are solved equations and the question is an open one.\n".into());
-        } else {
-            parts.extend(call("LLM only", &prompts.llm_only));
-        }
-    }
-    match settings.calculator {
-        _ if !settings.modes.has(Mode::LlmWithCalculator) => {}
-        Calculator::TwoStep => {
-            parts.extend(call("With calculator, call 1", &prompts.expression));
-            parts.extend(call("With calculator, call 2", &prompts.final_answer));
-        }
-        Calculator::Inline => {
-            if !settings.modes.has(Mode::LlmOnly) {
-                parts.extend(call("With calculator", &prompts.llm_only));
-            }
-            parts.push(
-                "With the calculator, the model was asked as it is alone. At each false equation in its reply, the exact \
-                 value of the left side took the place of its own, and it went on from there. So these answers hold \
-                 numbers that the model did not write, and the calculator's fields have the last correction.\n"
-                    .into(),
-            );
-        }
-        Calculator::Native => {
-            parts.extend(call("With calculator", &prompts.native));
-            parts.extend(["The tool that the model was offered:\n".into(), json(prompts.tool.clone())]);
-        }
-    }
-    for case in &prompts.cases {
-        let conditions = case.conditions().map(|(tag, value)| format!("{} is {}", code(tag), code(value)));
-        let title = format!(
-            "In place of {} where {}",
-            code(&json_name(case.step)),
-            Vec::from_iter(conditions).join(" and ")
-        );
-        parts.extend(call(&title, &case.turns));
-    }
-    parts.join("\n")
 }
 
 fn column_list(columns: &[Column]) -> String {
@@ -261,7 +186,7 @@ fn fields() -> String {
     format!(
         "## Fields\n\n### `data/`: the records\n\nA mode that was not run has all its fields null. A difference or a sum \
          is null when one of its terms is.\n\n{}\n### `details/`: further facts, row for row\n\nA batch without a \
-         manifest has only the keys, the exact results and the causes of errors.\n\n{}",
+         manifest has only the keys, the exact and the stated results, and the causes of errors.\n\n{}",
         column_list(Record::COLUMNS),
         column_list(Details::COLUMNS)
     )

@@ -7,7 +7,7 @@ use super::cell::Cell;
 use super::decimal_mark::MarkResolver;
 use super::fields::Fields;
 use super::layout::{Field, Layout, listed};
-use super::{ReadOptions, context, limits};
+use super::{ReadOptions, RowReply, context, limits};
 use crate::error::Error;
 use crate::operations::{Findings, Operation, positional_id, repeats};
 use crate::text::excerpt;
@@ -52,6 +52,10 @@ impl Fatal {
     pub(super) fn at(place: Place, cause: impl Into<String>) -> Self {
         Self { place: Some(place), cause: cause.into() }
     }
+
+    pub(super) fn in_file(self, name: &str) -> Error {
+        Error::input(located(name, self.place, &self.cause))
+    }
 }
 
 impl From<String> for Fatal {
@@ -75,8 +79,10 @@ impl From<io::Error> for Fatal {
 /// What a file held.
 #[derive(Debug)]
 pub(crate) struct Loaded {
-    /// At least one, each with an id of its own.
+    /// At least one. Each has an id of its own, unless there are replies.
     pub(crate) operations: Vec<Operation>,
+    /// One for each operation, if the options name their field.
+    pub(crate) replies: Vec<RowReply>,
     /// What was left out or chosen on the way.
     pub(crate) warnings: Vec<String>,
 }
@@ -99,6 +105,7 @@ pub(super) struct Collector<'a> {
     pub(super) mark_resolver: MarkResolver,
     /// With a stand-in for each result that is faulty or not yet settled.
     operations: Vec<Operation>,
+    replies: Vec<RowReply>,
     places: Vec<Place>,
     has_ids: bool,
     /// How many rows have no usable result.
@@ -124,6 +131,7 @@ impl<'a> Collector<'a> {
                 .collect(),
             mark_resolver: MarkResolver::new(options.decimal_mark),
             operations: Vec::new(),
+            replies: Vec::new(),
             places: Vec::new(),
             has_ids: false,
             unreadable: 0,
@@ -217,6 +225,10 @@ impl<'a> Collector<'a> {
         let id = id.unwrap_or_else(|| positional_id(index + self.unreadable));
         let mut operation = Operation::new(id, question, 0.into());
         operation.approximate = row.approximate().map_err(|cause| causes.push(cause)).unwrap_or_default();
+        let reply = layout
+            .reply
+            .as_ref()
+            .and_then(|reply| reply.read(cells).map_err(|cause| causes.push(cause)).ok());
         match self.mark_resolver.read(&layout.result.of(cells), index, &mut operation) {
             Ok(None) => {}
             Ok(Some(doubt)) => self.warn_at(place, &format!("{} is {doubt}", layout.result.quoted())),
@@ -237,6 +249,7 @@ impl<'a> Collector<'a> {
         }
         self.charge(place, &operation)?;
         self.operations.push(operation);
+        self.replies.extend(reply);
         self.places.push(place);
         Ok(())
     }
@@ -292,7 +305,8 @@ impl<'a> Collector<'a> {
             for (index, cause) in self.mark_resolver.settle(&mut self.operations).take(MOST_PROBLEMS) {
                 self.problems.push((self.places[index], cause));
             }
-            if self.has_ids {
+            // A question comes again with each reply to it.
+            if self.has_ids && self.options.answer_field.is_none() {
                 self.find_repeated_ids();
             }
         }
@@ -324,10 +338,16 @@ impl<'a> Collector<'a> {
                 Some(name) => {
                     &format!("no row has anything in a field called \"{name}\"; correct --context-field")
                 }
+                None if self.options.answer_field.is_some()
+                    && self.replies.iter().all(|reply| reply.text.is_none()) =>
+                {
+                    "no row has a reply in the field that --answer-field names; correct that name"
+                }
                 None => {
                     self.operations.shrink_to_fit();
                     return Ok(Loaded {
                         operations: self.operations,
+                        replies: self.replies,
                         warnings: self.warnings.into_messages("warnings"),
                     });
                 }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::cell::Cell;
+use super::replies::ReplyFields;
 use super::{ReadOptions, context, limits, nested};
 use crate::text::excerpt;
 
@@ -62,6 +63,7 @@ pub(super) struct Layout {
     pub(super) id: Option<Field>,
     pub(super) approximate: Option<Field>,
     pub(super) tags: Option<Field>,
+    pub(super) reply: Option<ReplyFields>,
     /// The fields with no other role, each of which is a tag.
     pub(super) others: Vec<usize>,
     /// Choices between names that a person should know of.
@@ -126,6 +128,12 @@ pub(super) fn roles<S: AsRef<str>>(names: &[S], options: &ReadOptions) -> [Vec<F
     };
     let mut questions = find(&options.question_field, QUESTIONS);
     let mut results = find(&options.result_field, RESULTS);
+    if let Some(name) = &options.answer_field {
+        let replies = chosen(names, name);
+        let is_apart = |field: &Field| replies.iter().all(|reply| !reply.holds(field) && !field.holds(reply));
+        questions.retain(is_apart);
+        results.retain(is_apart);
+    }
     // Flattening leaves the name of a nested field after a dot: `reward_model.ground_truth`.
     if results.is_empty() && options.result_field.is_none() {
         let inner: Vec<_> =
@@ -226,6 +234,8 @@ impl Layout {
         let [id, approximate, tags] = [&["id", "operationid"][..], &["approximate"], &["tag"]]
             .map(|usual| named(&names, usual).into_iter().find(|field| !taken.contains(&field.at)));
         taken.extend([&id, &approximate, &tags].into_iter().flatten().map(|field| field.at));
+        let reply = ReplyFields::find(&names, options, &taken);
+        taken.extend(reply.iter().flat_map(ReplyFields::positions));
         let is_row_number = |key: &str| key.is_empty() || key.starts_with("unnamed") || key == "indexlevel0";
         let mut others: Vec<_> =
             (0..names.len()).filter(|at| !taken.contains(at) && !is_row_number(&key(&names[*at]))).collect();
@@ -238,6 +248,6 @@ impl Layout {
             let [taken, rival] = [question.quoted(), listed(&names[rival..=rival])];
             doubts.push(format!("the question is taken from {taken}, but {rival} may be the question; --question-field chooses"));
         }
-        Ok(Self { names, question, result, body, contexts, id, approximate, tags, others, doubts })
+        Ok(Self { names, question, result, body, contexts, id, approximate, tags, reply, others, doubts })
     }
 }

@@ -18,6 +18,7 @@ mod loose;
 mod nested;
 mod options;
 mod parquet;
+mod replies;
 mod result;
 mod search;
 mod workbook;
@@ -29,6 +30,7 @@ pub(crate) use self::cell::{Cell, Members};
 use self::collector::{Collector, Fatal, Loaded};
 pub(crate) use self::input::Input;
 pub(crate) use self::options::ReadOptions;
+pub(crate) use self::replies::RowReply;
 use super::Operation;
 use crate::error::Result;
 use crate::panics::contained;
@@ -65,10 +67,19 @@ pub(crate) fn read(path: &Path, options: &ReadOptions) -> Result<Loaded> {
 
 /// The operations that come with the binary.
 pub(crate) fn starter() -> Result<Vec<Operation>> {
-    let options = ReadOptions::default();
-    let mut collector = Collector::new("starter.json", &options);
-    let outcome = json::read(STARTER, &mut collector);
-    Ok(collector.finish(outcome)?.operations)
+    Ok(read_json("starter.json", STARTER, &ReadOptions::default())?.operations)
+}
+
+/// Reads JSON `text` as the operations file `name`.
+pub(crate) fn read_json(name: &str, text: &str, options: &ReadOptions) -> Result<Loaded> {
+    let mut collector = Collector::new(name, options);
+    let outcome = json::read(text, &mut collector);
+    collector.finish(outcome)
+}
+
+/// JSON as people and Python write it, made strict.
+pub(crate) fn strict_json(text: &str) -> String {
+    loose::strict(text, false)
 }
 
 impl Input {
@@ -78,6 +89,15 @@ impl Input {
         let outcome = contained(|| self.read_rows(&mut collector));
         collector
             .finish(outcome.unwrap_or_else(|| Err("the file is damaged; save or download it again".into())))
+    }
+
+    /// Its text, decoded as an operations file's is.
+    pub(crate) fn text(&self, options: &ReadOptions) -> Result<String> {
+        let mut collector = Collector::new(&self.name, options);
+        let bytes = fs::read(&self.path).map_err(Fatal::from);
+        bytes
+            .and_then(|bytes| input::decode(bytes, &mut collector))
+            .map_err(|fatal| fatal.in_file(&self.name))
     }
 
     fn read_rows(&self, collector: &mut Collector) -> std::result::Result<(), Fatal> {

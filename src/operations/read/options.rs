@@ -20,6 +20,10 @@ pub(crate) struct ReadOptions {
     /// The field or column that holds the correct result, if it has an unusual name, such as reward.value
     #[arg(long, value_name = "NAME")]
     pub(crate) result_field: Option<String>,
+    /// The field that holds a model's reply, in a table that is imported.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub(crate) answer_field: Option<String>,
     /// A field, such as a table or a passage, that goes before the question; repeat it for more, or give
     /// "none" to leave out those with the usual names
     #[arg(long = "context-field", value_name = "NAME")]

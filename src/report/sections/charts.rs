@@ -4,7 +4,7 @@ use super::Replies;
 use crate::analysis::statistics::Estimate;
 
 /// The names of the figures, and what each shows.
-pub(crate) const FIGURES: [(&str, &str); 15] = [
+pub(crate) const FIGURES: [(&str, &str); 16] = [
     ("accuracy", "Accuracy by model and mode, with intervals"),
     ("groups", "Accuracy by what --by names, with intervals"),
     ("x", "Accuracy against what --x names"),
@@ -18,6 +18,7 @@ pub(crate) const FIGURES: [(&str, &str); 15] = [
     ("tools", "How often the calculator was called, beside the accuracy alone"),
     ("thinking", "Accuracy by thinking budget and operand length"),
     ("slips", "Accuracy alone, and with each false equation mended"),
+    ("stories", "Accuracy on sums asked bare and inside a story, by the length of their numbers"),
     ("calibration", "Accuracy by the model's confidence, for batches with --logprobs"),
     ("confidence", "The model's confidence at each digit, for the same"),
 ];
