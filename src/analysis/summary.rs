@@ -24,7 +24,7 @@ use crate::batch::{Damaged, Mode};
 use crate::error::Result;
 use crate::spec::{Spec, Tolerance};
 
-/// Everything that a report says. `docs/reports.md` describes its JSON, which only ever gains fields.
+/// Everything that a report says. `docs/fields.md` describes its JSON, which only ever gains fields.
 #[derive(Debug, Serialize)]
 pub(crate) struct Summary {
     pub(crate) records: u64,

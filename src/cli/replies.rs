@@ -56,7 +56,7 @@ impl<'a> Replies<'a> {
         let mut bytes = Vec::new();
         let read = self.reader.by_ref().take(MAX_INPUT + 1).read_to_end(&mut bytes);
         self.within_limit(read, self.name.display())?;
-        Ok(UTF_8.decode(&bytes).0.into_owned())
+        Ok(UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n"))
     }
 
     /// Prints a line with what `respond` makes of each line's reply.

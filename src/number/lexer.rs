@@ -1,5 +1,12 @@
 //! The one lexer for numbers in digits. The calculator, the extraction rules and the reader of
 //! operations files all use it, and differ only in the [`Grouping`] and the [`DecimalMark`] that they allow.
+//!
+//! | Where `1234,567` stands | It is | Because |
+//! |---|---|---|
+//! | A reply, under `last` | 567 | Only proper groups of three join |
+//! | A reply, under `stated`, alone on its line | 1234567 | A model that groups badly still means one number |
+//! | A result in a table | 1234.567 | A cell holds one number, so the comma is a decimal mark |
+//! | An expression | Two arguments in a function that takes several, and otherwise 1234.567 | A comma is a decimal mark only where it can be nothing else |
 
 use std::borrow::Cow;
 

@@ -54,7 +54,7 @@ pub(crate) fn report(sources: &Sources, options: Options) -> Result<(Summary, Se
     let (mut summary, answers) = analysis::summarize(sources, &with_defaults(options, &only))?;
     if sources.is_whole() && summary.selection.is_empty() {
         for (_, label) in limit::unfinished_in(&answers) {
-            summary.notes.warn_of(&label, "The search of {} is unfinished. Finish it with llmcalc resume.");
+            summary.notes.warn_of(label, "The search of {} is unfinished. Finish it with llmcalc resume.");
         }
     }
     let analyses = [

@@ -132,3 +132,31 @@ fn an_unfinished_study_of_format_4_resumes_with_its_price_and_keeps_its_editions
         assert_eq!(crate::tallies(&lab.report(path)), json!([[5, 5]]));
     }
 }
+
+/// Real replies of SmolLM3 with a tool, with the inline calculator and under a budget, and two imported logs.
+#[test]
+fn finished_batches_of_format_5_open_whole_and_exported() {
+    let lab = lab_with("format-5/finished");
+    lab.files().iter().for_each(|file| assert_valid_batch(file));
+    lab.command("check batches").exits(0);
+    lab.command("export --out dataset").exits(0);
+    for path in ["batches", "dataset"] {
+        assert_eq!(
+            crate::tallies(&lab.report(path)),
+            json!([[3, 3], [3, 3], [2, 3], [3, 3], [2, 4], [2, 5]])
+        );
+        let mended = lab.answers(&format!("{path} --where calculator=inline --where provenance=computed"));
+        assert_eq!(crate::each(&mended.into(), "value"), json!(["14272771"]));
+    }
+}
+
+#[test]
+fn an_unfinished_batch_of_format_5_resumes_in_its_conversation_with_its_budget() {
+    let lab = lab_with("format-5/unfinished");
+    lab.command("resume --model acme/thinker").exits(0);
+    let sent: Vec<_> = lab.mock.chats().iter().map(|chat| chat.request.json()).collect();
+    assert_eq!(crate::each(&json!(sent), "reasoning"), json!([{"max_tokens": 200}]));
+    assert_eq!(crate::each(&sent[0]["messages"], "role"), json!(["user", "assistant", "tool"]));
+    assert_eq!(crate::tallies(&lab.report("")), json!([[2, 2]]));
+    assert_valid_batch(&lab.files()[0]);
+}

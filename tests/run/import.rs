@@ -20,7 +20,7 @@ id,question,answer,response,model,correct,level
 1,What is 3 + 4?,7,7 is the sum of 3 and 4.,small,False,easy
 2,What is 6 * 7?,42,\"6 * 7 = 41,\nI think.\",small,False,hard
 1,What is 3 + 4?,7,7,large,True,easy
-2,What is 6 * 7?,42,,large,False,hard
+2,What is 6 * 7?,42,, large,False,hard
 ";
 
 impl Lab {
@@ -139,7 +139,7 @@ fn a_table_that_has_grown_adds_only_what_is_new() {
     let lab = Lab::solving(0);
     lab.write("t.csv", TABLE);
     lab.import("t.csv --answer-field response");
-    let grown = TABLE.replace("42,,large", "42,42,large") + "3,What is 1 + 1?,3,2,small,True,easy\n";
+    let grown = TABLE.replace("42,, large", "42,42,large") + "3,What is 1 + 1?,3,2,small,True,easy\n";
     lab.write("renamed.csv", &grown);
     let added = lab.import("renamed.csv --answer-field response");
     assert_eq!(each(&added["batches"], "new"), json!([false, true, false, true]));

@@ -79,10 +79,9 @@ def test_a_frame_becomes_a_batch_whose_tables_load_in_one_call(frame):
     assert llmcalc.report(by="even") == json.loads(command("report", "--by", "even", "--json").stdout)
 
 
-@pytest.mark.parametrize("page", ["getting-started", "python"])
-def test_the_manuals_example_runs(page):
+def test_the_manuals_example_runs():
     names = {}
-    exec(example_in(page), names)  # noqa: S102
+    exec(example_in("python"), names)  # noqa: S102
     assert set(names["answers"]["outcome"]) == {"right"}
 
 
@@ -91,7 +90,7 @@ def test_the_manuals_lines_give_the_reports_accuracy(capsys):
     questions["answer"][0] = 99
     llmcalc.run(pd.DataFrame(questions), model=SMALL, modes="llm-only")
     command("answers", "--out", "answers.parquet")
-    exec(example_in("answers"), {})  # noqa: S102
+    exec(example_in("reports"), {})  # noqa: S102
     assert re.search(r"acme/small +llm_only +0\.75\n", capsys.readouterr().out)
 
 

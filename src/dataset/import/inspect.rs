@@ -11,7 +11,7 @@ use serde_json::value::to_raw_value;
 use serde_json::{Map, Value, json};
 use zip::ZipArchive;
 
-use super::{Fields, Log, LoggedCall, parse, row, verdict};
+use super::{Fields, Log, LoggedCall, id_text, parse, row, verdict};
 use crate::error::{Error, Result};
 use crate::model::{ErrorCode, Message, Reply, Sampling, Usage};
 use crate::operations::{Input, ReadOptions};
@@ -118,7 +118,7 @@ fn read(input: &Input, Document { eval, plan, samples }: Document, options: &Rea
     log.sampling = sampling([&plan["config"], &eval["model_generate_config"]]);
     log.tags.insert("task".into(), task.into());
     let rows = samples.iter().enumerate().map(|(number, sample)| {
-        let id = sample.id.as_str().map_or_else(|| sample.id.to_string(), String::from);
+        let id = id_text(&sample.id);
         row(sample.fields(), &format!("{task}-{id}"), number)
     });
     let table = format!("[{}]", Vec::from_iter(rows).join(","));

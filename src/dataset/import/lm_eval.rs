@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::{Fields, Log, LoggedCall, parse, row, verdict};
+use super::{Fields, Log, LoggedCall, id_text, parse, row, verdict};
 use crate::error::{Error, Result};
 use crate::model::{Message, Reply, Sampling};
 use crate::operations::{Input, ReadOptions};
@@ -16,7 +16,6 @@ use crate::operations::{Input, ReadOptions};
 /// The part of a line that must keep every digit. A question has a line for each of its task's filters.
 #[derive(Deserialize)]
 struct Question {
-    doc_id: u64,
     doc: Fields,
     target: Box<RawValue>,
 }
@@ -35,9 +34,10 @@ pub(super) fn read(input: &Input, text: &str, options: &ReadOptions) -> Result<L
         let refuse = |problem: &str| Error::input(format!("{}:{place}: {problem}", input.name));
         if !line.trim().is_empty() {
             let damaged = |cause| refuse(&format!("the line is damaged ({cause}); restore it or remove it"));
-            let Question { doc_id, mut doc, target } = parse(line).map_err(damaged)?;
+            let Question { mut doc, target } = parse(line).map_err(damaged)?;
             let sample: Value = parse(line).map_err(damaged)?;
-            let number = *numbers.entry(doc_id).or_insert(calls.len());
+            let doc_id = id_text(&sample["doc_id"]);
+            let number = *numbers.entry(doc_id.clone()).or_insert(calls.len());
             if number == calls.len() {
                 let (messages, sampling) = request(&sample["arguments"]);
                 let replies = replies(&sample["resps"]).ok_or_else(|| {

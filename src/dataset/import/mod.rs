@@ -178,6 +178,10 @@ fn row(mut fields: Fields, id: &str, number: usize) -> String {
     serde_json::to_string(&fields).unwrap_or_default()
 }
 
+fn id_text(id: &serde_json::Value) -> String {
+    id.as_str().map_or_else(|| id.to_string(), String::from)
+}
+
 /// Python writes `NaN` into JSON too.
 fn parse<T: DeserializeOwned>(json: &str) -> serde_json::Result<T> {
     serde_json::from_str(json).or_else(|_| serde_json::from_str(&operations::strict_json(json)))

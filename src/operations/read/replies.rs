@@ -60,7 +60,7 @@ impl ReplyFields {
     pub(super) fn read(&self, cells: &[Cell]) -> Result<RowReply, String> {
         let filled = |field: &Field| {
             let cell = field.of(cells);
-            (!cell.is_blank() && cell.spelled() != "NaN").then(|| cell.spelled().into_owned())
+            (!cell.is_blank() && cell.spelled() != "NaN").then(|| cell.spelled().trim().to_owned())
         };
         let text = match self.text.as_ref().map(|field| (field, field.of(cells))) {
             None => None,
@@ -75,7 +75,7 @@ impl ReplyFields {
                 }
                 // Only a format with types can tell an empty reply from none.
                 Cell::Text(text) if text != "NaN" => Some(text.to_string()),
-                _ => filled(field),
+                _ => filled(field).map(|_| cell.spelled().into_owned()),
             },
         };
         let [model, reasoning, finish_reason, error, prompt_tokens, completion_tokens] =

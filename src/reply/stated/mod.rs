@@ -2,6 +2,43 @@
 //!
 //! A [`Reply`] is read as [`statement`]s. Of the [`candidate`]s in each, [`choice`] puts one forward
 //! at most, as a [`claim`] of more or less strength. The rules in this file choose among those claims.
+//!
+//! **The answer is the last result that the reply comes to, unless it has marked an earlier one or began with it.**
+//!
+//! **1. The reply's equations are read,** in prose, Markdown and LaTeX, with units between the numbers: `72 km ÷ 12
+//! km/hour = 6 hours`, or "8 days plus 4 days, totaling 12". That tells the operands from the outcomes.
+//!
+//! **2. Each statement puts forward one number at most.** A statement is a sentence, a line, or the part of one from a
+//! word such as "so", "but" or "wait". It prefers a marked number, then an outcome, then a number whose unit is what
+//! the question asks for, and then a new number that is not said in passing. These are never put forward:
+//!
+//! - operands: both numbers of `347 × 82`, the 5 of `5x + 9`, and the 7 of `7√3` or `7i`;
+//! - ranges, bounds and denials: "between 5 and 9", "more than 5", "not 5". But "at least 5" can answer a word problem;
+//! - remarks and names: "4 decimal places", "Step 2", "Table 3", list numbers, "GPT-4";
+//! - numbers in a refusal or in a question;
+//! - the question's own division written as a fraction, where it divides evenly. `84/2` would otherwise score as 42
+//!   with nothing computed, and so would `\boxed{\frac{84}{2}}`.
+//!
+//! A statement may instead say that the answer is no one number: "42 or 43", `\boxed{2, 7}`, "Answer: 5x + 9", "it
+//! cannot be determined".
+//!
+//! **3. The first of these rules that applies chooses among the statements.** They look only at what follows the last
+//! correction. They skip checks and explanations, and stop at the end of the model's turn or at a question that it made
+//! up.
+//!
+//! | Rule | The answer is |
+//! |---|---|
+//! | Marked | The last number that is boxed, follows `####` or "the answer is", or is the whole last line |
+//! | Leading | The number that opens the reply, or that completes a question of one operation at once. Only a later conclusion ("therefore") or a sentence in bold replaces it |
+//! | Broken down | A number that is followed by parts which nothing brings together, as `46 × 20 = 920` and `46 × 7 = 322` follow 1,242 |
+//! | Last result | The last new number or outcome. A number in bold gives way only to another such, to a conclusion or to further working |
+//! | Faint | The last number that is said in an aside, or that only repeats the question |
+//!
+//! "Let me work it out again" lets a later conclusion replace a marked or leading answer. A reply that breaks off in
+//! the middle of a step states nothing.
+//!
+//! **4. Of several forms of the answer, the one that was asked for counts:** the 25 of "0.25 or 25%" for a percentage,
+//! and the 3.3 of "3.333, which is 3.3" for one decimal place. A decimal also replaces a quotient with a remainder.
 
 mod aside;
 mod asked_form;

@@ -105,7 +105,7 @@ pub(super) fn chart(summary: &Summary) -> Option<CurveChart> {
         };
         points()
             .next()
-            .map(|_| (mode.map_or("accuracy", wording::mode).to_owned(), series.iter().map(curve).collect()))
+            .map(|_| (mode.map_or("accuracy".into(), wording::panel), series.iter().map(curve).collect()))
     };
     let modes = if is_trade_off { vec![None] } else { Mode::BOTH.map(Some).into() };
     let names = values.iter().map(|value| wording::tag_value(&axis.name, value));

@@ -150,7 +150,7 @@ fn by_length(summary: &Summary) -> CurveChart {
                 .filter_map(|part| Some(Point::new(part.digits, part.slice.accuracy?, replies(part.digits))))
                 .collect()
         };
-        (wording::mode(mode).to_owned(), setups.iter().map(curve).collect::<Vec<_>>())
+        (wording::panel(mode), setups.iter().map(curve).collect::<Vec<_>>())
     });
     let mut panels: Vec<_> =
         panels.filter(|(_, curves)| curves.iter().any(|curve| !curve.points.is_empty())).collect();

@@ -15,7 +15,7 @@ fn those(summary: &Summary, holds: impl Fn(&Score) -> bool) -> Option<(&Score, S
     let found: Vec<_> =
         setups.filter_map(|scores| scores.into_iter().find(|(_, score)| holds(score))).collect();
     let first = found.first()?.1;
-    let more = (found.len() > 1).then(|| format!(" and {} more", found.len() - 1)).unwrap_or_default();
+    let more = if found.len() > 1 { format!(" and {} more", found.len() - 1) } else { String::new() };
     Some((first, name(&first.label) + &more))
 }
 

@@ -168,6 +168,11 @@ pub(crate) fn manner(mode: Mode) -> &'static str {
     }
 }
 
+/// The title of a chart's panel for a mode.
+pub(crate) fn panel(mode: Mode) -> String {
+    format!("right {}", manner(mode))
+}
+
 /// An operator's name, and its sign if it has one.
 pub(crate) fn operator(tag: &str) -> (String, Option<&'static str>) {
     let (name, sign) = match tag {
