@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::flags::{Batches, Judging};
 use super::output;
 use crate::analysis::{Options, Row, RowFilter, Rows, Verdict};
-use crate::dataset::import::{Imported, Log, store};
+use crate::dataset::import::{Imported, Log, logs_at, store};
 use crate::error::{Error, Result};
 use crate::operations::ReadOptions;
 use crate::report::answer_text;
@@ -24,10 +24,10 @@ use crate::text::{counted, excerpt, json_name};
 #[derive(clap::Args)]
 #[command(after_help = "\
 Example:
-  llmcalc import logs/*.eval
+  llmcalc import logs
   llmcalc import replies.csv --answer-field response --model my-model")]
 pub(super) struct Args {
-    /// A samples_*.jsonl of lm-eval, a .eval or .json of Inspect, or a table
+    /// A samples_*.jsonl of lm-eval, a .eval or .json of Inspect, a folder of those, or a table
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
     /// In a table, the field or column that holds the model's reply
@@ -68,10 +68,10 @@ pub(super) fn run(args: Args) -> Result<()> {
     let reading = ReadOptions { answer_field: args.answer_field.clone(), ..args.reading.clone() };
     // All are read first, so that a fault in one leaves the folder as it was.
     let mut logs = Vec::new();
-    for path in &args.files {
+    for path in args.files.iter().map(|path| logs_at(path)).collect::<Result<Vec<_>>>()?.iter().flatten() {
         let mut log = Log::read(path, &reading)?;
         let tags = args.tag.iter().map(|tag| (tag.name.clone(), tag.value.clone()));
-        log.describe(args.model.as_deref().filter(|name| !name.trim().is_empty()), tags)?;
+        log.describe(args.model.as_deref().filter(|name| !name.trim().is_empty()), tags);
         log.warnings.iter().for_each(output::warning);
         logs.push(log);
     }

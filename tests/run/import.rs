@@ -48,8 +48,7 @@ fn the_logs_of_the_real_tools_become_batches_once() {
     Command::new(&python).arg(repository("tests/run/logs.py")).current_dir(lab.path("")).exits(0);
 
     // lm-eval has a line for each filter, and cannot tell that a reply was cut off.
-    let samples = lab.logs("lm-eval", "samples_");
-    let imported = lab.import(&samples);
+    let imported = lab.import("lm-eval");
     assert_eq!(each(&imported["batches"], "model"), json!(["acme/base", "acme/chat"]));
     assert_eq!(lab.outcomes("acme/chat"), json!(["right", "right", "wrong", "right"]));
     let agreement =
@@ -70,8 +69,7 @@ fn the_logs_of_the_real_tools_become_batches_once() {
     );
     assert_eq!(lab.records()[0]["llm_only_latency_seconds"], Value::Null);
 
-    let logs = lab.logs("inspect", "stories");
-    let imported = lab.import(&logs);
+    let imported = lab.import("inspect");
     assert_eq!(each(&imported["batches"], "answers"), json!([5, 5, 5]));
     let outcomes = json!(["right", "right", "wrong", "model_error", "infrastructure_error"]);
     assert_eq!(lab.outcomes("openai-api/mock/once"), outcomes);
@@ -98,7 +96,7 @@ with zipfile.ZipFile(sys.argv[1]) as whole, zipfile.ZipFile('part.eval', 'w', zi
         .args(["-c", convert, &lab.logs("inspect", ".eval")])
         .current_dir(lab.path(""))
         .exits(0);
-    let again = lab.import(&format!("{samples} {logs} same.json part.eval"));
+    let again = lab.import(&format!("{} inspect same.json part.eval", lab.logs("lm-eval", "results_")));
     assert_eq!(each(&again["batches"], "new"), json!(vec![false; 8]));
 
     lab.files().iter().for_each(|file| assert_valid_batch(file));
@@ -166,6 +164,16 @@ fn another_run_is_a_further_sample_even_where_its_replies_are_the_same() {
 }
 
 #[test]
+fn the_replies_of_two_unnamed_models_are_never_pooled() {
+    let lab = Lab::solving(0);
+    for reply in [2, 3, 2] {
+        lab.write("t.csv", format!("question,result,reply\n1 + 1,2,{reply}\n"));
+        lab.command("import t.csv --answer-field reply").exits(0).says("give --model");
+    }
+    assert_eq!(tallies(&lab.report("")), json!([[1, 1], [0, 1]]));
+}
+
+#[test]
 fn an_import_that_was_killed_before_its_records_is_finished_by_the_next() {
     let lab = Lab::solving(0);
     lab.write("t.csv", TABLE);
@@ -201,7 +209,6 @@ fn what_cannot_be_imported_is_refused_with_its_cure() {
         (TABLE.into(), "", "--answer-field"),
         (TABLE.into(), "--answer-field reply", "correct that name"),
         (TABLE.into(), "--answer-field response --tag temperature=1", "name of a setting"),
-        ("question,result,reply\n1 + 1,2,2".into(), "--answer-field reply", "--model"),
         (
             r#"[{"question": "1", "result": 1, "r": ["1"]}]"#.into(),
             "--answer-field r --model m",
@@ -210,7 +217,6 @@ fn what_cannot_be_imported_is_refused_with_its_cure() {
         (sample("2", json!([[["-0.5", "True"]]])), "--model m", "log-likelihood"),
         (format!("\n{}", sample("x^2", json!([["2"]]))), "--model m", "log:2: \"target\""),
         (sample("2", json!([["2"]])) + "\n{\"doc_id\": 1, \"do", "--model m", "log:2: the line is damaged"),
-        (sample("2", json!([["2"]])), "", "--model"),
         (json!({"eval": {}}).to_string(), "", "no samples"),
         (with_tools.to_string(), "", "used tools"),
     ] {

@@ -7,17 +7,21 @@ mod store;
 mod table;
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use chrono::{DateTime, Utc};
 use serde::de::DeserializeOwned;
+use serde_json::json;
 use serde_json::value::RawValue;
+use sha2::{Digest, Sha256};
+use walkdir::WalkDir;
 
 pub(crate) use self::store::{Imported, store};
 use crate::batch::Origin;
 use crate::error::{Error, Result};
 use crate::model::{ErrorCode, Message, Reply, Sampling};
 use crate::operations::{self, Input, Operation, ReadOptions};
+use crate::text::hex;
 
 /// What one file has.
 pub(crate) struct Log {
@@ -69,12 +73,6 @@ impl LoggedCall {
 impl Log {
     /// Reads a table if `options` name its field of replies, and else a log of lm-evaluation-harness or Inspect.
     pub(crate) fn read(path: &Path, options: &ReadOptions) -> Result<Self> {
-        if path.is_dir() {
-            let name = path.display();
-            return Err(Error::input(format!(
-                "{name}: this is a folder; name the logs in it, such as {name}/*.eval"
-            )));
-        }
         let input = Input::open(path)?;
         if options.answer_field.is_some() {
             return table::read(&input, options);
@@ -147,22 +145,65 @@ impl Log {
     }
 
     /// Gives all its answers to `model` if one is named, and adds `tags` to its run tags.
-    pub(crate) fn describe(
-        &mut self,
-        model: Option<&str>,
-        tags: impl Iterator<Item = (String, String)>,
-    ) -> Result<()> {
+    pub(crate) fn describe(&mut self, model: Option<&str>, tags: impl Iterator<Item = (String, String)>) {
         self.tags.extend(tags);
-        for answer in &mut self.answers {
-            answer.model = model.map(String::from).or(answer.model.take());
-            if answer.model.is_none() {
-                return Err(Error::input(format!(
-                    "{}: it does not say which model gave each reply; name the model with --model",
-                    self.name
-                )));
-            }
+        if let Some(model) = model {
+            self.answers.iter_mut().for_each(|answer| answer.model = Some(model.into()));
         }
-        Ok(())
+        if self.answers.iter().all(|answer| answer.model.is_some()) {
+            return;
+        }
+        // A name that comes from the replies pools no two models, whatever their files are called.
+        let mut hash = Sha256::new();
+        for Logged { operation, call, .. } in &self.answers {
+            let reply = call.outcome.as_ref().ok().map(|reply| &reply.content);
+            hash.update(json!([operation.question, reply]).to_string());
+        }
+        let name = format!("unnamed-{}", hex(&hash.finalize()[..4]));
+        for answer in &mut self.answers {
+            answer.model.get_or_insert_with(|| name.clone());
+        }
+        self.warnings.push(format!(
+            "{}: it does not say which model replied, so that is called {name}; to name it, give --model",
+            self.name
+        ));
+    }
+}
+
+/// The logs that `path` stands for: those anywhere in a folder, the samples beside lm-eval's results, or else itself.
+pub(crate) fn logs_at(path: &Path) -> Result<Vec<PathBuf>> {
+    let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let own = name(path);
+    let stamp = own.strip_prefix("results_").and_then(|rest| rest.strip_suffix(".json"));
+    let folder = match stamp {
+        _ if path.is_dir() => path,
+        Some(_) => &Path::new(".").join(path).with_file_name(""),
+        None => return Ok(vec![path.into()]),
+    };
+    let is_log = |name: &str| match stamp {
+        Some(stamp) => name.starts_with("samples_") && name.ends_with(&format!("_{stamp}.jsonl")),
+        // The names of Inspect's logs begin with their date.
+        None => {
+            (name.starts_with("samples_") && name.ends_with(".jsonl"))
+                || name.ends_with(".eval")
+                || (name.starts_with(|c: char| c.is_ascii_digit()) && name.ends_with(".json"))
+        }
+    };
+    let mut logs = Vec::new();
+    let depth = if stamp.is_some() { 1 } else { usize::MAX };
+    for entry in WalkDir::new(folder).max_depth(depth).sort_by_file_name() {
+        let file = entry.map_err(|cause| Error::reading(folder, cause))?.into_path();
+        if is_log(&name(&file)) {
+            logs.push(file);
+        }
+    }
+    match logs[..] {
+        [] if path.is_dir() => Err(Error::input(format!(
+            "{}: there is no samples_*.jsonl of lm-eval in it, and no log of Inspect; name a file",
+            path.display()
+        ))),
+        [] => Ok(vec![path.into()]),
+        _ => Ok(logs),
     }
 }
 
@@ -172,7 +213,7 @@ const ROW_NUMBER: &str = "row number";
 type Fields = BTreeMap<String, Box<RawValue>>;
 
 fn row(mut fields: Fields, id: &str, number: usize) -> String {
-    for (name, value) in [("id", serde_json::json!(id)), (ROW_NUMBER, number.into())] {
+    for (name, value) in [("id", json!(id)), (ROW_NUMBER, number.into())] {
         fields.extend(serde_json::value::to_raw_value(&value).map(|json| (name.into(), json)));
     }
     serde_json::to_string(&fields).unwrap_or_default()

@@ -102,7 +102,9 @@ fn groups(summary: &Summary) -> BarChart {
         let label = part[0].label.as_deref().map_or("all models".into(), wording::name);
         BarGroup {
             label,
-            remark: part[0].mode.map_or("both modes", wording::mode).into(),
+            remark: part[0]
+                .mode
+                .map_or("both modes".into(), |mode| format!("asked {}", wording::manner(mode))),
             bars: bars.collect(),
         }
     });
