@@ -81,7 +81,7 @@ pub(super) fn of_batches(notes: &mut Notes, answers: &Answers) {
     let bare: Vec<_> = answers.batches.iter().filter(|batch| batch.operations.is_none()).collect();
     if let Some(first) = bare.first() {
         let others = if bare.len() > 1 { format!(" and {} more", bare.len() - 1) } else { String::new() };
-        notes.note(format!("Without side files, the completeness of {}{others} is unknown.", first.id));
+        notes.warn(format!("Without side files, the completeness of {}{others} is unknown.", first.id));
     }
     if answers.replaced > 0 {
         let only_retries = answers.batches.iter().all(|batch| batch.depth > 0 || !batch.fills)

@@ -77,7 +77,7 @@ fn a_copy_without_hidden_folders_is_not_called_finished() {
     lab.run("--concurrency 1").exits(3);
     [".meta", ".local"].iter().for_each(|name| fs::remove_dir_all(lab.path("batches").join(name)).unwrap());
     assert_eq!((&lab.status()[0]["state"], &lab.status()[0]["finished"]), (&json!("unknown"), &json!(false)));
-    for command in ["status", "report --full", "resume", "check batches", "export --out dataset"] {
+    for command in ["status", "report", "resume", "check batches", "export --out dataset"] {
         let ran = lab.command(command).exits(0);
         assert!((ran.stdout + &ran.stderr).contains("completeness"), "{command}");
     }

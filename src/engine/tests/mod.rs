@@ -65,6 +65,7 @@ impl Traffic {
             max_outage: Default::default(),
             conversations: Vec::new(),
             uses_tools: false,
+            continues_replies: false,
             has_begun: true,
             may_call: false,
             needs_cost: false,

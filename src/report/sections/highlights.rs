@@ -135,7 +135,7 @@ fn reliability(summary: &Summary) -> Option<Highlight> {
     let detail = match (digits, lengths().filter(|(own, _)| *own == digits).count()) {
         (0, _) => format!("Accuracy {manner} is 90% or less on the shortest."),
         _ if contenders.len() == 1 => format!("Accuracy {manner} is above 90% at each length up to that."),
-        (_, 1) => format!("{} stays above 90% {manner} for longest.", name(&best.label)),
+        (_, 1) => format!("{} stays above 90% {manner} for longest.", wording::short_label(summary, best)),
         (_, setups) => {
             format!("{} stay above 90% {manner} up to that.", amount(setups as u64, wording::noun(summary)))
         }
