@@ -45,6 +45,9 @@ pub(crate) struct Setup {
     /// The server's own penalties that could not be turned off, each with its value.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub(crate) penalties_in_force: BTreeSet<String>,
+    /// Whether `llmcalc run` asked it, as its side files show, and so can ask it again.
+    #[serde(skip)]
+    pub(crate) can_be_rerun: bool,
     /// The most calls that one answer can take, in each mode.
     #[serde(skip)]
     pub(crate) most_calls: [usize; 2],
@@ -85,6 +88,7 @@ impl Setup {
             concurrency: None,
             ignored_settings: BTreeSet::new(),
             penalties_in_force: BTreeSet::new(),
+            can_be_rerun: false,
             most_calls: [1, 2],
             calculator: None,
             run_tags: BTreeMap::new(),
@@ -109,6 +113,7 @@ impl Setup {
                 .map(|setting| setting.name())
                 .collect(),
             penalties_in_force: manifest.adjustments.penalties().into_iter().collect(),
+            can_be_rerun: manifest.source.is_none(),
             most_calls: Mode::BOTH.map(|mode| manifest.settings.most_calls(mode)),
             calculator: manifest.settings.calculator_in_use(),
             run_tags: manifest.tags.clone(),

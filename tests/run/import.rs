@@ -86,6 +86,12 @@ fn the_logs_of_the_real_tools_become_batches_once() {
     let report = lab.report("");
     assert_eq!(each(&report["scores"], "questions"), json!([4, 4, 4, 4]));
     assert_eq!(each(&report["comparisons"], "pairs"), json!([4, 4, 4, 4, 4, 4]));
+    // The flags of `run` are no cure for what another tool asked.
+    for command in ["report", "report --full"] {
+        let text = lab.command(command).exits(0).stdout;
+        assert!(text.contains("cut off") && text.contains("infrastructure failed"), "{text}");
+        assert!(!text.contains("--max-tokens") && !text.contains("--retry-errors"), "{text}");
+    }
 
     // Neither a log's other form, nor one whose run has not ended, adds anything.
     let convert = "import sys, zipfile; from inspect_ai.log import read_eval_log, write_eval_log

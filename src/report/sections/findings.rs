@@ -110,9 +110,10 @@ fn cut_off(summary: &Summary, scores: &[Score]) -> Option<String> {
         "which count against it"
     };
     Some(format!(
-        "{} was cut off at the token limit in {}, {effect}. Run it again with a higher --max-tokens{}.",
+        "{} was cut off at the token limit in {}, {effect}. Run it again with a higher {}{}.",
         name(&setup.label),
         parts.join(" and "),
+        if setup.can_be_rerun { "--max-tokens" } else { "limit" },
         limit.map(|limit| format!(" than {limit}")).unwrap_or_default(),
     ))
 }

@@ -20,14 +20,15 @@ fn those(summary: &Summary, holds: impl Fn(&Score) -> bool) -> Option<(&Score, S
 }
 
 fn cut_off(summary: &Summary) -> Option<String> {
-    let (_, who) = those(summary, Score::is_often_cut_off)?;
+    let (first, who) = those(summary, Score::is_often_cut_off)?;
     let most = summary
         .scores
         .iter()
         .map(|score| score.cut_off as f64 / score.scored().max(1) as f64)
         .fold(0.0, f64::max);
+    let cure = if summary.setup_of(first).can_be_rerun { " Raise --max-tokens." } else { "" };
     Some(format!(
-        "The token limit cut off up to {} of the answers of {who}, which count as wrong. Raise --max-tokens.",
+        "The token limit cut off up to {} of the answers of {who}, which count as wrong.{cure}",
         percent(most)
     ))
 }
@@ -43,8 +44,9 @@ fn trivial(summary: &Summary) -> Option<String> {
 
 pub(super) fn failed(summary: &Summary) -> Option<String> {
     let lost: u64 = summary.scores.iter().map(|score| score.infrastructure_errors).sum();
-    let is_ours = summary.setups.iter().any(|setup| setup.settings.is_some());
-    let cure = if is_ours { " To ask again, use llmcalc run --retry-errors." } else { "" };
+    let mut failed = summary.scores.iter().filter(|score| score.infrastructure_errors > 0);
+    let can_retry = failed.any(|score| summary.setup_of(score).can_be_rerun);
+    let cure = if can_retry { " To ask again, use llmcalc run --retry-errors." } else { "" };
     (lost > 0).then(|| {
         format!("The infrastructure failed {}, which no accuracy counts.{cure}", amount(lost, "answer"))
     })
