@@ -78,7 +78,10 @@ pub(super) fn load<'a>(
     compare: Option<&'a str>,
     pass: Pass<'a>,
 ) -> Result<Answers> {
-    let uses_columns = !matches!(pass, Pass::KeepContested) && options.names().any(is_column);
+    // --by and --where know the mode from the group, but --x and --cluster take it from the answer's row.
+    let sorts_by_mode = options.sorting().any(|(flag, name)| flag != "by" && name == "mode");
+    let uses_columns =
+        !matches!(pass, Pass::KeepContested) && (sorts_by_mode || options.names().any(is_column));
     let mut labels = Vec::new();
     if uses_columns && options.names().any(|name| name == "label") {
         // A label depends on all other setups, so they are read first.

@@ -37,6 +37,8 @@ fn by_and_where_take_columns_and_settings() {
     );
     let report = folder.json(&["--where", "label=acme/small (max_tokens 100)"]);
     assert_eq!(fields(&report["scores"], &["/right"]), json!([[5]]));
+    let points = &folder.json(&["--x", "mode", "--where", "max_tokens=200", "--svg", "x.svg"])["x"]["points"];
+    assert_eq!(fields(points, &["/value", "/right"]), json!([["llm_only", 20.0]]));
     for flag in ["--by", "--x", "--cluster"] {
         folder.report(&[flag, "colour"]).exits(2).says("no answer has a value for \"colour\"");
     }
