@@ -30,6 +30,18 @@ fn one_answer_to_everything_is_shown_as_that() {
 }
 
 #[test]
+fn a_reliable_length_that_rests_on_few_questions_says_so() {
+    let screen = |questions: u32, slip: u32| {
+        let case = |n: u32| ask(&format!("What is {n} + 7?"), n + 7).alone(n + 7 + slip);
+        Folder::of(&Vec::from_iter((1000..1000 + questions).map(case))).screen(&[])
+    };
+    assert_says(&screen(9, 0), "at each length up to that. That length had only 9 questions.");
+    assert_says(&screen(1, 1), "90% or less on the shortest. That length had only 1 question.");
+    let enough = screen(10, 0);
+    assert!(enough.contains("Reliable: up to 4 digits") && !enough.contains("had only"), "{enough}");
+}
+
+#[test]
 fn signs_digits_and_carries_have_their_own_denominators() {
     let folder = Folder::of(&[
         ask("What is 13 - 58?", -45).alone(45),

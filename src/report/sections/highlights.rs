@@ -8,6 +8,9 @@ use crate::analysis::compare::{Comparison, Kind};
 use crate::analysis::score::Score;
 use crate::analysis::statistics::SIGNIFICANCE;
 
+/// Fewer questions than this cannot tell an accuracy of 90% from one of 100%.
+const FEW_QUESTIONS: u64 = 10;
+
 pub(super) fn highlights(summary: &Summary) -> Vec<Highlight> {
     [leader, calculator, reliability, forms, slips, traced]
         .into_iter()
@@ -139,6 +142,14 @@ fn reliability(summary: &Summary) -> Option<Highlight> {
         (_, setups) => {
             format!("{} stay above 90% {manner} up to that.", amount(setups as u64, wording::noun(summary)))
         }
+    };
+    // The longest length that passed, or else the shortest, which failed.
+    let deciding = best.slices.by_digits.iter().find(|part| part.digits >= digits)?;
+    let questions = deciding.slice.tally.questions;
+    let detail = if questions < FEW_QUESTIONS {
+        format!("{detail} That length had only {}.", amount(questions, "question"))
+    } else {
+        detail
     };
     Some(Highlight { topic: "Reliable", answer: wording::reliability(best)?, detail })
 }
