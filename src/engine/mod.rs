@@ -44,7 +44,7 @@ pub(crate) async fn load(spec: &str, workload: &Workload, listener: &Listener) -
     if workload.device == Some(Device::Gpu) && device::gpus().is_empty() {
         return Err(Error::input(
             "--device gpu was given, but llama.cpp finds no GPU; leave it out, or install a build for your GPU \
-             as docs/getting-started.md says",
+             as docs/local-models.md says",
         ));
     }
     if let Some(warning) = slow_build_warning(&device::essential_instructions(), &device::instructions()) {
