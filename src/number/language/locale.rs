@@ -1,6 +1,7 @@
 //! The languages and the separators by which one text is read.
 
 use std::collections::HashMap;
+use std::sync::LazyLock;
 
 use super::{Cue, Cues, LANGUAGES, Language, Worded, after, after_words, cue, entries, scales, word_length};
 use crate::number::Number;
@@ -33,6 +34,10 @@ const SEPARATORS: [(Separators, &str); 3] = [
     ),
 ];
 
+/// Those of each of [`LANGUAGES`].
+static USUAL_SEPARATORS: LazyLock<Vec<Separators>> =
+    LazyLock::new(|| LANGUAGES.iter().map(|language| Separators::of_language(language.code)).collect());
+
 /// How much of a text is searched for its language.
 const SAMPLE_WORDS: usize = 200;
 
@@ -41,9 +46,6 @@ const LETTER_UNITS: [&str; 7] = ["K", "M", "kelvin", "temperature", "molar", "co
 
 impl Separators {
     fn of_language(tag: &str) -> Self {
-        if tag == "en" {
-            return Self::English;
-        }
         let tag = tag.trim().replace('_', "-");
         let found =
             SEPARATORS.iter().find(|(_, tags)| entries(tags).any(|start| after_words(&tag, start).is_some()));
@@ -109,7 +111,7 @@ impl Locale {
                 let is_english = replied == Some(0) && replying[0] > asking[languages[0]];
                 let is_certain = is_written_in(if asked.is_some() { question } else { reply }, languages[0]);
                 let language = if is_english || !is_certain { 0 } else { languages[0] };
-                let usual = Separators::of_language(LANGUAGES[language].code);
+                let usual = USUAL_SEPARATORS[language];
                 Separators::shown_by(question, usual)
                     .filter(|_| !is_english || languages[0] == 0)
                     .unwrap_or(usual)
