@@ -64,9 +64,13 @@ pub(crate) fn read_text(path: &Path) -> Result<String> {
         )));
     }
     match encoding_rs::UTF_8.decode(&bytes) {
-        (text, _, false) => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
+        (text, _, false) => Ok(with_line_feeds(&text)),
         _ => Err(Error::input(format!("{}: the file is not UTF-8; save it as that", path.display()))),
     }
+}
+
+pub(crate) fn with_line_feeds(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// Makes the folder that `path` is to be in.

@@ -73,7 +73,7 @@ fn trade_off(name: &str, scores: &[Score]) -> Vec<AxisPoint> {
             scores.iter().filter(|other| other.question_set == score.question_set).filter_map(figures);
         let is_beaten =
             rivals.any(|other| other.0 <= spent && other.1 >= accuracy && other != (spent, accuracy));
-        let tally = Tally { questions: score.questions, right: accuracy * score.questions as f64 };
+        let tally = Tally::with_share(score.questions, accuracy);
         Some(AxisPoint {
             series: score.label.clone(),
             label: score.label.clone(),

@@ -118,7 +118,7 @@ pub(super) fn check_values(tag: &str, values: usize) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn pair(sides: [Scored<'_>; 2]) -> Pair {
+pub(crate) fn pair(sides: [Scored<'_>; 2]) -> Pair {
     Pair::new(sides, sides.map(|side| side.right(0)))
 }
 

@@ -24,7 +24,7 @@ use crate::batch::{
 };
 use crate::error::{Error, Result};
 use crate::model::ErrorCode;
-use crate::number::{Number, base};
+use crate::number::Number;
 use crate::operations::{Operation, Shape, Tags};
 use crate::reply::{Rule, numbers};
 use crate::run::Selected;
@@ -324,7 +324,7 @@ impl Loader<'_> {
                 let mut reference =
                     Reference::new(&record.question, result, precision, judging.tolerance.as_ref());
                 reference.language = language.as_deref();
-                reference.base = tags.text("base").and_then(|tag| base::named(&tag));
+                reference.base = tags.base();
                 let lacks_cost = |mode: &Mode| {
                     record.mode(*mode).cost.is_none() && record.mode(*mode).prompt_tokens.is_some()
                 };

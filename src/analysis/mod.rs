@@ -45,7 +45,7 @@ pub(crate) use preview::Preview;
 pub(crate) use provenance::{Grounding, Trust, grounding};
 pub(crate) use rows::{Row, RowFilter, Rows};
 pub(crate) use setups::Setup;
-pub(crate) use slices::{ByOperator, Tally, by_length, mean_of, operator_order};
+pub(crate) use slices::{ByOperator, Tally, by_length, mean_of, operator_order, sum_of};
 pub(crate) use sources::Sources;
 pub(crate) use summary::{Summary, summarize};
 pub(crate) use verdict::Verdict;

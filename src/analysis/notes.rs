@@ -162,7 +162,7 @@ pub(super) fn of_pooling(
         let is_confounded = kept_apart.is_empty();
         if is_confounded { notes.warn(note) } else { notes.note(note) }
     }
-    if scores.iter().any(|score| score.question_set > 0 && !score.set_apart) {
+    if scores.iter().any(Score::has_other_questions) {
         notes.warn(
             "Not all were asked the same questions. Only those with the same set are ranked together.".into(),
         );

@@ -159,6 +159,7 @@ impl Score {
         let [prompt, completion, total, reasoning] = [0, 1, 2, 3].map(|kind| mean_tokens(rows, kind));
         let cost = sum_of_costs(rows, |row| !row.is_cost_assumed);
         let assumed_cost = sum_of_costs(rows, |row| row.is_cost_assumed);
+        let whole_cost = sum_of_costs(rows, |_| true);
         let negative_results = count(rows, |row| row.is_scored() && row.question.is_negative);
         let paid_right = count(rows, |row| row.verdict() == Verdict::Right && row.cost.get().is_some());
         Self {
@@ -185,10 +186,8 @@ impl Score {
             with_reasoning: count(rows, |row| row.is_scored() && row.thought != Thought::Never),
             cost,
             assumed_cost,
-            cost_per_right_answer: sum_of_costs(rows, |_| true)
-                .and_then(|cost| share(cost, paid_right))
-                .map(without_noise),
-            mean_cost: sum_of_costs(rows, |_| true)
+            cost_per_right_answer: whole_cost.and_then(|cost| share(cost, paid_right)).map(without_noise),
+            mean_cost: whole_cost
                 .and_then(|cost| share(cost, count(rows, |row| row.cost.get().is_some())))
                 .map(without_noise),
             question_set,
@@ -226,6 +225,11 @@ impl Score {
     /// Such a score measures the token limit, and not the model's arithmetic.
     pub(crate) fn is_mostly_cut_off(&self) -> bool {
         self.cut_off * 2 > self.scored()
+    }
+
+    /// Whether it is ranked, and on other questions than most.
+    pub(crate) fn has_other_questions(&self) -> bool {
+        self.question_set > 0 && !self.set_apart
     }
 
     /// Whether it cost a fifth or more.

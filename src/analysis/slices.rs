@@ -23,6 +23,10 @@ pub(crate) struct Tally {
 }
 
 impl Tally {
+    pub(crate) fn with_share(questions: u64, share: f64) -> Self {
+        Self { questions, right: share * questions as f64 }
+    }
+
     pub(crate) fn add(&mut self, right: f64) {
         self.questions += 1;
         self.right += right;
@@ -113,6 +117,11 @@ pub(crate) fn mean_of(questions: &[Scored<'_>], share: impl Fn(Scored<'_>) -> f6
         .map(|scored| (scored.question.cluster(), share(*scored)))
         .collect::<Clusters>()
         .accuracy()
+}
+
+/// The sum of each question's `share`. Adding zero keeps an empty sum from being `-0`.
+pub(crate) fn sum_of(questions: &[Scored<'_>], share: impl Fn(Scored<'_>) -> f64) -> f64 {
+    questions.iter().copied().map(share).sum::<f64>() + 0.0
 }
 
 /// `items` by the length of the longer operand of their `question`, without those that have none.

@@ -90,7 +90,7 @@ impl Summary {
 
     /// Whether some setups were asked other questions than the rest.
     pub(crate) fn has_question_sets(&self) -> bool {
-        self.scores.iter().any(|score| score.question_set > 0 && !score.set_apart)
+        self.scores.iter().any(Score::has_other_questions)
     }
 
     /// The mode that most setups were run in, and else the one without the calculator.

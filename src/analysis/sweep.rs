@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use super::labels::differences;
 use super::setups::{SERVING, Setup};
 use crate::number::Number;
@@ -82,13 +84,11 @@ impl Sweep {
         let mut names = Vec::new();
         for variants in by_model.values() {
             let is_quantized = variants.iter().any(|other| other.model != variants[0].model);
-            for name in chosen_differences(variants).into_iter().chain(is_quantized.then_some("quantization"))
-            {
-                if !names.iter().any(|known| known == name) {
-                    names.push(name.to_owned());
-                }
-            }
+            names.extend(
+                chosen_differences(variants).into_iter().chain(is_quantized.then_some("quantization")),
+            );
         }
+        let names = names.into_iter().unique().map(String::from).collect();
         Self { has_models: by_model.len() > 1, has_variants, names }
     }
 

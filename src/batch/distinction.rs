@@ -1,7 +1,6 @@
 //! Telling ways of asking apart by their settings, in words.
 
-use std::collections::BTreeSet;
-
+use itertools::Itertools;
 use serde_json::{Map, Value};
 
 use crate::text::excerpt;
@@ -10,9 +9,8 @@ use crate::text::excerpt;
 pub(crate) fn differing<'a>(all: &[&'a Map<String, Value>]) -> Vec<&'a str> {
     let differs = |name: &&str| all.iter().any(|other| other.get(*name) != all[0].get(*name));
     // Some settings are left out at their defaults, so the first need not have them all.
-    let mut seen = BTreeSet::new();
     let names = all.iter().flat_map(|settings| settings.keys()).map(String::as_str);
-    names.filter(|name| seen.insert(*name)).filter(differs).collect()
+    names.unique().filter(differs).collect()
 }
 
 /// Such as `prompt tagged, temperature 0.7`: enough of `names` to tell `own` from the rest of `all`.
@@ -40,7 +38,7 @@ pub(crate) fn distinction(own: &Map<String, Value>, names: &[&str], all: &[&Map<
 
 /// Numbers all `names` if any two of them are the same.
 pub(crate) fn numbered_if_alike(names: Vec<String>) -> Vec<String> {
-    if names.iter().collect::<BTreeSet<_>>().len() == names.len() {
+    if names.iter().all_unique() {
         return names;
     }
     names.iter().zip(1..).map(|(name, number)| format!("{name} #{number}")).collect()

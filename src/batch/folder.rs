@@ -216,8 +216,7 @@ fn each_line<'a>(
     let mut line = Vec::new();
     for operation in operations {
         line.clear();
-        serde_json::to_writer(&mut line, operation)?;
-        line.push(b'\n');
+        files::write_json_line(&mut line, operation)?;
         take(&line)?;
     }
     Ok(())

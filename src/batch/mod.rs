@@ -60,9 +60,13 @@ pub(crate) use staging::has_unborn;
 pub(crate) use transcript::Transcript;
 pub(crate) use writer::Writer;
 
-/// The present moment, as records and side files spell it.
+/// `time` as records and side files spell it.
+pub(crate) fn timestamp(time: chrono::DateTime<chrono::Utc>) -> String {
+    time.to_rfc3339_opts(chrono::SecondsFormat::Secs, true)
+}
+
 pub(crate) fn now() -> String {
-    chrono::Utc::now().to_rfc3339_opts(chrono::SecondsFormat::Secs, true)
+    timestamp(chrono::Utc::now())
 }
 
 /// Side files that are published with the records.

@@ -17,6 +17,7 @@ use super::claim::Claim;
 use super::journal::Entry;
 use super::{Batch, JOURNAL, Lines, MANIFEST, Record};
 use crate::error::{Error, Result};
+use crate::files;
 
 const SYNC_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -127,8 +128,7 @@ impl Log {
     ) -> Result<()> {
         let fail = |cause: io::Error| Error::writing(&self.path, cause);
         line.clear();
-        serde_json::to_writer(&mut *line, value).map_err(|cause| fail(cause.into()))?;
-        line.push(b'\n');
+        files::write_json_line(line, value).map_err(fail)?;
         let mut file: &File = match &mut self.file {
             Some(file) => file,
             closed => {

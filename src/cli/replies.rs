@@ -11,6 +11,7 @@ use serde_json::{Map, Value};
 
 use super::output;
 use crate::error::{Error, Result};
+use crate::files;
 use crate::reply::Asked;
 
 /// The most bytes in one reply, or in one line of JSON.
@@ -56,7 +57,7 @@ impl<'a> Replies<'a> {
         let mut bytes = Vec::new();
         let read = self.reader.by_ref().take(MAX_INPUT + 1).read_to_end(&mut bytes);
         self.within_limit(read, self.name.display())?;
-        Ok(UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n"))
+        Ok(files::with_line_feeds(&UTF_8.decode(&bytes).0))
     }
 
     /// Prints a line with what `respond` makes of each line's reply.

@@ -7,7 +7,7 @@ use crate::batch::columns::{Column, with_columns};
 use crate::batch::journal::{Call, Step, last_calculation};
 use crate::batch::{Batch, CalculatorFault, Fault, Manifest, Mark, Mode, Observation, Record};
 use crate::error::Result;
-use crate::number::{Number, base};
+use crate::number::Number;
 use crate::operations::Operation;
 use crate::reply::tool_call::ends_in_call;
 use crate::reply::{Asked, LAST_VERSION, Rule, extract, find};
@@ -203,8 +203,8 @@ impl<'a> Details<'a> {
 }
 
 fn stated(answer: &str, record: &Record, operation: Option<&Operation>) -> Option<Number> {
-    let [language, base] = ["language", "base"].map(|name| operation?.tags.text(name));
-    let base = base.and_then(|tag| base::named(&tag));
+    let language = operation.and_then(|operation| operation.tags.text("language"));
+    let base = operation.and_then(|operation| operation.tags.base());
     let asked = Asked { question: &record.question, language: language.as_deref(), base };
     find(Rule::Stated, answer, asked).map(|found| found.value)
 }

@@ -53,6 +53,10 @@ impl Summary {
         self.manifest.as_ref().map_or_else(|| Mark::of_id(&self.batch_id), Mark::of_manifest)
     }
 
+    pub(super) fn is_retry(&self) -> bool {
+        self.manifest.as_ref().is_some_and(|manifest| manifest.retry_of.is_some())
+    }
+
     pub(super) fn is_faulty(&self) -> bool {
         self.mark().and_then(Mark::fault).is_some()
     }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use crate::number::Number;
+use crate::number::{Number, base};
 
 /// A question with its known result: one line of a batch's `operations.jsonl`.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -127,6 +127,11 @@ impl Tags {
         } else {
             self.clone()
         }
+    }
+
+    /// What the tag `base` names, unless that is ten.
+    pub(crate) fn base(&self) -> Option<u8> {
+        base::named(&self.text("base")?)
     }
 
     /// Those of these tags whose names are `wanted`.

@@ -7,7 +7,6 @@ use crate::batch::Transcript;
 use crate::batch::journal::{Calculation, Call, Correction, Part, Step};
 use crate::calculator;
 use crate::model::{Message, Reply, Request, Watch};
-use crate::number::base;
 use crate::reply::{Asked, verify_reply};
 
 /// Where a backend counts no tokens.
@@ -40,7 +39,7 @@ impl Working {
             transcript: Transcript::of(calls),
             question: question.text.into(),
             language: question.tags.text("language"),
-            base: question.tags.text("base").and_then(|tag| base::named(&tag)),
+            base: question.tags.base(),
             rounds_left: (max_rounds as usize).saturating_sub(replies.len()),
             tokens_per_byte: tokens.map_or(1.0 / BYTES_PER_TOKEN, |tokens| tokens as f64 / bytes as f64),
         }

@@ -57,8 +57,7 @@ pub(crate) fn mend(batch: &Batch) -> Result<usize> {
             }
             kept.write_all(&[line, b"\n"].concat()).map_err(|cause| Error::writing(&kept_path, cause))?;
             if let Some(record) = rebuilt.pop() {
-                serde_json::to_writer(&mut *file, &record).map_err(|cause| fail(cause.into()))?;
-                file.write_all(b"\n").map_err(fail)?;
+                files::write_json_line(file, &record).map_err(fail)?;
             }
         }
         Ok(())

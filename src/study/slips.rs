@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::analysis::statistics::Estimate;
-use crate::analysis::{Answers, Group, Scored, Verdict, mean_of, operator_order};
+use crate::analysis::{Answers, Group, Scored, Verdict, mean_of, operator_order, sum_of};
 use crate::batch::Calculator;
 use crate::report::sections::wording::{self, amount, brief, count, name, percent};
 use crate::report::sections::{
@@ -65,8 +65,7 @@ fn rows<'a>(
         let right_inline = |scored: Scored<'_>| inline.same_as(scored).map_or(0.0, |own| own.right(0));
         let shares: [&dyn Fn(Scored<'_>) -> f64; 3] =
             [&|scored| 1.0 - scored.right(0), &slipped, &|scored| slipped(scored) * right_inline(scored)];
-        let [failures, slips, mended] =
-            shares.map(|share| questions.iter().copied().map(share).sum::<f64>() + 0.0);
+        let [failures, slips, mended] = shares.map(|share| sum_of(questions, share));
         Row {
             label,
             operator,
@@ -77,9 +76,7 @@ fn rows<'a>(
             slips,
             mended,
             scores,
-            replies: shares.map(|share| {
-                Replies::of_all(&scores).to(questions.iter().copied().filter(|it| share(*it) > 0.0))
-            }),
+            replies: shares.map(|share| Replies::of_all(&scores).counted_in(questions, share)),
         }
     };
     let paired: Vec<_> = alone.asked().filter(|scored| inline.same_as(*scored).is_some()).collect();

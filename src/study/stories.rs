@@ -3,8 +3,9 @@
 use serde::Serialize;
 use serde_json::json;
 
+use crate::analysis::compare::pair;
 use crate::analysis::statistics::Estimate;
-use crate::analysis::{Answers, Pair, PairedTest, Scored, Tally, by_length};
+use crate::analysis::{Answers, PairedTest, Scored, Tally, by_length};
 use crate::report::sections::wording::{amount, change, count, name, outcome, p_value, percent};
 use crate::report::sections::{
     Cell, Curve, CurveChart, Entry, Figure, Form, Guide, Point, Replies, Scale, Section, Table, TableRow,
@@ -31,8 +32,7 @@ struct Row<'a> {
 
 impl<'a> Row<'a> {
     fn of(label: &'a str, score: usize, digits: Option<u16>, twins: &[[Scored<'_>; 2]]) -> Option<Self> {
-        let pairs: Vec<_> =
-            twins.iter().map(|sides| Pair::new(*sides, sides.map(|side| side.right(0)))).collect();
+        let pairs: Vec<_> = twins.iter().copied().map(pair).collect();
         let [accuracy_bare, accuracy_story] = PairedTest::sides(&pairs);
         let replies = [0, 1].map(|side| Replies::of(score).to(twins.iter().map(|sides| sides[side])));
         Some(Self {
@@ -78,12 +78,11 @@ pub(super) fn analyse(answers: &Answers) -> (Section, serde_json::Value) {
 fn result(setups: &[Vec<Row<'_>>]) -> Option<Table> {
     let mut cells = Vec::new();
     for row in setups.iter().flat_map(|rows| &rows[usize::from(rows.len() > 1)..]) {
-        let questions = row.test.counts.pairs;
         cells.extend((0..2).map(|side| Cell {
             row: name(row.label),
             column: row.digits.map_or(VARIANTS[side].into(), |digits| format!("{digits} {}", VARIANTS[side])),
             score: row.score,
-            tally: Tally { questions, right: row.test.accuracies[side] * questions as f64 },
+            tally: Tally::with_share(row.test.counts.pairs, row.test.accuracies[side]),
             replies: row.replies[side].clone(),
         }));
     }

@@ -122,10 +122,7 @@ fn result(sweeps: &[Sweep<'_>]) -> Option<Table> {
             row: sweep.name.clone(),
             column: spelled(order(whole.thinking_budget)),
             score: whole.score,
-            tally: Tally {
-                questions: whole.questions,
-                right: whole.accuracy?.value * whole.questions as f64,
-            },
+            tally: Tally::with_share(whole.questions, whole.accuracy?.value),
             replies: Replies::of(whole.score),
         })
     };

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::analysis::statistics::Estimate;
-use crate::analysis::{Answers, Group, Scored, Setup, by_length, mean_of};
+use crate::analysis::{Answers, Group, Scored, Setup, by_length, mean_of, sum_of};
 use crate::batch::Calculator;
 use crate::report::sections::wording::{amount, brief, count, name, percent};
 use crate::report::sections::{
@@ -60,7 +60,6 @@ impl<'a> Offered<'a> {
         let called = |scored: Scored<'_>| scored.share(|row| row.tool_calls > 0);
         let needless = |scored: Scored<'_>| called(scored) * could(scored);
         let missed = |scored: Scored<'_>| (1.0 - called(scored)) * (1.0 - could(scored));
-        let sum = |share: &dyn Fn(Scored<'_>) -> f64| questions.iter().copied().map(share).sum::<f64>() + 0.0;
         Row {
             label: &self.setup.label,
             digits,
@@ -68,13 +67,14 @@ impl<'a> Offered<'a> {
             accuracy_alone: mean_of(questions, could),
             call_rate: mean_of(questions, called),
             accuracy_with_calculator: mean_of(questions, |scored| scored.right(0)),
-            needless_calls: sum(&needless),
-            missed_calls: sum(&missed),
+            needless_calls: sum_of(questions, needless),
+            missed_calls: sum_of(questions, missed),
             score: self.scores[1],
             replies: self.scores.map(|score| Replies::of(score).with_some("length", digits)),
-            misjudged: [&needless as &dyn Fn(Scored<'_>) -> f64, &missed].map(|share| {
-                Replies::of_all(&self.scores).to(questions.iter().copied().filter(|it| share(*it) > 0.0))
-            }),
+            misjudged: [
+                Replies::of_all(&self.scores).counted_in(questions, needless),
+                Replies::of_all(&self.scores).counted_in(questions, missed),
+            ],
         }
     }
 }

@@ -16,11 +16,13 @@ const TABLES: [(&str, &str, bool); 4] = [
 ];
 
 /// What a new card begins with, for the Hub's search. From then on these are the user's.
-const USUAL: [(&str, &str); 3] = [
-    ("pretty_name", " Arithmetic by language models, alone and with a calculator"),
-    ("task_categories", "\n- text-generation\n- question-answering"),
-    ("tags", "\n- arithmetic\n- evaluation\n- llmcalc"),
-];
+fn usual() -> [(&'static str, String); 3] {
+    [
+        ("pretty_name", format!(" {}", super::TITLE)),
+        ("task_categories", "\n- text-generation\n- question-answering".into()),
+        ("tags", "\n- arithmetic\n- evaluation\n- llmcalc".into()),
+    ]
+}
 
 /// A licence, by its identifier on the Hub.
 #[derive(Debug, Clone)]
@@ -101,7 +103,7 @@ impl Header {
                 _ => yaml += lines,
             }
         }
-        for (key, value) in USUAL.iter().filter(|(key, _)| is_new && self.get(key).is_none()) {
+        for (key, value) in usual().iter().filter(|(key, _)| is_new && self.get(key).is_none()) {
             yaml += &format!("{key}:{value}\n");
         }
         yaml += "configs:\n";

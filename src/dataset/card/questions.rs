@@ -16,8 +16,7 @@ const MOST_SETS: usize = 12;
 pub(super) fn questions(batches: &Batches) -> String {
     let mut sets = HashMap::<_, Vec<_>>::new();
     for batch in batches.values() {
-        let is_retry = batch.manifest.as_ref().is_some_and(|manifest| manifest.retry_of.is_some());
-        if !is_retry && batch.contents.total() > 0 {
+        if !batch.is_retry() && batch.contents.total() > 0 {
             sets.entry(batch.contents.hash).or_default().push(batch);
         }
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use serde_json::{Map, json};
 
 use super::Batches;
@@ -19,9 +20,8 @@ pub(super) struct Way<'a> {
 }
 
 pub(super) fn ways(batches: &Batches) -> Vec<Way<'_>> {
-    let mut seen = BTreeSet::new();
-    let mut manifests: Vec<_> = batches.values().filter_map(|batch| batch.manifest.as_ref()).collect();
-    manifests.retain(|manifest| seen.insert(manifest.settings_id()));
+    let manifests = batches.values().filter_map(|batch| batch.manifest.as_ref());
+    let manifests: Vec<_> = manifests.unique_by(|manifest| manifest.settings_id()).collect();
     let named = |manifest: &&Manifest| {
         let mut settings = Map::from_iter([("prompt".into(), json!(manifest.prompts.name))]);
         settings.extend(json!(manifest.given_settings()).as_object().cloned().unwrap_or_default());
@@ -57,11 +57,10 @@ pub(super) fn studies(batches: &Batches) -> String {
     let mut seen = BTreeSet::new();
     let mut sections = String::new();
     for batch in batches.values() {
-        let is_retry = batch.manifest.as_ref().is_some_and(|manifest| manifest.retry_of.is_some());
         let Some(Study { name, text: Some(text), questions, list }) = &batch.description.study else {
             continue;
         };
-        if !is_retry && seen.insert((text, text.contains(OPERATIONS).then_some(list))) {
+        if !batch.is_retry() && seen.insert((text, text.contains(OPERATIONS).then_some(list))) {
             sections += &format!(
                 "\n### The study {}\n\nTo repeat it, save this in the dataset's folder as `study.toml`, and run \
                  `llmcalc study study.toml --model MODEL`.\n\n{}",

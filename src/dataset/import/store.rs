@@ -6,13 +6,13 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
-use chrono::{SecondsFormat, Utc};
+use chrono::Utc;
 
 use super::{Log, Logged};
 use crate::batch::journal::{Call, Entry, Step};
 use crate::batch::{
     Batch, Calculator, Catalog, Folder, Keys, Local, Manifest, Mode, Modes, Origin, Prompts, QuestionKey,
-    Reader, SentTags, Settings, Turn, hash_operations,
+    Reader, SentTags, Settings, Turn, hash_operations, timestamp,
 };
 use crate::error::{Error, Result};
 use crate::model::{Backend, ErrorCode, Identity};
@@ -76,7 +76,7 @@ fn draft(log: &Log, model: String, sample: u32, answers: &[Logged]) -> Manifest 
     let created = log.time.unwrap_or_else(Utc::now).min(Utc::now());
     Manifest {
         uuid: uuid::Uuid::new_v4(),
-        created: created.to_rfc3339_opts(SecondsFormat::Secs, true),
+        created: timestamp(created),
         source: Some(Origin { sample, ..log.origin.clone() }),
         tags: log.tags.clone(),
         ..Manifest::new(Backend::Imported, Identity::named(model), settings, prompts)
@@ -180,11 +180,10 @@ fn add(
             Ok(reply) => reply.flaw().map(|(code, detail)| code.with(detail)),
             Err(code) => Some(code.with("the log has no reply")),
         };
-        let started = call.started.map(|time| time.to_rfc3339_opts(SecondsFormat::Secs, true));
         journal.push(Entry::Call(Box::new(Call {
             experiment_id: manifest.experiment_id(index),
             step: Step::LlmOnly,
-            started: started.unwrap_or_else(|| manifest.created.clone()),
+            started: call.started.map_or_else(|| manifest.created.clone(), timestamp),
             attempts: 1,
             latency_seconds: call.latency_seconds,
             no_latency_reason: None,

@@ -41,6 +41,7 @@ impl<'a> Ruler<'a> {
     /// The share of a panel's width that lies before `x`.
     fn place(&self, x: f64) -> f64 {
         let [least, most] = self.ends();
+        // Quarters keep the span of any two doubles finite.
         let [least, most, x] =
             [least, most, x].map(|it| if self.is_logarithmic { it.ln() } else { it / 4.0 });
         let margin = if matches!(self.scale, Scale::Numbers(_)) { (most - least) / 14.0 } else { 0.5 / 4.0 };

@@ -1,5 +1,7 @@
 //! The table and the figure of `--x`.
 
+use itertools::Itertools;
+
 use super::wording::{self, brief, name, percent, spaced};
 use super::{
     Cell, Curve, CurveChart, Entry, Form, Guide, Point, Replies, Scale, Table, TableRow, grid, keep_best,
@@ -27,13 +29,7 @@ fn replies(axis: &Axis, point: &AxisPoint) -> Replies {
 fn series(summary: &Summary, axis: &Axis) -> Vec<String> {
     let mut points = Vec::from_iter(&axis.points);
     points.sort_by(|a, b| b.best.cmp(&a.best).then(b.slice.tally.share().total_cmp(&a.slice.tally.share())));
-    let mut names = Vec::new();
-    for name in points.iter().map(|point| series_of(summary, point)) {
-        if !names.contains(&name) {
-            names.push(name);
-        }
-    }
-    names
+    points.iter().map(|point| series_of(summary, point)).unique().collect()
 }
 
 fn series_of(summary: &Summary, point: &AxisPoint) -> String {
@@ -79,12 +75,8 @@ pub(super) fn chart(summary: &Summary) -> Option<CurveChart> {
     let ((across, write), is_trade_off) = (measure(axis), is_measure(&axis.name));
     let are_numbers =
         axis.points.iter().all(|point| point.value.parse::<f64>().is_ok_and(|it| Some(it) == point.position));
-    let mut values: Vec<_> = Vec::new();
-    for point in axis.points.iter().filter(|_| !are_numbers) {
-        if !values.contains(&&point.value) {
-            values.push(&point.value);
-        }
-    }
+    let values: Vec<_> =
+        axis.points.iter().filter(|_| !are_numbers).map(|point| &point.value).unique().collect();
     let mut series = series(summary, axis);
     let mut caption = "Whiskers are 95% intervals.".to_owned() + &keep_best(&mut series);
     if is_trade_off {

@@ -81,8 +81,7 @@ fn breakdown<'a, K: Ord + Copy>(
     columns.push("other questions".into());
     let table = of_scores(summary, (title, caption, Form::Figures), &columns, |score| {
         let parts = Some(parts(score)).filter(|parts| !parts.is_empty())?;
-        let mut rest =
-            Tally { questions: score.questions, right: score.accuracy?.value * score.questions as f64 };
+        let mut rest = Tally::with_share(score.questions, score.accuracy?.value);
         let mut entries = Vec::new();
         for (value, selector) in values.iter().zip(&selectors) {
             let slice = parts.iter().find(|(own, _)| own == value).map(|(_, slice)| slice);

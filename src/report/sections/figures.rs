@@ -51,7 +51,7 @@ fn accuracy(summary: &Summary) -> BarChart {
         let mut modes = summary.comparisons.iter().take_while(|found| found.kind == Kind::Mode);
         let gain = modes.find(|found| found.a.score == index).map(|found| found.test.difference.value);
         let remarks = [
-            wording::question_set(summary, first),
+            wording::question_set(summary, first).map(|set| format!("question set {set}")),
             gain.map(|gain| format!("calculator {} points", wording::signed(gain))),
             wording::reliability(first)
                 .filter(|_| first.reliable_digits > Some(0))

@@ -1,5 +1,7 @@
 //! Tables that answer one question at a glance: a row for each model, and a column for each value of something.
 
+use itertools::Itertools;
+
 use super::wording::{self, NONE, amount, count, name, percent, points};
 use super::{Entry, Form, Replies, Table, TableRow};
 use crate::analysis::slices::Grouped;
@@ -21,17 +23,10 @@ pub(crate) struct Cell {
 
 /// Rows and columns are in the order of their first cells. `None` if there are too many columns.
 pub(crate) fn grid(title: String, stub: &'static str, cells: &[Cell]) -> Option<Table> {
-    let (mut rows, mut columns) = (Vec::<&Cell>::new(), Vec::new());
-    for cell in cells {
-        if rows.iter().all(|first| first.row != cell.row) {
-            rows.push(cell);
-        }
-        if !columns.contains(&cell.column) {
-            columns.push(cell.column.clone());
-        }
-        if columns.len() > MOST_COLUMNS {
-            return None;
-        }
+    let columns: Vec<_> =
+        cells.iter().map(|cell| cell.column.clone()).unique().take(MOST_COLUMNS + 1).collect();
+    if columns.len() > MOST_COLUMNS {
+        return None;
     }
     let sizes = || cells.iter().map(|cell| cell.tally.questions);
     let (least, most) = (sizes().min()?, sizes().max()?);
@@ -43,7 +38,7 @@ pub(crate) fn grid(title: String, stub: &'static str, cells: &[Cell]) -> Option<
         };
         Entry { heat: Some(tally.share()), ..Entry::new(text) }.opening(replies)
     };
-    let row = |first: &&Cell| {
+    let row = |first: &Cell| {
         let find =
             |column: &String| cells.iter().find(|cell| cell.row == first.row && cell.column == *column);
         let entries = columns.iter().map(|column| find(column).map_or(Entry::new(NONE.into()), entry));
@@ -64,7 +59,7 @@ pub(crate) fn grid(title: String, stub: &'static str, cells: &[Cell]) -> Option<
         caption: "",
         form: Form::Whole,
         stub: [stub, ""],
-        rows: rows.iter().map(row).collect(),
+        rows: cells.iter().unique_by(|cell| &cell.row).map(row).collect(),
         columns,
     })
 }
@@ -151,7 +146,7 @@ pub(super) fn by_setting(summary: &Summary) -> Option<Table> {
             row: wording::with_mode(summary, name(setup.base_model()), score.mode),
             column: setup.value(setting).map_or("unset".into(), |value| name(&value)),
             score: index,
-            tally: Tally { questions: score.questions, right: accuracy.value * score.questions as f64 },
+            tally: Tally::with_share(score.questions, accuracy.value),
             replies: Replies::of(index),
         });
     }

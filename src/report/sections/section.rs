@@ -155,6 +155,11 @@ impl Replies {
         Self { keys: Some(questions.into_iter().map(|scored| scored.page_key()).collect()), ..self }
     }
 
+    /// To those of `questions` that have any `share`.
+    pub(crate) fn counted_in(self, questions: &[Scored<'_>], share: impl Fn(Scored<'_>) -> f64) -> Self {
+        self.to(questions.iter().copied().filter(|scored| share(*scored) > 0.0))
+    }
+
     /// To the questions of any of `others`.
     pub(crate) fn among<'a>(self, others: impl Iterator<Item = &'a Self>) -> Self {
         let keys: BTreeSet<_> = others.flat_map(|other| other.keys.iter().flatten().copied()).collect();

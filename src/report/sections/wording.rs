@@ -1,5 +1,7 @@
 //! How figures and names are written, the same in every output.
 
+use itertools::Itertools;
+
 use crate::analysis::Summary;
 use crate::analysis::baseline::{Baseline, Guess};
 use crate::analysis::compare::Side;
@@ -298,12 +300,10 @@ pub(crate) fn short_label(summary: &Summary, score: &Score) -> String {
     name(mark.unwrap_or(&score.label))
 }
 
-/// Such as `question set B`, if there are several.
+/// The name of its set of questions, such as `B`, if there are several.
 pub(crate) fn question_set(summary: &Summary, score: &Score) -> Option<String> {
     let letter = char::from_u32('A' as u32 + score.question_set as u32).filter(char::is_ascii_uppercase);
-    summary.has_question_sets().then(|| {
-        format!("question set {}", letter.map_or((score.question_set + 1).to_string(), String::from))
-    })
+    summary.has_question_sets().then(|| letter.map_or((score.question_set + 1).to_string(), String::from))
 }
 
 /// A name from a batch, on one safe line.
@@ -321,12 +321,7 @@ pub(crate) fn listed(items: &[String]) -> String {
 
 /// What the report covers, and how it was scored.
 pub(crate) fn scope(summary: &Summary) -> String {
-    let mut rules = Vec::new();
-    for rule in summary.scores.iter().map(|score| score.rule.name().to_owned()) {
-        if !rules.contains(&rule) {
-            rules.push(rule);
-        }
-    }
+    let rules: Vec<_> = summary.scores.iter().map(|score| score.rule.name().to_owned()).unique().collect();
     let batches = amount(summary.batches.len() as u64, "batch");
     let mut scope = format!("{} in {batches}", amount(summary.records, "record"));
     if !summary.selection.is_empty() {
@@ -343,14 +338,10 @@ pub(crate) fn scope(summary: &Summary) -> String {
 
 /// What tells this report from others: its models, or the best of several.
 pub(crate) fn title(summary: &Summary) -> String {
-    let mut models = Vec::new();
-    for scores in summary.every_setup() {
-        let setup = summary.setup_of(scores[0].1);
-        let model = if summary.sweep.has_variants { setup.base_model() } else { &setup.model };
-        if !models.contains(&model) {
-            models.push(model);
-        }
-    }
+    let setups = summary.every_setup().into_iter().map(|scores| summary.setup_of(scores[0].1));
+    let models =
+        setups.map(|setup| if summary.sweep.has_variants { setup.base_model() } else { &setup.model });
+    let models: Vec<_> = models.unique().collect();
     let short = |model: &&str| excerpt(model.split_once('/').map_or(*model, |(_, name)| name), 48);
     let has_best = !summary.ranked().is_empty() && !summary.has_question_sets();
     let who = match models.len() {

@@ -55,9 +55,7 @@ pub(crate) fn overview(summary: &Summary, section: &Section, screen: Screen) -> 
 fn ranked(summary: &Summary) -> Vec<Ranked<'_>> {
     let mut ranked = Vec::new();
     for set in summary.ranked().chunk_by(|a, b| a[0].1.question_set == b[0].1.question_set) {
-        let letter = wording::question_set(summary, set[0][0].1)
-            .and_then(|set| Some(set.rsplit_once(' ')?.1.to_owned()));
-        let letter = letter.unwrap_or_default();
+        let letter = wording::question_set(summary, set[0][0].1).unwrap_or_default();
         ranked.extend((1..).zip(set).map(|(place, scores)| (format!("{letter}{place}"), scores.clone())));
     }
     ranked
